@@ -3,10 +3,14 @@
 import asyncio
 import contextlib
 import re
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from gradewell.models.rate_limit import ConcurrencyLimit, RateLimit
 from gradewell.records.errors import RateLimitedError
+
+T = TypeVar("T")
 
 MAX_ATTEMPTS = 20
 """How often one call may be refused."""
@@ -29,10 +33,10 @@ _TIMER_SLACK = 0.03
 
 
 class Throttle:
-    """The gate in front of one service. Call `enter`, make the call, then `leave` exactly once.
+    """The rate limiter in front of one service. It costs nothing until a call is refused.
 
-    It costs nothing until a call is refused. A caller retries by entering again from the same
-    task, at most `MAX_ATTEMPTS` times and not once the throttle is `spent`.
+    Use `call`. A caller that can't pass its work as a function uses `enter`, then `leave` exactly
+    once, and enters again from the same task while `allows_retry`.
     """
 
     def __init__(self, ceiling: int, *, warm_up: bool = False) -> None:
@@ -62,6 +66,29 @@ class Throttle:
         """The longest recent time of nothing but refusals. Quick retries would be wasted on it."""
         self._queue = asyncio.Lock()
         self._changed = asyncio.Event()
+
+    async def call(
+        self,
+        work: Callable[[], Awaitable[T]],
+        fault_of: Callable[[T], object],
+        *,
+        retry: bool = True,
+    ) -> list[T]:
+        """Every result of `work`, which is repeated while its fault is a `RateLimitedError`."""
+        results: list[T] = []
+        while True:
+            ticket, refusal = await self.enter(), None
+            try:
+                results.append(await work())
+                if isinstance(fault := fault_of(results[-1]), RateLimitedError):
+                    refusal = fault
+            finally:
+                self.leave(ticket, refusal)
+            if refusal is None or not retry or not self.allows_retry(len(results)):
+                return results
+
+    def allows_retry(self, refusals: int) -> bool:
+        return refusals < MAX_ATTEMPTS and not self.spent
 
     async def enter(self) -> float:
         """Wait for a turn. Returns the ticket to leave with."""

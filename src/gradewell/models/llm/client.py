@@ -29,7 +29,7 @@ from gradewell.models.llm.reading import Unreadable, read_reply
 from gradewell.models.llm.redaction import swapped, withheld
 from gradewell.models.llm.truncation import may_be_truncated, padded, was_truncated
 from gradewell.models.prices import cost_of
-from gradewell.models.throttle import MAX_ATTEMPTS, Throttle
+from gradewell.models.throttle import Throttle
 from gradewell.records.errors import BadInput, NoVerdict, ProviderAccessError, RateLimitedError
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields, dumps, fingerprint, loads
@@ -161,40 +161,32 @@ class Client:
 
     async def _send(self, request: Request, spending: Spending) -> Reply:
         """One call that is not refused."""
-        refusals = 0
-        while True:
-            ticket = await self._throttle.enter()
-            refusal = None
-            try:
-                if self._fatal:
-                    raise ProviderAccessError(self._fatal)
-                reply = await self.backend.send(request)
-                break
-            except Exception as error:
-                if ending := ending_of_error(error):
-                    reply = Reply(None, ending=ending)
-                    break
-                fault = classify(error)
-                # A firewall may forbid one trial's text, and let the others through.
-                if isinstance(fault, ForbiddenError) and self._has_worked:
-                    raise
-                if not isinstance(fault, RateLimitedError):
-                    if fault is None or self._fatal:
-                        raise
-                    raise self._unusable(str(fault)) from None
-                refusal = fault
-            finally:
-                self._throttle.leave(ticket, refusal)
-            refusals += 1
-            if refusals == MAX_ATTEMPTS or self._throttle.spent:
-                raise self._no_verdict(f"It refused the call until the retries ran out: {refusal}")
-            spending.retries += 1
+        *refused, reply = await self._throttle.call(lambda: self._try(request), lambda got: got)
+        spending.retries += len(refused)
+        if isinstance(reply, RateLimitedError):
+            raise self._no_verdict(f"It refused the call until the retries ran out: {reply}")
         self._reached = True
         if usage := reply.usage:
             if usage.cost is None:
                 usage.cost = cost_of(self.backend.model, self.backend.provider, usage)
             spending.add(usage)
         return reply
+
+    async def _try(self, request: Request) -> Reply | RateLimitedError:
+        if self._fatal:
+            raise ProviderAccessError(self._fatal)
+        try:
+            return await self.backend.send(request)
+        except Exception as error:
+            if ending := ending_of_error(error):
+                return Reply(None, ending=ending)
+            if isinstance(fault := classify(error), RateLimitedError):
+                return fault
+            # A firewall may forbid one trial's text, and let the others through.
+            is_this_trial_only = isinstance(fault, ForbiddenError) and self._has_worked
+            if fault is None or self._fatal or is_this_trial_only:
+                raise
+            raise self._unusable(str(fault)) from None
 
     async def _check_read_whole(self, request: Request, reply: Reply, spending: Spending) -> None:
         if reply.usage is None or not may_be_truncated(request, read := reply.usage.input_tokens):

@@ -1,7 +1,6 @@
 """An HTTP client for a LangSmith-compatible server."""
 
 import os
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import count
@@ -11,6 +10,7 @@ import httpx2
 
 from gradewell.models.errors import wait_in_headers
 from gradewell.records.errors import BadInput, Conflict, NotFound, ProviderAccessError, describe
+from gradewell.records.retry import retry
 from gradewell.records.secrets import redact
 from gradewell.wire.field_reader import FieldReader, json_in
 from gradewell.wire.langsmith.outgoing import Parts, bodies_of
@@ -88,18 +88,16 @@ class Remote:
         return self._send("GET", url).content
 
     def _send(self, method: str, url: httpx2.URL, **options: Any) -> httpx2.Response:
-        for tries in count(1):
-            wait = FIRST_WAIT * 2 ** (tries - 1)
-            try:
-                reply = self._client.request(method, url, **options)
-            except httpx2.HTTPError as error:
-                if tries == _TRIES or (isinstance(error, httpx2.ConnectError) and tries == 2):
-                    raise BadInput(f"Can't reach {self.address}: {describe(error)}") from error
-            else:
-                if reply.status_code not in _PASSING or tries == _TRIES:
-                    break
-                wait = wait_in_headers(reply.headers) or wait
-            time.sleep(min(wait, _LONGEST_WAIT))
+        def attempt() -> httpx2.Response:
+            reply = self._client.request(method, url, **options)
+            return reply.raise_for_status() if reply.status_code in _PASSING else reply
+
+        try:
+            reply = retry(attempt, _delay)
+        except httpx2.HTTPStatusError as error:
+            reply = error.response
+        except httpx2.HTTPError as error:
+            raise BadInput(f"Can't reach {self.address}: {describe(error)}") from error
         if reply.is_success:
             return reply
         said = f"{self.address} answered {reply.status_code}: {_detail(reply)}"
@@ -110,6 +108,14 @@ class Remote:
 
     def _not_the_api(self) -> BadInput:
         return BadInput(f"{self.address} does not answer as LangSmith's API does. Check the URL.")
+
+
+def _delay(error: Exception, tries: int) -> float | None:
+    most = 2 if isinstance(error, httpx2.ConnectError) else _TRIES
+    if not isinstance(error, httpx2.HTTPError) or tries >= most:
+        return None
+    headers = error.response.headers if isinstance(error, httpx2.HTTPStatusError) else {}
+    return min(wait_in_headers(headers) or FIRST_WAIT * 2.0 ** (tries - 1), _LONGEST_WAIT)
 
 
 def _setting(name: str) -> str:
