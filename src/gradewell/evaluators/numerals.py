@@ -4,9 +4,10 @@ import re
 from functools import cache
 
 from gradewell.evaluators.wording import folded, tidy
+from gradewell.records.scripts import HANGUL
 
-_HAN = "[〇零一二两兩三四五六七八九十百千万萬亿億]"
-_HANGUL, _HANGUL_POWER = "[일이삼사오육칠팔구]", "[십백천만억]"
+_CHINESE_NUMERAL = "[〇零一二两兩三四五六七八九十百千万萬亿億]"
+_KOREAN_DIGIT, _KOREAN_POWER = "[일이삼사오육칠팔구]", "[십백천만억]"
 _COUNTER = " ?(?:[일원명개년월분초회번세살건장층배]|시간|퍼센트|달러)"
 _POWER = r"(?:[십백천만억十百千万萬亿億](?![克米瓦卡分])|조(?= ?[\d원]))"
 _ONES = "one|two|three|four|five|six|seven|eight|nine"
@@ -18,13 +19,14 @@ _SIGN = (
     r"(?<![a-z\d)-])(?<!\d[^ :=(,/])[-–][$€£¥₩]?|\b(?:minus|negative) [$€£¥₩]?"
     "|(?:마이너스|영하|零下|负|負) ?"
 )
-_DIGITS = r"(?:\d+|(?<![a-z\d.)가-힣])\.\d+)(?:[.,:]\d+)*(?:e[-+]?\d+\b)?"
+_DIGITS = rf"(?:\d+|(?<![a-z\d.){HANGUL}])\.\d+)(?:[.,:]\d+)*(?:e[-+]?\d+\b)?"
 _FORMS = (
     r"(?<![\d/])\d+/\d+(?![\d/]|[.,]\d)",
     rf"{_DIGITS}(?:{_POWER}+(?: ?{_DIGITS}{_POWER}+)*(?: ?\d{{3}}[\d,]*|\d+)?)?"
     rf"[²³⁰-⁹¼-¾]*{_SCALE}*",
-    rf"{_HAN}+(?:(?:点|點|分之){_HAN}+)*",
-    rf"(?<![가-힣])(?:{_HANGUL}?{_HANGUL_POWER})+(?:{_HANGUL}(?={_COUNTER})|(?={_COUNTER}))",
+    rf"{_CHINESE_NUMERAL}+(?:(?:点|點|分之){_CHINESE_NUMERAL}+)*",
+    rf"(?<![{HANGUL}])(?:{_KOREAN_DIGIT}?{_KOREAN_POWER})+"
+    rf"(?:{_KOREAN_DIGIT}(?={_COUNTER})|(?={_COUNTER}))",
     rf"\b(?:(?:{_TENS})[- ](?:{_ONES})\b{_SCALE}*|(?:{_TENS}|{_ONES}|ten){_SCALE}+)",
 )
 # Chinese has no space after a full stop or a comma, which must not join two numbers.

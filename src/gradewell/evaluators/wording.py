@@ -6,11 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-UNSPACED = (
-    "\u0e00-\u0eff\u1100-\u11ff\u3005-\u3007\u3040-\u30ff\u3130-\u318f\u3400-\u4dbf\u4e00-\u9fff"
-    "\uac00-\ud7a3\U00020000-\U000323af"
-)
-"""Scripts in which spaces don't mark words: Thai, Lao, Japanese, Chinese and Korean."""
+from gradewell.records.scripts import UNSPACED
 
 OTHER_WIDTHS = re.compile("[\uff01-\uffee\u3000]+")
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")

@@ -2,11 +2,8 @@
 
 import re
 
-_SCRIPTS = {
-    "Korean": "[\uac00-\ud7a3]",
-    "Japanese": "[\u3041-\u30ff]",
-    "Chinese": "[\u3400-\u9fff]",
-}
+from gradewell.records.scripts import SCRIPTS
+
 _LEAST_SHARE = 0.15
 """Of the letters. Technical Korean and Chinese are full of English words, which run longer."""
 
@@ -32,13 +29,13 @@ def language_of(text: str) -> str | None:
 
 
 def fits_script(text: str, language: str | None) -> bool:
-    if language in _SCRIPTS:
-        return re.search(_SCRIPTS[language], text) is not None
+    if language in SCRIPTS:
+        return re.search(SCRIPTS[language], text) is not None
     return _script_of(text) is None
 
 
 def _script_of(text: str) -> str | None:
-    hangul, kana, han = (len(re.findall(script, text)) for script in _SCRIPTS.values())
+    hangul, kana, han = (len(re.findall(script, text)) for script in SCRIPTS.values())
     if hangul + kana + han <= _LEAST_SHARE * sum(map(str.isalpha, text)):
         return None
     if hangul > kana + han:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from gradewell.models.embedded.reading.cues import REFUSAL
 from gradewell.records.conventions import CLASS, named, normalise
 from gradewell.records.example import TEST_CASE
+from gradewell.records.scripts import cjk_language
 from gradewell.records.transcript import ToolCall, Transcript
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import as_text, dumps, is_blank
@@ -121,7 +122,6 @@ _NOTHING = re.compile(
 )
 _DANGLING = re.compile(r"(?:[,，、]|\w (?:the|an|of|and|or|to|with|for|that|is|are))$")
 _UNFINISHED = re.compile(r"(?:\w[.!?] |[。！？])[^.!?。！？\n]{12,}[^\W\d]$")
-_SCRIPTS = {"Korean": "[가-힣]", "Japanese": "[ぁ-ヿ]", "Chinese": "[一-鿿]"}
 
 
 def profile_of(evidence: TrialEvidence, group: str, *, failed: bool) -> Profile:
@@ -264,12 +264,8 @@ def _of_example(evidence: TrialEvidence) -> Iterator[Pattern]:
                 yield Pattern(PatternKind.SLICE, f"had {field} = {_quoted(as_text(item))}")
     for split in example.splits:
         yield Pattern(PatternKind.SLICE, f"came from the split {_quoted(split)}")
-    if not evidence.question.isascii():
-        written = (
-            name for name, script in _SCRIPTS.items() if re.search(script, evidence.question)
-        )
-        if language := next(written, None):
-            yield Pattern(PatternKind.LANGUAGE, f"had {language} in the question")
+    if language := cjk_language(evidence.question):
+        yield Pattern(PatternKind.LANGUAGE, f"had {language} in the question")
 
 
 def _quantities(trial: Trial, calls: list[ToolCall]) -> Iterator[tuple[NumericFeature, float]]:

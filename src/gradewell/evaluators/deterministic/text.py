@@ -21,7 +21,6 @@ from gradewell.evaluators.literals import read_literal
 from gradewell.evaluators.numerals import with_numbers_marked
 from gradewell.evaluators.wording import (
     OTHER_WIDTHS,
-    UNSPACED,
     composed,
     folded,
     one_width,
@@ -30,6 +29,7 @@ from gradewell.evaluators.wording import (
 )
 from gradewell.records.errors import BadInput, NoVerdict
 from gradewell.records.score import NOT_APPLICABLE, Score
+from gradewell.records.scripts import UNSPACED
 from gradewell.records.transcript import Transcript
 from gradewell.records.values import Fields, is_blank, plain
 from gradewell.wire.reasoning import without_reasoning

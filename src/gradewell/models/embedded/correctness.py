@@ -15,7 +15,6 @@ from gradewell.models.embedded.figures import (
 )
 from gradewell.models.embedded.reading import cues
 from gradewell.models.embedded.reading.terms import (
-    HAN,
     beyond,
     script,
     share_in,
@@ -24,6 +23,7 @@ from gradewell.models.embedded.reading.terms import (
 )
 from gradewell.models.embedded.reading.text import Prose, Text, quote
 from gradewell.models.embedded.verdict import Assessment, Evidence, Signals, log_odds_of
+from gradewell.records.scripts import HAN
 
 # In words beyond the question's.
 _PHRASE, _STATEMENT, _SHORT_ANSWER = 4, 20, 15

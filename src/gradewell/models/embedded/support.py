@@ -11,6 +11,7 @@ from gradewell.models.embedded.reading import cues
 from gradewell.models.embedded.reading.terms import beyond, share_in, weight, weight_in, words
 from gradewell.models.embedded.reading.text import Prose, Sentence, excerpt, quote
 from gradewell.models.embedded.verdict import Assessment, Evidence, Signals
+from gradewell.records.scripts import cjk_language
 
 _PREMISE = 480
 _MOST_READ = 6
@@ -135,4 +136,4 @@ def _is_aside(sentence: Sentence) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    return [part for word in words(text) for part in (word if word[0] >= "\u3400" else [word])]
+    return [part for word in words(text) for part in (word if cjk_language(word) else [word])]

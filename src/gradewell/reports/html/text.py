@@ -10,6 +10,7 @@ from rapidfuzz.distance import Indel
 
 from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, normalise
 from gradewell.records.example import MODEL_WRITTEN, Example
+from gradewell.records.scripts import HAN, KANA, cjk_language
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.wording import gist
 from gradewell.wire.messages import messages_in
@@ -23,13 +24,9 @@ _MAIN = {"user": {*QUESTION, "messages"}, "assistant": {*OUTPUT, *ANSWER, "messa
 _TITLES = frozenset((*QUESTION, "subject", "title", "제목", "标题", "主题"))
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # The script decides which font draws a Han character, and where a line may break.
-_SCRIPTS = {
-    "ko": re.compile("[\uac00-\ud7a3\u1100-\u11ff]"),
-    "ja": re.compile("[\u3040-\u30ff]"),
-    "zh": re.compile("[\u4e00-\u9fff]"),
-}
+_LANGUAGE_TAGS = {"Korean": "ko", "Japanese": "ja", "Chinese": "zh"}
 _QUOTED = re.compile(r"`([^`]+)`")
-_TOKEN = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+|\s+|.")
+_TOKEN = re.compile(rf"[{KANA}{HAN}]|[^\W{KANA}{HAN}]+|\s+|.")
 
 
 class Mark(NamedTuple):
@@ -54,8 +51,7 @@ def marked(text: str, marks: Iterable[Mark] = ()) -> Markup:
         parts += [_escaped(text[at:start]), f"<{tag}{attributes}>"]
         parts += [_escaped(text[start:end]), f"</{tag}>"]
         at = end
-    found = () if text.isascii() else (x for x, script in _SCRIPTS.items() if script.search(text))
-    language = next((f' lang="{name}"' for name in found), "")
+    language = f' lang="{_LANGUAGE_TAGS[name]}"' if (name := cjk_language(text)) else ""
     return Markup(f'<bdi class="text"{language}>{"".join(parts)}{_escaped(text[at:])}</bdi>')
 
 

@@ -5,13 +5,14 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from gradewell.records.scripts import HANGUL
 from gradewell.store.conditions import words_in
 
 T = TypeVar("T")
 
 # Only after two syllables or more: what looks like a particle on one is mostly part of the word.
 _WITH_PARTICLE = re.compile(
-    r"(\w*?[가-힣]{2}|\w*[a-zA-Z\d][가-힣]??)"
+    rf"(\w*?[{HANGUL}]{{2}}|\w*[a-zA-Z\d][{HANGUL}]??)"
     r"(?:(?:에서|에게|한테|으로|까지|부터|처럼|보다|에|로|와|과)[는도의]?|[은는이가을를의도만])"
 )
 

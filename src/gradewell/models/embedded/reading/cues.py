@@ -2,6 +2,8 @@
 
 import re
 
+from gradewell.records.scripts import HANGUL
+
 
 def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
@@ -17,7 +19,7 @@ REFUSAL = _any(
     r"\b(?:not (?:\w+ly )?(?:mentioned|specified|stated|provided|found)|(?:not |im)possible to"
     r"|cannot be (?:determined|calculated|answered))",
     r"모르겠|모릅니다|몰라요|알 수[가는]? 없|알지 못|(?:답변|말씀|안내|확인|계산|판단|알려|도와)"
-    r"[가-힣 ]{0,8}(?:수[가는]? 없|어렵|못[ 하합했]|되지 않)|찾을 수 없|찾지 못"
+    rf"[{HANGUL} ]{{0,8}}(?:수[가는]? 없|어렵|못[ 하합했]|되지 않)|찾을 수 없|찾지 못"
     r"|(?:정보|내용)[이가은는] 없|(?:나와|언급되어|명시되어|포함되어|가지고) 있지 않",
     r"不知道|不清楚|不了解|(?:无法|不能|没法)(?:为您|直接|准确)?(?:回答|确认|确定|告知|计算|判断"
     r"|提供|给出)|我(?:无法|不能)|(?:没有?|未)(?:找到|提[到及供]|相关|包含)|找不到",
@@ -31,7 +33,8 @@ ALTERNATIVE = _any(r"\bor\b|또는|혹은|[이거]나 |或|还是")
 NEGATION = _any(
     r"(?:\b(?:not|no|never|none|cannot|prohibited|rather than|instead of)|n't)\b"
     r"(?! (?:more|less|later|longer) than| exceed| only)",
-    r"않(?!은)|없(?!이)|못[ 하합해한]|아[니닙닌님](?!면)|불가|금지|(?<![가-힣])안(?: |[되됩돼])",
+    rf"않(?!은)|없(?!이)|못[ 하합해한]|아[니닙닌님](?!면)|불가|금지"
+    rf"|(?<![{HANGUL}])안(?: |[되됩돼])",
     r"[不没无勿](?![得能]?(?:超过|少于|低于)|[仅但过同断论错])|[并尚从]未|并非|而非|禁止|严禁",
 )
 CONCLUSION = _any(

@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 from typing import NamedTuple
 
-from gradewell.models.embedded.reading.terms import HAN, HANGUL
+from gradewell.records.scripts import HAN, HANGUL
 
 
 class Passage(NamedTuple):

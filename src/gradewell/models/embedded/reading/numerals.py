@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gradewell.models.embedded.reading.terms import HANGUL
+from gradewell.records.scripts import HANGUL
 
 
 class Numeral(NamedTuple):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from gradewell.models.embedded.reading import units
 from gradewell.models.embedded.reading.numerals import Numeral, find_numerals
 from gradewell.models.embedded.reading.units import Unit
+from gradewell.records.scripts import HANGUL
 
 _CALENDAR = {"year", "month", "date", "weekday", "clock", "century", "rate"}
 _UNITLESS = {"", "count"}
@@ -103,7 +104,8 @@ class Quantity:
 _IDENTIFIER = re.compile(
     r"(?<![\w-])(?P<flag>--?[A-Za-z][\w-]*)"
     r"|(?<![\w.$])(?!(?:USD|EUR|KRW|RMB|CNY)\d)(?P<code>[A-Za-z]+[-_]?\d(?:[\w.-]*\w)?)"
-    r"|(?P<rate>\bper (?!cent|the|our)[a-z]+|[가-힣]{1,4}(?<![해담정식배적상합부할수])당(?= \d))"
+    rf"|(?P<rate>\bper (?!cent|the|our)[a-z]+"
+    rf"|[{HANGUL}]{{1,4}}(?<![해담정식배적상합부할수])당(?= \d))"
     r"|(?<![\w.])(?P<version>\d+(?:\.\d+){2,})"
     r"|(?<![\w'.&/°-])(?P<letter>[B-HJ-Z]|A(?! [a-z]+ ))(?![\w'&/-]|\.\w|\. [A-Z]\.)",
     re.ASCII,
@@ -119,8 +121,8 @@ _TIME_AFTER = re.compile(
     re.IGNORECASE,
 )
 _HALF_BEFORE = re.compile(r"(?:(오전|아침|새벽|上午|早上|凌晨)|오후|저녁|밤|下午|晚上|傍晚) ?$")
-_SYLLABLE = re.compile("[가-힣]")  # 오 is five, and also the start of 오후
-_AND_A_HALF = re.compile(r" ?반(?![가-힣])|半")
+_SYLLABLE = re.compile(f"[{HANGUL}]")  # 오 is five, and also the start of 오후
+_AND_A_HALF = re.compile(rf" ?반(?![{HANGUL}])|半")
 _RANGE = re.compile(r" ?(?:,? ?(?:to|or|and|或者?|至|到|또는|에서)|[-~、]) ?", re.IGNORECASE)
 _SIDE_BEFORE = re.compile(
     r"(?:(up to|within|at most|under|below|before|(?:no|not) (?:more|later) than|less than|최대"

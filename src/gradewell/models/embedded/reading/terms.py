@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-HAN = "\u3400-\u9fff"
-HANGUL = "가-힣"
+from gradewell.records.scripts import HAN, HANGUL
 
 _STOP_WORDS = re.compile(
     "an?|the|o[fnr]|i[nfst]?|a[stm]|to|for|from|by|with|into|about|and|but|so|th[ae]n|th(?:at|is)"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gradewell.records.scripts import HANGUL
+
 
 class Unit(NamedTuple):
     kind: str
@@ -80,7 +82,7 @@ _PER = r"(?:\b(?:per|each|every|an?) |/ ?)"
 _WORDS = {
     "half an hour|반 ?시간|(?<!个)半个?小时": (0.5, HOUR),
     "half a day|half-day|반나절|半天": (0.5, DAY),
-    "half a year|(?<![가-힣])반 ?년|(?<![上下])半年": (0.5, YEAR),
+    f"half a year|(?<![{HANGUL}])반 ?년|(?<![上下])半年": (0.5, YEAR),
     "(?<!个)半个月|보름": (15, DAY),
     r"(?<!and a )\bhalf\b|절반|一半": (50, PERCENT),
     r"\btwice\b": (2, TIMES),
