@@ -21,8 +21,8 @@ from support import simulations as sim  # noqa: E402
 from support.results import results_of  # noqa: E402
 
 import gradewell as gw  # noqa: E402
-from gradewell.analysis.comparison import compare  # noqa: E402
-from gradewell.analysis.summary import summarize  # noqa: E402
+from gradewell.analysis.comparisons.comparison import compare  # noqa: E402
+from gradewell.analysis.summaries.summary import summarize  # noqa: E402
 
 DATA = ROOT.parent / "shared" / "data"
 SIZES = (14, 50, 500)

@@ -10,8 +10,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 from support.results import ERROR, MISSING, NOT_APPLICABLE, UNGRADED, results_of
 
-from gradewell.analysis.comparison import compare
-from gradewell.analysis.significance import holm
+from gradewell.analysis.comparisons.comparison import compare
+from gradewell.analysis.comparisons.significance import holm
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Scale
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gradewell.analysis.dataset_check import check_examples
+from gradewell.analysis.datasets.checks import check_examples
 from gradewell.records.example import Example
 
 LEAVE = "How many days of paid leave do I get in my first year?"

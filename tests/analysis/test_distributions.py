@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from gradewell.analysis.distributions import (
+from gradewell.analysis.statistics.distributions import (
     beta_quantile,
     binomial_cdf,
     normal_quantile,

@@ -9,10 +9,10 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 from support.results import ERROR, MISSING, NOT_APPLICABLE, PAUSED, UNGRADED, Unsure, results_of
 
-from gradewell.analysis.gates import check_gates
+from gradewell.analysis.gates.checks import check_gates
+from gradewell.analysis.gates.thresholds import Share, Thresholds
 from gradewell.analysis.outcomes import incomplete
 from gradewell.analysis.results import ExampleKeys
-from gradewell.analysis.thresholds import Share, Thresholds
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Scale
 from gradewell.records.trial import Status

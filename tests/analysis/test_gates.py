@@ -11,10 +11,10 @@ from support.results import (
     results_of,
 )
 
-from gradewell.analysis.comparison import compare
-from gradewell.analysis.gates import check_gates
-from gradewell.analysis.summary import summarize
-from gradewell.analysis.thresholds import Share, Thresholds
+from gradewell.analysis.comparisons.comparison import compare
+from gradewell.analysis.gates.checks import check_gates
+from gradewell.analysis.gates.thresholds import Share, Thresholds
+from gradewell.analysis.summaries.summary import summarize
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Scale, Score
 

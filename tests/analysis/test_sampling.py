@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradewell.analysis.sampling import Sampling, divide, draw
+from gradewell.analysis.datasets.sampling import Sampling, divide, draw
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 

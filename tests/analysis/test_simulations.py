@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import simulations as sim
 
-from gradewell.analysis.summary import summarize
+from gradewell.analysis.summaries.summary import summarize
 
 
 @pytest.mark.parametrize("size", [14, 50, 500])

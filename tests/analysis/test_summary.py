@@ -9,8 +9,8 @@ from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 from support.results import ERROR, MISSING, NOT_APPLICABLE, PAUSED, SKIPPED, UNGRADED, results_of
 
-from gradewell.analysis.breakdown import break_down
-from gradewell.analysis.summary import failing_cells, summarize
+from gradewell.analysis.summaries.breakdown import break_down
+from gradewell.analysis.summaries.summary import failing_cells, summarize
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Label, Scale
 

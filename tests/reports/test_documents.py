@@ -11,8 +11,8 @@ from rich.console import Console
 from support.results import ERROR, NOT_APPLICABLE, PAUSED, UNGRADED, results_of
 
 import gradewell as gw
-from gradewell.analysis.gates import Check, GateResult
-from gradewell.analysis.summary import summarize
+from gradewell.analysis.gates.checks import Check, GateResult
+from gradewell.analysis.summaries.summary import summarize
 from gradewell.evaluators import classification
 from gradewell.records.span import Usage
 from gradewell.reports.markdown import gate_markdown

@@ -8,11 +8,11 @@ import numpy as np
 from support.results import MISSING, results_of
 
 from gradewell.analysis.calibration import calibrate
-from gradewell.analysis.comparison import compare
+from gradewell.analysis.comparisons.comparison import compare
+from gradewell.analysis.comparisons.pairing import Differences
+from gradewell.analysis.comparisons.stopping import WATCHED_SETTING, StoppingRule
 from gradewell.analysis.outcomes import outcomes_of
-from gradewell.analysis.pairing import Differences
-from gradewell.analysis.stopping import WATCHED_SETTING, StoppingRule
-from gradewell.analysis.summary import estimate_mean
+from gradewell.analysis.summaries.summary import estimate_mean
 from gradewell.records.score import Label, Scale
 
 UNIT = Scale("number", (0, 1))

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from gradewell.analysis.distributions import beta_quantile, binomial_cdf
-from gradewell.analysis.intervals import ALPHA, Estimate, mean_interval
 from gradewell.analysis.outcomes import Mask, Outcomes, count, is_pass_fail, outcomes_of
 from gradewell.analysis.results import Cell, Column, Numbers, Results
+from gradewell.analysis.statistics.distributions import beta_quantile, binomial_cdf
+from gradewell.analysis.statistics.intervals import ALPHA, Estimate, mean_interval
 from gradewell.records.score import DRAWN_AT_RANDOM, Label
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields

@@ -3,7 +3,7 @@
 import difflib
 from dataclasses import asdict, dataclass
 
-from gradewell.analysis.comparison import ComparisonResult
+from gradewell.analysis.comparisons.comparison import ComparisonResult
 from gradewell.records.values import Fields
 
 

@@ -6,8 +6,8 @@ from math import inf, isfinite
 import numpy as np
 from numpy.typing import NDArray
 
-from gradewell.analysis.intervals import Range
 from gradewell.analysis.results import Codes, Column, GradingState, Hashes, Numbers, Results
+from gradewell.analysis.statistics.intervals import Range
 from gradewell.records.score import Scale, as_number
 from gradewell.records.trial import Status
 

@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gradewell.analysis.intervals import mean_interval
-from gradewell.analysis.metrics import Percentiles, percentiles_of
 from gradewell.analysis.outcomes import Outcomes, count, extremes, is_pass_fail
 from gradewell.analysis.results import Numbers
+from gradewell.analysis.statistics.intervals import mean_interval
+from gradewell.analysis.summaries.metrics import Percentiles, percentiles_of
 from gradewell.records.period import DAY, HOUR, MINUTE
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields

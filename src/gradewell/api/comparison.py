@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gradewell.analysis import comparison as analysis
-from gradewell.analysis.matchup import Matchup
+from gradewell.analysis.comparisons import comparison as analysis
+from gradewell.analysis.comparisons.matchup import Matchup
 from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
 from gradewell.records.errors import BadInput

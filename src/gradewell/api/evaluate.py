@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-from gradewell.analysis.sampling import Per
+from gradewell.analysis.datasets.sampling import Per
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
 from gradewell.api.resuming import resume

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from gradewell.analysis.results import Results
-from gradewell.analysis.summary import failing_cells, summarize
+from gradewell.analysis.summaries.summary import failing_cells, summarize
 from gradewell.workspace.experiments.deleting import delete_experiment
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN, StoredExperiment
 

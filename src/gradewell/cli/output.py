@@ -10,8 +10,8 @@ from typing import Annotated
 from cyclopts import Parameter
 from rich.console import Group
 
-from gradewell.analysis.breakdown import break_down
-from gradewell.analysis.summary import failing_cells, summarize
+from gradewell.analysis.summaries.breakdown import break_down
+from gradewell.analysis.summaries.summary import failing_cells, summarize
 from gradewell.api.experiment import Experiment
 from gradewell.cli.app import Exit
 from gradewell.records.errors import BadInput

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis import metrics
 from gradewell.analysis.improvement import SearchSpending
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Results
+from gradewell.analysis.summaries import metrics
 from gradewell.engine.settings import require_count
 from gradewell.improve.journal import Journal
 from gradewell.records.errors import BadInput

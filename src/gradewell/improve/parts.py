@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from gradewell.analysis.sampling import divide
+from gradewell.analysis.datasets.sampling import divide
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.values import canonical

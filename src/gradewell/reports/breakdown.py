@@ -2,7 +2,7 @@
 
 from rich.console import Group, RenderableType
 
-from gradewell.analysis.breakdown import Breakdown, GroupScore
+from gradewell.analysis.summaries.breakdown import Breakdown, GroupScore
 from gradewell.reports.layout import table
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import between, figure

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from rich.console import Group, RenderableType
 
 from gradewell.analysis.calibration import CalibrationResult, Disagreement, JudgeReport
-from gradewell.analysis.intervals import Estimate
+from gradewell.analysis.statistics.intervals import Estimate
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import cases, table
 from gradewell.reports.terminal import safe

@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from gradewell.analysis.comparison import ComparisonResult
-from gradewell.analysis.gates import GateResult
+from gradewell.analysis.comparisons.comparison import ComparisonResult
+from gradewell.analysis.gates.checks import GateResult
 from gradewell.records.example import Example
 from gradewell.reports import comparison_words as words
 from gradewell.reports.layout import cases, table

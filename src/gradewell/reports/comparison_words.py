@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from gradewell.analysis.advice import STRONGER_JUDGE
-from gradewell.analysis.comparison import ComparisonResult, Contrast, ScoreChange
-from gradewell.analysis.gates import GateResult
-from gradewell.analysis.intervals import ALPHA
-from gradewell.analysis.matchup import Change
+from gradewell.analysis.comparisons.comparison import ComparisonResult, Contrast, ScoreChange
+from gradewell.analysis.comparisons.matchup import Change
+from gradewell.analysis.gates.checks import GateResult
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.trial import Trial
 from gradewell.reports.wording import (
     between,

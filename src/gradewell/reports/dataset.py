@@ -10,7 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from gradewell.analysis.dataset_check import Checkup
+from gradewell.analysis.datasets.checks import Checkup
 from gradewell.records.example import SHORT_ID, DatasetDiff, DatasetVersion, Example
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.layout import table

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from gradewell.analysis.gates import GateResult
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.gates.checks import GateResult
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.summary_words import faulted_scores
 from gradewell.reports.wording import gist, reason, trial_lines

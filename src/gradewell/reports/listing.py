@@ -4,7 +4,7 @@ import time
 
 from rich.console import RenderableType
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.reports.layout import table
 from gradewell.reports.terminal import safe

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from gradewell.analysis.comparison import ComparisonResult
-from gradewell.analysis.gates import GateResult
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.comparisons.comparison import ComparisonResult
+from gradewell.analysis.gates.checks import GateResult
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.trial import Trial
 from gradewell.reports import comparison_words, summary_words
 from gradewell.reports.terminal import safe

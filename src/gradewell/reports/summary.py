@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.example import Example
 from gradewell.records.trial import Trial
 from gradewell.reports import summary_words as words

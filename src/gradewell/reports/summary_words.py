@@ -3,9 +3,9 @@
 import shlex
 
 from gradewell.analysis.advice import how_to_settle
-from gradewell.analysis.classes import UNKNOWN, predicted_names
-from gradewell.analysis.metrics import Efficiency
-from gradewell.analysis.summary import ScoreSummary, Summary
+from gradewell.analysis.summaries.classes import UNKNOWN, predicted_names
+from gradewell.analysis.summaries.metrics import Efficiency
+from gradewell.analysis.summaries.summary import ScoreSummary, Summary
 from gradewell.analysis.traffic import Traffic
 from gradewell.records.score import Score, as_number
 from gradewell.records.trial import Trial

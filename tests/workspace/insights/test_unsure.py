@@ -3,8 +3,8 @@ import pytest
 from support.results import Unsure, results_of
 
 import gradewell as gw
-from gradewell.analysis.comparison import compare
-from gradewell.analysis.summary import summarize
+from gradewell.analysis.comparisons.comparison import compare
+from gradewell.analysis.summaries.summary import summarize
 from gradewell.reports.summary_words import caveats, tally
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from gradewell.analysis.intervals import ALPHA
 from gradewell.analysis.outcomes import Mask, Rows
 from gradewell.analysis.results import Numbers
+from gradewell.analysis.statistics.intervals import ALPHA
 
 DEALS = 1999
 _CELLS_AT_ONCE = 1_000_000

@@ -11,8 +11,8 @@ from gradewell.analysis.diagnosis import patterns
 from gradewell.analysis.diagnosis.chance import weigh
 from gradewell.analysis.diagnosis.patterns import PatternKind, Profile
 from gradewell.analysis.diagnosis.table import PatternTable, tabulate
-from gradewell.analysis.intervals import ALPHA
 from gradewell.analysis.outcomes import Mask, count
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.values import Fields
 
 MOST_FINDINGS = 6

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from gradewell.analysis.comparison import ScoreChange
+from gradewell.analysis.comparisons.comparison import ScoreChange
 from gradewell.reports.wording import figure
 
 

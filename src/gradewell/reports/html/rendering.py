@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from gradewell.analysis.classes import predicted_names
+from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.reports import calibration, comparison_words, diagnosis, summary_words, wording
 from gradewell.reports.html import charts, conversation, text, timeline, verdicts

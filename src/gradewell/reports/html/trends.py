@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.analysis.traffic import ProjectReport, Traffic
 from gradewell.records.period import DAY
 from gradewell.reports.html.charts import Chart, Datum, chart

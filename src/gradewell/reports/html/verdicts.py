@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.score import Score, as_number
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.wording import figure

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 from uuid import UUID
 
-from gradewell.analysis.sampling import Per, Sampling, divide, draw
+from gradewell.analysis.datasets.sampling import Per, Sampling, divide, draw
 from gradewell.files.examples import Columns, is_file_source, read_examples
 from gradewell.files.modules import split_reference
 from gradewell.files.writing import write_examples
@@ -35,7 +35,7 @@ from gradewell.workspace.overwriting import own_file
 from gradewell.workspace.results.loading import load_results
 
 if TYPE_CHECKING:
-    from gradewell.analysis.dataset_check import Checkup
+    from gradewell.analysis.datasets.checks import Checkup
 
 _EXPERIMENTS_CHECKED = 50
 
@@ -185,7 +185,7 @@ class Dataset:
 
     def check(self, *, experiments_in: Store | None = None) -> "Checkup":
         """Duplicates, conflicts, leaks and gaps, and the examples that its experiments all fail."""
-        from gradewell.analysis.dataset_check import check_examples
+        from gradewell.analysis.datasets.checks import check_examples
 
         store = experiments_in or self.store
         records = experiments_on(store, self.name, _EXPERIMENTS_CHECKED)

@@ -7,7 +7,7 @@ from typing import Self
 
 from gradewell.analysis.outcomes import is_pass_fail, scale_of
 from gradewell.analysis.results import Cell, Results
-from gradewell.analysis.summary import Summary, summarize, unsure_trials
+from gradewell.analysis.summaries.summary import Summary, summarize, unsure_trials
 from gradewell.records.errors import BadInput
 from gradewell.records.example import SHORT_ID
 from gradewell.records.experiment import ExperimentRecord

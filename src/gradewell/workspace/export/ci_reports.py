@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gradewell.analysis.summary import failing_cells, summarize
+from gradewell.analysis.summaries.summary import failing_cells, summarize
 from gradewell.files.writing import replacing
 from gradewell.reports import markdown
 from gradewell.reports.junit import junit_xml

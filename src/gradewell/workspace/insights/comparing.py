@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
-from gradewell.analysis import comparison as analysis
+from gradewell.analysis.comparisons import comparison as analysis
 from gradewell.analysis.results import Results
 from gradewell.files.examples import is_file_source
 from gradewell.files.tables import SUFFIXES, suffix_of

@@ -8,17 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from gradewell.analysis.intervals import ALPHA
+from gradewell.analysis.comparisons.pairing import Differences, with_gaps
+from gradewell.analysis.comparisons.stopping import DECIDED, LimitBet, StoppingRule, tolerance_left
+from gradewell.analysis.gates.thresholds import Thresholds
 from gradewell.analysis.outcomes import (
     Outcomes,
     counted_status,
     is_pass_fail,
     outcomes_of,
 )
-from gradewell.analysis.pairing import Differences, with_gaps
 from gradewell.analysis.results import Codes, Column, GradingState, Results, guess_of
-from gradewell.analysis.stopping import DECIDED, LimitBet, StoppingRule, tolerance_left
-from gradewell.analysis.thresholds import Thresholds
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import as_number
 from gradewell.records.trial import Status, Trial
 from gradewell.store.datasets.examples import Revisions

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gradewell.analysis.gates import GateResult, check_gates, no_shared_key
-from gradewell.analysis.matchup import no_pairs
+from gradewell.analysis.comparisons.matchup import no_pairs
+from gradewell.analysis.comparisons.pairing import pair_rows
+from gradewell.analysis.comparisons.stopping import WATCHED_SETTING
+from gradewell.analysis.gates.checks import GateResult, check_gates, no_shared_key
+from gradewell.analysis.gates.thresholds import DEFAULT_TOLERANCE, Thresholds, read_limit
 from gradewell.analysis.outcomes import scale_of
-from gradewell.analysis.pairing import pair_rows
 from gradewell.analysis.results import ExampleKeys, Results
-from gradewell.analysis.stopping import WATCHED_SETTING
-from gradewell.analysis.thresholds import DEFAULT_TOLERANCE, Thresholds, read_limit
 from gradewell.engine.scheduler import Watcher
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.source import is_built_in

@@ -9,9 +9,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from gradewell.analysis.matchup import is_from_file, same_grader
+from gradewell.analysis.comparisons.matchup import is_from_file, same_grader
+from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.outcomes import count
-from gradewell.analysis.pairing import pair_rows
 from gradewell.analysis.results import Cell, Column, ExampleKeys, Results
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.source import is_built_in

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Protocol
 
+from gradewell.analysis.comparisons.stopping import DECIDED
 from gradewell.analysis.outcomes import not_run
-from gradewell.analysis.stopping import DECIDED
 from gradewell.engine.file_reads import News
 from gradewell.engine.scheduler import Job, Scheduler, Watcher
 from gradewell.engine.settings import Limits

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from threading import Thread
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.errors import GradewellError
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.browsing import experiments_matching

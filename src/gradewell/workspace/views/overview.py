@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gradewell.analysis.breakdown import SPLIT, Breakdown, break_down
 from gradewell.analysis.outcomes import Mask, Outcomes, outcomes_of
 from gradewell.analysis.results import Cell, Results
-from gradewell.analysis.summary import Summary, summarize
+from gradewell.analysis.summaries.breakdown import SPLIT, Breakdown, break_down
+from gradewell.analysis.summaries.summary import Summary, summarize
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.ids import new_id

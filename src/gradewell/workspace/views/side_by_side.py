@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gradewell.analysis.comparison import ComparisonResult, compare_matchups
-from gradewell.analysis.matchup import Matchup
+from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_matchups
+from gradewell.analysis.comparisons.matchup import Matchup
 from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.results import Cell, ExampleKeys, Numbers
 from gradewell.records.errors import BadInput, did_you_mean

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gradewell.analysis.summary import Summary
+from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.client_data import Links
 from gradewell.records.errors import NotFound
 from gradewell.records.experiment import ExperimentRecord

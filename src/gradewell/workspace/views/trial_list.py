@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis.breakdown import rows_by_value
-from gradewell.analysis.classes import predictions
 from gradewell.analysis.outcomes import (
     Mask,
     Rows,
@@ -15,9 +13,11 @@ from gradewell.analysis.outcomes import (
     not_run,
     unanswered,
 )
-from gradewell.analysis.repetitions import flaky_rows
 from gradewell.analysis.results import Cell, Numbers
-from gradewell.analysis.summary import failing_trials
+from gradewell.analysis.summaries.breakdown import rows_by_value
+from gradewell.analysis.summaries.classes import predictions
+from gradewell.analysis.summaries.repetitions import flaky_rows
+from gradewell.analysis.summaries.summary import failing_trials
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.trial import Status, Trial
 from gradewell.store.experiments.trial_search import find_words

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from gradewell.analysis.distributions import boundary
-from gradewell.analysis.intervals import ALPHA, Range
 from gradewell.analysis.results import Numbers
+from gradewell.analysis.statistics.distributions import boundary
+from gradewell.analysis.statistics.intervals import ALPHA, Range
 
 # The capital is split between stakes: small ones find small differences, large ones find big soon.
 _STAKES = np.array([0.02, 0.06, 0.15, 0.3, 0.45, 0.6, 0.75, 0.95])

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gradewell.analysis.intervals import ALPHA, Range
+from gradewell.analysis.comparisons.pairing import Differences
 from gradewell.analysis.outcomes import Outcomes, row_means, unanswered
-from gradewell.analysis.pairing import Differences
 from gradewell.analysis.results import Codes
-from gradewell.analysis.sequences import Bet
+from gradewell.analysis.statistics.intervals import ALPHA, Range
+from gradewell.analysis.statistics.sequential import Bet
 
 WATCHED_SETTING = "stop_early_against"
 """The setting that names the baseline of a run that could stop early."""

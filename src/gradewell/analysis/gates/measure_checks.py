@@ -5,11 +5,11 @@ from math import ceil, inf
 
 import numpy as np
 
-from gradewell.analysis.baseline_checks import unpaired_among
-from gradewell.analysis.matchup import Matchup
+from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.gates.baseline_checks import unpaired_among
+from gradewell.analysis.gates.thresholds import ERRORS, ROUNDING, Check, Share, Thresholds
 from gradewell.analysis.outcomes import Rows, count, taking_part, unanswered
 from gradewell.analysis.results import Numbers, Results
-from gradewell.analysis.thresholds import ERRORS, ROUNDING, Check, Share, Thresholds
 from gradewell.records.trial import Status
 
 _UNITS = {"latency": "{:.3g} s", "cost": "${:.3g}", "tokens": "{:,.0f}", ERRORS: "{:.1%}"}

@@ -4,8 +4,6 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from gradewell.analysis import classes, metrics
-from gradewell.analysis.intervals import Estimate, Range, mean_interval
 from gradewell.analysis.outcomes import (
     Mask,
     Outcomes,
@@ -20,9 +18,11 @@ from gradewell.analysis.outcomes import (
     stopped_early,
     unanswered,
 )
-from gradewell.analysis.repetitions import flaky_rows, pass_rates
 from gradewell.analysis.results import Cell, Codes, Column, GradingState, Results
-from gradewell.analysis.sequences import confidence_sequence
+from gradewell.analysis.statistics.intervals import Estimate, Range, mean_interval
+from gradewell.analysis.statistics.sequential import confidence_sequence
+from gradewell.analysis.summaries import classes, metrics
+from gradewell.analysis.summaries.repetitions import flaky_rows, pass_rates
 from gradewell.records.score import ScoreKind
 from gradewell.records.span import Usage
 from gradewell.records.trial import Status

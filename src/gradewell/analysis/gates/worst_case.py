@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis.intervals import ALPHA
-from gradewell.analysis.matchup import Matchup
+from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.pairing import minus, with_gaps, without_shared_guesses
+from gradewell.analysis.comparisons.significance import rise_p
+from gradewell.analysis.comparisons.stopping import drop_bet, tolerance_left
+from gradewell.analysis.gates.thresholds import ROUNDING
 from gradewell.analysis.outcomes import (
     InferredScale,
     Outcomes,
@@ -16,11 +19,8 @@ from gradewell.analysis.outcomes import (
     scale_of,
     stopped_early,
 )
-from gradewell.analysis.pairing import minus, with_gaps, without_shared_guesses
 from gradewell.analysis.results import Codes, Column, GradingState, Numbers
-from gradewell.analysis.significance import rise_p
-from gradewell.analysis.stopping import drop_bet, tolerance_left
-from gradewell.analysis.thresholds import ROUNDING
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import as_number
 from gradewell.records.trial import Status
 

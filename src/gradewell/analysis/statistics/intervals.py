@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis.distributions import beta_cdf, beta_quantile, t_critical
 from gradewell.analysis.results import Numbers
+from gradewell.analysis.statistics.distributions import beta_cdf, beta_quantile, t_critical
 
 ALPHA = 0.05
 

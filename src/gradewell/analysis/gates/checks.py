@@ -11,11 +11,12 @@ from math import isfinite
 import numpy as np
 
 from gradewell.analysis.advice import RESUME, how_to_settle
-from gradewell.analysis.baseline_checks import baseline_checks
-from gradewell.analysis.comparison import ComparisonResult, compare_matchups
-from gradewell.analysis.intervals import ALPHA
-from gradewell.analysis.matchup import Matchup
-from gradewell.analysis.measure_checks import increase_check, measure_check
+from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_matchups
+from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.stopping import LimitBet
+from gradewell.analysis.gates.baseline_checks import baseline_checks
+from gradewell.analysis.gates.measure_checks import increase_check, measure_check
+from gradewell.analysis.gates.thresholds import MEASURES, ROUNDING, Check, Thresholds, undecided
 from gradewell.analysis.outcomes import (
     count,
     counted_status,
@@ -26,8 +27,7 @@ from gradewell.analysis.outcomes import (
     unanswered,
 )
 from gradewell.analysis.results import GradingState, Results
-from gradewell.analysis.stopping import LimitBet
-from gradewell.analysis.thresholds import MEASURES, ROUNDING, Check, Thresholds, undecided
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.score import Scale, Score, as_number
 from gradewell.records.trial import Status

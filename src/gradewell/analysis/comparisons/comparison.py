@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 import orjson
 
-from gradewell.analysis import significance
-from gradewell.analysis.intervals import ALPHA
-from gradewell.analysis.matchup import Change, Matchup
+from gradewell.analysis.comparisons import significance
+from gradewell.analysis.comparisons.matchup import Change, Matchup
 from gradewell.analysis.outcomes import Rows, is_pass_fail
 from gradewell.analysis.results import Numbers, Results
+from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import ScoreKind
 from gradewell.records.values import Fields
 

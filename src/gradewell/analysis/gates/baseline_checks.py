@@ -7,8 +7,12 @@ from itertools import chain
 import numpy as np
 
 from gradewell.analysis.advice import RESUME, STRONGER_JUDGE
-from gradewell.analysis.comparison import ScoreChange
-from gradewell.analysis.matchup import Matchup, completion
+from gradewell.analysis.comparisons.comparison import ScoreChange
+from gradewell.analysis.comparisons.matchup import Matchup, completion
+from gradewell.analysis.comparisons.pairing import with_gaps
+from gradewell.analysis.comparisons.significance import holm
+from gradewell.analysis.gates.thresholds import ROUNDING, Check, Thresholds, undecided
+from gradewell.analysis.gates.worst_case import WorstCase, worst_case
 from gradewell.analysis.outcomes import (
     Rows,
     count,
@@ -16,11 +20,7 @@ from gradewell.analysis.outcomes import (
     outcomes_of,
     stopped_early,
 )
-from gradewell.analysis.pairing import with_gaps
 from gradewell.analysis.results import GradingState
-from gradewell.analysis.significance import holm
-from gradewell.analysis.thresholds import ROUNDING, Check, Thresholds, undecided
-from gradewell.analysis.worst_case import WorstCase, worst_case
 from gradewell.records.score import as_number
 from gradewell.records.trial import Status
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gradewell.analysis.outcomes import count, counted_status, outcomes_of, stopped_early
 from gradewell.analysis.results import Results
-from gradewell.analysis.summary import estimate_mean
+from gradewell.analysis.summaries.summary import estimate_mean
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields, as_text, is_blank

@@ -4,11 +4,16 @@ import math
 
 import numpy as np
 
-from gradewell.analysis.distributions import binomial_cdf, normal_quantile, normal_tail, t_critical
-from gradewell.analysis.intervals import ALPHA, Range, chance_at_most, mean_interval
-from gradewell.analysis.pairing import Differences
+from gradewell.analysis.comparisons.pairing import Differences
 from gradewell.analysis.results import Numbers
-from gradewell.analysis.sequences import Bet, confidence_sequence
+from gradewell.analysis.statistics.distributions import (
+    binomial_cdf,
+    normal_quantile,
+    normal_tail,
+    t_critical,
+)
+from gradewell.analysis.statistics.intervals import ALPHA, Range, chance_at_most, mean_interval
+from gradewell.analysis.statistics.sequential import Bet, confidence_sequence
 
 POWER = 0.8
 _MOST_FOR_EXACT = 100

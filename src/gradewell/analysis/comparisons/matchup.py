@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gradewell.analysis.intervals import ALPHA
-from gradewell.analysis.metrics import Efficiency, efficiency_of, ran
+from gradewell.analysis.comparisons.pairing import Differences, pair_rows
+from gradewell.analysis.comparisons.stopping import FINAL_ALPHA, WATCHED_SETTING
 from gradewell.analysis.outcomes import (
     PASS_FAIL,
     Mask,
@@ -20,9 +20,9 @@ from gradewell.analysis.outcomes import (
     stopped_early,
     taking_part,
 )
-from gradewell.analysis.pairing import Differences, pair_rows
 from gradewell.analysis.results import Codes, Column, GradingState, Results
-from gradewell.analysis.stopping import FINAL_ALPHA, WATCHED_SETTING
+from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.analysis.summaries.metrics import Efficiency, efficiency_of, ran
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Grader

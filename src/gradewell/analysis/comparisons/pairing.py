@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gradewell.analysis.intervals import Range
 from gradewell.analysis.outcomes import Outcomes, Rows, extremes, row_means
 from gradewell.analysis.results import Codes, ExampleKeys, Numbers
+from gradewell.analysis.statistics.intervals import Range
 from gradewell.records.trial import Status
 
 _ROUNDING = 1e-12

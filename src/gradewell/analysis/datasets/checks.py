@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 from rapidfuzz.distance import Indel
 
+from gradewell.analysis.datasets.sampling import values_of
 from gradewell.analysis.outcomes import is_pass_fail, outcomes_of
 from gradewell.analysis.results import Results
-from gradewell.analysis.sampling import values_of
 from gradewell.records.example import Example
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields, as_text, is_blank

@@ -1,0 +1,1 @@
+"""The checks that pass or fail an experiment in CI."""
