@@ -14,11 +14,15 @@ if TYPE_CHECKING:
     from gradewell.evaluators.evaluator import evaluator as evaluator
     from gradewell.files.rows import Columns as Columns
     from gradewell.improve.search import improve_prompt as improve_prompt
+    from gradewell.models.llm.backend import JudgeBackend as JudgeBackend
+    from gradewell.models.llm.backend import JudgeReply as JudgeReply
+    from gradewell.models.llm.backend import JudgeRequest as JudgeRequest
     from gradewell.records.errors import BadInput as BadInput
     from gradewell.records.errors import GradewellError as GradewellError
     from gradewell.records.example import Example as Example
     from gradewell.records.score import NOT_APPLICABLE as NOT_APPLICABLE
     from gradewell.records.score import Score as Score
+    from gradewell.records.span import Usage as Usage
     from gradewell.records.transcript import Transcript as Transcript
     from gradewell.records.trial import Trial as Trial
     from gradewell.synthesis.generate import agenerate_dataset as agenerate_dataset
@@ -42,11 +46,15 @@ _HOMES = {
     "Gate": "workspace.insights.gates",
     "GateMissed": "workspace.insights.gates",
     "GradewellError": "records.errors",
+    "JudgeBackend": "models.llm.backend",
+    "JudgeReply": "models.llm.backend",
+    "JudgeRequest": "models.llm.backend",
     "NOT_APPLICABLE": "records.score",
     "Project": "workspace.projects.project",
     "Score": "records.score",
     "Transcript": "records.transcript",
     "Trial": "records.trial",
+    "Usage": "records.span",
     "aevaluate": "api.evaluate",
     "agenerate_dataset": "synthesis.generate",
     "ascore": "api.scoring",

@@ -232,7 +232,7 @@ async def test_a_server_that_is_not_running_is_named(judges, no_pauses):
         (OPENAI, {"OPENAI_API_KEY": "여기에 키"}, "Paste the key"),
         (OPENAI, {"OPENAI_BASE_URL": "127.0.0.1:8000/v1"}, "not a URL"),
         (f"{OPENAI},embedded", {}, "A cascade is"),
-        (42, {}, "is no judge"),
+        (42, {}, "is not a judge"),
         (lambda question, answer: True, {}, "one argument"),
     ],
 )

@@ -41,7 +41,7 @@ class PromptWriter:
                 "PROVIDER:MODEL), or set GRADEWELL_JUDGE to one."
             )
         self._backend, self._is_free = client.backend, judge.is_local
-        self.name = client.backend.name
+        self.name = client.name
 
     def likely_cost(self, material: Mapping[str, str]) -> float | None:
         """On the high side. None if the model's price is unknown."""

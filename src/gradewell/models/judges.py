@@ -13,8 +13,8 @@ from gradewell.records.values import Fields, fingerprint
 
 if TYPE_CHECKING:
     from gradewell.models.embedded import EmbeddedJudge
-    from gradewell.models.llm.backend import Backend
-    from gradewell.models.llm.client import Client, VerdictCache
+    from gradewell.models.llm.backend import JudgeBackend
+    from gradewell.models.llm.client import JudgeClient, VerdictCache
     from gradewell.models.local.backend import LocalBackend
     from gradewell.models.local.judge import LocalJudge
 
@@ -29,11 +29,11 @@ class Judges:
         self, *, default: object = None, ceiling: int = 4, cache: "VerdictCache | None" = None
     ) -> None:
         self._default = default
-        self._ceiling = ceiling
+        self._concurrency = ceiling
         self._cache = cache
         self._judges: dict[object, tuple[object, Judge]] = {}
         """Each with its spec, which must stay alive while its id is the key."""
-        self._clients: dict[object, Client] = {}
+        self._clients: dict[object, JudgeClient] = {}
 
     def open(self, spec: object) -> "Judge":
         """From `embedded`, an LLM (`local`, `PROVIDER:MODEL`, a LangChain chat model or a
@@ -66,21 +66,23 @@ class Judges:
             )
         return Judge(embedded, self._client(stages[0]), self._cache)
 
-    def _client(self, spec: object) -> "Client":
-        from gradewell.models.llm.client import Client
+    def _client(self, spec: object) -> "JudgeClient":
+        from gradewell.models.llm.client import JudgeClient
 
         if _key(spec) not in self._clients:
-            self._clients[_key(spec)] = Client(self._backend(spec), self._ceiling, self._cache)
+            self._clients[_key(spec)] = JudgeClient(
+                self._backend(spec), self._concurrency, self._cache
+            )
         return self._clients[_key(spec)]
 
-    def _backend(self, spec: object) -> "Backend":
+    def _backend(self, spec: object) -> "JudgeBackend":
         if _is_local(spec):
             from gradewell.models.local.backend import LocalBackend
 
             return LocalBackend(str(spec))
         from gradewell.models.llm.specs import backend_for
 
-        return backend_for(spec, self._ceiling)
+        return backend_for(spec, self._concurrency)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +90,13 @@ class Judge:
     """With both parts it is a cascade: the LLM gets what the embedded judge is not sure of."""
 
     embedded: "EmbeddedJudge | None"
-    llm: "Client | None"
+    llm: "JudgeClient | None"
     cache: "VerdictCache | None" = None
 
     @property
     def local(self) -> "LocalBackend | None":
         """The LLM, if it runs in this process."""
-        if self.llm is None or not _is_local(self.llm.backend.name):
+        if self.llm is None or not _is_local(self.llm.name):
             return None
         return cast("LocalBackend", self.llm.backend)
 
@@ -109,7 +111,7 @@ class Judge:
 
     @cached_property
     def name(self) -> str:
-        stages = self.embedded, self.llm.backend if self.llm else None
+        stages = self.embedded, self.llm
         return ",".join(stage.name for stage in stages if stage is not None)
 
     @cached_property
@@ -119,14 +121,12 @@ class Judge:
 
         embedded = self.embedded and self.embedded.fingerprint
         prompts = (FRAME, ALL) if self.local else FRAME
-        return fingerprint(embedded, self.llm and (self.llm.backend.identity, prompts))
+        return fingerprint(embedded, self.llm and (self.llm.identity, prompts))
 
     async def prepare(self) -> None:
         """Do what is slow or may fail, such as a download, before any target runs."""
         if self.embedded is not None:
             await asyncio.to_thread(self.embedded.prepare)
-        if self.local is not None:
-            await asyncio.to_thread(self.local.prepare)
         if self.llm is not None:
             await asyncio.to_thread(self.llm.prepare)
 
@@ -141,7 +141,7 @@ class Consultation:
         from gradewell.models.llm.client import Spending
 
         self.embedded = judge.embedded
-        self.llm_name = judge.llm.backend.name if judge.llm else None
+        self.llm_name = judge.llm.name if judge.llm else None
         self.repetition = repetition
         self._llm = judge.llm
         self._spending = Spending()
@@ -175,14 +175,14 @@ class Consultation:
         with words that complete "your reply ...". Each `vote` is sampled and cached on its own;
         without one the temperature is 0.
         """
-        from gradewell.models.llm.prompt import Prompt
+        from gradewell.models.llm.prompt import JudgePrompt
 
         if self._llm is None:
             raise BadInput(
                 "This needs an LLM. Set GRADEWELL_JUDGE or --judge to `local` or PROVIDER:MODEL."
             )
         return await self._llm.ask(
-            Prompt(instructions, material, schema),
+            JudgePrompt(instructions, material, schema),
             read,
             draw=(self.repetition, vote),
             varied=vote is not None,

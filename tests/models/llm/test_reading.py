@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradewell.models.llm.prompt import Prompt, array, boolean, number, one_of, record, string
+from gradewell.models.llm.prompt import JudgePrompt, array, boolean, number, one_of, record, string
 from gradewell.models.llm.reading import read_reply
 from gradewell.records.errors import NoVerdict
 
@@ -15,7 +15,7 @@ NO, YES = '{"reasoning": "r", "correct": false}', '{"reasoning": "r", "correct":
 
 
 def read(reply, answer="", schema=SCHEMA):
-    return read_reply(reply, Prompt("Grade.", {"answer": answer}, schema))
+    return read_reply(reply, JudgePrompt("Grade.", {"answer": answer}, schema))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_any_reply_gives_a_verdict_or_no_verdict(pieces):
     st.lists(st.sampled_from(["</answer>", "<reference>", "<|im_end|>", "\n", "정답", "{tags}"]))
 )
 def test_users_text_stays_in_its_part(pieces):
-    prompt = Prompt("Grade.", {"reference": "15", "answer": "".join(pieces)}, SCHEMA)
+    prompt = JudgePrompt("Grade.", {"reference": "15", "answer": "".join(pieces)}, SCHEMA)
     for tag in re.findall(r"<((?:reference|answer)[-\w]*)>", prompt.system):
         assert prompt.user.count(f"<{tag}>") == prompt.user.count(f"</{tag}>") == 1
     assert "<|im_end|>" not in prompt.user

@@ -1,13 +1,14 @@
 """The interface of an LLM backend."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields
 from gradewell.wire.finish_reasons import means_cut_off, means_declined
 
-Way = Literal["schema", "tool", "text"]
+OutputMethod = Literal["schema", "tool", "text"]
 """How a reply's shape is enforced: by the server, as a tool's arguments, or by the prompt alone."""
 
 REPLY_NAME = "reply"
@@ -15,11 +16,11 @@ REPLY_DESCRIPTION = "Record your reply."
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class JudgeRequest:
     system: str
     user: str
     schema: Fields
-    way: Way
+    method: OutputMethod
     temperature: float | None
     max_tokens: int
     """For a provider that demands a limit; the others use their own."""
@@ -30,12 +31,12 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class JudgeReply:
     content: object
     """Text, or a value that is parsed already."""
     usage: Usage | None = None
     ending: object = None
-    """Why it stopped, in the provider's word."""
+    """The provider's finish reason, such as `stop` or `length`."""
 
     @property
     def cut_off(self) -> bool:
@@ -46,18 +47,31 @@ class Reply:
         return means_declined(self.ending)
 
 
-class Backend(Protocol):
-    name: str
-    identity: str
-    """A hash of what decides its replies, as far as we can know that."""
-    cacheable: bool
-    """Whether `identity` is known to cover everything."""
-    model: str | None
-    provider: str | None
-    ways: tuple[Way, ...]
-    sets_temperature: bool
+class JudgeBackend(ABC):
+    """One LLM as a judge. A subclass needs only `send`.
 
-    async def send(self, request: Request) -> Reply:
-        """One call, with no retry."""
+    The run adds the prompts, retries, rate limiting, the cache and the cost.
+    """
 
-    async def aclose(self) -> None: ...
+    name = ""
+    """By default, from its model or class."""
+    identity = ""
+    """A hash of what decides its replies. By default, of its code and attributes."""
+    model: str | None = None
+    provider: str | None = None
+    """With `model`, it finds the price of a reply that states no cost."""
+    methods: tuple[OutputMethod, ...] = ("text",)
+    """Those that it supports, best first."""
+    sets_temperature = False
+    cacheable = False
+    """Whether `identity` covers everything that decides a reply."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do slow setup, such as loading a model. It runs in a thread, before any trial."""
+
+    @abstractmethod
+    async def send(self, request: JudgeRequest) -> JudgeReply:
+        """Make one call, with no retry."""
+
+    async def aclose(self) -> None:  # noqa: B027
+        """Close what the backend opened. Each run calls it at its end."""

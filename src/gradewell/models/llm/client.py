@@ -17,20 +17,21 @@ from gradewell.models.errors import (
     status_of,
     text_of,
 )
-from gradewell.models.llm.backend import Backend, Reply, Request
+from gradewell.models.llm.backend import JudgeBackend, JudgeReply, JudgeRequest
 from gradewell.models.llm.output_modes import (
     OutputMode,
     output_modes_of,
     ruled_out_by,
-    with_next_way_first,
+    with_next_method_first,
 )
-from gradewell.models.llm.prompt import Prompt
-from gradewell.models.llm.reading import Unreadable, read_reply
-from gradewell.models.llm.redaction import swapped, withheld
+from gradewell.models.llm.prompt import JudgePrompt
+from gradewell.models.llm.reading import UnreadableReply, read_reply
+from gradewell.models.llm.redaction import swapped, with_placeholders
 from gradewell.models.llm.truncation import may_be_truncated, padded, was_truncated
 from gradewell.models.prices import cost_of
 from gradewell.models.throttle import Throttle
 from gradewell.records.errors import BadInput, NoVerdict, ProviderAccessError, RateLimitedError
+from gradewell.records.identity import identity
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields, dumps, fingerprint, loads
 from gradewell.wire.finish_reasons import ending_of_error, means_window_full
@@ -38,7 +39,7 @@ from gradewell.wire.finish_reasons import ending_of_error, means_window_full
 T = TypeVar("T")
 
 MAX_FAULTS = 10
-"""Calls for one reply, after faults that come and go: a 500, a reset, an empty or garbled reply."""
+"""Calls for one reply, after transient faults: a 500, a reset, an empty or garbled reply."""
 
 MAX_STUBBORN_FAULTS = 3
 """The same for faults that are costly and likely to recur: a cut-off, a timeout, a false quote."""
@@ -47,7 +48,7 @@ MAX_PROMPT_CHARACTERS = 4_000_000
 
 _FIRST_MAX_TOKENS = 4096
 _BROKEN_AFTER = 5
-"""Prompts given up in a row, after which every fault counts as stubborn."""
+"""Prompts given up in a row, after which every fault counts as persistent."""
 
 _CONNECTION_FAULT = re.compile("Connect|Network|ReadError|WriteError|Protocol|BrokenPipe")
 
@@ -82,15 +83,17 @@ class _Attempts:
     modes: list[OutputMode]
     max_tokens: int = _FIRST_MAX_TOKENS
     faults: int = 0
-    stubborn_faults: int = 0
+    persistent_faults: int = 0
     correction: str = ""
 
 
-class Client:
-    def __init__(self, backend: Backend, ceiling: int, cache: VerdictCache | None) -> None:
+class JudgeClient:
+    def __init__(self, backend: JudgeBackend, concurrency: int, cache: VerdictCache | None) -> None:
         self.backend = backend
+        self.name = backend.name or f"backend:{backend.model or type(backend).__name__}"
+        self.identity = backend.identity or fingerprint(self.name, identity(backend))
         self._cache = cache if backend.cacheable else None
-        self._throttle = Throttle(ceiling, warm_up=True)
+        self._throttle = Throttle(concurrency, warm_up=True)
         self._modes = output_modes_of(backend)
         self._reached = False
         self._has_worked = False
@@ -98,34 +101,35 @@ class Client:
         self._fatal: str | None = None
 
     def prepare(self) -> None:
-        """Load the price list now, so that it does not stall the calls in flight."""
+        """Load the model and the price list now, so that they do not stall the calls in flight."""
+        self.backend.prepare()
         cost_of(self.backend.model, self.backend.provider, Usage())
 
     async def ask(
         self,
-        prompt: Prompt,
+        prompt: JudgePrompt,
         read: Callable[[Fields], T],
         *,
         draw: object,
         varied: bool,
         spending: Spending,
     ) -> T:
-        """`draw` tells apart the askings of one prompt that must not share a cached reply."""
+        """Calls with the same prompt share a cached reply only if their `draw` is equal."""
         if len(prompt.user) > MAX_PROMPT_CHARACTERS:
             raise NoVerdict(
                 f"A judge is sent at most {MAX_PROMPT_CHARACTERS:,} characters, and this trial "
                 f"has {len(prompt.user):,}. Grade a smaller field."
             )
-        prompt, secrets = withheld(prompt)
+        prompt, secrets = with_placeholders(prompt)
 
         def read_real(fields: Fields) -> T:
             return read(swapped(fields, secrets))
 
-        key = fingerprint(self.backend.identity, prompt.system, prompt.user, draw, varied)
+        key = fingerprint(self.identity, prompt.system, prompt.user, draw, varied)
         if self._cache is not None and (cached := self._cache.get(key)) is not None:
             return read_real(loads(cached))
         try:
-            fields, result = await self._insist(prompt, read_real, varied, spending)
+            fields, result = await self._ask_until_usable(prompt, read_real, varied, spending)
         except NoVerdict:
             self._given_up_in_a_row += 1
             raise
@@ -134,16 +138,16 @@ class Client:
             self._cache.put(key, dumps(fields))
         return result
 
-    async def _insist(
-        self, prompt: Prompt, read: Callable[[Fields], T], varied: bool, spending: Spending
+    async def _ask_until_usable(
+        self, prompt: JudgePrompt, read: Callable[[Fields], T], varied: bool, spending: Spending
     ) -> tuple[Fields, T]:
         attempts = _Attempts(self._modes)
         while True:
-            way, with_temperature = attempts.modes[0]
+            method, with_temperature = attempts.modes[0]
             temperature = 0 if with_temperature and not varied else None
             user = prompt.user + attempts.correction
-            request = Request(
-                prompt.system, user, prompt.schema, way, temperature, attempts.max_tokens
+            request = JudgeRequest(
+                prompt.system, user, prompt.schema, method, temperature, attempts.max_tokens
             )
             try:
                 reply = await self._send(request, spending)
@@ -159,8 +163,8 @@ class Client:
                     return usable
             spending.retries += 1
 
-    async def _send(self, request: Request, spending: Spending) -> Reply:
-        """One call that is not refused."""
+    async def _send(self, request: JudgeRequest, spending: Spending) -> JudgeReply:
+        """Make one call, and repeat it while a rate limit refuses it."""
         *refused, reply = await self._throttle.call(lambda: self._try(request), lambda got: got)
         spending.retries += len(refused)
         if isinstance(reply, RateLimitedError):
@@ -172,14 +176,14 @@ class Client:
             spending.add(usage)
         return reply
 
-    async def _try(self, request: Request) -> Reply | RateLimitedError:
+    async def _try(self, request: JudgeRequest) -> JudgeReply | RateLimitedError:
         if self._fatal:
             raise ProviderAccessError(self._fatal)
         try:
             return await self.backend.send(request)
         except Exception as error:
             if ending := ending_of_error(error):
-                return Reply(None, ending=ending)
+                return JudgeReply(None, ending=ending)
             if isinstance(fault := classify(error), RateLimitedError):
                 return fault
             # A firewall may forbid one trial's text, and let the others through.
@@ -188,7 +192,9 @@ class Client:
                 raise
             raise self._unusable(str(fault)) from None
 
-    async def _check_read_whole(self, request: Request, reply: Reply, spending: Spending) -> None:
+    async def _check_read_whole(
+        self, request: JudgeRequest, reply: JudgeReply, spending: Spending
+    ) -> None:
         if reply.usage is None or not may_be_truncated(request, read := reply.usage.input_tokens):
             return
         longer = await self._send(padded(request), spending)
@@ -200,7 +206,11 @@ class Client:
             )
 
     def _read(
-        self, reply: Reply, prompt: Prompt, read: Callable[[Fields], T], attempts: _Attempts
+        self,
+        reply: JudgeReply,
+        prompt: JudgePrompt,
+        read: Callable[[Fields], T],
+        attempts: _Attempts,
     ) -> tuple[Fields, T] | None:
         if reply.declined:
             raise self._no_verdict(f"It declined to read this trial's text ({reply.ending}).")
@@ -213,23 +223,23 @@ class Client:
             fields = read_reply(reply.content, prompt)
             return fields, read(fields)
         except NoVerdict as problem:
-            garbled = isinstance(problem, Unreadable)
-            self._count_fault(attempts, f"Its reply {problem}.", stubborn=not garbled)
+            garbled = isinstance(problem, UnreadableReply)
+            self._count_fault(attempts, f"Its reply {problem}.", persistent=not garbled)
             attempts.correction = f"\n\nYour last reply {problem}. Reply again, as instructed."
             if garbled and not self._has_worked and attempts.faults in (4, 6, 8):
-                attempts.modes = with_next_way_first(attempts.modes)
+                attempts.modes = with_next_method_first(attempts.modes)
             return None
 
     async def _recover(self, error: Exception, attempts: _Attempts) -> None:
         """Get ready for another call after an error, or give up."""
-        status, said, complaint = status_of(error), brief(error), text_of(error)
+        status, said, message = status_of(error), brief(error), text_of(error)
         tried = attempts.modes[0]
-        if status and status < 500 and is_about_the_text(complaint):
-            raise self._no_verdict(f"It turned this trial's text down: {said}")
+        if status and status < 500 and is_about_the_text(message):
+            raise self._no_verdict(f"It rejected this trial's text: {said}")
         if isinstance(error, NotImplementedError):
             ruled_out = [tried]
         else:
-            ruled_out = ruled_out_by(complaint, tried, attempts.modes) if status else []
+            ruled_out = ruled_out_by(message, tried, attempts.modes) if status else []
         if not ruled_out and status in (400, 415, 422) and not self._has_worked:
             ruled_out = [tried]
         if ruled_out and (left := [other for other in attempts.modes if other not in ruled_out]):
@@ -237,23 +247,23 @@ class Client:
         elif status and 300 <= status < 500 and status not in (408, 409, 425):
             raise self._rejected(status, said)
         else:
-            await self._wait_out(error, attempts, passing=status is not None)
+            await self._wait_out(error, attempts, is_transient=status is not None)
 
-    async def _wait_out(self, error: Exception, attempts: _Attempts, *, passing: bool) -> None:
+    async def _wait_out(self, error: Exception, attempts: _Attempts, *, is_transient: bool) -> None:
         if is_unreachable(error) and not self._reached and attempts.faults >= 3:
             raise self._unusable(
                 f"Its server can't be reached. Check its base URL and the network. ({brief(error)})"
             )
         names = " ".join(type(cause).__name__ for cause in causes(error))
-        passing = passing or _CONNECTION_FAULT.search(names) is not None
-        self._count_fault(attempts, f"The call failed: {brief(error)}", stubborn=not passing)
-        if passing:
+        is_transient = is_transient or _CONNECTION_FAULT.search(names) is not None
+        self._count_fault(attempts, f"The call failed: {brief(error)}", persistent=not is_transient)
+        if is_transient:
             await asyncio.sleep(min(0.025 * 2**attempts.faults, 2) * random.uniform(0.5, 1))
 
-    def _count_fault(self, attempts: _Attempts, problem: str, *, stubborn: bool) -> None:
+    def _count_fault(self, attempts: _Attempts, problem: str, *, persistent: bool) -> None:
         attempts.faults += 1
-        attempts.stubborn_faults += stubborn or self._given_up_in_a_row >= _BROKEN_AFTER
-        if attempts.faults >= MAX_FAULTS or attempts.stubborn_faults >= MAX_STUBBORN_FAULTS:
+        attempts.persistent_faults += persistent or self._given_up_in_a_row >= _BROKEN_AFTER
+        if attempts.faults >= MAX_FAULTS or attempts.persistent_faults >= MAX_STUBBORN_FAULTS:
             raise self._no_verdict(f"{problem} It was asked {attempts.faults} times.")
 
     def _rejected(self, status: int, said: str) -> ProviderAccessError | NoVerdict:
@@ -273,8 +283,8 @@ class Client:
 
     def _unusable(self, why: str) -> ProviderAccessError:
         """Also stops the calls that are waiting for their turn."""
-        self._fatal = f"The judge `{self.backend.name}` can't be used. {why}"
+        self._fatal = f"The judge `{self.name}` can't be used. {why}"
         return ProviderAccessError(self._fatal)
 
     def _no_verdict(self, why: str) -> NoVerdict:
-        return NoVerdict(f"The judge `{self.backend.name}` gave no verdict. {why}")
+        return NoVerdict(f"The judge `{self.name}` gave no verdict. {why}")

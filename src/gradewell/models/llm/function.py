@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from gradewell.models.llm.backend import Reply, Request, Way
+from gradewell.models.llm.backend import JudgeBackend, JudgeReply, JudgeRequest
 from gradewell.records.errors import BadInput
 from gradewell.records.identity import identity
 from gradewell.records.values import fingerprint, plain
@@ -16,22 +16,18 @@ from gradewell.wire.finish_reasons import ending_of
 from gradewell.wire.usage import read_usage
 
 
-class FunctionBackend:
-    """Calls `function(prompt)`, or `function(messages)`, with `schema=` if it asks for that."""
+class FunctionBackend(JudgeBackend):
+    """Calls `function(prompt)`, or `function(messages)`, with `schema=` if it asks for that.
 
-    # A function can read any state, and nothing would tell us that it had changed.
-    cacheable = False
-    sets_temperature = False
-    model: str | None = None
-    provider: str | None = None
-    ways: tuple[Way, ...] = ("text",)
+    It is not cacheable: a function can read any state, and we would not see that change.
+    """
 
-    def __init__(self, function: Callable[..., Any], ceiling: int) -> None:
+    def __init__(self, function: Callable[..., Any], concurrency: int) -> None:
         inner = getattr(function, "func", function)
         self.name = f"function:{getattr(inner, '__name__', type(inner).__name__)}"
         self.identity = fingerprint(self.name, identity(function))
         self._function = function
-        self._threads = ThreadPoolExecutor(ceiling, "gradewell-judge")
+        self._threads = ThreadPoolExecutor(concurrency, "gradewell-judge")
         signature = inspect.signature(function)
         self._wants_messages = next(iter(signature.parameters), None) == "messages"
         self._wants_schema = "schema" in signature.parameters
@@ -43,7 +39,7 @@ class FunctionBackend:
                 "take `schema`. A function that grades an answer itself is an evaluator."
             ) from None
 
-    async def send(self, request: Request) -> Reply:
+    async def send(self, request: JudgeRequest) -> JudgeReply:
         prompt = request.messages if self._wants_messages else f"{request.system}\n\n{request.user}"
         schema = {"schema": plain(request.schema)} if self._wants_schema else {}
         call = partial(self._function, prompt, **schema)
@@ -58,12 +54,12 @@ class FunctionBackend:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
-def reply_of(returned: Any) -> Reply:
+def reply_of(returned: Any) -> JudgeReply:
     """From text, a parsed value, or a LangChain message."""
     if not hasattr(returned, "response_metadata"):
-        return Reply(returned)
+        return JudgeReply(returned)
     usage = read_usage(getattr(returned, "usage_metadata", None))
     calls = getattr(returned, "tool_calls", None)
     has_refused = getattr(returned, "additional_kwargs", {}).get("refusal")
     ending = "refusal" if has_refused else ending_of(returned.response_metadata)
-    return Reply(calls[0]["args"] if calls else str(returned.text), usage, ending)
+    return JudgeReply(calls[0]["args"] if calls else str(returned.text), usage, ending)

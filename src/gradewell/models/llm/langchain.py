@@ -1,9 +1,15 @@
-"""A LangChain chat model as the model. Its own settings stand, its temperature among them."""
+"""A LangChain chat model as the model. It keeps its own settings, temperature included."""
 
 import re
 from typing import Any
 
-from gradewell.models.llm.backend import REPLY_DESCRIPTION, REPLY_NAME, Reply, Request, Way
+from gradewell.models.llm.backend import (
+    REPLY_DESCRIPTION,
+    REPLY_NAME,
+    JudgeBackend,
+    JudgeReply,
+    JudgeRequest,
+)
 from gradewell.models.llm.function import reply_of
 from gradewell.records.values import fingerprint
 
@@ -13,23 +19,17 @@ _CLIENTS = ("root_async_client", "_async_client")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
-class LangChainBackend:
-    sets_temperature = False
-
+class LangChainBackend(JudgeBackend):
     def __init__(self, runnable: Any) -> None:
         from langchain_core.language_models import BaseChatModel
 
-        self.model: str | None = None
-        self.provider: str | None = None
-        self.ways: tuple[Way, ...] = ("text",)
-        self.cacheable = False
         self._runnable = runnable
         kind = type(runnable)
         settings = repr(runnable)
         if isinstance(runnable, BaseChatModel):
             described = runnable._get_ls_params()
             self.model, self.provider = described.get("ls_model_name"), described.get("ls_provider")
-            self.ways = ("schema", "tool", "text")
+            self.methods = ("schema", "tool", "text")
             self._runnable = _without_retries_or_cache(runnable)
             settings = runnable._get_llm_string()
             # Only a provider's own class is known to list every setting.
@@ -42,19 +42,16 @@ class LangChainBackend:
         urls = [str(client.base_url) for client in _sdk_clients(runnable).values()]
         self.identity = fingerprint(kind.__qualname__, _ADDRESS.sub("", settings), urls)
 
-    async def send(self, request: Request) -> Reply:
-        if request.way == "text":
+    async def send(self, request: JudgeRequest) -> JudgeReply:
+        if request.method == "text":
             return reply_of(await self._runnable.ainvoke(request.messages))
         schema = {"title": REPLY_NAME, "description": REPLY_DESCRIPTION, **request.schema}
-        method = {"method": "function_calling"} if request.way == "tool" else {}
+        option = {"method": "function_calling"} if request.method == "tool" else {}
         try:
-            structured = self._runnable.with_structured_output(schema, include_raw=True, **method)
+            structured = self._runnable.with_structured_output(schema, include_raw=True, **option)
         except (ValueError, TypeError) as error:
             raise NotImplementedError(str(error)) from error
         return reply_of((await structured.ainvoke(request.messages))["raw"])
-
-    async def aclose(self) -> None:
-        """The model's connections belong to its owner."""
 
 
 def _sdk_clients(model: Any) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
 
 
 @dataclass(frozen=True)
-class Prompt:
+class JudgePrompt:
     instructions: str
     material: Mapping[str, str]
     """Text that we did not write, by the name of its part."""
@@ -31,27 +31,28 @@ class Prompt:
 
     @cached_property
     def system(self) -> str:
-        tags = ", ".join(f"<{name}{self._seal}>" for name in self.material) or "none"
+        tags = ", ".join(f"<{name}{self._tag_suffix}>" for name in self.material) or "none"
         schema = dumps(self.schema)
         return storable(FRAME.format(instructions=self.instructions, tags=tags, schema=schema))
 
     @cached_property
     def user(self) -> str:
+        suffix = self._tag_suffix
         parts = [
-            f"<{name}{self._seal}>\n{defused(text)}\n</{name}{self._seal}>"
+            f"<{name}{suffix}>\n{escape_control_tokens(text)}\n</{name}{suffix}>"
             for name, text in self.material.items()
         ]
         return "\n\n".join(parts) or "There is no material."
 
     @cached_property
-    def _seal(self) -> str:
-        """An ending for the tags that the material can't hold, since it is the material's hash."""
+    def _tag_suffix(self) -> str:
+        """A suffix for the tags. It is the material's hash, so the material can't contain it."""
         if not any(_TAG_LIKE.search(text) for text in self.material.values()):
             return ""
         return "-" + fingerprint(self.material)[:12].translate(_DIGITS_AS_LETTERS)
 
 
-def defused(text: str) -> str:
+def escape_control_tokens(text: str) -> str:
     """The text with the common control tokens broken up."""
     return _CONTROL_TOKEN.sub(r"\g<0> ", storable(text))
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from gradewell.models.llm.prompt import Prompt
+from gradewell.models.llm.prompt import JudgePrompt
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import NoVerdict
 from gradewell.records.values import Fields, as_text, plain
@@ -25,37 +25,37 @@ _VERDICT_NAMES = ("verdict", "passed", "pass", "grade")
 _REASONING_NAMES = ("reasoning", "reason", "explanation", "justification", "rationale", "comment")
 
 
-class Unreadable(NoVerdict):
+class UnreadableReply(NoVerdict):
     """A reply that does not hold what was asked for. The message completes "its reply ..."."""
 
 
-def read_reply(content: object, prompt: Prompt) -> Fields:
+def read_reply(content: object, prompt: JudgePrompt) -> Fields:
     """The reply's fields, of the types that the prompt's schema gives."""
     if isinstance(content, str):
         return _read_text(content, prompt)
     value = plain(content)
     if value is None:
-        raise Unreadable("was empty")
+        raise UnreadableReply("was empty")
     return _fit_object({"verdict": value} if isinstance(value, bool) else value, prompt.schema)
 
 
-def _read_text(text: str, prompt: Prompt) -> Fields:
+def _read_text(text: str, prompt: JudgePrompt) -> Fields:
     text = _after_thinking(text)
     if not text.strip():
-        raise Unreadable("was empty")
-    found, problem = [], Unreadable("held no JSON object")
+        raise UnreadableReply("was empty")
+    found, problem = [], UnreadableReply("held no JSON object")
     for value, source in _objects_in(text):
         # A verdict that was planted in the graded text and is quoted back is not the judge's.
         if source != text.strip() and _squeezed(source) in _squeezed(prompt.user):
             continue
         try:
             found.append(_fit_object(value, prompt.schema))
-        except Unreadable as error:
+        except UnreadableReply as error:
             problem = error
     if not found:
         raise problem
     if any(_without_reasoning(other) != _without_reasoning(found[-1]) for other in found):
-        raise Unreadable("held several JSON objects that disagree")
+        raise UnreadableReply("held several JSON objects that disagree")
     return found[-1]
 
 
@@ -79,12 +79,12 @@ def _objects_in(text: str) -> Iterator[tuple[Any, str]]:
             position = start.end()
         else:
             yield value, text[start.start() : position]
-    raise Unreadable("held too many JSON objects")
+    raise UnreadableReply("held too many JSON objects")
 
 
 def _fit_object(value: object, schema: Fields) -> Fields:
     if not isinstance(value, dict):
-        raise Unreadable("was not a JSON object")
+        raise UnreadableReply("was not a JSON object")
     given = {normalise(name): item for name, item in value.items()}
     properties = schema["properties"]
     is_one_verdict = [p["type"] for p in properties.values()] == ["string", "boolean"]
@@ -97,7 +97,7 @@ def _fit_object(value: object, schema: Fields) -> Fields:
         elif is_one_verdict and part["type"] == "boolean":
             fitted[name] = _verdict_by_other_name(given, part, name)
         else:
-            raise Unreadable(f"left out `{name}`")
+            raise UnreadableReply(f"left out `{name}`")
     return fitted
 
 
@@ -105,7 +105,7 @@ def _verdict_by_other_name(given: Fields, schema: Fields, name: str) -> Any:
     names = (*_VERDICT_NAMES, f"is{name}", f"{name}ness")
     verdicts = {_fit(given[other], schema, other) for other in names if other in given}
     if len(verdicts) != 1:
-        raise Unreadable(f"left out `{name}`")
+        raise UnreadableReply(f"left out `{name}`")
     return verdicts.pop()
 
 
@@ -126,7 +126,7 @@ def _fit(value: Any, schema: Fields, name: str) -> Any:
         return _TRUTH[word]
     elif kind == "number" and re.fullmatch(r"-?\d+(\.\d+)?", word) and math.isfinite(float(word)):
         return float(word)
-    raise Unreadable(f"gave a value for `{name}` that the schema does not allow")
+    raise UnreadableReply(f"gave a value for `{name}` that the schema does not allow")
 
 
 def _without_reasoning(fields: Fields) -> Fields:

@@ -6,13 +6,13 @@ The judge gets a stand-in of the same shape, so it can still tell that a key was
 from dataclasses import replace
 from typing import Any
 
-from gradewell.models.llm.prompt import Prompt
+from gradewell.models.llm.prompt import JudgePrompt
 from gradewell.records.credentials import Doubt
 from gradewell.records.hiding import stand_in
 from gradewell.records.secrets import SHORTEST_SECRET, known_secrets, secrets_in, with_texts
 
 
-def withheld(prompt: Prompt) -> tuple[Prompt, dict[str, str]]:
+def with_placeholders(prompt: JudgePrompt) -> tuple[JudgePrompt, dict[str, str]]:
     """The prompt to send, and by each stand-in its credential. An answer is graded as it is."""
     found = secrets_in("\n".join(prompt.material.values()), known_secrets(), Doubt.NONE)
     answer = prompt.material.get("answer", "")

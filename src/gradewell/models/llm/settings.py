@@ -16,7 +16,7 @@ _OURS = ("model", "messages", "contents", "system", "stream", "tools", "tool_cho
 
 
 @dataclass
-class Settings:
+class ProviderSettings:
     provider: str
     model: str
     base_url: str | None = None
@@ -48,10 +48,10 @@ class Settings:
         )
 
 
-def read_settings(provider: str, text: str) -> Settings:
+def read_settings(provider: str, text: str) -> ProviderSettings:
     """From what follows `provider:` in a spec."""
     model, _, options = text.partition("?")
-    settings = Settings(provider, model.strip())
+    settings = ProviderSettings(provider, model.strip())
     for option in filter(None, options.split("&")):
         name, equals, written = option.partition("=")
         name = name.strip()
@@ -87,7 +87,7 @@ def checked_url(url: str, source: str) -> str:
     raise BadInput(f"{source} is not a URL. Write it like https://gateway.example.com/v1")
 
 
-def langsmith_gateway(settings: Settings, path: str) -> str | None:
+def langsmith_gateway(settings: ProviderSettings, path: str) -> str | None:
     """The address that LangChain calls when LANGSMITH_GATEWAY is on. Its key is then used."""
     gateway = setting("LANGSMITH_GATEWAY") or "no"
     if gateway.lower() in ("false", "0", "no"):

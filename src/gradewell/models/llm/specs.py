@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gradewell.files.modules import load_object, split_reference
 from gradewell.models.errors import brief, classify
-from gradewell.models.llm.backend import Backend
+from gradewell.models.llm.backend import JudgeBackend
 from gradewell.models.llm.function import FunctionBackend
 from gradewell.models.llm.settings import read_settings
 from gradewell.records.errors import BadInput, listed, missing_extra
@@ -30,21 +30,25 @@ _LANGCHAIN_NAMES = {
 }
 
 
-def backend_for(spec: object, ceiling: int) -> Backend:
-    """From `PROVIDER:MODEL`, `file.py:name`, a LangChain chat model or a function."""
+def backend_for(spec: object, concurrency: int) -> JudgeBackend:
+    """From `PROVIDER:MODEL`, `file.py:name`, a backend, a LangChain chat model or a function."""
     if isinstance(spec, str) and _names_python(spec):
         spec = load_object(spec)
     if isinstance(spec, str):
-        return _provider_backend(spec, ceiling)
+        return _provider_backend(spec, concurrency)
+    if isinstance(spec, type) and issubclass(spec, JudgeBackend):
+        raise BadInput(f"The judge `{spec.__name__}` is a class. Give an instance of it.")
+    if isinstance(spec, JudgeBackend):
+        return spec
     if hasattr(spec, "ainvoke"):
         from gradewell.models.llm.langchain import LangChainBackend
 
         return LangChainBackend(spec)
     if callable(spec):
-        return FunctionBackend(spec, ceiling)
+        return FunctionBackend(spec, concurrency)
     raise BadInput(
-        f"A {type(spec).__name__} is no judge. Give `embedded`, `local`, PROVIDER:MODEL, a "
-        "LangChain chat model, or a function that takes a prompt."
+        f"A {type(spec).__name__} is not a judge. Give `embedded`, `local`, PROVIDER:MODEL, a "
+        "LangChain chat model, a JudgeBackend, or a function that takes a prompt."
     )
 
 
@@ -62,7 +66,7 @@ def _provider_of(spec: str) -> str | None:
     return name if name in _PROVIDERS else _LANGCHAIN_NAMES.get(name)
 
 
-def _provider_backend(spec: str, ceiling: int) -> Backend:
+def _provider_backend(spec: str, concurrency: int) -> JudgeBackend:
     provider = _provider_of(spec)
     if not provider or not (settings := read_settings(provider, spec.partition(":")[2])).model:
         raise BadInput(
@@ -73,7 +77,7 @@ def _provider_backend(spec: str, ceiling: int) -> Backend:
     module, opener = _PROVIDERS[provider]
     try:
         backends = importlib.import_module(f"gradewell.models.llm.providers.{module}")
-        backend: Backend = getattr(backends, opener)(settings, ceiling)
+        backend: JudgeBackend = getattr(backends, opener)(settings, concurrency)
     except BadInput:
         raise
     except Exception as error:

@@ -1,4 +1,4 @@
-"""Asks the local model for a reply in JSON, or for how far it leans to Yes."""
+"""Asks the local model for a reply in JSON, or for the log-odds of a Yes."""
 
 import asyncio
 import math
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import httpx2
 
-from gradewell.models.llm.backend import Reply, Request, Way
+from gradewell.models.llm.backend import JudgeBackend, JudgeReply, JudgeRequest
 from gradewell.models.local.files import digest_of, model_file
 from gradewell.models.local.server import WINDOW_SETTING, Address, llama_cpp, serve
 from gradewell.records.errors import NoVerdict
@@ -21,14 +21,12 @@ _TOP_TOKENS = 20
 _ROLES = ("user", "assistant")
 
 
-class LocalBackend:
+class LocalBackend(JudgeBackend):
     """Has no timeout: a call may wait long for its turn, and a slow machine is no fault."""
 
     cacheable = True
     sets_temperature = True
-    model: str | None = None
-    provider: str | None = None
-    ways: tuple[Way, ...] = ("schema",)
+    methods = ("schema",)
 
     def __init__(self, name: str) -> None:
         llama_cpp()  # say that the extra is missing before any download
@@ -36,15 +34,14 @@ class LocalBackend:
         self._file = model_file(name.partition(":")[2].strip())
         self.identity = digest_of(self._file)
         self.turn = asyncio.Lock()
-        """Held over calls that share their start, since the model keeps only its last prompt."""
+        """A lock for calls that share a prefix: the model caches only its last prompt."""
         self._http = httpx2.AsyncClient(timeout=None, trust_env=False)
         self._address: Address | None = None
 
-    def prepare(self) -> Address:
-        """Load the model. Blocks."""
-        return serve(self._file, self.identity)
+    def prepare(self) -> None:
+        self._address = serve(self._file, self.identity)
 
-    async def send(self, request: Request) -> Reply:
+    async def send(self, request: JudgeRequest) -> JudgeReply:
         options: Fields = {"json_schema": request.schema}
         if request.temperature is not None:
             options["temperature"] = request.temperature
@@ -52,7 +49,9 @@ class LocalBackend:
             reply, usage = await self._complete(
                 request.system, [request.user], _MOST_REPLY_TOKENS, **options
             )
-        return Reply(reply["content"], usage, "length" if reply["stop_type"] == "limit" else "stop")
+        return JudgeReply(
+            reply["content"], usage, "length" if reply["stop_type"] == "limit" else "stop"
+        )
 
     async def logit(self, system: str, turns: Sequence[str]) -> tuple[float, Usage]:
         """The log-odds that the reply starts with Yes and not with No."""
@@ -117,7 +116,8 @@ class LocalBackend:
         return tokens
 
     async def _post(self, path: str, **body: object) -> Fields:
-        url, key = self._address = self._address or await asyncio.to_thread(self.prepare)
+        self._address = self._address or await asyncio.to_thread(serve, self._file, self.identity)
+        url, key = self._address
         headers = {"authorization": f"Bearer {key}"}
         response = await self._http.post(f"{url}/{path}", json=body, headers=headers)
         reply: Fields = response.json()

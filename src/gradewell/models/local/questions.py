@@ -1,9 +1,9 @@
-"""What the local model is asked, in a form that one word answers, and what its lean is worth."""
+"""The yes-or-no prompts of the local model, each with its calibration."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gradewell.models.llm.prompt import defused
+from gradewell.models.llm.prompt import escape_control_tokens
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,12 @@ class Question:
     """What to call a part of the material, where not by its name."""
     slope: float = 0.3
     threshold: float = 0.0
-    """A model's logit is too bold. The calibrated log-odds are `slope * (logit - threshold)`."""
+    """A model's logit is overconfident. Calibrated, it is `slope * (logit - threshold)`."""
 
     def prompt(self, material: Mapping[str, str]) -> str:
         """A part's later lines are indented, so that no text can pose as another part."""
         parts = [
-            f"{self._label(name)}: " + "\n  ".join(defused(text).splitlines())
+            f"{self._label(name)}: " + "\n  ".join(escape_control_tokens(text).splitlines())
             for name, text in material.items()
         ]
         return "\n".join([*parts, f"\n{self.text} Yes or No?"])

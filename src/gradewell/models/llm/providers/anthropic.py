@@ -4,9 +4,9 @@ from typing import Any
 
 import anthropic
 
-from gradewell.models.llm.backend import REPLY_NAME, Reply, Request
+from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
-from gradewell.models.llm.settings import Settings, langsmith_gateway, merged, setting
+from gradewell.models.llm.settings import ProviderSettings, langsmith_gateway, merged, setting
 from gradewell.records.values import Fields
 from gradewell.wire.usage import read_usage
 
@@ -14,16 +14,16 @@ _PUBLIC_URL = "https://api.anthropic.com"
 
 
 class Messages(base.ProviderBackend):
-    def __init__(self, settings: Settings, client: Any, url: str | None) -> None:
+    def __init__(self, settings: ProviderSettings, client: Any, url: str | None) -> None:
         super().__init__(settings, url or client.base_url)
         self._client = client
         self._create = client.messages.with_raw_response.create
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         fields = base.temperature(request)
-        if request.way == "schema":
+        if request.method == "schema":
             fields["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-        elif request.way == "tool":
+        elif request.method == "tool":
             fields["tools"] = [{**base.TOOL, "input_schema": request.schema}]
             fields["tool_choice"] = {"type": "tool", "name": REPLY_NAME}
         response = await self._create(
@@ -39,7 +39,7 @@ class Messages(base.ProviderBackend):
         await self._client.close()
 
 
-def open_anthropic(settings: Settings, ceiling: int) -> Messages:
+def open_anthropic(settings: ProviderSettings, concurrency: int) -> Messages:
     url = settings.url("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL")
     url = url or langsmith_gateway(settings, "anthropic")
     key = settings.key("ANTHROPIC_API_KEY")
@@ -58,7 +58,7 @@ def open_anthropic(settings: Settings, ceiling: int) -> Messages:
     return Messages(settings, client, url)
 
 
-def open_vertex(settings: Settings, ceiling: int) -> Messages:
+def open_vertex(settings: ProviderSettings, concurrency: int) -> Messages:
     url = settings.url("ANTHROPIC_VERTEX_BASE_URL")
     place: Fields = {"region": setting("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION") or "global"}
     if project := setting("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"):
@@ -71,15 +71,15 @@ def open_vertex(settings: Settings, ceiling: int) -> Messages:
     return Messages(settings, client, url)
 
 
-def _options(settings: Settings) -> Fields:
+def _options(settings: ProviderSettings) -> Fields:
     base.add_custom_headers(settings, setting("ANTHROPIC_CUSTOM_HEADERS"))
     return base.client_options(anthropic, settings, setting("ANTHROPIC_PROXY"))
 
 
-def _read(body: Fields) -> Reply:
+def _read(body: Fields) -> JudgeReply:
     blocks = body.get("content") or []
     calls = [block.get("input") for block in blocks if block.get("type") == "tool_use"]
     content = calls[0] if calls else "".join(block.get("text") or "" for block in blocks)
     ending = body.get("stop_reason")
     is_void = ending == "schema_enforcement_failed"
-    return Reply("" if is_void else content, read_usage(body.get("usage")), ending)
+    return JudgeReply("" if is_void else content, read_usage(body.get("usage")), ending)

@@ -2,14 +2,21 @@
 
 import asyncio
 import contextvars
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Container
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from gradewell.models.errors import causes
-from gradewell.models.llm.backend import REPLY_DESCRIPTION, REPLY_NAME, Reply, Request, Way
-from gradewell.models.llm.settings import Settings, merged
+from gradewell.models.llm.backend import (
+    REPLY_DESCRIPTION,
+    REPLY_NAME,
+    JudgeBackend,
+    JudgeReply,
+    JudgeRequest,
+    OutputMethod,
+)
+from gradewell.models.llm.settings import ProviderSettings, merged
 from gradewell.records.errors import GradewellError, describe
 from gradewell.records.secrets import is_secret_name, keep_secret
 from gradewell.records.values import Fields, fingerprint, loads
@@ -30,16 +37,16 @@ class ProviderError(GradewellError):
         self.status_code = status_code
 
 
-class ProviderBackend(ABC):
+class ProviderBackend(JudgeBackend):
     cacheable = True
-    ways: tuple[Way, ...] = ("schema", "tool", "text")
+    methods: tuple[OutputMethod, ...] = ("schema", "tool", "text")
 
-    def __init__(self, settings: Settings, url: object, *more: object) -> None:
+    def __init__(self, settings: ProviderSettings, url: object, *more: object) -> None:
         """`more` is whatever else decides which model answers, such as a region."""
         self.settings = settings
         self.name = settings.name
-        self.model: str | None = settings.model
-        self.provider: str | None = settings.provider
+        self.model = settings.model
+        self.provider = settings.provider
         self.sets_temperature = "temperature" not in settings.fields
         address = urlsplit(str(url))
         # A gateway may choose the model by a header. A new key changes no reply.
@@ -50,7 +57,7 @@ class ProviderBackend(ABC):
         self.identity = fingerprint(self.name, host, address.path.rstrip("/"), extras or "")
         keep_secret({"api_key": settings.api_key or "", **dict(named)})
 
-    async def send(self, request: Request) -> Reply:
+    async def send(self, request: JudgeRequest) -> JudgeReply:
         try:
             # Without a new context, a traced SDK would add this call to the agent's trace.
             return await asyncio.create_task(self.call(request), context=contextvars.Context())
@@ -61,14 +68,11 @@ class ProviderBackend(ABC):
             raise ProviderError(text[:4000]) from error
 
     @abstractmethod
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         """One call, with the SDK's own retries switched off."""
 
-    @abstractmethod
-    async def aclose(self) -> None: ...
 
-
-def read_body(body: str | bytes, read: Callable[[Fields], Reply]) -> Reply:
+def read_body(body: str | bytes, read: Callable[[Fields], JudgeReply]) -> JudgeReply:
     """From the raw reply, since compatible servers leave out fields that an SDK's types need."""
     try:
         answered = loads(body)
@@ -78,10 +82,10 @@ def read_body(body: str | bytes, read: Callable[[Fields], Reply]) -> Reply:
             raise ProviderError(str(error), code if isinstance(code, int) else 500)
         return read(answered)
     except (ValueError, TypeError, AttributeError):
-        return Reply(None)
+        return JudgeReply(None)
 
 
-def add_custom_headers(settings: Settings, lines: str | None) -> None:
+def add_custom_headers(settings: ProviderSettings, lines: str | None) -> None:
     """Adds the headers that an SDK reads from a variable, so that they count in the identity."""
     pairs = (line.partition(":") for line in (lines or "").splitlines())
     given = {name.lower() for name in settings.headers}
@@ -90,7 +94,7 @@ def add_custom_headers(settings: Settings, lines: str | None) -> None:
             settings.headers[name.strip()] = value.strip()
 
 
-def client_options(sdk: Any, settings: Settings, proxy: str | None) -> Fields:
+def client_options(sdk: Any, settings: ProviderSettings, proxy: str | None) -> Fields:
     """For the SDKs of OpenAI and Anthropic, whose clients are built alike."""
     return {
         "max_retries": 0,
@@ -112,7 +116,7 @@ def placed(fields: Fields, on_top: Container[str], section: str) -> Fields:
     return merged(outer, {section: inner} if inner else {})
 
 
-def temperature(request: Request) -> Fields:
+def temperature(request: JudgeRequest) -> Fields:
     return {} if request.temperature is None else {"temperature": request.temperature}
 
 

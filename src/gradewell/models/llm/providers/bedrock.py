@@ -8,18 +8,18 @@ import boto3
 from botocore.config import Config
 from botocore.utils import get_environ_proxies
 
-from gradewell.models.llm.backend import REPLY_NAME, Reply, Request
+from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
-from gradewell.models.llm.settings import Settings, merged, setting
+from gradewell.models.llm.settings import ProviderSettings, merged, setting
 from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.usage import read_usage
 
 
 class Converse(base.ProviderBackend):
-    ways = ("tool", "schema", "text")  # More of its models take a tool than a schema.
+    methods = ("tool", "schema", "text")  # More of its models take a tool than a schema.
 
-    def __init__(self, settings: Settings, ceiling: int) -> None:
+    def __init__(self, settings: ProviderSettings, concurrency: int) -> None:
         if settings.api_key:
             raise BadInput("Bedrock takes no `api_key`. Set AWS_BEARER_TOKEN_BEDROCK instead.")
         session = boto3.Session(region_name=setting("AWS_REGION"))
@@ -29,7 +29,7 @@ class Converse(base.ProviderBackend):
             retries={"total_max_attempts": 1},
             connect_timeout=base.CONNECT_TIMEOUT,
             read_timeout=base.CALL_TIMEOUT,
-            max_pool_connections=ceiling,
+            max_pool_connections=concurrency,
         )
         self._client = session.client("bedrock-runtime", endpoint_url=settings.url(), config=config)
         super().__init__(settings, self._client.meta.endpoint_url)
@@ -42,19 +42,19 @@ class Converse(base.ProviderBackend):
         inference = {n: fields.pop(n) for n in known["inferenceConfig"].members if n in fields}
         fields = merged({"inferenceConfig": inference}, fields)
         self._fields = base.placed(fields, known, "additionalModelRequestFields")
-        self._threads = ThreadPoolExecutor(ceiling, "gradewell-judge")
+        self._threads = ThreadPoolExecutor(concurrency, "gradewell-judge")
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         fields: Fields = {
             "modelId": self.model,
             "system": [{"text": request.system}],
             "messages": [{"role": "user", "content": [{"text": request.user}]}],
             "inferenceConfig": base.temperature(request),
         }
-        if request.way == "tool":
+        if request.method == "tool":
             tool = {"toolSpec": {**base.TOOL, "inputSchema": {"json": request.schema}}}
             fields["toolConfig"] = {"tools": [tool], "toolChoice": {"tool": {"name": REPLY_NAME}}}
-        elif request.way == "schema":
+        elif request.method == "schema":
             schema = {"jsonSchema": {"name": REPLY_NAME, "schema": dumps(request.schema)}}
             fields["outputConfig"] = {"textFormat": {"type": "json_schema", "structure": schema}}
         sent = self._threads.submit(self._client.converse, **merged(fields, self._fields))
@@ -62,7 +62,7 @@ class Converse(base.ProviderBackend):
         blocks = base.dig(body, "output", "message", "content") or []
         calls = [block["toolUse"].get("input") for block in blocks if "toolUse" in block]
         content = calls[0] if calls else "".join(block.get("text", "") for block in blocks)
-        return Reply(content, read_usage(body.get("usage")), body.get("stopReason"))
+        return JudgeReply(content, read_usage(body.get("usage")), body.get("stopReason"))
 
     async def aclose(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -5,9 +5,9 @@ from typing import Any
 import httpx2
 from google import genai
 
-from gradewell.models.llm.backend import Reply, Request
+from gradewell.models.llm.backend import JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
-from gradewell.models.llm.settings import Settings, setting
+from gradewell.models.llm.settings import ProviderSettings, setting
 from gradewell.records.values import Fields
 from gradewell.wire.finish_reasons import ending_of
 from gradewell.wire.usage import read_usage
@@ -18,9 +18,9 @@ _REQUEST_FIELDS = ("generationConfig", "safetySettings", "labels", "cachedConten
 
 
 class GenerateContent(base.ProviderBackend):
-    ways = ("schema", "text")
+    methods = ("schema", "text")
 
-    def __init__(self, settings: Settings, url: str | None, **login: Any) -> None:
+    def __init__(self, settings: ProviderSettings, url: str | None, **login: Any) -> None:
         super().__init__(settings, url or "", login.get("location"))
         # Given no client, the SDK prefers aiohttp, which knows no SOCKS proxy.
         self._http = httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None))
@@ -35,13 +35,13 @@ class GenerateContent(base.ProviderBackend):
         self._client = genai.Client(http_options=options, **login)
         self._generate: Any = self._client.aio.models.generate_content
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         config = base.temperature(request) | {
             "system_instruction": request.system,
             "automatic_function_calling": {"disable": True},
             "should_return_http_response": True,
         }
-        if request.way == "schema":
+        if request.method == "schema":
             config["response_mime_type"] = "application/json"
             config["response_json_schema"] = request.schema
         response = await self._generate(model=self.model, contents=request.user, config=config)
@@ -52,10 +52,10 @@ class GenerateContent(base.ProviderBackend):
         self._client.close()
 
 
-def open_google(settings: Settings, ceiling: int) -> base.ProviderBackend:
+def open_google(settings: ProviderSettings, concurrency: int) -> base.ProviderBackend:
     switch = setting("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI") or ""
     if switch.lower() in ("true", "1"):
-        return open_vertex(settings, ceiling)
+        return open_vertex(settings, concurrency)
     url = settings.url("GOOGLE_GEMINI_BASE_URL") or _PUBLIC_URL
     key = settings.key("GOOGLE_API_KEY", "GEMINI_API_KEY")
     if not key and url == _PUBLIC_URL:
@@ -63,11 +63,11 @@ def open_google(settings: Settings, ceiling: int) -> base.ProviderBackend:
     return GenerateContent(settings, url, vertexai=False, api_key=key or base.NO_KEY)
 
 
-def open_vertex(settings: Settings, ceiling: int) -> base.ProviderBackend:
+def open_vertex(settings: ProviderSettings, concurrency: int) -> base.ProviderBackend:
     if settings.model.startswith("claude"):
         from gradewell.models.llm.providers import anthropic
 
-        return anthropic.open_vertex(settings, ceiling)
+        return anthropic.open_vertex(settings, concurrency)
     url = settings.url("GOOGLE_VERTEX_BASE_URL")
     project = setting("GOOGLE_CLOUD_PROJECT")
     key = settings.key() if project else settings.key("GOOGLE_API_KEY", "GEMINI_API_KEY")
@@ -77,7 +77,7 @@ def open_vertex(settings: Settings, ceiling: int) -> base.ProviderBackend:
     return GenerateContent(settings, url, vertexai=True, project=project, location=location)
 
 
-def _read(body: Fields) -> Reply:
+def _read(body: Fields) -> JudgeReply:
     parts = base.dig(body, "candidates", 0, "content", "parts") or []
     content = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
-    return Reply(content, read_usage(body.get("usageMetadata")), ending_of(body))
+    return JudgeReply(content, read_usage(body.get("usageMetadata")), ending_of(body))

@@ -4,9 +4,9 @@ from typing import Any
 
 import ollama
 
-from gradewell.models.llm.backend import Reply, Request
+from gradewell.models.llm.backend import JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
-from gradewell.models.llm.settings import Settings, merged, setting
+from gradewell.models.llm.settings import ProviderSettings, merged, setting
 from gradewell.models.llm.truncation import fewest_tokens
 from gradewell.records.values import Fields
 from gradewell.wire.usage import read_usage
@@ -16,9 +16,9 @@ _ROOM_FOR_REPLY = 1024
 
 
 class Chat(base.ProviderBackend):
-    ways = ("schema", "text")
+    methods = ("schema", "text")
 
-    def __init__(self, settings: Settings, ceiling: int) -> None:
+    def __init__(self, settings: ProviderSettings, concurrency: int) -> None:
         host = settings.url("OLLAMA_BASE_URL") or setting("OLLAMA_HOST") or "127.0.0.1:11434"
         host = host.removesuffix("/v1")
         if key := settings.key("OLLAMA_API_KEY"):
@@ -30,19 +30,19 @@ class Chat(base.ProviderBackend):
         self._fields = base.placed(settings.fields, ("think", "keep_alive", "options"), "options")
         self._window = _DEFAULT_WINDOW
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         # The window only grows, since each change loads the model again.
         while self._window < 2 * fewest_tokens(request) + _ROOM_FOR_REPLY:
             self._window *= 2
         window = {"num_ctx": self._window} if self._window > _DEFAULT_WINDOW else {}
         fields: Fields = {"options": base.temperature(request) | window}
-        if request.way == "schema":
+        if request.method == "schema":
             fields["format"] = request.schema
         response = await self._client.chat(
             self.model, request.messages, **merged(fields, self._fields)
         )
         usage = read_usage(response.model_dump())
-        return Reply(response.message.content, usage, response.done_reason)
+        return JudgeReply(response.message.content, usage, response.done_reason)
 
     async def aclose(self) -> None:
         await self._client.close()

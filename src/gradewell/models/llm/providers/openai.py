@@ -6,9 +6,9 @@ from typing import Any
 
 import openai
 
-from gradewell.models.llm.backend import REPLY_NAME, Reply, Request
+from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
-from gradewell.models.llm.settings import Settings, langsmith_gateway, merged, setting
+from gradewell.models.llm.settings import ProviderSettings, langsmith_gateway, merged, setting
 from gradewell.records.errors import missing_extra
 from gradewell.records.values import Fields
 from gradewell.wire.usage import read_usage
@@ -19,17 +19,17 @@ _AZURE_SCOPE = "https://cognitiveservices.azure.com/.default"
 
 
 class ChatCompletions(base.ProviderBackend):
-    def __init__(self, settings: Settings, client: openai.AsyncOpenAI, url: str) -> None:
+    def __init__(self, settings: ProviderSettings, client: openai.AsyncOpenAI, url: str) -> None:
         super().__init__(settings, url)
         self._client = client
         self._create: Any = client.chat.completions.with_raw_response.create
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: JudgeRequest) -> JudgeReply:
         fields = base.temperature(request)
-        if request.way == "schema":
+        if request.method == "schema":
             schema = {"name": REPLY_NAME, "strict": True, "schema": request.schema}
             fields["response_format"] = {"type": "json_schema", "json_schema": schema}
-        elif request.way == "tool":
+        elif request.method == "tool":
             tool = {**base.TOOL, "parameters": request.schema}
             fields["tools"] = [{"type": "function", "function": tool}]
             fields["tool_choice"] = {"type": "function", "function": {"name": REPLY_NAME}}
@@ -44,11 +44,11 @@ class ChatCompletions(base.ProviderBackend):
         await self._client.close()
 
 
-def open_openai(settings: Settings, ceiling: int) -> ChatCompletions:
+def open_openai(settings: ProviderSettings, concurrency: int) -> ChatCompletions:
     if setting("OPENAI_API_TYPE") == "azure" and not settings.url("OPENAI_BASE_URL"):
         settings.base_url = settings.url("AZURE_OPENAI_ENDPOINT", "OPENAI_API_BASE")
         settings.api_key = settings.key("AZURE_OPENAI_API_KEY", "OPENAI_API_KEY")
-        return open_azure(settings, ceiling)
+        return open_azure(settings, concurrency)
     url = settings.url("OPENAI_BASE_URL", "OPENAI_API_BASE")
     url = url or langsmith_gateway(settings, "openai/v1") or _PUBLIC_URL
     key = settings.key("OPENAI_API_KEY")
@@ -60,7 +60,7 @@ def open_openai(settings: Settings, ceiling: int) -> ChatCompletions:
     return ChatCompletions(settings, client, url)
 
 
-def open_azure(settings: Settings, ceiling: int) -> ChatCompletions:
+def open_azure(settings: ProviderSettings, concurrency: int) -> ChatCompletions:
     """The model's name is that of a deployment."""
     if not (url := settings.url("AZURE_OPENAI_ENDPOINT")):
         raise settings.needs("the address of your resource", "AZURE_OPENAI_ENDPOINT")
@@ -87,7 +87,7 @@ def open_azure(settings: Settings, ceiling: int) -> ChatCompletions:
     return ChatCompletions(settings, client, url)
 
 
-def _entra_id(settings: Settings) -> Callable[[], Awaitable[str]]:
+def _entra_id(settings: ProviderSettings) -> Callable[[], Awaitable[str]]:
     try:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
     except ImportError:
@@ -97,17 +97,17 @@ def _entra_id(settings: Settings) -> Callable[[], Awaitable[str]]:
     return lambda: asyncio.to_thread(token)
 
 
-def _options(settings: Settings) -> Fields:
+def _options(settings: ProviderSettings) -> Fields:
     base.add_custom_headers(settings, setting("OPENAI_CUSTOM_HEADERS"))
     organization = setting("OPENAI_ORG_ID", "OPENAI_ORGANIZATION")
     options = base.client_options(openai, settings, setting("OPENAI_PROXY"))
     return options | {"organization": organization}
 
 
-def _read(body: Fields) -> Reply:
+def _read(body: Fields) -> JudgeReply:
     message = base.dig(body, "choices", 0, "message") or {}
     content = base.dig(message, "tool_calls", 0, "function", "arguments") or message.get("content")
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)
     ending = "refusal" if message.get("refusal") else base.dig(body, "choices", 0, "finish_reason")
-    return Reply(content, read_usage(body.get("usage")), ending)
+    return JudgeReply(content, read_usage(body.get("usage")), ending)
