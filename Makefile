@@ -21,7 +21,16 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python benchmarks/overhead.py $(ARGS)
 
-.venv/%.installed: pyproject.toml
-	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+# pip, since it knows a user's mirror.
+.venv/starters.installed: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[starters]"
+	touch $@
+
+# uv, since pip takes minutes over the tests' many packages.
+.venv/dev.installed: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
 	touch $@
