@@ -78,18 +78,19 @@ def test_a_read_only_store_can_be_read(is_in_use):
     assert (refused.returncode, "readonly" in refused.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(
-    "tables",
-    [
-        "CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('ae10')",
-        "CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('0001')",
-        "CREATE TABLE alembic_version (version_num)",
-        "CREATE TABLE sessions (id)",
-    ],
-)
-def test_another_applications_database_is_left_alone(tables):
+@pytest.mark.parametrize("version", ["ae10", "0001"])
+def test_a_store_shares_a_database_with_an_application_that_uses_alembic(version):
     with closing(sqlite3.connect("app.db")) as database:
-        database.executescript(tables)
+        database.execute(f"CREATE TABLE alembic_version AS SELECT '{version}' AS version_num")
+        os.environ["GRADEWELL_STORE"] = "sqlite:///app.db"
+        run()
+        assert gw.Experiment.load("r").summary().scores["exact_match"].graded == 1
+        assert database.execute("SELECT * FROM alembic_version").fetchall() == [(version,)]
+
+
+def test_a_database_that_has_one_of_our_table_names_is_left_alone():
+    with closing(sqlite3.connect("app.db")) as database:
+        database.execute("CREATE TABLE sessions (id)")
     before = Path("app.db").read_bytes()
 
     with pytest.raises(StoreError, match="belongs to another application"):

@@ -14,7 +14,6 @@ from support.server import serving
 import gradewell as gw
 from gradewell.store.database import open_store
 from gradewell.store.keys import list_keys
-from gradewell.store.schema import FORMAT
 
 RELEASED = Path(__file__).with_name("released")
 
@@ -30,8 +29,11 @@ def schema_of(path):
         return set(database.execute(columns)), set(database.execute(indexed))
 
 
-def test_the_schema_changes_only_with_the_format():
-    unpack(RELEASED / f"{FORMAT}.db.gz", "released.db")
+@pytest.mark.parametrize("packed", sorted(RELEASED.glob("*.db.gz")), ids=lambda path: path.name)
+def test_it_gets_the_schema_of_a_new_store(packed):
+    """A format that has a file here is not migrated, so this fails if its schema changes."""
+    unpack(packed, "released.db")
+    open_store("sqlite:///released.db")
     open_store()
     assert schema_of(".gradewell/store.db") == schema_of("released.db")
 

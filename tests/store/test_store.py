@@ -53,7 +53,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(project):
     run(echo).store.engine.dispose()
     path = project / ".gradewell" / "store.db"
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        connection.execute("UPDATE gradewell_format SET version = '9999'")
     before = path.read_bytes()
     with pytest.raises(gw.GradewellError, match="Upgrade gradewell"):
         run(echo)

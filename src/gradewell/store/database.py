@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, inspect, make_url, select
+from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy import Connection as Connection
 from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -20,17 +20,15 @@ from gradewell.records.errors import (
     RateLimitedError,
     StoreError,
     describe,
-    listed,
     missing_extra,
 )
 from gradewell.store import schema as tables
 from gradewell.store.location import locate, make_database_file, make_folder
+from gradewell.store.migrations.formats import FORMAT, create_tables, read_format
 
 FILE_NAME = "store.db"
 _BUSY_SECONDS = 120
 _EXCLUSIVE_LOCK = 0x67726164  # any number that every writer agrees on
-_IN_EVERY_FORMAT = {"experiments", "trials", "spans"}
-"""These tables tell a store from another application's database that Alembic looks after."""
 _INCREMENTAL = 2
 _PAGES_AT_ONCE = 10_000
 
@@ -208,39 +206,20 @@ def _sqlite_engine(url: URL, **options: object) -> Engine:
 
 def _with_schema(store: Store) -> Store:
     with store.read() as connection:
-        found = _format_of(store, connection)
-    if found is None:
-        if store.is_sqlite:
-            _switch_to_wal(store)
-        with store.write(exclusive=True) as connection:
-            if (found := _format_of(store, connection)) is None:
-                tables.schema.create_all(connection, checkfirst=False)
-                connection.execute(tables.formats.insert().values(version_num=tables.FORMAT))
-                return store
-    if found != tables.FORMAT:
-        raise StoreError(
-            f"This store has format {found}, and this gradewell reads up to {tables.FORMAT}. "
-            "Upgrade gradewell. The store was not changed."
-        )
+        found = read_format(connection, store.address)
+    if found == FORMAT:
+        return store
+    if found is None and store.is_sqlite:
+        _switch_to_wal(store)
+    with store.write(exclusive=True) as connection:
+        found = read_format(connection, store.address)  # another process may have come first
+        if found is None:
+            create_tables(connection)
+        elif found != FORMAT:
+            from gradewell.store.migrations.upgrade import upgrade
+
+            upgrade(connection, store.address)
     return store
-
-
-def _format_of(store: Store, connection: Connection) -> str | None:
-    """None for a database in which a store can be made."""
-    names = set(inspect(connection).get_table_names())
-    if not (shared := names.intersection(tables.schema.tables)):
-        return None
-    found: str | None = None
-    if {tables.formats.name, *_IN_EVERY_FORMAT} <= names:
-        found = connection.scalar(select(tables.formats.c.version_num))
-    if found is None:
-        schema = ", or an empty schema: end the URL in ?options=-csearch_path%3DSCHEMA"
-        raise StoreError(
-            f"The database at {store.address} belongs to another application: it has the table "
-            f"{listed(sorted(shared), 3)}. It was not changed. Give gradewell a database of its "
-            f"own{'' if store.is_sqlite else schema}."
-        )
-    return found
 
 
 def _shrink(connection: Connection) -> None:

@@ -21,7 +21,7 @@ import gradewell as gw  # noqa: E402
 from gradewell.evaluators import correctness, similarity  # noqa: E402
 from gradewell.store.database import open_store  # noqa: E402
 from gradewell.store.keys import create_key  # noqa: E402
-from gradewell.store.schema import FORMAT  # noqa: E402
+from gradewell.store.migrations.formats import FORMAT  # noqa: E402
 
 
 @gw.trace(kind="tool")

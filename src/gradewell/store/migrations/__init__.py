@@ -1,0 +1,1 @@
+"""The store's format, and the migration from the released format before it."""

@@ -1,0 +1,64 @@
+"""The tables of datasets and their examples."""
+
+from sqlalchemy import (
+    Column,
+    Double,
+    Index,
+    Integer,
+    Table,
+    Text,
+)
+
+from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
+
+datasets = Table(
+    "datasets",
+    schema,
+    Column("pk", Pk, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    Column("name", Text, nullable=False, unique=True),
+    required("description", Text, "''"),
+    required("created_at", Double),
+    required("metadata", Text, "'{}'"),
+    required("extras", Text, "'{}'"),  # what a client keeps with it, such as schemas
+    required("uuids_up_to", Integer, "0"),  # the last version whose examples all have a UUID
+    sqlite_autoincrement=True,
+)
+
+dataset_versions = Table(
+    "dataset_versions",
+    schema,
+    owner("dataset_pk", "datasets", primary_key=True),
+    Column("version", Integer, primary_key=True),
+    required("created_at", Double),
+    required("size", Integer),
+)
+
+dataset_tags = Table(
+    "dataset_tags",
+    schema,
+    owner("dataset_pk", "datasets", primary_key=True),
+    Column("tag", Text, primary_key=True),
+    required("version", Integer),
+)
+
+# A row is one revision of an example. It belongs to the versions added_in <= v < removed_in.
+examples = Table(
+    "examples",
+    schema,
+    Column("revision", Pk, primary_key=True, autoincrement=False),
+    required("dataset_pk", Pk),
+    required("id", Text),
+    required("position", Integer),
+    required("added_in", Integer),
+    Column("removed_in", Integer),
+    required("content", Text),  # a hash of inputs and outputs, which pairs trials
+    Column("uuid", Text),  # its id in the API, given when a client first asks
+    Column("extras", Text),
+    required("inputs", Text),
+    required("outputs", Text),
+    required("metadata", Text),
+    required("splits", Text),
+    Index("examples_of_dataset", "dataset_pk"),
+    index_where("examples_by_uuid", "uuid", "uuid"),
+)

@@ -1,0 +1,32 @@
+"""The tables of API keys and browser sessions."""
+
+from sqlalchemy import (
+    Boolean,
+    Column,
+    Double,
+    Table,
+    Text,
+)
+
+from gradewell.store.schema.columns import Pk, owner, required, schema
+
+# Only hashes are kept, of keys and of sessions. A revoked key stays, so that the server stays shut.
+keys = Table(
+    "keys",
+    schema,
+    Column("pk", Pk, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    required("name", Text),
+    required("can_write", Boolean),
+    required("created_at", Double),
+    Column("revoked_at", Double),
+    sqlite_autoincrement=True,
+)
+
+sessions = Table(
+    "sessions",
+    schema,
+    Column("hash", Text, primary_key=True),
+    owner("key_pk", "keys"),
+    required("expires_at", Double),
+)

@@ -1,0 +1,56 @@
+"""The tables of spans and attachments."""
+
+from sqlalchemy import (
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
+
+spans = Table(
+    "spans",
+    schema,
+    Column("id", Text, primary_key=True),
+    required("experiment_pk", Pk),
+    required("trace_id", Text),
+    required("name", Text),
+    required("kind", Text),
+    required("started_at", Double),
+    Column("ended_at", Double),
+    Column("thread_id", Text),
+    Column("parent_id", Text),
+    Column("error", Text),
+    Column("model", Text),
+    Column("provider", Text),
+    Column("usage", Text),
+    Column("first_token", Double),
+    Column("example_uuid", Text),
+    Column("metadata", Text),
+    # Last, because SQLite reads through a long value to reach the columns behind it.
+    Column("extras", Text),  # the rest of what a client sent
+    Column("printed", Text),
+    Column("inputs", Text),
+    Column("outputs", Text),
+    Index("spans_of_experiment", "experiment_pk", "started_at"),
+    # A root span's id is its trace's, so only the others need an entry.
+    index_where("spans_of_trace", "trace_id", "parent_id"),
+    index_where("spans_of_example", "example_uuid", "example_uuid"),
+    index_where("spans_of_thread", "thread_id", "thread_id"),
+)
+
+attachments = Table(
+    "attachments",
+    schema,
+    Column("id", Text, primary_key=True),  # random: whoever knows it may read the content
+    owner("experiment_pk", "experiments", nullable=True),
+    owner("dataset_pk", "datasets", nullable=True),
+    required("owner_id", Text),  # a span's id, or an example's UUID
+    required("name", Text),
+    required("mime_type", Text),
+    required("content", LargeBinary),
+    Index("attachments_of_owner", "owner_id"),
+)

@@ -1,0 +1,48 @@
+"""The tables of traces that clients sent."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    Index,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+)
+
+from gradewell.store.schema.columns import Pk, index_where, measures, owner, required, schema
+
+# A row for each root span that a client sent, with the measures of its whole trace.
+traces = Table(
+    "traces",
+    schema,
+    Column("id", Text, primary_key=True),
+    owner("experiment_pk", "experiments"),
+    required("started_at", Double),
+    required("status", SmallInteger),
+    *measures(),
+    Column("alias", Text),  # the client's id for the trace, where that is not its root's
+    Column("error_kind", Text),
+    # A project's trace has a slot in the rollups. Its change is in microseconds since the epoch,
+    # and rises with every commit even if the clock does not.
+    Column("slot", BigInteger),
+    Column("change", BigInteger),
+    Index("traces_of_project", "experiment_pk", "started_at"),
+    index_where("traces_by_alias", "alias", "alias"),
+    index_where("traces_by_change", "experiment_pk change id", "change"),
+    index_where("traces_that_failed", "experiment_pk started_at error_kind", "error_kind"),
+    sqlite_with_rowid=False,
+)
+
+rollups = Table(
+    "ledger",
+    schema,
+    Column("pk", Pk, primary_key=True),
+    owner("experiment_pk", "experiments"),
+    required("first_start", Double),
+    required("last_start", Double),
+    required("entries", LargeBinary),
+    Index("ledger_of_project", "experiment_pk", "pk"),
+    sqlite_autoincrement=True,
+)
