@@ -61,7 +61,7 @@ def test_an_interrupted_run_is_not_paid_for_twice(model, how):
     over.set()
     if how == "SIGINT":
         assert (process.returncode, len(statuses())) == (3, 3)
-        assert "carries on" in said
+        assert "again to continue" in said
     assert run_command([*GENERATE, "--count", "6"]) == 0
     assert (len(statuses()), len(model.requests)) == (6, 7)
 

@@ -1,4 +1,4 @@
-"""The `gradewell` command. Its modules parse, call down and render; they hold no logic."""
+"""The `gradewell` command. Its modules parse arguments, call the library and print."""
 
 from gradewell.cli.app import main
 

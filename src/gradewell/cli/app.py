@@ -1,4 +1,4 @@
-"""The list of commands, with their startup and exit codes."""
+"""The list of commands, the entry point and the exit codes."""
 
 import atexit
 import os
@@ -62,7 +62,7 @@ def build_app(arguments: Sequence[str]) -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    # The list of commands quotes their docstrings, so it needs them all.
+    # The list of commands shows their docstrings, so it must import all of them.
     is_listing = not arguments or arguments[0] in app.help_flags
     with importing():
         for place, (name, home) in enumerate(_COMMANDS.items()):
@@ -71,13 +71,13 @@ def build_app(arguments: Sequence[str]) -> App:
                 command = resolve_name(path)
                 about = command.help if isinstance(command, App) else command.__doc__
             elif name == arguments[0]:
-                resolve_name(path)  # now, while the collector is held off
+                resolve_name(path)  # import now, while garbage collection is paused
             app.command(path, name=name, sort_key=place, help=about)
     return app
 
 
 def run_command(arguments: Sequence[str]) -> int:
-    """The exit code. What the user can fix is one message, without a traceback."""
+    """Run one command and return its exit code. A user's error is printed without a traceback."""
     speak_to("command")
     try:
         _load_dotenv()
@@ -101,7 +101,7 @@ def _load_dotenv() -> None:
     try:
         load_dotenv(find_dotenv(usecwd=True), encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
-        raise BadInput(f"can't read .env; save it as UTF-8. ({type(error).__name__})") from None
+        raise BadInput(f"Can't read .env. Save it as UTF-8. ({type(error).__name__})") from None
 
 
 def _fail(arguments: Sequence[str], message: str, *, quietly: bool = False) -> None:
@@ -112,7 +112,7 @@ def _fail(arguments: Sequence[str], message: str, *, quietly: bool = False) -> N
 
 
 def main() -> NoReturn:
-    # CI stops a job with SIGTERM, which should keep as much as Ctrl-C does.
+    # CI stops a job with SIGTERM. Handle it like Ctrl-C, so that finished trials are saved.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
@@ -123,13 +123,13 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except BrokenPipeError:  # as in `gradewell list | head`
         os._exit(Exit.DONE)
-    except Exception as error:  # Python's own traceback would show any key in the message
+    except Exception as error:  # Python's own traceback could print an API key
         sys.stderr.write(redact(traceback.format_exc()))
         _fail(sys.argv, describe(error), quietly=True)
         code = 1
-    # A thread that outlived its timeout can't be stopped, and Python would wait for it.
+    # Python waits for all threads at exit, and a timed-out call's thread can't be stopped.
     leave = threading.Timer(2.0, os._exit, [code])
     leave.daemon = True
     leave.start()
-    atexit.register(leave.cancel)  # it runs once the threads have ended, so exit handlers get time
+    atexit.register(leave.cancel)  # runs after the threads end, so other exit handlers can finish
     sys.exit(code)

@@ -23,14 +23,16 @@ def calibrate(
     cases: int = calibration.CASES_SHOWN,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a judge against people's labels, and correct the score for its bias.
+    """Measure a judge against human labels, and correct the score for its bias.
 
     Args:
-        sheet: Draw a blind sheet for a colleague to this .xlsx or .csv file.
+        sheet: Write a random sample to this .xlsx or .csv file, for a person to label. The judge's
+            verdicts are hidden.
         size: How many answers the sheet holds. Default: 100.
-        labels: A sheet that was filled in. Its labels are stored.
-        key: Only this score; the labels that are read speak of it alone.
-        picked: Someone chose which rows of the scored file to label, so don't correct from them.
+        labels: Read and store the labels from this filled-in sheet.
+        key: Calibrate only this score. Labels that are read apply only to it.
+        picked: The scored file's labelled rows are not a random sample, so do not use them to
+            correct the score.
         cases: How many false passes and false fails to show.
     """
     found = Experiment.load(experiment)
@@ -44,8 +46,9 @@ def calibrate(
             found, sheet, calibration.SHEET_SIZE if size is None else size, force=force
         )
         note(
-            f"Wrote {counted(rows, 'answer')}, drawn at random, to {sheet}. Have a colleague mark "
-            f"each O or X. Then: gradewell calibrate {quoted(found.name)} --labels {quoted(sheet)}",
+            f"Wrote a random sample of {counted(rows, 'answer')} to {sheet}. Ask a colleague to "
+            "mark each one O (right) or X (wrong). Then run: gradewell calibrate "
+            f"{quoted(found.name)} --labels {quoted(sheet)}",
             "",
         )
         if as_json:

@@ -15,11 +15,11 @@ def compare(
     markdown: bool = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether each candidate is better or worse than the baseline.
+    """Test whether each candidate is better or worse than the baseline.
 
     Args:
         baseline: An experiment's name, id or tag, `latest`, or an exported file.
-        candidates: One or more of the same.
+        candidates: The experiments to compare with it, named in the same way.
         cases: How many broken and fixed examples to show for each score.
         markdown: Print Markdown, for a pull request.
     """

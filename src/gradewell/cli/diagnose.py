@@ -17,14 +17,14 @@ def diagnose(
     most_trials: int = diagnosing.TRIALS_READ,
     as_json: AsJson = False,
 ) -> None:
-    """Say what the failures share that the passes don't. It needs no model.
+    """Find patterns that are more common in failed trials than in passed ones. Needs no LLM.
 
     Args:
         key: The score to explain. Default: the first pass/fail score with a failure.
-        judge: A `PROVIDER:MODEL` also groups the failures and suggests a change; `embedded` asks
-            no model. Default: GRADEWELL_JUDGE.
+        judge: With `PROVIDER:MODEL`, that LLM also groups the failures and suggests a fix. With
+            `embedded`, no LLM is called. Default: GRADEWELL_JUDGE.
         cases: How many examples to show for each finding.
-        most_trials: A larger experiment is sampled.
+        most_trials: Read at most this many trials. A larger experiment is sampled.
     """
     diagnosis = diagnose_experiment(experiment, key, judge=judge, most_trials=most_trials)
     if as_json:

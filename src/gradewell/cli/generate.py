@@ -33,10 +33,10 @@ def generate(
     Args:
         documents: A folder of Markdown, text, PDF and Word files, or one such file.
         name: The dataset to fill. Default: the folder's name and `-generated`.
-        count: How many it should hold in the end. A rerun writes only what is missing.
-        kinds: Write only this kind. Repeat it for more.
+        count: The total number of examples. A second run writes only the missing ones.
+        kinds: Write only this kind of question. Can be repeated.
         model: `local`, or a `PROVIDER:MODEL` to send the documents to. Default: GRADEWELL_JUDGE.
-        max_concurrency: A ceiling on the calls in progress.
+        max_concurrency: The maximum number of LLM calls at once.
     """
     from gradewell.cli.output import print_json
     from gradewell.synthesis.generate import generate_dataset
@@ -51,7 +51,10 @@ def generate(
             max_concurrency=max_concurrency,
         )
     except KeyboardInterrupt:
-        note("Interrupted; what was written is kept. The same command carries on.", "yellow")
+        note(
+            "Interrupted. The examples so far are saved. Run the command again to continue.",
+            "yellow",
+        )
         raise
     if as_json:
         print_json(generation.as_dict())
@@ -62,7 +65,7 @@ def generate(
 
 
 def accept(name: str, /, *ids: str, all: bool = False) -> None:
-    """Accept examples that a model wrote. Without ids or --all, go through them one by one.
+    """Accept examples that a model wrote. Without ids or --all, review them one by one.
 
     Args:
         name: The dataset.
@@ -78,10 +81,10 @@ def accept(name: str, /, *ids: str, all: bool = False) -> None:
         accepted = dataset.accept(ids or None).last_change()["changed"]
         note(f"Accepted {counted(accepted, 'example')}.", "")
     else:
-        _go_through(dataset)
+        _review(dataset)
 
 
-def _go_through(dataset: "Dataset") -> None:
+def _review(dataset: "Dataset") -> None:
     from gradewell.workspace.datasets.editing import awaits_review
 
     waiting = list(filter(awaits_review, dataset))
@@ -113,6 +116,6 @@ def _ask() -> str:
     while True:
         out().print("[a]ccept, [r]emove, [s]kip or [q]uit? ", end="")
         if not (line := sys.stdin.readline()):
-            raise BadInput("Nobody answered. Name the ids to accept, or use --all.")
+            raise BadInput("There is no input to read. Give the ids to accept, or use --all.")
         if (word := line.strip().lower()) in ("accept", "remove", "skip", "quit", *"arsq"):
             return word[0]

@@ -4,16 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from gradewell.cli import options
 from gradewell.cli.app import Exit
-from gradewell.cli.options import (
-    NO_COLUMNS,
-    AsJson,
-    ColumnOptions,
-    Evaluators,
-    Headers,
-    Judge,
-    with_headers,
-)
 from gradewell.cli.output import print_json, stdout_to_stderr
 from gradewell.improve import search
 from gradewell.records.errors import BadInput
@@ -22,55 +14,51 @@ from gradewell.workspace.runs.variants import variants_of
 
 
 def improve(
-    data: str,
-    target: str,
+    data: options.Data,
+    target: options.TargetName,
     /,
     *,
-    evaluators: Evaluators = None,
+    evaluators: options.Evaluators = None,
     prompt: str | None = None,
     parameter: str | None = None,
     max_calls: int | None = None,
     max_cost: float | None = None,
     model: str | None = None,
-    judge: Judge = None,
+    judge: options.Judge = None,
     key: str | None = None,
     apply: bool = False,
     restart: bool = False,
     limit: int | None = None,
     seed: int = 0,
     assignments: Annotated[list[str] | None, Parameter(name="--set")] = None,
-    node: str | None = None,
-    headers: Headers = None,
+    node: options.Node = None,
+    headers: options.Headers = None,
     max_concurrency: int | None = None,
     timeout: float | None = None,
-    max_steps: int | None = None,
-    columns: ColumnOptions = NO_COLUMNS,
-    as_json: AsJson = False,
+    max_steps: options.MaxSteps = None,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
+    as_json: options.AsJson = False,
 ) -> Exit:
     """Search for a better prompt, and test it on examples that the search never saw.
 
-    The same command again goes on where it stopped.
+    Run the same command again to continue a stopped search.
 
     Args:
-        data: A file of examples, or a stored dataset's name.
-        target: `file.py:name`, `module:name` or a URL.
         prompt: The file that holds the prompt. It changes only with --apply.
         parameter: The target's parameter that takes the prompt, if it does not read the file.
-        max_calls: The most trials and requests for a prompt, together.
-        max_cost: The most US dollars, for the target, the judge and --model together.
+        max_calls: The budget in calls: trials plus requests for a new prompt.
+        max_cost: The budget in US dollars, for the target, the judge and --model together.
         model: The LLM that writes prompts: `local` or `PROVIDER:MODEL`. Default: the judge.
         key: The score to improve. Default: the mean of all.
         apply: Write a prompt that proved better to the file.
-        restart: Begin anew, with the whole budget.
-        limit: Use at most this many examples, drawn at random.
-        seed: Decides the split and the order of the search.
+        restart: Start again, with the full budget.
+        limit: Use at most this many examples, sampled at random.
+        seed: The random seed for the data split and the search order.
         assignments: `NAME=VALUE` sets another parameter of the target.
-        node: Test only this node of the graph.
-        max_concurrency: A ceiling on the trials in progress. Default: 4.
-        timeout: Seconds for one trial. Default: 600.
-        max_steps: Steps after which a looping agent is stopped.
+        max_concurrency: The maximum number of trials that run at once. Default: 4.
+        timeout: The time limit of one trial, in seconds. Default: 600.
     """
-    called = with_headers(target, headers)
+    called = options.with_headers(target, headers)
     parameters, *others = variants_of(assignments or ())
     if others:
         raise BadInput("A search is for one variant of the target. Give each --set one value.")

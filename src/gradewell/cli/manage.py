@@ -14,8 +14,8 @@ def tag(experiment: ExperimentName, tag: str, /, *, remove: bool = False) -> Non
     """Give an experiment another name, such as `baseline`.
 
     Args:
-        tag: A tag that is in use moves to this experiment.
-        remove: Take the tag off instead.
+        tag: The tag. If another experiment has it, it moves to this one.
+        remove: Remove the tag instead.
     """
     found = Experiment.load(experiment)
     if remove:
@@ -26,10 +26,10 @@ def tag(experiment: ExperimentName, tag: str, /, *, remove: bool = False) -> Non
 
 
 def delete(experiment: ExperimentName, /, *more: str, yes: Yes = False) -> None:
-    """Delete experiments or projects with their trials, traces and scores. Their datasets stay.
+    """Delete experiments or projects, with their trials, traces and scores. Datasets are kept.
 
     Args:
-        more: Further ones.
+        more: More experiments or projects.
     """
     found = [Project.find(name) or Experiment.load(name) for name in (experiment, *more)]
     found = list({each.id: each for each in found}.values())

@@ -1,45 +1,56 @@
 """Options that several commands share."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from gradewell.files.rows import Columns
 from gradewell.records.errors import BadInput
 
+if TYPE_CHECKING:
+    from gradewell.workspace.insights.gates import Gate
+
+GATES = Group("Gates", sort_key=3)
+
+Data = Annotated[str, Parameter(help="A file of examples, or the name of a stored dataset.")]
+TargetName = Annotated[str, Parameter(help="The agent: `file.py:name`, `module:name` or a URL.")]
+Node = Annotated[str | None, Parameter(help="Test only this node of the graph.")]
+MaxSteps = Annotated[int | None, Parameter(help="Stop the agent after this many steps.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print one JSON object on stdout.")]
-ExperimentName = Annotated[str, Parameter(help="Its name, id or tag, or `latest`.")]
+ExperimentName = Annotated[str, Parameter(help="An experiment's name, id or tag, or `latest`.")]
 Evaluators = Annotated[
     list[str] | None,
     Parameter(
         name=["--evaluator", "-e"],
-        help='A built-in such as `correctness` or `tool_calls(mode="ordered")`, or '
-        "`file.py:name`. Repeat it for more.",
+        help='A built-in such as `correctness` or `tool_calls(mode="ordered")`, or your own as '
+        "`file.py:name`. Can be repeated.",
     ),
 ]
 Since = Annotated[
     str | None,
-    Parameter(help="For a project: only the traces since an age such as 7d or 24h, or a date."),
+    Parameter(help="For a project: use traces since this date, or this age (7d, 24h)."),
 ]
 Judge = Annotated[
     str | None,
     Parameter(
-        help="`embedded`, `local`, `PROVIDER:MODEL` (openai, anthropic, google, azure, bedrock, "
-        "vertex, ollama; options as `?name=value&header.NAME=value`) or `file.py:name`. Put "
-        "`embedded,` first for a cascade. Default: GRADEWELL_JUDGE."
+        help="`embedded`, `local`, `file.py:name` or `PROVIDER:MODEL` (openai, anthropic, google, "
+        "azure, bedrock, vertex, ollama). Add options as `?name=value&header.NAME=value`. "
+        "With `embedded,` in front, the second judge gets only the unsure cases. Default: "
+        "GRADEWELL_JUDGE."
     ),
 ]
 RetryTrials = Annotated[
     bool,
-    Parameter(help="The target has no side effects: run a trial again if a rate limit ends it."),
+    Parameter(help="Retry a trial that a rate limit ended. Only for targets with no side effects."),
 ]
 Headers = Annotated[
     list[str] | None,
     Parameter(
         name=["--header", "-H"],
-        help="`Name: value` for a URL target; `${VARIABLE}` in it is read from the environment.",
+        help="An HTTP header for a URL target, as `Name: value`. It can use environment "
+        "variables: `${VARIABLE}`.",
     ),
 ]
 
@@ -48,13 +59,18 @@ Headers = Annotated[
 @dataclass(frozen=True)
 class LimitOptions:
     max_concurrency: int | None = None
-    """A ceiling on the trials in progress. Default: 4."""
+    """The maximum number of trials that run at once. Default: 4."""
     timeout: float | None = None
-    """Seconds for one trial. Default: 600."""
+    """The time limit of one trial, in seconds. Default: 600."""
     max_cost: float | None = None
-    """US dollars after which no new trial starts."""
+    """Start no new trial after spending this many US dollars."""
     no_cache: bool = False
-    """Ask the judge again, whatever it said before."""
+    """Do not use the judge's cached verdicts."""
+
+    def keywords(self) -> dict[str, Any]:
+        """These options as keyword arguments of `evaluate` and `score`."""
+        limits = asdict(self)
+        return {"cache": not limits.pop("no_cache"), **limits}
 
 
 @Parameter(name="*", group=Group("Workers", sort_key=9))
@@ -70,17 +86,17 @@ class WorkerOptions:
 @dataclass(frozen=True)
 class ColumnOptions:
     input: list[str] | None = None
-    """A column that the target gets."""
+    """A column to pass to the target."""
     reference: list[str] | None = None
     """A column with the right answer."""
     output: list[str] | None = None
-    """A column with what an agent answered."""
+    """A column with the agent's answer."""
     label: list[str] | None = None
-    """A column with people's verdicts."""
+    """A column with human labels."""
     metadata: list[str] | None = None
-    """A column that only describes its example."""
+    """A column with other information about the example."""
     sheet: str | None = None
-    """The sheet of a workbook."""
+    """The sheet to read from a workbook."""
 
     def columns(self) -> Columns:
         roles = self.input, self.reference, self.output, self.label, self.metadata
@@ -92,15 +108,39 @@ class ColumnOptions:
 @dataclass(frozen=True)
 class SampleOptions:
     per: str | None = None
-    """So many examples for each value of a field, as in `source=2`."""
+    """Take N examples for each value of a field, as in `source=2`."""
     limit: int | None = None
-    """At most this many examples. `run` takes the first, unless --seed or --per is given."""
+    """Take at most this many examples. `run` takes the first ones, unless --seed or --per is
+    given."""
     split: list[str] | None = None
-    """Only the examples of this split."""
+    """Take only the examples in this split."""
     seed: int | None = None
-    """The same seed draws the same examples."""
+    """The random seed. The same seed gives the same sample."""
 
 
+@Parameter(name="*", group=GATES)
+@dataclass(frozen=True)
+class GateOptions:
+    min: list[str] | None = None
+    """`KEY=X`: fail if the score's mean is below X. Can be repeated."""
+    max: list[str] | None = None
+    """`KEY=X`: fail if a score's mean, `latency`, `cost`, `tokens` or `errors` is above X."""
+    against: str | None = None
+    """Fail if worse than this baseline: an experiment, a tag or an exported file."""
+    tolerance: float | None = None
+    """The allowed drop from the baseline when it is not statistically significant. Default: 0.1."""
+    max_broken: int | None = None
+    """The allowed number of examples that pass in the baseline and fail now."""
+    max_increase: list[str] | None = None
+    """`cost=20%`: the allowed rise of `latency`, `cost`, `tokens` or `errors` from the baseline."""
+
+    def gate(self, *, stop_early: bool = False) -> "Gate":
+        from gradewell.workspace.insights.gates import Gate
+
+        return Gate.from_texts(**asdict(self), stop_early=stop_early)
+
+
+NO_GATES = GateOptions()
 NO_SAMPLE = SampleOptions()
 NO_LIMITS = LimitOptions()
 NO_WORKERS = WorkerOptions()
@@ -108,13 +148,13 @@ NO_COLUMNS = ColumnOptions()
 
 
 def refuse_for(what: str, given: Mapping[str, object]) -> None:
-    """Options that mean nothing for what the command was given must not pass in silence."""
+    """Raise `BadInput` if any of these options was given, because `what` does not use them."""
     if unfit := [name for name, value in given.items() if value]:
         raise BadInput(f"{what} takes no {unfit[0]}. Leave that out.")
 
 
 def with_headers(target: str, lines: list[str] | None) -> object:
-    """The target as it was named, or its endpoint if --header was given."""
+    """Return the target, as an `Endpoint` if --header was given."""
     from gradewell.engine.targets.endpoint import Endpoint, is_url
 
     if not lines:

@@ -1,9 +1,9 @@
-"""Prints commands' results, and chooses their exit codes."""
+"""Printing of command results, and their exit codes."""
 
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Annotated
 
@@ -24,10 +24,10 @@ from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.insights.gates import Gate, draw_result
 
 OnStart = Callable[[Experiment], object]
-Force = Annotated[
-    bool, Parameter(help="Replace the file even if it is not this command's earlier output.")
+Force = Annotated[bool, Parameter(help="Overwrite the file even if this command did not write it.")]
+Yes = Annotated[
+    bool, Parameter(name=["--yes", "-y"], help="Delete without asking for confirmation.")
 ]
-Yes = Annotated[bool, Parameter(name=["--yes", "-y"], help="In a terminal, delete without asking.")]
 
 
 def trial_json(trial: Trial) -> Fields:
@@ -36,10 +36,10 @@ def trial_json(trial: Trial) -> Fields:
 
 
 def confirm_deletion(what: Callable[[], list[str]], *, yes: bool) -> None:
-    """In a terminal, show what will go and ask. A script is not asked."""
+    """List what will be deleted and ask for confirmation. Only asks in a terminal."""
     if yes or sys.stdin is None or not sys.stdin.isatty() or not (lines := what()):
         return
-    note("\n  ".join(["This deletes for good:", *lines]), "")
+    note("\n  ".join(["This permanently deletes:", *lines]), "")
     err().print("Delete? [y/N] ", end="")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise BadInput("Nothing was deleted.")
@@ -53,7 +53,7 @@ def report(
     gate: Gate | None = None,
     by: str | None = None,
 ) -> Exit:
-    """Print an experiment's summary and how its gate went, and return the exit code it earns."""
+    """Print an experiment's summary and gate result, and return the exit code."""
     results = experiment.results()
     breakdown = None if by is None else break_down(results, by)
     gated = (gate or Gate()).check(experiment, results)
@@ -63,7 +63,7 @@ def report(
         shown |= {"by": breakdown.as_dict()} if breakdown else {}
         print_json(shown | ({"gate": gated.as_dict()} if gated.checks else {}))
     else:
-        # What broke, or the weakest group, says more than the first failures.
+        # A comparison or a breakdown is more useful than the first failures, and replaces them.
         out().print(experiment.draw(results, 0 if gated.comparison or breakdown else failures))
         if breakdown:
             out().print(Group("", draw_breakdown(breakdown)))
@@ -74,7 +74,7 @@ def report(
     return Exit.DONE if gated.passed else Exit.GATE_MISSED
 
 
-def report_variants(experiments: list[Experiment], *, as_json: bool) -> Exit:
+def _report_variants(experiments: list[Experiment], *, as_json: bool) -> Exit:
     """Print how each variant compares with the first."""
     from gradewell.api.comparison import compare
 
@@ -88,21 +88,31 @@ def report_variants(experiments: list[Experiment], *, as_json: bool) -> Exit:
     return Exit.DONE if all(summary.complete for summary in summaries) else Exit.INCOMPLETE
 
 
-def until_interrupted(work: Callable[[OnStart], Experiment]) -> tuple[Experiment, bool]:
-    """Run users' code. After Ctrl-C there is still an experiment to report, if one was started."""
+def run_and_report(
+    runs: Sequence[Callable[[OnStart], Experiment]], gate: Gate, *, as_json: bool
+) -> Exit:
+    """Do each run in turn, and print the results. After Ctrl-C, print what has finished."""
+    experiments: list[Experiment] = []
     started: list[Experiment] = []
     try:
         with stdout_to_stderr():
-            return work(started.append), False
+            for run in runs:
+                experiments.append(run(started.append))
+                started.clear()
     except KeyboardInterrupt:
         if not started:
             raise
-        return started[-1], True
+    if len(shown := experiments + started[-1:]) == 1:
+        code = report(shown[0], as_json=as_json, gate=gate)
+    else:
+        code = _report_variants(shown, as_json=as_json)
+    return Exit.INCOMPLETE if started else code
 
 
 @contextlib.contextmanager
 def stdout_to_stderr() -> Iterator[None]:
-    """Stdout is for the result alone, whatever a module, an evaluator or a subprocess prints."""
+    """Redirect stdout to stderr, so that users' code and subprocesses can't print into the
+    result."""
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

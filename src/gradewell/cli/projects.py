@@ -1,4 +1,4 @@
-"""What `show`, `score` and `prune` do with a project."""
+"""`gradewell prune`, and `show` and `score` for a project."""
 
 from typing import Annotated, Any
 
@@ -42,22 +42,22 @@ def show_trace(project: Project, trace: str, *, as_json: bool) -> None:
 def score_project(
     project: Project, evaluators: object, since: str | None, *, as_json: bool, **options: Any
 ) -> Exit:
-    """Ctrl-C is how following ends, and so no fault."""
-    grading, is_cut_short = Grading(), False
+    """Grade a project's traces. With --follow, Ctrl-C is the normal way to stop."""
+    grading, incomplete = Grading(), False
     try:
         with stdout_to_stderr():
             project.score(evaluators, since=since, grading=grading, **options)
     except KeyboardInterrupt:
-        is_cut_short = not options["follow"]
+        incomplete = not options["follow"]
     if grading.stopped_because:
         note(f"Stopped: {grading.stopped_because}.", "yellow")
     note(f"Graded {counted(grading.graded, 'trace')}.")
-    if grading.ungraded or is_cut_short or grading.stopped_because:
+    if grading.ungraded or incomplete or grading.stopped_because:
         left = f"{grading.ungraded:,} are ungraded. " if grading.ungraded else ""
-        note(f"{left}The same command grades what is left.", "yellow")
-        is_cut_short = True
+        note(f"{left}Run the same command to grade the rest.", "yellow")
+        incomplete = True
     show_project(project, since, as_json=as_json, failures=0)
-    return Exit.INCOMPLETE if is_cut_short else Exit.DONE
+    return Exit.INCOMPLETE if incomplete else Exit.DONE
 
 
 def prune(
@@ -72,9 +72,9 @@ def prune(
     """Delete a project's old traces, with their scores and feedback.
 
     Args:
-        more: Further projects.
+        more: More projects.
         older_than: An age such as 30d or 12h, or a date.
-        dry_run: Only count them.
+        dry_run: Count the traces, without deleting them.
     """
     moment, deleted = moment_of(older_than), {}
     if moment > moment_of("0s"):

@@ -4,8 +4,7 @@ from rich.console import Group
 
 from gradewell.api.experiment import Experiment
 from gradewell.cli.app import Exit
-from gradewell.cli.gates import NO_GATES, GateOptions
-from gradewell.cli.options import AsJson, ExperimentName, Since, refuse_for
+from gradewell.cli.options import NO_GATES, AsJson, ExperimentName, GateOptions, Since, refuse_for
 from gradewell.cli.output import Force, print_json, report, trial_json
 from gradewell.records.errors import BadInput
 from gradewell.reports.terminal import note, out
@@ -17,13 +16,13 @@ def list_experiments(*, limit: int = 20, as_json: AsJson = False) -> None:
     """List experiments and projects, newest first.
 
     Args:
-        limit: How many experiments; 0 for all.
+        limit: How many experiments to list, or 0 for all.
     """
     from gradewell.reports.listing import draw_list
     from gradewell.reports.project import draw_projects
 
     if limit < 0:
-        raise BadInput("--limit is a count, or 0 for all.")
+        raise BadInput("--limit can't be negative. Use 0 for all.")
     experiments = Experiment.all(limit=limit or None)
     listed = [(each.record, each.summary()) for each in experiments]
     projects = [(each.name, size, last) for each, size, last in projects_in_use()]
@@ -52,14 +51,14 @@ def show(
     gates: GateOptions = NO_GATES,
     as_json: AsJson = False,
 ) -> Exit:
-    """Show an experiment's summary or one example's trials, or a project over time.
+    """Show an experiment's summary, one example's trials, or a project's report.
 
     Args:
         name: An experiment's name, id or tag, or `latest`; or a project's name.
         failures: How many failures to show.
-        example: Show this example's trials with their traces: its id, or words from its inputs.
+        example: Show one example's trials and traces. Give its id, or words from its inputs.
         unsure: List the trials on which a judge was unsure.
-        by: Break the scores down by this metadata field, or by `split`.
+        by: Group the scores by this metadata field, or by `split`.
         until: For a project: the end of the period. Default: now.
         trace: For a project: show the trace with this id.
     """
@@ -108,8 +107,8 @@ def export(
     """Write an experiment to a file.
 
     Args:
-        file: Its suffix gives the format: .jsonl, .csv, .xlsx, .html, .md or .xml (JUnit).
-            The last two also report the gates that you give.
+        file: Its extension sets the format: .jsonl, .csv, .xlsx, .html, .md or .xml (JUnit).
+            .md and .xml also report the gate options that you give.
     """
     found = Experiment.load(experiment)
     found.export(file, gate=None if gates == NO_GATES else gates.gate(), force=force)

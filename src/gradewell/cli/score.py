@@ -1,23 +1,10 @@
 """`gradewell score`"""
 
-from typing import Any
-
 from gradewell.api import scoring
 from gradewell.api.experiment import Experiment
+from gradewell.cli import options
 from gradewell.cli.app import Exit
-from gradewell.cli.gates import NO_GATES, GateOptions
-from gradewell.cli.options import (
-    NO_COLUMNS,
-    NO_LIMITS,
-    AsJson,
-    ColumnOptions,
-    Evaluators,
-    Judge,
-    LimitOptions,
-    Since,
-    refuse_for,
-)
-from gradewell.cli.output import OnStart, report, until_interrupted
+from gradewell.cli.output import OnStart, run_and_report
 from gradewell.workspace.projects.project import Project
 
 
@@ -25,44 +12,38 @@ def score(
     source: str,
     /,
     *,
-    evaluators: Evaluators = None,
+    evaluators: options.Evaluators = None,
     data: str | None = None,
     name: str | None = None,
-    judge: Judge = None,
-    since: Since = None,
+    judge: options.Judge = None,
+    since: options.Since = None,
     sample: float | None = None,
     follow: bool = False,
-    limits: LimitOptions = NO_LIMITS,
-    columns: ColumnOptions = NO_COLUMNS,
-    gates: GateOptions = NO_GATES,
-    as_json: AsJson = False,
+    limits: options.LimitOptions = options.NO_LIMITS,
+    columns: options.ColumnOptions = options.NO_COLUMNS,
+    gates: options.GateOptions = options.NO_GATES,
+    as_json: options.AsJson = False,
 ) -> Exit:
-    """Grade outputs that exist already, with no call to the target.
+    """Grade existing outputs, without calling the target.
 
     Args:
-        source: An experiment or a project, which gains the scores; or a file of results, which
-            becomes an experiment.
+        source: An experiment or project to add scores to, or a file of results to import as
+            an experiment.
         data: A file or dataset with corrected references. Makes a new experiment.
-        name: Make a new experiment of this name.
-        sample: For a project: the share of its traces to grade, such as 0.1.
-        follow: For a project: keep grading new traces as they come, until Ctrl-C.
+        name: Make a new experiment with this name.
+        sample: For a project: the fraction of its traces to grade, such as 0.1.
+        follow: For a project: keep grading new traces, until Ctrl-C.
     """
-    options: dict[str, Any] = {
-        "judge": judge,
-        "max_concurrency": limits.max_concurrency,
-        "timeout": limits.timeout,
-        "max_cost": limits.max_cost,
-        "cache": not limits.no_cache,
-    }
+    settings = limits.keywords() | {"judge": judge}
     if project := Project.find(source):
         from gradewell.cli.projects import score_project
 
-        unfit = {"column": columns != NO_COLUMNS, "gate": gates != NO_GATES}
-        refuse_for("A project", {"--data": data, "--name": name, **unfit})
-        options |= {"sample": 1.0 if sample is None else sample, "follow": follow}
-        return score_project(project, evaluators, since, as_json=as_json, **options)
+        unfit = {"column": columns != options.NO_COLUMNS, "gate": gates != options.NO_GATES}
+        options.refuse_for("A project", {"--data": data, "--name": name, **unfit})
+        settings |= {"sample": 1.0 if sample is None else sample, "follow": follow}
+        return score_project(project, evaluators, since, as_json=as_json, **settings)
     unfit = {"--since": since is not None, "--sample": sample is not None, "--follow": follow}
-    refuse_for(f"`{source}` is not a project, so `score`", unfit)
+    options.refuse_for(f"`{source}` is not a project, so `score`", unfit)
     gate = gates.gate()
 
     def work(on_start: OnStart) -> Experiment:
@@ -75,9 +56,7 @@ def score(
             gate=gate,
             summary=False,
             on_start=on_start,
-            **options,
+            **settings,
         )
 
-    experiment, interrupted = until_interrupted(work)
-    code = report(experiment, as_json=as_json, gate=gate)
-    return Exit.INCOMPLETE if interrupted else code
+    return run_and_report([work], gate, as_json=as_json)

@@ -9,12 +9,12 @@ _MOST_WORKERS = 64
 
 
 def serve(*, host: str = "127.0.0.1", port: int = 8765, workers: int = 1) -> None:
-    """Serve the pages, LangSmith's API and OTLP.
+    """Serve the web pages, the LangSmith-compatible API and OTLP.
 
     Args:
-        host: The address to listen on. Any but loopback needs keys: see `gradewell keys`.
-        port: The port to listen on; 0 for any that is free.
-        workers: How many server processes.
+        host: The address to listen on. All but localhost need keys: see `gradewell keys`.
+        port: The port to listen on, or 0 for any free port.
+        workers: The number of server processes.
     """
     from gradewell.server import running
     from gradewell.store.database import open_store
@@ -32,8 +32,8 @@ def serve(*, host: str = "127.0.0.1", port: int = 8765, workers: int = 1) -> Non
         if any(key.revoked_at is None for key in keys):
             note("Every request needs a key. Ctrl-C stops the server.")
         elif keys or running.is_public(listener):
-            note("Every request needs a key, and none is in use yet.", "yellow")
-            note("Make one with `gradewell keys create NAME`; it works at once.", "yellow")
+            note("Every request needs a key, but there is no active key.", "yellow")
+            note("Run `gradewell keys create NAME`. No restart is needed.", "yellow")
         else:
             note("Only this machine can connect, and it needs no key. Ctrl-C stops the server.")
         with suppress(KeyboardInterrupt):

@@ -56,12 +56,12 @@ def demo() -> Exit:
     _step("1. Run", "An agent answers employees' questions from its FAQ. No LLM is involved.")
     before = next(runs)
     out().print(before.draw(failures=0, pattern=False))
-    _step("2. Diagnose", "What do the failures share that the passes don't?")
+    _step("2. Diagnose", "What is different about the trials that failed?")
     out().print(examine(before).draw(cases=2))
     _step("3. Change", "Its second version also searches the handbook when the FAQ has no answer.")
     after = next(runs)
     out().print(after.draw(failures=0, pattern=False))
-    _step("4. Compare", "Is that better, by more than chance?")
+    _step("4. Compare", "Is the improvement statistically significant?")
     out().print(compare(before, after).draw(cases=1), "", sep="\n")
     commands = [f"gradewell diagnose {quoted(after.name)}", "gradewell init handbook"]
     _suggest("See what still fails, or get the project and change it yourself:", commands)
@@ -73,6 +73,6 @@ def _step(title: str, about: str) -> None:
 
 
 def _suggest(lead: str, commands: list[str]) -> None:
-    # Unwrapped, so that each can be copied.
+    # No line wrapping, so that each command can be copied.
     for line in (lead, *(f"  {command}" for command in commands)):
         out().print(safe(line), soft_wrap=True)

@@ -18,24 +18,24 @@ from gradewell.workspace.sync.remote import connect
 
 Endpoint = Annotated[
     str | None,
-    Parameter(help="The server's API. Default: LANGSMITH_ENDPOINT. Its key is LANGSMITH_API_KEY."),
+    Parameter(help="The API's URL. Default: LANGSMITH_ENDPOINT. The key is LANGSMITH_API_KEY."),
 ]
 Mirror = Annotated[bool, Parameter(help="Also remove the examples that the source does not have.")]
 
 
 def pull(
     *datasets: str,
-    everything: Annotated[bool, Parameter(name="--all", help="Every dataset there.")] = False,
+    everything: Annotated[bool, Parameter(name="--all", help="Pull every dataset.")] = False,
     endpoint: Endpoint = None,
     name: str | None = None,
     mirror: Mirror = False,
     as_json: AsJson = False,
 ) -> None:
-    """Copy datasets from gradewell's or LangSmith's server.
+    """Copy datasets from a gradewell or LangSmith server.
 
     Args:
-        datasets: Each is a name there, or `NAME@TAG`.
-        name: What to call the dataset here.
+        datasets: Their names on the server, as `NAME` or `NAME@TAG`.
+        name: The dataset's name in the local store.
     """
     if everything == bool(datasets):
         raise BadInput("Name the datasets to pull, or give --all.")
@@ -61,12 +61,12 @@ def push(
     mirror: Mirror = False,
     as_json: AsJson = False,
 ) -> None:
-    """Send a dataset or an experiment to gradewell's or LangSmith's server.
+    """Send a dataset or an experiment to a gradewell or LangSmith server.
 
     Args:
         source: A dataset's name, `NAME@TAG` or `NAME@2`; or an experiment's name, id or tag.
-        name: What to call it there.
-        dataset: For an experiment: what its dataset is called there.
+        name: Its name on the server.
+        dataset: For an experiment: its dataset's name on the server.
     """
     found = what_to_push(source)
     with connect(endpoint) as remote:
