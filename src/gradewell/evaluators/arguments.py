@@ -15,6 +15,13 @@ from gradewell.records.values import Fields, as_fields, copy_of
 PARTS = ("inputs", "outputs", "reference_outputs", "metadata", "run", "example", "transcript")
 
 
+class NoReference(BaseException):
+    """Raised when an evaluator reads the reference of a turn that has none.
+
+    It is not an `Exception`, so that an evaluator which catches those can't turn it into a verdict.
+    """
+
+
 def wanted_by(
     function: Callable[..., Any], key: str, skip: str = "", parts: tuple[str, ...] = PARTS
 ) -> tuple[str, ...]:
@@ -34,7 +41,7 @@ def wanted_by(
 
 
 def guarded(transcript: Transcript) -> Transcript:
-    """A copy that refuses to be read where it saw nothing."""
+    """A copy that raises an error when an evaluator reads a part that was not traced."""
     if not transcript.observed:
         transcript = replace(transcript, tool_calls=Unseen(UNSEEN_CALLS))
     if not transcript.searches_observed:

@@ -6,6 +6,7 @@ import math
 import types
 import typing
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, ParamSpec
 
 from gradewell.evaluators.evaluator import Evaluator
@@ -28,7 +29,7 @@ _TYPE_NAMES: dict[object, str] = {
 
 
 def factory(make: Callable[Options, Evaluator]) -> Callable[Options, Evaluator]:
-    """Makes an unknown option, or a value that does not fit its annotation, `BadInput`."""
+    """Marks a built-in's factory. Options that do not fit its signature raise `BadInput`."""
     signature = inspect.signature(make)
 
     @functools.wraps(make)
@@ -50,7 +51,7 @@ def factory(make: Callable[Options, Evaluator]) -> Callable[Options, Evaluator]:
                 raise BadInput(
                     f"`{name}` can't take {option}={value!r}. Give {_in_words(annotation)}."
                 )
-        return make(*values, **options)
+        return replace(make(*values, **options), built_in=name)
 
     return checked
 

@@ -1,24 +1,27 @@
-"""The one calling convention for evaluators, built-in or a user's own."""
+"""An evaluator, built-in or a user's own, and `run_evaluator`, the only way to call one."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from gradewell.evaluators.arguments import TrialView, wanted_by
+from gradewell.evaluators.arguments import NoReference, TrialView, wanted_by
 from gradewell.evaluators.returned import UNDECLARED, scores_from
-from gradewell.evaluators.source import is_built_in, name_of
-from gradewell.records.errors import BadInput
+from gradewell.evaluators.source import name_of
+from gradewell.records.errors import BadInput, describe
 from gradewell.records.identity import identity
 from gradewell.records.score import Scale, Score, ScoreKind
 from gradewell.records.values import Fields
 
 if TYPE_CHECKING:
-    from gradewell.models.judges import Judge, Judges
+    from gradewell.models.judges import Consultation, Judge, Judges
 
 BUILT_IN_REVISION = 2
 """Raise it when a release changes a built-in's verdicts, so that baselines are graded again."""
+
+_NEVER_AWAITABLE = frozenset((bool, int, float, str, dict, list, Score))
+_CAUGHT = (Exception, SystemExit, NoReference)
 
 
 @dataclass(frozen=True)
@@ -34,33 +37,40 @@ class Evaluator:
     scale: Scale = UNDECLARED
     options: Fields = field(default_factory=dict)
     """Whatever changes its verdicts besides its code and its judge."""
-    judged: bool = False
-    """Whether the function, which is then async, takes a `judge`."""
     judge: object = None
     """The judge that the user chose for it; None for the run's."""
-    needs_llm: bool = False
-    """Whether the embedded judge can't serve it honestly."""
+    needs_llm: bool = True
+    """False if the embedded judge can serve as its judge."""
     quick: bool = False
-    """A promise that the function never waits, which spares it a thread."""
+    """True if the function never waits, so that it needs no thread."""
     whole: bool = False
-    """Whether it reads all of a conversation at once. It then grades a turn apart only if it asks
-    for a reference and the turn has its own."""
+    """True if it reads a whole conversation at once. It then grades a single turn only if it asks
+    for a reference and that turn has one."""
+    built_in: str | None = None
+    """The public name of the factory that made it."""
+
+    @cached_property
+    def judged(self) -> bool:
+        """Whether the function has a required parameter `judge`."""
+        found = inspect.signature(self.function).parameters.get("judge")
+        return found is not None and found.default is found.empty
 
     @cached_property
     def wanted(self) -> tuple[str, ...]:
+        """The parts of a trial that it asks for."""
+        if self.judged and not self.is_async:
+            raise BadInput(f"`{self.key}` takes a `judge`, so define it with `async def`.")
         return wanted_by(self.function, self.key, skip="judge" if self.judged else "")
 
     @cached_property
     def is_async(self) -> bool:
-        return inspect.iscoroutinefunction(self.function) or inspect.iscoroutinefunction(
-            type(self.function).__call__
-        )
+        return any(map(inspect.iscoroutinefunction, (self.function, type(self.function).__call__)))
 
     @cached_property
     def identity(self) -> str:
-        """A hash of all that decides its verdicts, but for its judge."""
-        revision = BUILT_IN_REVISION if is_built_in(self.function) else None
-        return identity(self.function, self.key, self.options, self.scale, revision)
+        """A hash of everything that decides its verdicts, except its judge."""
+        code = (self.built_in, BUILT_IN_REVISION) if self.built_in else self.function
+        return identity(code, self.key, self.options, self.scale)
 
     @property
     def needs_spans(self) -> bool:
@@ -70,15 +80,11 @@ class Evaluator:
         judge = judges.open(self.judge)
         if self.needs_llm and not judge.asks_llm:
             raise BadInput(
-                f"`{self.key}` needs an LLM judge: the embedded one can't grade it honestly. "
+                f"`{self.key}` needs an LLM judge: the embedded one can't grade it reliably. "
                 "Set GRADEWELL_JUDGE or --judge to `local` (no key) or PROVIDER:MODEL, "
                 "or pass judge= to it."
             )
         return judge
-
-    def scores(self, returned: object) -> list[Score]:
-        """What the function returned, as checked scores with keys."""
-        return scores_from(returned, self.key, self.scale)
 
     def __repr__(self) -> str:
         return f"<evaluator {self.key}>"
@@ -88,8 +94,21 @@ class Evaluator:
 
         Returns a `Score`, or a list where the evaluator gives several. Errors are raised.
         """
-        scores = grade_alone(self, TrialView.of_parts(*parts, **named_parts))
+        view = TrialView.of_parts(*parts, **named_parts)
+        started = self._run_with_own_judge(view) if self.judged else run_evaluator(self, view)
+        scores = wait_for_result(started).scores_or_raise()
         return scores[0] if len(scores) == 1 else scores
+
+    async def _run_with_own_judge(self, view: TrialView) -> "EvaluatorResult":
+        from gradewell.models.judges import Judges
+
+        judges = Judges()
+        try:
+            judge = self.open_judge(judges)
+            await judge.prepare()
+            return await await_result(run_evaluator(self, view, judge.consult()))
+        finally:
+            await judges.aclose()
 
 
 def evaluator(
@@ -99,35 +118,95 @@ def evaluator(
     kind: ScoreKind | None = None,
     range: tuple[float, float] | None = None,
     lower_is_better: bool = False,
+    judge: object = None,
 ) -> Any:
-    """Give your own evaluator a key, kind, range or direction. Also works as a decorator."""
+    """Give your own evaluator a key, kind, range, direction or judge. Also works as a decorator."""
 
     def declare(function: Callable[..., Any]) -> Evaluator:
-        name = key or name_of(function)
-        scale = Scale(kind, range, lower_is_better)
-        return Evaluator(name, function, UNDECLARED if scale == UNDECLARED else scale)
+        name, scale = key or name_of(function), Scale(kind, range, lower_is_better)
+        made = Evaluator(name, function, UNDECLARED if scale == UNDECLARED else scale, judge=judge)
+        if judge is not None and not made.judged:
+            raise BadInput(f"`{name}` is given judge=, but has no required parameter `judge`.")
+        return made
 
     return declare if function is None else declare(function)
 
 
-def grade_alone(evaluator: Evaluator, view: TrialView) -> list[Score]:
-    """Grade one trial with one evaluator, outside any run."""
+class ArgumentSource(Protocol):
+    def arguments(self, wanted: tuple[str, ...]) -> Fields: ...
+
+
+@dataclass(slots=True)
+class EvaluatorResult:
+    """The result of one call. After an error it has one score, which is ungraded."""
+
+    scores: list[Score]
+    error: BaseException | None = None
+    arguments: Fields | None = None
+    """Kept after an error, to tell whether the evaluator misnamed a field."""
+
+    @classmethod
+    def of_error(
+        cls, key: str, error: BaseException, arguments: Fields | None = None
+    ) -> "EvaluatorResult":
+        if isinstance(error, NoReference):
+            return cls([Score(key)])
+        return cls([Score(key, error=describe(error))], error, arguments)
+
+    def scores_or_raise(self) -> list[Score]:
+        __tracebackhide__ = True
+        if self.error is not None:
+            raise self.error
+        return self.scores
+
+
+Started = EvaluatorResult | Coroutine[Any, Any, EvaluatorResult]
+
+
+def run_evaluator(
+    evaluator: Evaluator, source: ArgumentSource, judge: "Consultation | None" = None
+) -> Started:
+    """Call an evaluator and check what it returns. An error never becomes a verdict.
+
+    A sync evaluator runs in the caller's thread and needs no event loop. An async one gives a
+    coroutine. `await_result` and `wait_for_result` accept both.
+    """
+    __tracebackhide__ = True
+    arguments = None
+    try:
+        arguments = source.arguments(evaluator.wanted)
+        if judge is None:
+            returned = evaluator.function(**arguments)
+        else:
+            returned = evaluator.function(**arguments, judge=judge)
+        if type(returned) not in _NEVER_AWAITABLE and inspect.isawaitable(returned):
+            return _finish(evaluator, returned, arguments, judge)
+        return EvaluatorResult(scores_from(returned, evaluator.key, evaluator.scale))
+    except _CAUGHT as error:
+        return EvaluatorResult.of_error(evaluator.key, error, arguments)
+
+
+async def _finish(
+    evaluator: Evaluator, returned: Awaitable[Any], arguments: Fields, judge: "Consultation | None"
+) -> EvaluatorResult:
+    __tracebackhide__ = True
+    try:
+        result = EvaluatorResult(scores_from(await returned, evaluator.key, evaluator.scale))
+    except _CAUGHT as error:
+        result = EvaluatorResult.of_error(evaluator.key, error, arguments)
+    if judge is not None:  # a judge that failed was paid too
+        first = result.scores[0]
+        first.usage = judge.usage
+        if judge.retries:
+            first.details = (first.details or {}) | {"retries": judge.retries}
+    return result
+
+
+async def await_result(started: Started) -> EvaluatorResult:
+    return started if isinstance(started, EvaluatorResult) else await started
+
+
+def wait_for_result(started: Started) -> EvaluatorResult:
     from gradewell.models.bridge import wait_for
 
-    arguments = view.arguments(evaluator.wanted)
-    if evaluator.judged:
-        return evaluator.scores(wait_for(_ask_own_judge(evaluator, arguments)))
-    returned = evaluator.function(**arguments)
-    return evaluator.scores(wait_for(returned) if evaluator.is_async else returned)
-
-
-async def _ask_own_judge(evaluator: Evaluator, arguments: dict[str, object]) -> object:
-    from gradewell.models.judges import Judges
-
-    judges = Judges()
-    try:
-        judge = evaluator.open_judge(judges)
-        await judge.prepare()
-        return await evaluator.function(**arguments, judge=judge.consult())
-    finally:
-        await judges.aclose()
+    return started if isinstance(started, EvaluatorResult) else wait_for(started)

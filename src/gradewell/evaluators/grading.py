@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gradewell import evaluators as built_ins
+from gradewell.evaluators import BUILT_IN
 from gradewell.evaluators.evaluator import Evaluator, evaluator
-from gradewell.evaluators.source import is_built_in
 from gradewell.files.modules import load_object
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Grader
@@ -61,7 +60,8 @@ def _flattened(given: Any) -> list[Evaluator]:
         return _flattened(built_in_from(given) or load_object(given))
     if callable(given):
         name = getattr(given, "__name__", "")
-        return [given() if is_built_in(given) and name in built_ins.BUILT_IN else evaluator(given)]
+        is_factory = name in BUILT_IN and given is BUILT_IN[name]
+        return [given() if is_factory else evaluator(given)]
     if isinstance(given, Iterable) and not isinstance(given, dict):
         return [each for item in given for each in _flattened(item)]
     raise BadInput(f"An evaluator is a function or a built-in one, not a {type(given).__name__}.")

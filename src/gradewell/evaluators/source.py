@@ -1,4 +1,4 @@
-"""The name of an evaluator's function, and whether it is built in."""
+"""The name of an evaluator's or a target's function."""
 
 from functools import partial
 
@@ -6,7 +6,3 @@ from functools import partial
 def name_of(function: object) -> str:
     function = function.func if isinstance(function, partial) else function
     return str(getattr(function, "__name__", type(function).__name__))
-
-
-def is_built_in(function: object) -> bool:
-    return (getattr(function, "__module__", None) or "").startswith("gradewell.evaluators")

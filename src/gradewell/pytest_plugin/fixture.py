@@ -9,7 +9,7 @@ from typing import Any
 from gradewell.analysis.measures import measure
 from gradewell.engine.attempts import outputs_of
 from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.evaluator import Evaluator
+from gradewell.evaluators.evaluator import Evaluator, run_evaluator, wait_for_result
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.pytest_plugin.graders import Use, use_of
 from gradewell.pytest_plugin.judging import Judging
@@ -141,14 +141,15 @@ class RunningTrial:
                 raise BadInput(f"`{evaluator.key}` has no outputs. Call trial.log_outputs first.")
             judge = self._judging.judge_for(evaluator)
             use = use_of(evaluator, judge)
-            scores = self._judging.grade(evaluator, judge, TrialView(self._snapshot()))
         except Exception as error:
             self._scores[evaluator.key] = Score(evaluator.key, error=describe(error))
             raise
-        for score in scores:
+        view, consultation = TrialView(self._snapshot()), judge.consult() if judge else None
+        result = wait_for_result(run_evaluator(evaluator, view, consultation))
+        for score in result.scores:
             self._require_free(score.key)
-            self._scores[score.key], self._uses[score.key] = replace(score), use
-        return scores
+            self._scores[score.key], self._uses[score.key] = score.copy(), use
+        return result.scores_or_raise()
 
     def _require_free(self, key: str) -> None:
         __tracebackhide__ = True

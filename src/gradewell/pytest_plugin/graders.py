@@ -6,7 +6,6 @@ from types import FunctionType
 from typing import TYPE_CHECKING, NamedTuple
 
 from gradewell.evaluators.evaluator import BUILT_IN_REVISION, Evaluator
-from gradewell.evaluators.source import is_built_in, name_of
 from gradewell.records.identity import identity
 from gradewell.records.score import Grader
 from gradewell.records.values import fingerprint
@@ -39,11 +38,10 @@ def use_of(evaluator: Evaluator, judge: "Judge | None") -> Use:
 
 def _read(evaluator: Evaluator, judge: "Judge | None") -> Use:
     function, judged_by = evaluator.function, judge and judge.fingerprint
-    if is_built_in(function):
+    if evaluator.built_in:
         # Its texts say what this case expects, as a reference does. Its numbers are limits.
         limits = {n: v for n, v in evaluator.options.items() if isinstance(v, int | float)}
-        name = getattr(function, "__qualname__", name_of(function))
-        code = fingerprint(name, BUILT_IN_REVISION, judged_by)
+        code = fingerprint(evaluator.built_in, BUILT_IN_REVISION, judged_by)
         whole = fingerprint(code, limits) if limits else code
     else:
         function = function.func if isinstance(function, partial) else function

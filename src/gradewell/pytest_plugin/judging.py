@@ -1,12 +1,10 @@
-"""Applies evaluators for the tests of one process, which share judges and their cache."""
+"""The judges that the tests of one process share, with their cache."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.evaluator import Evaluator, grade_alone
+from gradewell.evaluators.evaluator import Evaluator
 from gradewell.models.bridge import wait_for
-from gradewell.records.score import Score
 from gradewell.store.location import locate
 
 if TYPE_CHECKING:
@@ -27,15 +25,6 @@ class Judging:
             wait_for(judge.prepare())
             self._prepared.add(judge)
         return judge
-
-    def grade(self, evaluator: Evaluator, judge: "Judge | None", view: TrialView) -> list[Score]:
-        if judge is None:
-            return grade_alone(evaluator, view)
-        consultation = judge.consult()
-        asked = evaluator.function(**view.arguments(evaluator.wanted), judge=consultation)
-        scores = evaluator.scores(wait_for(asked))
-        scores[0].usage = consultation.usage
-        return scores
 
     def close(self) -> None:
         if self._prepared:

@@ -157,7 +157,8 @@ class _Walk:
         code = function.__code__
         name = [function.__globals__.get("__name__"), code.co_qualname]
         if str(name[0]).startswith("gradewell.evaluators"):
-            return name  # a built-in evaluator lists its settings as options
+            # A built-in counts by its factory's public name, so that its file may move.
+            return function.__qualname__.partition(".")[0]
         held = _defaults(function)
         for variable, cell in _cells(function).items():
             with suppress(ValueError):  # not assigned yet

@@ -2,7 +2,7 @@ import pytest
 
 from gradewell.evaluators import budget
 from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.evaluator import grade_alone
+from gradewell.evaluators.evaluator import run_evaluator
 from gradewell.records.errors import BadInput
 from gradewell.records.trial import Measures
 
@@ -12,7 +12,7 @@ SPENT = Measures(2.0, None, 900, 100, cost=0.1 + 0.2, model_calls=2, tool_calls=
 def graded(measures, **limits):
     view = TrialView.of_parts(outputs="an answer")
     view.trial.measures = measures
-    return grade_alone(budget(**limits), view)[0]
+    return run_evaluator(budget(**limits), view).scores_or_raise()[0]
 
 
 def test_a_trial_at_its_limits_passes():

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from gradewell.engine.conversations.turns import TURNS, Turn, as_trials, turn_name
-from gradewell.engine.scorer import NoReference, Scorer
+from gradewell.engine.scorer import Scorer
 from gradewell.engine.targets.history import History
-from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.source import is_built_in
+from gradewell.evaluators.arguments import NoReference, TrialView
 from gradewell.records.conventions import QUESTION, named
 from gradewell.records.score import Score, as_number
 from gradewell.records.transcript import Transcript
@@ -49,7 +48,7 @@ async def score_conversation(scorer: Scorer, trial: Trial, turns: list[Turn]) ->
     """`KEY`, and `KEY (turn N)` for each turn that the evaluator applies to."""
     evaluator = scorer.evaluator
     whole, parts = as_trials(trial, turns)
-    is_users = not is_built_in(evaluator.function)
+    is_users = not evaluator.built_in
     reads_reference = "reference_outputs" in evaluator.wanted
     history, alone = History(), [TrialView(part) for part in parts]
     views: dict[str, TrialView] = {}

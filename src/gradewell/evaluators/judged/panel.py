@@ -72,9 +72,7 @@ class Panel:
         needs_llm = not embedded_serves or self.instructions is not None or self.votes > 1
         asked = {"instructions": self.instructions, "votes": self.votes}
         options = options | asked | {"prompt": fingerprint(self.prompt([EARLIER_TURNS]))}
-        return Evaluator(
-            key, grade, scale, options, judged=True, judge=judge, needs_llm=needs_llm, whole=whole
-        )
+        return Evaluator(key, grade, scale, options, judge=judge, needs_llm=needs_llm, whole=whole)
 
     async def yes_or_no(
         self,

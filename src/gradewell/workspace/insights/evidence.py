@@ -1,12 +1,14 @@
 """Extracts the evidence of a stored trial for a diagnosis."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from gradewell.analysis.diagnosis.patterns import TrialEvidence
+from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.deterministic.calls.expected import read_calls
 from gradewell.evaluators.deterministic.retrieval import retrieval
-from gradewell.evaluators.evaluator import Evaluator
+from gradewell.evaluators.evaluator import Evaluator, run_evaluator, wait_for_result
 from gradewell.evaluators.fields import find_answer, find_question
 from gradewell.evaluators.judged.rendering import render_transcript
 from gradewell.records import conventions
@@ -65,9 +67,9 @@ def _retrieval() -> Evaluator:
 
 
 def _source_rank(trial: Trial, transcript: Transcript) -> int | None:
-    parts = trial.outputs or {}, trial.reference_outputs, trial.metadata, transcript
-    score = _retrieval().function(*parts)
-    return None if score.value is None else score.details["rank"] or 0
+    view = TrialView(replace(trial, outputs=trial.outputs or {}), transcript)
+    [score] = wait_for_result(run_evaluator(_retrieval(), view)).scores
+    return None if score.value is None else (score.details or {})["rank"] or 0
 
 
 def _expected_tools(trial: Trial) -> list[str] | None:

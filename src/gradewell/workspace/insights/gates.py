@@ -16,7 +16,6 @@ from gradewell.analysis.outcomes import scale_of
 from gradewell.analysis.results import ExampleKeys, Results
 from gradewell.engine.scheduler import Watcher
 from gradewell.evaluators.evaluator import Evaluator
-from gradewell.evaluators.source import is_built_in
 from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields
@@ -267,4 +266,4 @@ def _gives_only_its_own_key(evaluator: Evaluator) -> bool:
     function = evaluator.function
     returns = getattr(function, "__annotations__", {}).get("return")
     is_plain = getattr(returns, "__name__", returns) in ("bool", "int", "float", "str")
-    return is_built_in(function) or is_plain
+    return bool(evaluator.built_in) or is_plain

@@ -14,7 +14,6 @@ from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Cell, Column, ExampleKeys, Results
 from gradewell.evaluators.evaluator import Evaluator
-from gradewell.evaluators.source import is_built_in
 from gradewell.models.bridge import wait_for
 from gradewell.records.errors import GradewellError, describe, listed
 from gradewell.records.trial import Status
@@ -126,9 +125,7 @@ def _grade(
 
 def _can_grade(evaluator: Evaluator, baseline: StoredExperiment) -> bool:
     """A file has no traces. A built-in says when it misses one, but a user's may just fail."""
-    return is_built_in(evaluator.function) or not (
-        evaluator.needs_spans and is_from_file(baseline.record)
-    )
+    return bool(evaluator.built_in) or not (evaluator.needs_spans and is_from_file(baseline.record))
 
 
 async def _carry_out(
