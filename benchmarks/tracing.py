@@ -10,9 +10,9 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 
 from gradewell import trace
 from gradewell.analysis.measures import measure
+from gradewell.integrations.instrument import instrumented
 from gradewell.records.span import Span
 from gradewell.records.values import dumps
-from gradewell.tracing.instrument import instrumented
 from gradewell.tracing.recording import Recording
 from gradewell.wire.transcript import transcript_of
 

@@ -9,8 +9,8 @@ import pytest
 from support.traced import all_text, named, path_to, transcript, trial_of, trials_of
 
 import gradewell as gw
+from gradewell.integrations.instrument import instrumented
 from gradewell.tracing import recording, snapshots
-from gradewell.tracing.instrument import instrumented
 
 NUMBERS = [{"n": n} for n in range(12)]
 

@@ -24,6 +24,7 @@ from gradewell.engine.settings import DEFAULT_TRACED_CALLS
 from gradewell.engine.supervision import Supervisor, TimedOut
 from gradewell.engine.targets.base import Conversation, Paused, Target
 from gradewell.engine.timing.clock import Clock
+from gradewell.integrations.traced_tools import traced_by
 from gradewell.models.errors import classify
 from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.example import Example
@@ -33,7 +34,6 @@ from gradewell.records.span import Span
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields, as_fields, storable
 from gradewell.tracing.recording import Recording, TooManySteps
-from gradewell.tracing.tools import traced_by
 
 AttemptError = RateLimitedError | BadInput | MisnamedField
 

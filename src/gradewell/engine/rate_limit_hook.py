@@ -19,9 +19,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from gradewell.engine.file_reads import FilesRead
-from gradewell.engine.http_clients import SENDERS, Sender, status_of
 from gradewell.engine.settings import MOST_CONCURRENCY
 from gradewell.engine.timing.clock import Clock
+from gradewell.integrations.http_clients import SENDERS, Sender, status_of
 from gradewell.models.errors import classify
 from gradewell.models.throttle import MAX_ATTEMPTS, Throttle
 from gradewell.records.errors import GradewellError, RateLimitedError

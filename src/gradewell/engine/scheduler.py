@@ -21,6 +21,7 @@ from gradewell.engine.trials import TrialRunner
 from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.grading import Bound
 from gradewell.evaluators.regrading import as_it_ran
+from gradewell.integrations.instrument import instrumented
 from gradewell.models.prices import prepare_prices
 from gradewell.records.example import Example
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
@@ -29,7 +30,6 @@ from gradewell.records.score import Score
 from gradewell.records.secrets import keep_secret
 from gradewell.records.trial import Status, Trial
 from gradewell.store.experiments.writer import Writer
-from gradewell.tracing.instrument import instrumented
 
 Job = tuple[Trial, frozenset[str] | None]
 """A trial, and the fingerprints of the graders it needs (None for all). A missing one is run."""

@@ -8,6 +8,8 @@ from typing import Any
 
 import pytest
 
+from gradewell.integrations.instrument import instrumented
+from gradewell.integrations.traced_tools import traced_by
 from gradewell.models.errors import classify
 from gradewell.pytest_plugin.cases import examples_of
 from gradewell.pytest_plugin.fixture import RunningTrial
@@ -15,9 +17,7 @@ from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.outcome import INTERRUPTED, Outcome, outcome_of
 from gradewell.pytest_plugin.payload import ON_REPORT
 from gradewell.records.errors import ProviderAccessError, describe
-from gradewell.tracing.instrument import instrumented
 from gradewell.tracing.recording import Recording, position
-from gradewell.tracing.tools import traced_by
 
 
 class Runner:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gradewell.engine.http_clients import REPEATABLE
 from gradewell.engine.rate_limit_hook import HttpError
 from gradewell.engine.targets.base import Conversation, Target, with_history
+from gradewell.integrations.http_clients import REPEATABLE
 from gradewell.records.conventions import ANSWER, OUTPUT, named
 from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.secrets import keep_secret, redact

@@ -5,9 +5,9 @@ from typing import Any
 
 from gradewell.engine.settings import DEFAULT_GRAPH_STEPS
 from gradewell.engine.targets.base import Conversation, Paused, Target
-from gradewell.engine.targets.configuration import require_read
-from gradewell.engine.targets.fitting import fit
 from gradewell.engine.targets.runnable import config_for
+from gradewell.integrations.inputs import fit
+from gradewell.integrations.langchain.configuration import require_read
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.values import Fields, as_text
 

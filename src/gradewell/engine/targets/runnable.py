@@ -3,8 +3,8 @@
 from typing import Any
 
 from gradewell.engine.targets.base import Conversation, Target, with_history
-from gradewell.engine.targets.configuration import require_read
-from gradewell.engine.targets.fitting import fit, only_text
+from gradewell.integrations.inputs import fit, only_text
+from gradewell.integrations.langchain.configuration import require_read
 from gradewell.records.values import Fields
 
 

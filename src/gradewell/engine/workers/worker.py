@@ -14,10 +14,10 @@ from gradewell.engine.rate_limit_hook import Pacer
 from gradewell.engine.supervision import supervising
 from gradewell.engine.targets import Target
 from gradewell.engine.workers.payload import TargetPayload
+from gradewell.integrations.instrument import instrumented
 from gradewell.records.errors import BadInput, describe
 from gradewell.records.example import Example
 from gradewell.records.hiding import held_in
-from gradewell.tracing.instrument import instrumented
 
 LOADED = 0
 """The number under which a worker says whether it could load the target."""

@@ -70,7 +70,7 @@ class _HandlerOfTrial:
     def get(self) -> object:
         if (recording := active()) is None:
             return None
-        from gradewell.tracing.langchain import handler_of
+        from gradewell.integrations.langchain.tracer import handler_of
 
         return handler_of(recording)
 
@@ -115,13 +115,13 @@ def _hook_callback_manager(manager: Any, patches: Patches) -> None:
 
 
 def _hook_otel_api(api: Any, patches: Patches) -> None:
-    from gradewell.tracing.otel import hook_api
+    from gradewell.integrations.opentelemetry import hook_api
 
     hook_api(api, patches)
 
 
 def _hook_otel_sdk(sdk: Any, patches: Patches) -> None:
-    from gradewell.tracing.otel import hook_sdk
+    from gradewell.integrations.opentelemetry import hook_sdk
 
     hook_sdk(sdk, patches)
 

@@ -1,0 +1,1 @@
+"""Support for other libraries: each framework's target adapter and tracer, and the HTTP hook."""
