@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from gradewell.tracing.patching import Patches
+from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import Position, active, position
 
 
-def hook_pools(pools: Any, patches: Patches) -> None:
+def _hook_pools(pools: Any, patches: Patches) -> None:
     original = pools.ThreadPoolExecutor.submit
 
     @functools.wraps(original)
@@ -22,7 +22,7 @@ def hook_pools(pools: Any, patches: Patches) -> None:
     patches.replace(pools.ThreadPoolExecutor, "submit", submit)
 
 
-def hook_threads(threading: Any, patches: Patches) -> None:
+def _hook_threads(threading: Any, patches: Patches) -> None:
     original = threading.Thread.start
 
     @functools.wraps(original)
@@ -46,3 +46,9 @@ def _run_at(
         return function(*args, **kwargs)
     finally:
         position.reset(token)
+
+
+HOOKS = {
+    "threading": Hook(_hook_threads, "a target's own threads are not traced"),
+    "concurrent.futures.thread": Hook(_hook_pools, "jobs in thread pools are not traced"),
+}

@@ -22,11 +22,9 @@ _PLUMBING = ("langgraph_", "checkpoint_", "ls_", "lc_", "thread_id", "__")
 _creating = threading.Lock()
 
 
-def handler_of(recording: Recording) -> object:
-    if recording.langchain_handler is None:
-        with _creating:
-            recording.langchain_handler = recording.langchain_handler or _Handler(recording)
-    return recording.langchain_handler
+def attach_handler(recording: Recording) -> None:
+    with _creating:
+        recording.langchain_handler = recording.langchain_handler or _Handler(recording)
 
 
 def _current_run(recording: Recording) -> Span | None:
