@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from gradewell.evaluators.evaluator import evaluator as evaluator
     from gradewell.files.rows import Columns as Columns
     from gradewell.improve.search import improve_prompt as improve_prompt
+    from gradewell.integrations.target import Conversation as Conversation
+    from gradewell.integrations.target import Paused as Paused
+    from gradewell.integrations.target import Target as Target
     from gradewell.models.llm.backend import JudgeBackend as JudgeBackend
     from gradewell.models.llm.backend import JudgeReply as JudgeReply
     from gradewell.models.llm.backend import JudgeRequest as JudgeRequest
@@ -39,6 +42,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "BadInput": "records.errors",
     "Columns": "files.rows",
+    "Conversation": "integrations.target",
     "Dataset": "workspace.datasets.dataset",
     "Endpoint": "engine.targets.endpoint",
     "Example": "records.example",
@@ -50,8 +54,10 @@ _HOMES = {
     "JudgeReply": "models.llm.backend",
     "JudgeRequest": "models.llm.backend",
     "NOT_APPLICABLE": "records.score",
+    "Paused": "integrations.target",
     "Project": "workspace.projects.project",
     "Score": "records.score",
+    "Target": "integrations.target",
     "Transcript": "records.transcript",
     "Trial": "records.trial",
     "Usage": "records.span",

@@ -60,7 +60,7 @@ def run(
     each_run = replace(limits, max_cost=limits.max_cost and limits.max_cost / len(variants))
 
     def work(variant: Fields, on_start: OnStart) -> Experiment:
-        if variant and (unused := as_target(called, node=node, parameters=variant).unused):
+        if variant and (unused := as_target(called, node=node, parameters=variant).adapter.unused):
             raise BadInput(
                 f"`{target}` never uses {listed(unused)}, so --set would change nothing."
             )

@@ -22,8 +22,9 @@ from gradewell.engine.misnamed_fields import MisnamedField, misnamed_field, unfi
 from gradewell.engine.rate_limit_hook import PacedRecording, Pacer
 from gradewell.engine.settings import DEFAULT_TRACED_CALLS
 from gradewell.engine.supervision import Supervisor, TimedOut
-from gradewell.engine.targets.base import Conversation, Paused, Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.timing.clock import Clock
+from gradewell.integrations.target import Conversation, Paused
 from gradewell.integrations.traced_tools import traced_by
 from gradewell.models.errors import classify
 from gradewell.records.errors import BadInput, RateLimitedError, describe
@@ -62,7 +63,7 @@ _KINDS = {
 
 class TargetCaller:
     def __init__(
-        self, target: Target, supervisor: Supervisor, pacer: Pacer, max_steps: int | None
+        self, target: LoadedTarget, supervisor: Supervisor, pacer: Pacer, max_steps: int | None
     ) -> None:
         self._target = target
         self._files = target.files
@@ -77,8 +78,8 @@ class TargetCaller:
         recording = PacedRecording(identity, identity, max_steps or DEFAULT_TRACED_CALLS)
         context = contextvars.copy_context()
         context.run(recording.activate)
-        conversation = Conversation(identity, self._supervisor.threads, max_steps)
-        if target.can_pause:
+        conversation = Conversation(identity, self._supervisor.threads.call, max_steps)
+        if target.adapter.can_pause:
             conversation.replies = replies_of(example, target)
         inputs = inputs_of(example, target)
         work: Coroutine[Any, Any, object]
@@ -165,7 +166,7 @@ def _refused(root: Span, moment: float, words: str) -> Span:
 
 
 def _record_error(
-    trial: Trial, error: BaseException, inputs: Fields, target: Target
+    trial: Trial, error: BaseException, inputs: Fields, target: LoadedTarget
 ) -> AttemptError | None:
     root, kind = trial.spans[0], type(error).__name__
     trial.error = root.error = describe(error)
@@ -179,7 +180,7 @@ def _record_error(
         root.metadata = (root.metadata or {}) | {"traceback": text}
     if (fault := classify(error)) is None:
         return misnamed_field(error, {"inputs": inputs}) or unfilled_state(
-            error, inputs, target.state_fields
+            error, inputs, target.adapter.state_fields
         )
     trial.error_kind = "overloaded" if isinstance(fault, RateLimitedError) else "denied"
     trial.status = Status.MISSING

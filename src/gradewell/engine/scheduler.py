@@ -16,7 +16,7 @@ from gradewell.engine.rate_limit_hook import Pacer
 from gradewell.engine.scorer import Scorer
 from gradewell.engine.settings import Limits
 from gradewell.engine.supervision import Supervisor, supervising
-from gradewell.engine.targets import Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.trials import TrialRunner
 from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.grading import Bound
@@ -61,7 +61,7 @@ class Scheduler:
 
     def __init__(
         self,
-        target: Target | None,
+        target: LoadedTarget | None,
         evaluators: Sequence[Bound],
         limits: Limits,
         writer: Writer,
@@ -138,7 +138,7 @@ class Scheduler:
             await asyncio.wait(self._tasks)
 
     async def _way_to_attempt(
-        self, target: Target, supervisor: Supervisor, stack: AsyncExitStack
+        self, target: LoadedTarget, supervisor: Supervisor, stack: AsyncExitStack
     ) -> Callable[[Example, int], Awaitable[Attempt]]:
         limits = self._limits
         if limits.workers is None and limits.cluster is None:

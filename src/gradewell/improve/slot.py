@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from gradewell.engine.targets import Endpoint, Target, as_target
+from gradewell.engine.targets import Endpoint, LoadedTarget, as_target
 from gradewell.engine.targets.endpoint import is_url
 from gradewell.files.modules import load_object
 from gradewell.files.writing import replacing
@@ -56,7 +56,7 @@ class Slot:
             )
 
     @contextmanager
-    def holding(self, text: str) -> Iterator[Target]:
+    def holding(self, text: str) -> Iterator[LoadedTarget]:
         """The target has this prompt for as long as the block lasts."""
         overlay = self._overlay(text)
         with overlay.active() if overlay else nullcontext():

@@ -4,7 +4,7 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gradewell.engine.targets.base import Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.records import conventions
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
@@ -31,7 +31,7 @@ class Turn:
     reference: Fields
 
 
-def inputs_of(example: Example, target: Target | None = None) -> Fields:
+def inputs_of(example: Example, target: LoadedTarget | None = None) -> Fields:
     """A copy of what the target gets, so that it may change it."""
     inputs: Fields = copy_of(example.inputs)
     if REPLIES in inputs and _scripts_replies(example, target):
@@ -39,26 +39,26 @@ def inputs_of(example: Example, target: Target | None = None) -> Fields:
     return inputs
 
 
-def replies_of(example: Example, target: Target) -> list[Any]:
+def replies_of(example: Example, target: LoadedTarget) -> list[Any]:
     if REPLIES in example.inputs and _scripts_replies(example, target):
         return _as_list(example.inputs[REPLIES])
     return _as_list(example.metadata[REPLIES]) if REPLIES in example.metadata else []
 
 
-def opening_inputs(example: Example, target: Target | None = None) -> Fields:
+def opening_inputs(example: Example, target: LoadedTarget | None = None) -> Fields:
     """What the target's first call gets."""
     turns = turns_to_play(example, target)
     return turns[0].inputs if turns else inputs_of(example, target)
 
 
-def turns_to_play(example: Example, target: Target | None) -> list[Turn]:
+def turns_to_play(example: Example, target: LoadedTarget | None) -> list[Turn]:
     """Empty unless `turns` is a script. The example's other inputs go with every turn."""
     if not isinstance(example.inputs.get(TURNS), list | str):
         return []
     shared = inputs_of(example, target)
     given, references = _as_list(shared.pop(TURNS)), _as_list(example.outputs.get(TURNS))
     # It is data if the target asks for it, if there is a question about it, or if it is a count.
-    is_data = (target is not None and TURNS in target.fields) or shared.get("question")
+    is_data = (target is not None and TURNS in target.adapter.fields) or shared.get("question")
     if is_data or (len(given) == 1 and str(example.inputs[TURNS]).strip().isdecimal()):
         return []
     if len(given) > MOST_TURNS:
@@ -76,9 +76,9 @@ def played_turns(trial: Trial) -> list[Turn]:
     return turns_to_play(trial.example, None) if is_played else []
 
 
-def _scripts_replies(example: Example, target: Target | None) -> bool:
-    can_pause = target is not None and target.can_pause and REPLIES not in target.fields
-    return can_pause and isinstance(example.inputs[REPLIES], list)
+def _scripts_replies(example: Example, target: LoadedTarget | None) -> bool:
+    can_pause = target and target.adapter.can_pause and REPLIES not in target.adapter.fields
+    return bool(can_pause) and isinstance(example.inputs[REPLIES], list)
 
 
 def turn_name(number: int) -> str:

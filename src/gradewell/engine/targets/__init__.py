@@ -1,47 +1,100 @@
-"""Adapters that give every kind of target one interface."""
+"""Loads whatever the user gave as the target."""
 
-from gradewell.engine.file_reads import listen
-from gradewell.engine.targets.base import Conversation, Target
+import inspect
+from dataclasses import dataclass
+from functools import cached_property, partial
+from types import FunctionType, ModuleType
+from typing import Any
+
+from gradewell.engine.file_reads import FilesRead, listen
 from gradewell.engine.targets.endpoint import Endpoint, EndpointTarget, is_url
 from gradewell.engine.targets.function import FunctionTarget
-from gradewell.engine.targets.graph import GraphTarget, is_graph, node_of
-from gradewell.engine.targets.runnable import RunnableTarget, is_runnable
-from gradewell.files.modules import load_object
-from gradewell.records.errors import BadInput
+from gradewell.files.modules import load_module, load_object, split_reference
+from gradewell.integrations.adapters import ADAPTERS
+from gradewell.integrations.langchain.graph import node_of
+from gradewell.integrations.target import Conversation, is_async
+from gradewell.integrations.target import Target as Adapter
+from gradewell.records.errors import BadInput, describe
+from gradewell.records.identity import identity, reached
 from gradewell.records.values import Fields
 
-__all__ = ["Conversation", "Endpoint", "Target", "as_target"]
+__all__ = ["Endpoint", "LoadedTarget", "Target", "as_target"]
+
+
+@dataclass
+class LoadedTarget:
+    """A target, with where it came from."""
+
+    adapter: Adapter
+    name: str
+    origin: tuple[object, str | None, Fields]
+    """The arguments of `as_target`, so that another process can load it too."""
+    loaded: object
+    """The user's function, graph or other object. None for a URL."""
+
+    def __post_init__(self) -> None:
+        self.check, self.aclose = self.adapter.check, self.adapter.aclose
+        self._blocks = not is_async(self.adapter.call)
+
+    def call(self, inputs: Fields, conversation: Conversation) -> Any:
+        """A coroutine that gives the outputs of one turn."""
+        start = partial(self.adapter.call, inputs, conversation)
+        return conversation.run(start, blocks=self._blocks)
+
+    @cached_property
+    def code(self) -> str:
+        """A hash of its code and of the values that it holds. Empty for a URL."""
+        return "" if self.loaded is None else identity(self.loaded)
+
+    @cached_property
+    def files(self) -> FilesRead:
+        parts = reached(self.loaded)
+        if self.loaded is not None and isinstance(reference := self.origin[0], str):
+            parts.append(load_module(split_reference(reference)[0]))
+        modules = [part.__name__ for part in parts if isinstance(part, ModuleType)]
+        modules += [str(part.__module__) for part in parts if isinstance(part, FunctionType | type)]
+        return FilesRead(modules)
+
+
+Target = LoadedTarget
 
 
 def as_target(
     given: object, *, node: str | None = None, parameters: Fields | None = None
-) -> Target:
-    """`parameters` are a function's keyword arguments, a graph's configuration, or extra fields
-    of an endpoint's request."""
+) -> LoadedTarget:
+    """`given` is the object itself, `file.py:name`, `module:name` or a URL."""
     listen()
+    origin = given, node, parameters or {}
     name, loaded = None, given
     if isinstance(given, str):
-        name, loaded = given, Endpoint(given) if is_url(given) else load_object(given)
+        name, loaded = (None, Endpoint(given)) if is_url(given) else (given, load_object(given))
     if node is not None:
         loaded, name = node_of(loaded, node), f"{name or 'graph'}, node {node}"
-    target = _adapted(loaded, name, parameters or {})
-    target.origin = given, node, parameters or {}
-    target.loaded = None if isinstance(loaded, Endpoint) else loaded
-    return target
+    adapter = _adapter_for(loaded, name)
+    if parameters:
+        adapter = adapter.with_parameters(parameters)
+    if isinstance(loaded, Endpoint):
+        return LoadedTarget(adapter, adapter.name, origin, None)
+    return LoadedTarget(adapter, name or adapter.name or type(adapter).__name__, origin, loaded)
 
 
-def _adapted(given: object, name: str | None, parameters: Fields) -> Target:
+def _adapter_for(given: object, name: str | None) -> Adapter:
+    if isinstance(given, Adapter):
+        return given
+    if inspect.isclass(given) and issubclass(given, Adapter):
+        try:
+            return given()
+        except TypeError as error:
+            raise BadInput(f"Can't make a `{given.__name__}`. {describe(error)}") from error
     if isinstance(given, Endpoint):
-        return EndpointTarget(given, parameters)
-    if is_graph(given):
-        return GraphTarget(given, name, parameters)
-    if is_runnable(given):
-        return RunnableTarget(given, name, parameters)
+        return EndpointTarget(given)
+    for adapt in ADAPTERS:
+        if (adapter := adapt(given)) is not None:
+            adapter.name = name or adapter.name
+            return adapter
     if callable(given):
-        return FunctionTarget(given, name, parameters)
-    if hasattr(given, "compile") and hasattr(given, "add_node"):
-        return GraphTarget(given.compile(), name, parameters)
+        return FunctionTarget(given, name, {})
     raise BadInput(
         f"{f'`{name}`' if name else 'The target'} is a {type(given).__name__}. A target is a "
-        "function, a LangGraph graph, a LangChain runnable or a URL."
+        "function, a LangGraph graph, a LangChain runnable, a URL or a `gw.Target`."
     )

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gradewell.engine.rate_limit_hook import HttpError
-from gradewell.engine.targets.base import Conversation, Target, with_history
-from gradewell.integrations.http_clients import REPEATABLE
+from gradewell.integrations.http_clients import REPEATABLE, HttpError
+from gradewell.integrations.target import Conversation, Target, with_history
 from gradewell.records.conventions import ANSWER, OUTPUT, named
 from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.secrets import keep_secret, redact
@@ -44,7 +44,7 @@ class Endpoint:
 
 
 class EndpointTarget(Target):
-    def __init__(self, endpoint: Endpoint, parameters: Fields) -> None:
+    def __init__(self, endpoint: Endpoint) -> None:
         import httpx2
 
         try:
@@ -60,8 +60,14 @@ class EndpointTarget(Target):
             if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
                 raise BadInput(f"The header {name!r} can't be sent. Write it as `Name: value`.")
         keep_secret(self._headers | dict(self._url.params) | {"password": self._url.password})
-        self._parameters = parameters
+        self._parameters: Fields = {}
         self._client: httpx2.AsyncClient | None = None
+
+    def with_parameters(self, parameters: Fields) -> Target:
+        """They are extra fields of each request."""
+        target = copy(self)
+        target._parameters = parameters
+        return target
 
     async def call(self, inputs: Fields, conversation: Conversation) -> object:
         import httpx2

@@ -9,8 +9,8 @@ from inspect import Parameter
 from itertools import pairwise
 from typing import Any
 
-from gradewell.engine.targets.base import Conversation, with_history
 from gradewell.engine.targets.history import question_in
+from gradewell.integrations.target import Conversation, with_history
 from gradewell.records.conventions import QUESTION, named, normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
 from gradewell.records.syntax import nested_code

@@ -12,7 +12,7 @@ from typing import IO, NoReturn
 from gradewell.engine.attempts import TargetCaller
 from gradewell.engine.rate_limit_hook import Pacer
 from gradewell.engine.supervision import supervising
-from gradewell.engine.targets import Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.integrations.instrument import instrumented
 from gradewell.records.errors import BadInput, describe
@@ -51,7 +51,7 @@ def main() -> NoReturn:
 
 
 async def _serve(
-    payload: TargetPayload, target: Target, requests: IO[bytes], replies: IO[bytes]
+    payload: TargetPayload, target: LoadedTarget, requests: IO[bytes], replies: IO[bytes]
 ) -> None:
     with supervising(payload.limits.timeout) as supervisor, Pacer() as pacer:
         await _answer(

@@ -20,7 +20,7 @@ _WAYS_IN = {"configurable", ".context"}
 
 def require_read(runnable: Any, name: str, parameters: Fields) -> None:
     """A parameter that nothing reads would give experiments that differ only in name."""
-    if not parameters or type(runnable).__name__ == "RemoteGraph":
+    if type(runnable).__name__ == "RemoteGraph":
         return
     declared, words = set(_fields(getattr(runnable, "context_schema", None))), set[str]()
     for part in reached(runnable):

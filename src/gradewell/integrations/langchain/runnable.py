@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from gradewell.engine.targets.base import Conversation, Target, with_history
 from gradewell.integrations.inputs import fit, only_text
 from gradewell.integrations.langchain.configuration import require_read
+from gradewell.integrations.target import Conversation, Target, with_history
 from gradewell.records.values import Fields
 
 
-def is_runnable(given: object) -> bool:
-    return hasattr(given, "ainvoke") and not isinstance(given, type)
+def adapt(given: object) -> Target | None:
+    is_runnable = hasattr(given, "ainvoke") and not isinstance(given, type)
+    return RunnableTarget(given, {}) if is_runnable else None
 
 
 def config_for(conversation: Conversation, parameters: Fields) -> Fields:
@@ -17,16 +18,19 @@ def config_for(conversation: Conversation, parameters: Fields) -> Fields:
 
 
 class RunnableTarget(Target):
-    def __init__(self, runnable: Any, name: str | None, parameters: Fields) -> None:
+    def __init__(self, runnable: Any, parameters: Fields) -> None:
         self._runnable = runnable
         self._parameters = parameters
         self._is_node = hasattr(runnable, "triggers") and hasattr(runnable, "bound")
-        named = runnable.bound if self._is_node else runnable
-        self.name = name or getattr(named, "name", None) or type(named).__name__
-        require_read(named, self.name, parameters)
+        self._code = runnable.bound if self._is_node else runnable
+        self.name = getattr(self._code, "name", None) or type(self._code).__name__
         self._takes = list(runnable.channels) if self._is_node else _fields_of(runnable)
         self.fields = self._takes or ()
         self.state_fields = self.fields if self._is_node else ()
+
+    def with_parameters(self, parameters: Fields) -> Target:
+        require_read(self._code, self.name, parameters)
+        return RunnableTarget(self._runnable, parameters)
 
     def check(self, inputs: Fields) -> str | None:
         return self._fit(inputs)[1]

@@ -3,16 +3,22 @@
 from functools import cached_property, partial
 from typing import Any
 
-from gradewell.engine.settings import DEFAULT_GRAPH_STEPS
-from gradewell.engine.targets.base import Conversation, Paused, Target
-from gradewell.engine.targets.runnable import config_for
 from gradewell.integrations.inputs import fit
 from gradewell.integrations.langchain.configuration import require_read
+from gradewell.integrations.langchain.runnable import config_for
+from gradewell.integrations.target import Conversation, Paused, Target
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.values import Fields, as_text
 
+DEFAULT_GRAPH_STEPS = 200
 _NO_REAL_LIMIT = 1000
 """LangGraph's own defaults are at least this. A lower limit is the user's, and stands."""
+
+
+def adapt(given: Any) -> Target | None:
+    if hasattr(given, "compile") and hasattr(given, "add_node") and not isinstance(given, type):
+        given = given.compile()
+    return GraphTarget(given, {}) if is_graph(given) else None
 
 
 def is_graph(given: object) -> bool:
@@ -31,15 +37,19 @@ def node_of(graph: Any, name: str) -> object:
 class GraphTarget(Target):
     can_pause = True
 
-    def __init__(self, graph: Any, name: str | None, parameters: Fields) -> None:
-        self.name = name or graph.name
-        require_read(graph, self.name, parameters)
+    def __init__(self, graph: Any, parameters: Fields) -> None:
+        self.name = graph.name
         self._graph = graph
         self._parameters = parameters
         builder = getattr(graph, "builder", None)
         self._takes = list(builder.schemas[builder.input_schema]) if builder else []
         self.state_fields = self.fields = self._takes
         self._has_breakpoints = bool(graph.interrupt_before_nodes or graph.interrupt_after_nodes)
+
+    def with_parameters(self, parameters: Fields) -> Target:
+        """They are the graph's `configurable` and its context."""
+        require_read(self._graph, self.name, parameters)
+        return GraphTarget(self._graph, parameters)
 
     def check(self, inputs: Fields) -> str | None:
         return fit(inputs, self._takes, "graph")[1]
@@ -92,5 +102,5 @@ class GraphTarget(Target):
     ) -> Any:
         if type(graph.checkpointer).__name__ in ("SqliteSaver", "PostgresSaver"):  # sync only
             call = partial(getattr(graph, method), *arguments, **options)
-            return await conversation.threads.call(call)
+            return await conversation.in_thread(call)
         return await getattr(graph, f"a{method}")(*arguments, **options)

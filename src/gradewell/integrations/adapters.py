@@ -1,0 +1,12 @@
+"""The frameworks whose objects are targets as they are."""
+
+from collections.abc import Callable
+
+from gradewell.integrations.langchain import graph, runnable
+from gradewell.integrations.target import Target
+
+ADAPTERS: tuple[Callable[[object], Target | None], ...] = (graph.adapt, runnable.adapt)
+"""Each gives a target for an object of its kind, and None for any other. The first one wins.
+
+An adapter's module must not import its framework at the top, since that may not be installed.
+"""
