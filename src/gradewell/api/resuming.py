@@ -33,7 +33,7 @@ def saved_work(
     experiment: Experiment, limits: Limits, headers: dict[str, str], *, force: bool
 ) -> Work:
     """Load the target and evaluators from the paths that the run saved on this machine."""
-    if experiment.record.target == "pytest":
+    if experiment.record.origin == "pytest":
         raise BadInput(f"`{experiment.name}` is a run of pytest. Run the tests again.")
     if (manifest := read_manifest(experiment)) is None:
         raise BadInput(

@@ -16,7 +16,6 @@ from gradewell.records.example import Example
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.creating import new_experiment
-from gradewell.workspace.experiments.hints import SEARCH
 from gradewell.workspace.runs.work import Work
 
 
@@ -90,13 +89,14 @@ class PromptRunner:
     def _create(
         self, prompt: str, target: Target, examples: Sequence[Example], held_out: bool
     ) -> Experiment:
-        settings = {"parameters": self._slot.parameters_for(prompt), SEARCH: self._journal.name}
+        settings = {"parameters": self._slot.parameters_for(prompt), "search": self._journal.name}
         created = new_experiment(
             self._dataset.store,
             self._dataset.record,
             # In the search a prompt gets only as many examples as it earns.
             [example.revision for example in examples] if held_out else None,
             target=target.name,
+            origin="improve",
             name=self._name(prompt, held_out),
             settings=asdict(self._work.limits) | settings,
             metadata={"prompt": prompt},

@@ -39,7 +39,7 @@ class SuiteRun:
         # Never the bare name, which may be that of a dataset of the user's.
         dataset = drafts.open_dataset(store, f"{suite or 'tests'} (pytest)")
         self.experiment = new_experiment(
-            store, dataset, None, target="pytest", prefix=suite or None
+            store, dataset, None, target="pytest", origin="pytest", prefix=suite or None
         )
         self._store, self._record = store, self.experiment.record
         self._lock = ExitStack()

@@ -7,6 +7,16 @@ from gradewell.records.values import Fields
 
 ExperimentState = Literal["running", "finished", "interrupted", "stopped_early"]
 
+ExperimentKind = Literal["planned", "unplanned", "project"]
+"""A planned experiment lists its examples before it runs, so a trial can be missing. An unplanned
+one has the trials that arrive. A project has traces, and no dataset."""
+
+SdkOrigin = Literal["sdk_evaluate", "sdk_tests", "sdk_script"]
+"""A client of the LangSmith API: the SDK's `evaluate`, a test runner, or other code."""
+
+Origin = Literal["run", "improve", "pytest", "file", "tracing"] | SdkOrigin
+"""What produced the trials or traces. A copy of an experiment has the origin of its original."""
+
 
 @dataclass(slots=True)
 class ExperimentRecord:
@@ -28,3 +38,5 @@ class ExperimentRecord:
     settings: Fields = field(default_factory=dict)
     metadata: Fields = field(default_factory=dict)
     tags: tuple[str, ...] = ()
+    kind: ExperimentKind = "planned"
+    origin: Origin = "run"

@@ -1,14 +1,12 @@
 """The record of a project, which holds a client's spans."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import get_args
 
+from gradewell.records.experiment import Origin, SdkOrigin
 from gradewell.records.values import Fields
 
 DEFAULT_PROJECT = "default"
-
-Client = Literal["evaluate", "tests", "script"]
-"""What fills an experiment over the API: the SDK's `evaluate`, a test runner, or other code."""
 
 
 @dataclass(slots=True)
@@ -25,5 +23,13 @@ class ProjectRecord:
     ended_at: float | None = None
     dataset_pk: int | None = None
     dataset_version: int | None = None
-    client: Client | None = None
-    """None for a project, and for an experiment that gradewell ran itself."""
+    origin: Origin = "tracing"
+
+    @property
+    def is_project(self) -> bool:
+        return self.origin == "tracing"
+
+    @property
+    def is_from_sdk(self) -> bool:
+        """Whether it is an experiment whose trials a client of the API sends."""
+        return self.origin in get_args(SdkOrigin)

@@ -117,7 +117,7 @@ class SpanConditions:
                 return of_root | (compared(c.trace_id, condition) & c.parent_id.is_not(None))
             case Compare("abandoned", _, is_wanted):
                 trial = trials.alias()
-                planned = select(experiments.c.pk).where(experiments.c.plan.is_not(None))
+                planned = select(experiments.c.pk).where(experiments.c.kind == "planned")
                 counts = select(trial.c.id).where(trial.c.id == c.trace_id).correlate(self._table)
                 recorded = c.extras.is_(None) & c.experiment_pk.in_(planned.correlate(None))
                 abandoned = recorded & ~counts.exists()

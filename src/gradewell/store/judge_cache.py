@@ -6,7 +6,7 @@ from gradewell.store.database import Store
 from gradewell.store.experiments.batch import write_verdicts
 from gradewell.store.experiments.writer import Writer
 from gradewell.store.retry import read_with_retry
-from gradewell.store.schema import verdicts
+from gradewell.store.schema import judge_cache
 
 
 class JudgeCache:
@@ -21,7 +21,7 @@ class JudgeCache:
     def get(self, key: str) -> str | None:
         if not self._reuse:
             return None
-        query = select(verdicts.c.verdict).filter_by(key=key)
+        query = select(judge_cache.c.verdict).filter_by(key=key)
         found: str | None = read_with_retry(
             self._store, lambda connection: connection.scalar(query)
         )

@@ -7,7 +7,7 @@ that a later update can still say otherwise.
 import re
 import time
 
-from gradewell.records.project import Client
+from gradewell.records.experiment import Origin
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate, StoredSpan
 from gradewell.records.trial import Status
@@ -87,18 +87,18 @@ def update_of(stored: StoredSpan, project_id: str) -> SpanUpdate:
     return update
 
 
-def outcome_of(root: Span, client: Client | None) -> tuple[Status, str | None]:
+def outcome_of(root: Span, origin: Origin) -> tuple[Status, str | None]:
     """A trace's status, and the kind of its error."""
-    if client == "tests" and root.outputs and "skipped_reason" in root.outputs:
+    if origin == "sdk_tests" and root.outputs and "skipped_reason" in root.outputs:
         return Status.SKIPPED, None
     if root.error is None:
         return Status.MISSING if root.end is None else Status.DONE, None
     named = _ERROR_KIND.match(root.error)
     kind = named[1] if named else "Error"
-    if client == "tests" and kind == "Skipped":
+    if origin == "sdk_tests" and kind == "Skipped":
         return Status.SKIPPED, None
     # The target answered, and the test judged it.
-    if client == "tests" and (root.outputs or kind in _FAILED_TESTS):
+    if origin == "sdk_tests" and (root.outputs or kind in _FAILED_TESTS):
         return Status.DONE, None
     return Status.FAILED, kind
 

@@ -213,7 +213,7 @@ def same_grader(one: Grader, other: Grader) -> bool:
 
 def is_from_file(experiment: ExperimentRecord) -> bool:
     """Such a one has a dataset named after the file, whatever it was run on."""
-    return experiment.target == experiment.dataset
+    return experiment.origin == "file"
 
 
 def completion(status: Codes) -> Outcomes:

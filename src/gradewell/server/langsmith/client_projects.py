@@ -52,10 +52,10 @@ def change_project(store: Store, identity: str, changes: Fields) -> ProjectRecor
         if project.name != old.name:
             _check_name(project.name)
         columns: Fields = {}
-        if old.client and projects.is_running(connection, old) and is_ended(project):
+        if old.is_from_sdk and projects.is_running(connection, old) and is_ended(project):
             duration = (project.ended_at or time.time()) - project.started_at
             columns = {"state": "finished", "duration": max(duration, 0.0)}
-        if old.client and (git := git_in(project.metadata)):
+        if old.is_from_sdk and (git := git_in(project.metadata)):
             columns["git"] = dumps(git)
         projects.update_project(connection, project, **columns)
     return project
@@ -65,7 +65,7 @@ def delete_with_experiments(store: Store, dataset: ClientDataset) -> None:
     """As LangSmith does, but an experiment that gradewell ran is not a client's to lose."""
     with store.read() as connection:
         theirs = projects.experiments_on(connection, dataset.pk)
-    if own := [each.name for each in theirs if each.client is None]:
+    if own := [each.name for each in theirs if not each.is_from_sdk]:
         raise Conflict(
             f"gradewell ran experiments on `{dataset.name}`: {listed(own)}. Delete them first."
         )

@@ -61,7 +61,7 @@ def copy_feedback(
             connection.execute(strays.values(experiment_pk=pk))
         if roots[pk]:
             _write_scores(connection, project, roots[pk])
-        if project.dataset_pk is not None:
+        if not project.is_project:
             _write_labels(connection, project, roots[pk])
         else:
             date_scores(connection, pk, roots[pk])
@@ -77,7 +77,11 @@ def is_score(given: Feedback, project: ProjectRecord) -> bool:
     """Whether an evaluator gave it. Test runners and scripts send theirs as plain API feedback."""
     if given.comparison_id or given.is_personal or "feedback_thread_id" in given.extras:
         return False
-    return given.source == "model" or given.span_id is None or project.client in ("tests", "script")
+    return (
+        given.source == "model"
+        or given.span_id is None
+        or project.origin in ("sdk_tests", "sdk_script")
+    )
 
 
 def configured_scale(connection: Connection, key: str, config: object = None) -> Scale:
@@ -106,7 +110,7 @@ def _write_scores(
         newest = {each.key: each for each in given if is_score(each, project)}
         for key, each in newest.items():
             # Tests log what keys they like: one that a test left out does not apply to it.
-            fingerprint = _FROM_FEEDBACK + ("" if project.client == "tests" else key)
+            fingerprint = _FROM_FEEDBACK + ("" if project.origin == "sdk_tests" else key)
             fingerprint = fingerprint if each.span_id else SUMMARY + fingerprint
             for part in (WHOLE, key):
                 if (fingerprint, part) not in grader_pks:

@@ -59,7 +59,7 @@ def write_trials(
     Batch(made).write(connection, experiment.pk, {})
     if pinned:
         _widen(connection, experiment, made, [revision for _, revision in pinned])
-    if pinned and experiment.client != "tests":
+    if pinned and experiment.origin != "sdk_tests":
         unnamed = experiments.c.pk == experiment.pk, experiments.c.target == ""
         connection.execute(experiments.update().where(*unnamed).values(target=arrivals[0].name))
 

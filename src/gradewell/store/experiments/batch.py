@@ -130,7 +130,7 @@ def write_verdicts(connection: Connection, verdicts: dict[str, str]) -> None:
     secrets = secrets_in("\n".join(verdicts.values()), known_secrets(), Doubt.NONE)
     # A verdict is JSON, which a mark could break. One that quotes a credential is asked again.
     rows: list[Row] = sorted(item for item in verdicts.items() if hide(item[1], secrets) == item[1])
-    insert_rows(connection, schema.verdicts, ("key", "verdict"), rows, _REPLACE_VERDICT)
+    insert_rows(connection, schema.judge_cache, ("key", "verdict"), rows, _REPLACE_VERDICT)
 
 
 def _insert(

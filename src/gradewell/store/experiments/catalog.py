@@ -1,11 +1,11 @@
 """Experiments: their records, plans, tags and deletion."""
 
 import time
-import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select, true
@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.values import dumps, loads, storable
-from gradewell.store.bulk import raw_rows
+from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.locks import is_alive, still_running
@@ -22,6 +22,7 @@ from gradewell.store.schema import (
     experiment_tags,
     experiments,
     graders,
+    plans,
     scores,
     spans,
     trials,
@@ -32,6 +33,8 @@ _JSON_FIELDS = ("git", "settings", "metadata")
 _PLAIN_FIELDS = (
     "id",
     "name",
+    "kind",
+    "origin",
     "state",
     "started_at",
     "dataset_pk",
@@ -47,13 +50,23 @@ def create_experiment(
     store: Store, record: ExperimentRecord, plan: Sequence[int] | None
 ) -> ExperimentRecord:
     """Store a new experiment. With no plan, it consists of whatever trials arrive."""
-    packed = None if plan is None else zlib.compress(array("q", plan).tobytes(), 1)
+    record = replace(record, kind="unplanned" if plan is None else "planned")
     with store.write(exclusive=True) as connection:
         _require_free(connection, record.name, tags_too=True)
-        insert = experiments.insert().values(**_values(record), plan=packed)
-        return replace(
-            record, pk=connection.execute(insert.returning(experiments.c.pk)).scalar_one()
-        )
+        insert = experiments.insert().values(_values(record)).returning(experiments.c.pk)
+        record.pk = connection.execute(insert).scalar_one()
+        for rows in pages(plan_rows(record.pk, () if plan is None else plan)):
+            insert_rows(connection, plans, tuple(plans.c.keys()), rows)
+    return record
+
+
+def plan_rows(experiment_pk: int, plan: Sequence[int]) -> Iterator[Row]:
+    """A row of `plans` for each run of consecutive revisions."""
+    position = 0
+    for _, run in groupby(enumerate(plan), lambda each: each[1] - each[0]):
+        length = sum(1 for _ in run)
+        yield experiment_pk, position, plan[position], length
+        position += length
 
 
 def update_experiment(store: Store, record: ExperimentRecord) -> None:
@@ -121,9 +134,12 @@ def experiments_on(store: Store, dataset: str, limit: int) -> list[ExperimentRec
 
 def read_plan(connection: Connection, experiment: ExperimentRecord) -> tuple[Revisions, bool]:
     """Its examples in running order, and whether they were planned or just arrived."""
-    packed = connection.scalar(select(experiments.c.plan).where(experiments.c.pk == experiment.pk))
-    if packed is not None:
-        return array("q", zlib.decompress(packed)), True
+    if experiment.kind == "planned":
+        runs = select(plans.c.first_revision, plans.c.length).filter_by(experiment_pk=experiment.pk)
+        plan = array("q")
+        for first, length in raw_rows(connection, runs.order_by(plans.c.position)):
+            plan.extend(range(first, first + length))
+        return plan, True
     arrived = select(trials.c.revision).where(trials.c.experiment_pk == experiment.pk).distinct()
     rows = raw_rows(connection, arrived.order_by(trials.c.revision))
     return array("q", (revision for (revision,) in rows)), False

@@ -30,7 +30,7 @@ class Writer:
     def __init__(self, store: Store, experiment: ExperimentRecord | ProjectRecord) -> None:
         self._store = store
         self._experiment_pk = experiment.pk
-        self._is_project = experiment.dataset_pk is None
+        self._is_project = experiment.origin == "tracing"
         self._batch = Batch()
         self._stored: Future[None] = Future()
         self._lock = threading.Lock()

@@ -5,7 +5,6 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     Integer,
-    LargeBinary,
     SmallInteger,
     Table,
     Text,
@@ -14,13 +13,15 @@ from sqlalchemy import (
 
 from gradewell.store.schema.columns import Pk, measures, owner, required, schema
 
-# A row with no dataset is a project.
+# Projects too. `records/experiment.py` lists the kinds and origins.
 experiments = Table(
     "experiments",
     schema,
     Column("pk", Pk, primary_key=True),
     Column("id", Text, nullable=False, unique=True),
     Column("name", Text, nullable=False, unique=True),
+    required("kind", Text),
+    required("origin", Text),
     required("state", Text),
     required("started_at", Double),
     Column("ended_at", Double),  # as a client stated it
@@ -35,8 +36,18 @@ experiments = Table(
     required("settings", Text, "'{}'"),
     required("metadata", Text, "'{}'"),
     required("extras", Text, "'{}'"),
-    Column("plan", LargeBinary),  # the revisions to run, in order; NULL if trials just arrive
     sqlite_autoincrement=True,
+)
+
+# The revisions that a planned experiment runs, in order. Consecutive revisions share a row.
+plans = Table(
+    "plans",
+    schema,
+    owner("experiment_pk", "experiments", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    required("first_revision", Pk),
+    required("length", Integer),
+    sqlite_with_rowid=False,
 )
 
 experiment_tags = Table(
@@ -46,13 +57,12 @@ experiment_tags = Table(
     owner("experiment_pk", "experiments"),
 )
 
-# See stamps.py. Apart from `experiments`, whose rows hold a long plan and are dear to rewrite.
-stamps = Table(
-    "stamps",
+change_tokens = Table(
+    "change_tokens",
     schema,
     owner("experiment_pk", "experiments", primary_key=True),
     Column("part", Text, primary_key=True),
-    required("stamp", Text),
+    required("token", Text),
 )
 
 # A trial's outputs and error are those of its root span, whose id it shares.
@@ -72,8 +82,8 @@ trials = Table(
     sqlite_with_rowid=False,
 )
 
-verdicts = Table(
-    "verdicts",
+judge_cache = Table(
+    "judge_cache",
     schema,
     Column("key", Text, primary_key=True),
     required("verdict", Text),

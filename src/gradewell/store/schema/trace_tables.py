@@ -35,14 +35,15 @@ traces = Table(
     sqlite_with_rowid=False,
 )
 
+# A cache of `traces`. Deleting all of a project's rows is safe: see traces/rollups.py.
 rollups = Table(
-    "ledger",
+    "rollups",
     schema,
     Column("pk", Pk, primary_key=True),
     owner("experiment_pk", "experiments"),
     required("first_start", Double),
     required("last_start", Double),
     required("entries", LargeBinary),
-    Index("ledger_of_project", "experiment_pk", "pk"),
+    Index("rollups_of_project", "experiment_pk", "pk"),
     sqlite_autoincrement=True,
 )

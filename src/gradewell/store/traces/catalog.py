@@ -44,7 +44,7 @@ class Measured(NamedTuple):
 
 def write_traces(connection: Connection, measured: Sequence[Measured]) -> None:
     slots = _update_rollups(connection, measured)
-    projects = {each.project.pk for each in measured if each.project.dataset_pk is None}
+    projects = {each.project.pk for each in measured if each.project.is_project}
     now = time.time_ns() // 1000
     changes = {pk: max(now, last_change(connection, pk) + 1) for pk in projects}
     rows: list[Row] = [
@@ -105,7 +105,7 @@ def _update_rollups(connection: Connection, measured: Sequence[Measured]) -> dic
     slots, changed = {}, {}
     new: defaultdict[int, dict[str, Row]] = defaultdict(dict)
     for root, project, status, _, _, measures in measured:
-        if project.dataset_pk is None:
+        if project.is_project:
             entry = rollups.entry_of(root.start, status, measures)
             if root.id in earlier and earlier[root.id][0] == project.pk:
                 slots[root.id] = earlier.pop(root.id)[1]

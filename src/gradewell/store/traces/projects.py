@@ -28,7 +28,7 @@ _PROJECTS = select(
     _C.ended_at,
     _C.dataset_pk,
     _C.dataset_version,
-    _C.settings,
+    _C.origin,
 )
 _BY = {field: Lookup(_PROJECTS, _C[field]) for field in ("pk", "id", "name")}
 _RUNNING = Lookup(select(_C.pk).where(_C.state == "running"), _C.pk)
@@ -59,7 +59,7 @@ def projects_by(
 def list_projects(store: Store) -> list[ProjectRecord]:
     """Newest first, without experiments."""
     with store.read() as connection:
-        return read_projects(connection, _C.dataset_pk.is_(None))
+        return read_projects(connection, _C.kind == "project")
 
 
 def find_project(store: Store, reference: str) -> ProjectRecord:
@@ -108,20 +108,9 @@ def note_activity(connection: Connection, pks: Iterable[int]) -> None:
 
 
 def _project_from(row: Row) -> ProjectRecord:
-    pk, identity, name, started_at, description, metadata, extras = row[:7]
-    ended_at, dataset_pk, dataset_version, settings = row[7:]
+    pk, identity, name, started_at, description, metadata, extras, *rest = row
     return ProjectRecord(
-        pk,
-        identity,
-        name,
-        started_at,
-        description,
-        loads(metadata),
-        loads(extras),
-        ended_at,
-        dataset_pk,
-        dataset_version,
-        loads(settings).get("client"),
+        pk, identity, name, started_at, description, loads(metadata), loads(extras), *rest
     )
 
 
@@ -136,7 +125,8 @@ def _insert(
         heartbeat=time.time(),
         dataset_pk=project.dataset_pk,
         dataset_version=project.dataset_version,
-        settings=dumps({"client": project.client} if project.client else {}),
+        kind="project" if project.is_project else "unplanned",
+        origin=project.origin,
     )
     return replace(project, pk=connection.execute(insert.returning(_C.pk)).scalar_one())
 

@@ -2,6 +2,9 @@
 
 A report reads a page of traces in the time that it would take over a few rows of `traces`. Each
 row there names its slot here, and both change in the same exclusive transaction.
+
+The pages are only a cache. A project that has none is read from `traces`, and its next new trace
+rebuilds them.
 """
 
 import math
@@ -14,7 +17,8 @@ from sqlalchemy import Connection, bindparam, select
 
 from gradewell.records.trial import Measures, Status
 from gradewell.store.bulk import Lookup, Row, pages, raw_rows
-from gradewell.store.schema import rollups
+from gradewell.store.rows import MEASURES
+from gradewell.store.schema import rollups, traces
 
 Entries = NDArray[np.void]
 
@@ -42,6 +46,8 @@ _LAST_PAGE = (
 _BY_PK = Lookup(select(_C.pk, _C.entries), _C.pk)
 _ADD = rollups.insert().returning(_C.pk)
 _REPLACE = rollups.update().where(_C.pk == bindparam("page"))
+_T = traces.c
+_TRACES = select(_T.id, _T.started_at, _T.status, *(_T[name] for name in MEASURES))
 
 
 def entry_of(start: float, status: Status, spent: Measures) -> Row:
@@ -56,18 +62,37 @@ def entry_of(start: float, status: Status, spent: Measures) -> Row:
 
 
 def add_entries(connection: Connection, project_pk: int, entries: Sequence[Row]) -> list[int]:
-    """Their slots, in order."""
+    """Add the entries of new traces, and return their slots in order."""
     slots: list[int] = []
     last = connection.execute(_LAST_PAGE, {"project": project_pk}).first()
+    if last is None:
+        _rebuild(connection, project_pk)
     if last and (used := len(last.entries) // ENTRY.itemsize) < _PAGE:
         packed = last.entries + np.array(entries[: _PAGE - used], ENTRY).tobytes()
         connection.execute(_REPLACE, {"page": last.pk, **_columns(np.frombuffer(packed, ENTRY))})
         slots += range(last.pk * _PAGE + used, last.pk * _PAGE + len(packed) // ENTRY.itemsize)
     for page in pages(entries[len(slots) :], _PAGE):
-        row = {"experiment_pk": project_pk, **_columns(np.array(page, ENTRY))}
-        first = connection.execute(_ADD, row).scalar_one() * _PAGE
-        slots += range(first, first + len(page))
+        slots += _add_page(connection, project_pk, page)
     return slots
+
+
+def _add_page(connection: Connection, project_pk: int, entries: Sequence[Row]) -> range:
+    row = {"experiment_pk": project_pk, **_columns(np.array(entries, ENTRY))}
+    first = connection.execute(_ADD, row).scalar_one() * _PAGE
+    return range(first, first + len(entries))
+
+
+def _rebuild(connection: Connection, project_pk: int) -> None:
+    query = _TRACES.where(_T.experiment_pk == project_pk).order_by(_T.started_at)
+    place = traces.update().where(_T.id == bindparam("trace"))
+    for page in pages(raw_rows(connection, query), _PAGE):
+        slots = _add_page(connection, project_pk, [_entry_from(row) for row in page])
+        placed = [{"trace": row[0], "slot": slot} for row, slot in zip(page, slots, strict=True)]
+        connection.execute(place, placed)
+
+
+def _entry_from(row: Row) -> Row:
+    return entry_of(row[1], row[2], Measures(*row[3:]))
 
 
 def replace_entries(connection: Connection, by_slot: dict[int, Row]) -> None:
@@ -95,6 +120,9 @@ def read_entries(connection: Connection, project_pk: int, since: float, until: f
     overlapping = _C.experiment_pk == project_pk, _C.last_start >= since, _C.first_start < until
     query = select(_C.entries).where(*overlapping).order_by(_C.pk)
     entries = np.frombuffer(b"".join(row[0] for row in raw_rows(connection, query)), ENTRY)
+    if not len(entries):
+        period = _T.experiment_pk == project_pk, _T.started_at >= since, _T.started_at < until
+        entries = np.fromiter(map(_entry_from, raw_rows(connection, _TRACES.where(*period))), ENTRY)
     starts = entries["start"].copy()
     order = starts.argsort(kind="stable")  # quick on what arrived nearly in order
     first, last = starts.searchsorted([since, until], sorter=order)

@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from gradewell.records.client_data import Totals
+from gradewell.records.experiment import SdkOrigin
 from gradewell.records.feedback import Feedback
 from gradewell.records.ids import new_id
-from gradewell.records.project import Client, ProjectRecord
+from gradewell.records.project import ProjectRecord
 from gradewell.records.secrets import without_secrets
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.field_reader import TENANT, FieldReader, dashed
@@ -25,7 +26,7 @@ def project_in(given: FieldReader) -> ProjectRecord:
     fields: Fields = changes_in(given) | {"name": given.name()}
     project = ProjectRecord(0, given.uuid("id") or new_id(), started_at=started_at, **fields)
     if given.uuid("reference_dataset_id"):
-        project.client = _client(given, project.metadata.get(_RUNNER))
+        project.origin = _origin(given, project.metadata.get(_RUNNER))
     return project
 
 
@@ -41,8 +42,8 @@ def changes_in(given: FieldReader) -> Fields:
 
 def will_report_its_end(project: ProjectRecord) -> bool:
     """Scripts never do, and JavaScript's test runners only in a git checkout."""
-    is_told = project.client == "evaluate" or project.metadata.get(_RUNNER) == "pytest"
-    return is_told and project.client is not None and project.ended_at is None
+    is_told = project.origin == "sdk_evaluate" or project.metadata.get(_RUNNER) == "pytest"
+    return is_told and project.is_from_sdk and project.ended_at is None
 
 
 def is_ended(changed: ProjectRecord) -> bool:
@@ -64,7 +65,7 @@ def git_in(metadata: Fields) -> Fields:
 
 def project_out(project: ProjectRecord, dataset_id: str | None, version_at: float | None) -> Fields:
     metadata = project.metadata
-    if version_at is not None and project.client is None:
+    if version_at is not None and not project.is_from_sdk:
         # The SDK reads an experiment's examples as of this.
         metadata = metadata | {"dataset_version": iso(version_at)}
     return {
@@ -124,12 +125,12 @@ def feedback_out(given: Feedback, project_id: str | None) -> Fields:
     }
 
 
-def _client(given: FieldReader, runner: object) -> Client:
+def _origin(given: FieldReader, runner: object) -> SdkOrigin:
     if runner in _TEST_RUNNERS:
-        return "tests"
+        return "sdk_tests"
     # JavaScript's `evaluate` names no runner, but says how much it will run.
     has_plan = given.count("num_examples") or given.count("num_repetitions")
-    return "evaluate" if runner == _PYTHON_EVALUATE or has_plan else "script"
+    return "sdk_evaluate" if runner == _PYTHON_EVALUATE or has_plan else "sdk_script"
 
 
 def _without_people(given: list[Feedback]) -> list[Feedback]:

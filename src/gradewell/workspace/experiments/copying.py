@@ -41,6 +41,7 @@ def copy_experiment(
         version,
         [moved[revision] for revision in plan if revision in moved] if planned else None,
         target=record.target,
+        origin=record.origin,
         name=name,
         prefix=f"{record.name}-rescored",
         repetitions=record.repetitions,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradewell.records.example import DatasetVersion
-from gradewell.records.experiment import ExperimentRecord
+from gradewell.records.experiment import ExperimentRecord, Origin
 from gradewell.records.ids import new_id
 from gradewell.records.secrets import redact, without_secrets
 from gradewell.records.values import Fields, as_fields, storable
@@ -28,6 +28,7 @@ def new_record(
     dataset: DatasetVersion,
     *,
     target: str,
+    origin: Origin = "run",
     name: str | None = None,
     prefix: str | None = None,
     repetitions: int = 1,
@@ -48,6 +49,7 @@ def new_record(
         dataset=dataset.name,
         dataset_version=dataset.version,
         repetitions=repetitions,
+        origin=origin,
         target=storable(target),
         description=redact(storable(description or "")),
         git=_git_state() if git is None else git,

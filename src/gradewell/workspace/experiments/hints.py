@@ -7,16 +7,13 @@ import subprocess
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.resume_manifest import read_manifest
 
-SEARCH = "search"
-"""The setting that names the search for a prompt that an experiment is part of."""
-
 
 def quoted(word: str) -> str:
     return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
 
 
 def resume_hint(experiment: StoredExperiment) -> str:
-    if SEARCH in experiment.record.settings:
+    if experiment.record.origin == "improve":
         return "To go on, run the same `improve` again."
     if read_manifest(experiment) is None:
         return f"To go on, call evaluate(...) again with experiment={experiment.name!r}."

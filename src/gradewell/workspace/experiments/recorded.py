@@ -64,7 +64,9 @@ def record_experiment(
             yield entry
 
     dataset, revisions = save_dataset(store, dataset_name, examples())
-    experiment = new_experiment(store, dataset, None, repetitions=max(repetitions) + 1, **described)
+    experiment = new_experiment(
+        store, dataset, None, origin="file", repetitions=max(repetitions) + 1, **described
+    )
     add_entries(experiment, placed())
     return experiment
 

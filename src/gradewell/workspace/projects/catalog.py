@@ -24,7 +24,7 @@ def all_projects(store: Store, name: str | None = None) -> list[ProjectRecord]:
 
 
 def delete_project(store: Store, project: ProjectRecord) -> None:
-    if project.dataset_pk is not None and project.client is None:
+    if not (project.is_project or project.is_from_sdk):
         delete_experiment(StoredExperiment.load(project.id, store=store))
         return
     with store.write(exclusive=True) as connection:

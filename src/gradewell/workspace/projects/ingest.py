@@ -66,10 +66,10 @@ def refresh_traces(
     for root in roots:
         project, span = projects[root.project_pk], root.span
         measures = _measured(span, members[span.id]) if span.id in members else Measures()
-        status, error_kind = outcome_of(span, project.client)
+        status, error_kind = outcome_of(span, project.origin)
         alias = root.extras.get(CLIENT_TRACE_ID)
         measured.append(Measured(span, project, status, error_kind, alias, measures))
-        if project.client and root.example_uuid:
+        if project.is_from_sdk and root.example_uuid:
             arrival = Arrival(
                 span.id, span.name, root.example_uuid, _as_of(span), status, error_kind, measures
             )
