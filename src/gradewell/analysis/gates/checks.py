@@ -14,8 +14,8 @@ from gradewell.analysis.advice import RESUME, how_to_settle
 from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_matchups
 from gradewell.analysis.comparisons.matchup import Matchup
 from gradewell.analysis.comparisons.stopping import LimitBet
-from gradewell.analysis.gates.baseline_checks import baseline_checks
-from gradewell.analysis.gates.measure_checks import increase_check, measure_check
+from gradewell.analysis.gates.baseline import baseline_checks
+from gradewell.analysis.gates.measures import increase_check, measure_check
 from gradewell.analysis.gates.thresholds import MEASURES, ROUNDING, Check, Thresholds, undecided
 from gradewell.analysis.outcomes import (
     count,

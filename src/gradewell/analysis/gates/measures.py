@@ -6,7 +6,7 @@ from math import ceil, inf
 import numpy as np
 
 from gradewell.analysis.comparisons.matchup import Matchup
-from gradewell.analysis.gates.baseline_checks import unpaired_among
+from gradewell.analysis.gates.baseline import unpaired_among
 from gradewell.analysis.gates.thresholds import ERRORS, ROUNDING, Check, Share, Thresholds
 from gradewell.analysis.outcomes import Rows, count, taking_part, unanswered
 from gradewell.analysis.results import Numbers, Results
