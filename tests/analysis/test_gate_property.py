@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.results import ERROR, MISSING, NOT_APPLICABLE, PAUSED, UNGRADED, Unsure, results_of
 
 from gradewell.analysis.gates.checks import check_gates
-from gradewell.analysis.gates.thresholds import Share, Thresholds
+from gradewell.analysis.gates.thresholds import Percentage, Thresholds
 from gradewell.analysis.outcomes import incomplete
 from gradewell.analysis.results import ExampleKeys
 from gradewell.records.errors import BadInput
@@ -26,7 +26,7 @@ KEYS = {
 }
 LIMITS = {"ok": 0.8, "leak": 0.2, "tone": 4, "near": 0.7, "cost": 1.3, "latency_p95": 1.5}
 LIMITS |= {"errors": 0.1}
-RISES = {"cost": Share(0.2), "latency_p50": 0.2, "errors": Share(0.05)}
+RISES = {"cost": Percentage(0.2), "latency_p50": 0.2, "errors": Percentage(0.05)}
 
 
 @dataclass

@@ -13,7 +13,7 @@ from support.results import (
 
 from gradewell.analysis.comparisons.comparison import compare
 from gradewell.analysis.gates.checks import check_gates
-from gradewell.analysis.gates.thresholds import Share, Thresholds
+from gradewell.analysis.gates.thresholds import Percentage, Thresholds
 from gradewell.analysis.summaries.summary import summarize
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Scale, Score
@@ -27,7 +27,9 @@ def failing(broken, size):
 
 def test_a_minimum_is_met_exactly():
     assert check_gates(failing(1, 10), Thresholds({"ok": 0.9}))
-    assert "ok is 0.8: under 0.9" in repr(check_gates(failing(2, 10), Thresholds({"ok": 0.9})))
+    assert "ok is 0.8, below the minimum of 0.9" in repr(
+        check_gates(failing(2, 10), Thresholds({"ok": 0.9}))
+    )
 
 
 @pytest.mark.parametrize("gap", [UNGRADED, MISSING])
@@ -40,7 +42,7 @@ def test_an_incomplete_run_never_passes(gap):
     ("results", "limits", "message"),
     [
         (failing(0, 3), {"minimum": {"okk": 0.5}}, "Did you mean `ok`"),
-        (failing(0, 3), {"minimum": {"ok": 90}}, "runs from 0 to 1"),
+        (failing(0, 3), {"minimum": {"ok": 90}}, "ranges from 0 to 1"),
         (failing(0, 3), {"minimum": {"ok": float("nan")}}, "needs a number"),
         (failing(0, 3), {"tolerance": 10}, "from 0 to 1"),
         (results_of(ok=["a"]), {"minimum": {"ok": 1}}, "class names"),
@@ -63,7 +65,7 @@ def test_crashing_on_the_hard_examples_does_not_pass_a_numeric_gate():
     [
         (1, 14, 0.1, True),
         (1, 10, 0.1, True),
-        (3, 14, 0.1, False),  # Undecided, but beyond the tolerance.
+        (3, 14, 0.1, False),  # Undecided, but more than the tolerance.
         (3, 14, 0.3, True),
         (10, 500, 0.1, False),  # Within the tolerance, but worse.
     ],
@@ -75,7 +77,7 @@ def test_against_a_baseline(broken, size, tolerance, passes):
 
 def test_the_gate_says_what_it_could_have_detected():
     [check] = check_gates(failing(0, 14), Thresholds(), failing(0, 14)).checks
-    assert "smallest drop that this set could detect is 0.43" in check.message
+    assert "smallest detectable drop is 0.43" in check.message
 
 
 def test_gaps_in_the_baseline_cannot_hide_a_drop():
@@ -112,7 +114,9 @@ def test_a_minimum_is_not_decided_by_unsure_verdicts():
     results = results_of(ok=[1] * 6 + [Unsure(1), Unsure(1), Unsure(0), 0])
     assert check_gates(results, Thresholds({"ok": 0.6}))
     for limit in (0.7, 0.9):
-        assert lacks_evidence(check_gates(results, Thresholds({"ok": limit})), "0.6 to 0.9")
+        assert lacks_evidence(
+            check_gates(results, Thresholds({"ok": limit})), "between 0.6 and 0.9"
+        )
     missed = check_gates(results, Thresholds({"ok": 0.95}))
     assert not missed and missed.complete
 
@@ -128,13 +132,21 @@ def test_an_unchanged_agent_passes_whatever_the_judge_is_unsure_of():
 @pytest.mark.parametrize(
     ("candidate", "baseline", "words"),
     [
-        (named(20, [1] + [0] * 19), named(1, [1]), "baseline lacks: 19"),
+        (named(20, [1] + [0] * 19), named(1, [1]), "not in the baseline: 19"),
         (named(1, [1]), named(20, [1] * 20), "only the baseline has"),
-        (named(20, [1] + [NOT_APPLICABLE] * 19), named(20, [1] * 20), "does not apply"),
-        (named(20, [1] + [0] * 19), named(20, [1] + [NOT_APPLICABLE] * 19), "does not apply"),
+        (named(20, [1] + [NOT_APPLICABLE] * 19), named(20, [1] * 20), "not applicable only in"),
+        (
+            named(20, [1] + [0] * 19),
+            named(20, [1] + [NOT_APPLICABLE] * 19),
+            "not applicable only in",
+        ),
         (named(20, [1] + [SKIPPED] * 19), named(20, [1] * 20), "skipped"),
         (results_of(ok=[1] * 9), results_of(ok=[1] * 9, old=[1] * 9), "Only the baseline has"),
-        (results_of(ok=[1] * 9, new=[0] * 9), results_of(ok=[1] * 9), "The baseline lacks it"),
+        (
+            results_of(ok=[1] * 9, new=[0] * 9),
+            results_of(ok=[1] * 9),
+            "The baseline does not have this score",
+        ),
         (results_of(ok=[1] * 9, c=["b"] * 9), results_of(ok=[1] * 9, c=["a"] * 9), "class"),
     ],
 )
@@ -196,10 +208,10 @@ def test_crashing_on_hard_examples_is_never_better(scale, gap):
 
 
 def test_a_percentage_is_a_share_of_the_range():
-    ninety = Thresholds({"pct": Share(0.9)})
+    ninety = Thresholds({"pct": Percentage(0.9)})
     assert not check_gates(results_of(pct=[12], scale=Scale(range=(0, 100))), ninety)
     assert check_gates(results_of(pct=[92], scale=Scale(range=(0, 100))), ninety)
-    with pytest.raises(BadInput, match="declares no range"):
+    with pytest.raises(BadInput, match="no declared range"):
         check_gates(results_of(pct=[12]), ninety)
 
 
@@ -216,7 +228,7 @@ def test_gates_on_cost_and_latency():
     assert check_gates(spending([1] * 99 + [50]), tail) and not check_gates(spending([1, 3]), tail)
     for unknown in (spending([1, np.nan]), spending([1, 1], unpriced=1)):
         assert lacks_evidence(check_gates(unknown, cheap), "unknown cost")
-    rise = Thresholds(max_increase={"cost": Share(0.2)})
+    rise = Thresholds(max_increase={"cost": Percentage(0.2)})
     assert check_gates(spending([1.2, 1.2]), rise, spending([1, 1]))
     assert not check_gates(spending([1.2, 1.3]), rise, spending([1, 1]))
     assert lacks_evidence(check_gates(spending([1, 1]), rise, spending([1, np.nan])), "baseline")
@@ -236,9 +248,11 @@ def test_a_summary_score_is_held_against_the_baseline():
     before.summary_scores = [Score("f1", 0.9)]
     assert lacks_evidence(check_gates(after, Thresholds(), before), "f1")
     after.summary_scores = [Score("f1", 0.5)]
-    assert "beyond the tolerance" in repr(check_gates(after, Thresholds(), before))
+    assert "more than the tolerance" in repr(check_gates(after, Thresholds(), before))
     before.summary_scores = []
-    assert lacks_evidence(check_gates(after, Thresholds(), before), "the baseline lacks it")
+    assert lacks_evidence(
+        check_gates(after, Thresholds(), before), "the baseline has no such score"
+    )
 
 
 @pytest.mark.parametrize(

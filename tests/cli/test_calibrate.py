@@ -41,7 +41,7 @@ def test_a_files_labels_measure_the_judge():
     assert (report["labelled"], report["agreement"], report["kappa"]) == (40, 0.5, 0)
     assert report["corrected"]["low"] < report["corrected"]["mean"] == 0.75
     shown = gradewell("calibrate", "--picked").out
-    assert "not corrected" in shown and "The judge passed, people failed (3 of 5)" in shown
+    assert "not corrected" in shown and "the judge said right, people said wrong (3 of 5)" in shown
 
 
 def test_a_blind_sheet_goes_out_and_comes_back():

@@ -44,7 +44,7 @@ def test_gates_set_the_exit_code(project, monkeypatch):
     gradewell("export", "latest", "baseline.jsonl")
     monkeypatch.setenv("GRADEWELL_STORE", str(project / "empty"))
     missed = gradewell(*RUN, "agent.py:vague", "--against", "baseline.jsonl")
-    assert missed.code == 1 and "could detect is 0.43" in " ".join(missed.out.split())
+    assert missed.code == 1 and "detectable drop is 0.43" in " ".join(missed.out.split())
     assert gradewell("show", "--against", "baseline.jsonl", "--tolerance", "0.3").code == 0
     assert gradewell("resume", "--min", "exact_match=0.9", "--json").json["gate"]["passed"] is False
     assert gradewell("show", "--min", "exact_match").refused("KEY=X")

@@ -11,11 +11,12 @@ from rich.console import Console
 from support.results import ERROR, NOT_APPLICABLE, PAUSED, UNGRADED, results_of
 
 import gradewell as gw
-from gradewell.analysis.gates.checks import Check, GateResult
+from gradewell.analysis.gates.result import Check, GateResult
 from gradewell.analysis.summaries.summary import summarize
 from gradewell.evaluators import classification
 from gradewell.records.span import Usage
-from gradewell.reports.markdown import gate_markdown
+from gradewell.reports.gate import draw_gate
+from gradewell.reports.markdown import as_markdown
 from gradewell.reports.summary import draw_summary
 
 AWKWARD = "[bold]휴가[/] | <img src=x> ]]> ![a](b) `c` @team \x1b[2J\x00\n# 标题"
@@ -61,18 +62,18 @@ score    mean  95% interval  trials                                   judge
 correct  0.50  0.06 to 0.94  3 of 6 passed, 1 ungraded, 1 not         embedded (3), openai:gpt-5 (1)
                              applicable
 tone     –     –             calm 3, curt 3, 2 left out
-Of the trials, 1 ended in an error and 1 paused. Such a trial fails every pass/fail score.
-Incomplete: 1 score ungraded. The means leave those out, and the intervals hold however they would
-have gone.
+Trials with no answer: 1 ended in an error and 1 paused. They fail every pass/fail score.
+Incomplete: 1 score ungraded. The means do not count them. The intervals are wider, because they
+could have any value.
 
 correct over k tries  k=1    k=2
 all pass (pass^k)     0.500  0.333
 any passes (pass@k)   0.500  0.667
-1 flaky example both passed and failed: e1
+1 flaky example (passed and failed): e1
 
-judge use  1,200 tokens in, 30 out · cost unknown
-quality    75% completed · 1 paused
-stability  12.5% errors (timeout 1)"""
+judge usage  1,200 tokens in, 30 out · cost unknown
+quality      75% completed · 1 paused
+stability    12.5% errors (timeout 1)"""
     )
 
 
@@ -97,7 +98,7 @@ def test_users_text_stays_text_in_markdown(experiment):
 
 @given(st.text("ab_*[]()<>&;#!`~|\\-+=1. \n", max_size=12))
 def test_any_text_survives_markdown(text):
-    page = MARKDOWN.parse(gate_markdown(GateResult([Check("", True, text)], True)))
+    page = MARKDOWN.parse(as_markdown(draw_gate(GateResult([Check("", True, text)], True), {})))
     after_heading = [token for token in page if token.type == "inline"][-1].children[4:]
     assert {token.type for token in after_heading} == {"text"}
     shown = "".join(token.content for token in after_heading).replace("\u2060", "")

@@ -42,9 +42,9 @@ class Comparison(analysis.ComparisonResult):
         return notebook_comparison([self.base, *self.sides]) if self.base else None
 
     def markdown(self, cases: int = CASES_SHOWN) -> str:
-        from gradewell.reports.markdown import comparison_markdown
+        from gradewell.reports.markdown import as_markdown
 
-        return comparison_markdown(self, changed_trials(self, self.sides, cases))
+        return as_markdown(self.draw(cases))
 
 
 def compare(baseline: Source, *candidates: Source) -> Comparison:

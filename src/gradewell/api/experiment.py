@@ -4,7 +4,6 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from gradewell.analysis.results import Results
-from gradewell.analysis.summaries.summary import failing_cells, summarize
 from gradewell.workspace.experiments.deleting import delete_experiment
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN, StoredExperiment
 
@@ -25,22 +24,9 @@ class Experiment(StoredExperiment):
         pattern: bool = True,
     ) -> "RenderableType":
         """The summary for a terminal: `rich.print(experiment)`."""
-        from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
+        from gradewell.workspace.insights.reporting import summary_report
 
-        results = results or self.results()
-        summary = summarize(results)
-        flaky = {each for score in summary.scores.values() for each in score.flaky[:FLAKY_SHOWN]}
-        ids = results.example_keys().ids if flaky else []
-        cells = [(row, 0) for row, identity in enumerate(ids) if identity in flaky]
-        examples = {trial.example_id: trial.example for trial in self.trials_at(results, cells)}
-        shared = None
-        failed = (s.graded - s.passed for s in summary.scores.values() if s.passed is not None)
-        if pattern and max(failed, default=0) > 1:
-            from gradewell.workspace.insights.diagnosing import at_a_glance
-
-            shared = at_a_glance(self, results)
-        first_failures = self.trials_at(results, failing_cells(results, failures))
-        return draw_summary(summary, first_failures, examples, shared)
+        return summary_report(self, results or self.results(), failures, pattern=pattern)
 
     __rich__ = draw
 

@@ -67,10 +67,10 @@ class LimitOptions:
     no_cache: bool = False
     """Do not use the judge's cached verdicts."""
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self, **more: object) -> dict[str, Any]:
         """These options as keyword arguments of `evaluate` and `score`."""
         limits = asdict(self)
-        return {"cache": not limits.pop("no_cache"), **limits}
+        return {"cache": not limits.pop("no_cache"), **limits, **more}
 
 
 @Parameter(name="*", group=Group("Workers", sort_key=9))

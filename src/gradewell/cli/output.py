@@ -21,7 +21,8 @@ from gradewell.reports.breakdown import draw_breakdown
 from gradewell.reports.terminal import err, note, out
 from gradewell.reports.terminal import print_json as print_json
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
-from gradewell.workspace.insights.gates import Gate, draw_result
+from gradewell.workspace.insights.gates import Gate
+from gradewell.workspace.insights.reporting import gate_report
 
 OnStart = Callable[[Experiment], object]
 Force = Annotated[bool, Parameter(help="Overwrite the file even if this command did not write it.")]
@@ -68,7 +69,7 @@ def report(
         if breakdown:
             out().print(Group("", draw_breakdown(breakdown)))
         if gated.checks:
-            out().print(draw_result(experiment, results, gated))
+            out().print(*gate_report(experiment, results, gated))
     if not gated.complete:
         return Exit.INCOMPLETE
     return Exit.DONE if gated.passed else Exit.GATE_MISSED

@@ -8,6 +8,7 @@ from gradewell.cli.options import NO_GATES, AsJson, ExperimentName, GateOptions,
 from gradewell.cli.output import Force, print_json, report, trial_json
 from gradewell.records.errors import BadInput
 from gradewell.reports.terminal import note, out
+from gradewell.reports.trial import draw_trial, draw_unsure
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.projects.project import Project, projects_in_use
 
@@ -80,8 +81,6 @@ def show(
         return Exit.DONE
     if example is None:
         return report(found, as_json=as_json, failures=max(failures, 0), gate=gates.gate(), by=by)
-    from gradewell.reports.trial import draw_trial
-
     refuse_for("--example", of_summary)
     trials = found.trials_of(example)
     if as_json:
@@ -92,8 +91,6 @@ def show(
 
 
 def _show_unsure(experiment: Experiment, *, as_json: bool) -> None:
-    from gradewell.reports.unsure import draw_unsure
-
     trials = experiment.unsure()
     if as_json:
         print_json({"name": experiment.name, "trials": list(map(trial_json, trials))})

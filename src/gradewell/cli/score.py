@@ -34,7 +34,7 @@ def score(
         sample: For a project: the fraction of its traces to grade, such as 0.1.
         follow: For a project: keep grading new traces, until Ctrl-C.
     """
-    settings = limits.keywords() | {"judge": judge}
+    settings = limits.keywords(judge=judge)
     if project := Project.find(source):
         from gradewell.cli.projects import score_project
 

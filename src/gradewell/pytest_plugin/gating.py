@@ -25,19 +25,21 @@ class Gating:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        from rich.console import Group
+
         from gradewell.reports.terminal import safe
-        from gradewell.workspace.insights.gates import draw_result
+        from gradewell.workspace.insights.reporting import gate_report
 
         code = pytest.ExitCode.TESTS_FAILED
         if session.config.option.collectonly:
             return
         recorder = session.config.pluginmanager.get_plugin(self._recorder)
         if (experiment := recorder and recorder.experiment) is None:
-            self._drawn = safe("Gate missed: no test was recorded as a trial.", style="red")
+            self._drawn = safe("Gate failed: no test was recorded as a trial.", style="red")
         else:
             try:
                 result = self._gate.check(experiment, results := experiment.results())
-                self._drawn = draw_result(experiment, results, result)
+                self._drawn = Group(*gate_report(experiment, results, result))
                 code = pytest.ExitCode.OK if result else code
             except GradewellError as error:
                 self._drawn, code = safe(describe(error), style="red"), pytest.ExitCode.USAGE_ERROR

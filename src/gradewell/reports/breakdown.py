@@ -19,7 +19,7 @@ def draw_breakdown(breakdown: Breakdown) -> RenderableType:
         + [_cell(score) for score in group.scores.values()]
         for name, group in groups[:MOST_SHOWN]
     )
-    note = "Weakest first, with 95% intervals. Among many groups, some look weak by chance."
+    note = "Worst first, with 95% intervals. With many groups, some look bad only by chance."
     if len(groups) > MOST_SHOWN:
         note += f" --json has all {len(groups):,}."
     headings = [breakdown.field, "examples", *["errors"] * errors, *keys]

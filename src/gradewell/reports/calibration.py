@@ -7,21 +7,22 @@ from rich.console import Group, RenderableType
 from gradewell.analysis.calibration import CalibrationResult, Disagreement, JudgeReport
 from gradewell.analysis.statistics.intervals import Estimate
 from gradewell.records.trial import Trial
-from gradewell.reports.layout import cases, table
+from gradewell.reports.layout import Cases, Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import between, counted, figure, trial_lines
+from gradewell.reports.verdicts import trial_lines
+from gradewell.reports.wording import between, counted, figure
 
 
 def draw_calibration(
     calibration: CalibrationResult, trials: Mapping[Disagreement, Trial], most: int
 ) -> RenderableType:
-    """`trials` holds the `most` first disagreements of each kind."""
+    """The whole report. `trials` has the first `most` disagreements of each kind."""
     parts: list[RenderableType] = []
     for key, report in calibration.scores.items():
         judged_by = f", judged by {report.judge}" if report.judge else ""
         parts += [""] * bool(parts)
         parts += [
-            safe(f"{key} in {calibration.name}{judged_by}", style="bold"),
+            Heading(f"{key} in {calibration.name}{judged_by}"),
             safe(extent(report), style="dim"),
             "",
             table(("", "", "95% interval", ""), figure_rows(report)),
@@ -29,21 +30,19 @@ def draw_calibration(
             safe(" ".join([report.sample + _advice(report), *caveats(report)])),
         ]
         for heading, found in (
-            ("The judge passed, people failed", report.false_passes),
-            ("The judge failed, people passed", report.false_fails),
+            ("False passes: the judge said right, people said wrong", report.false_passes),
+            ("False fails: the judge said wrong, people said right", report.false_fails),
         ):
-            shown = [trials[case] for case in found[:most]]
-            if shown:
-                blocks = (trial_lines(trial, [trial.scores[key]]) for trial in shown)
-                title = safe(f"{heading} ({len(shown)} of {len(found):,})", style="bold")
-                parts += ["", title, cases(blocks)]
+            if shown := [trials[case] for case in found[:most]]:
+                lines = [trial_lines(trial, [trial.scores[key]]) for trial in shown]
+                parts.append(Cases(f"{heading} ({len(shown)} of {len(found):,})", lines))
     return Group(*parts)
 
 
 def extent(report: JudgeReport) -> str:
     extent = counted(report.labelled, "labelled trial")
     if 0 < report.random_labels < report.labelled:
-        extent += f"; the figures are from the {report.random_labels:,} that are a random sample"
+        extent += f"; the figures use only the random sample of {report.random_labels:,}"
     return extent
 
 
@@ -88,7 +87,11 @@ def figure_rows(report: JudgeReport) -> list[list[str]]:
     ]
     if report.corrected.mean is not None:
         rows.append(row("labels alone", report.labels_alone, "over the labelled trials"))
-        rows.append(row("corrected score", report.corrected, "what people would have scored"))
+        rows.append(
+            row(
+                "corrected score", report.corrected, "the estimate if people had graded every trial"
+            )
+        )
     return rows
 
 
@@ -98,13 +101,13 @@ def caveats(report: JudgeReport) -> list[str]:
         notes.append(f"Reviewers disagree on {counted(report.disputed, 'trial')}.")
     if report.tied:
         notes.append(
-            f"With no majority on {report.tied:,}, those count against the judge, and as half a "
-            "pass in the corrected score. One more reviewer would settle them."
+            f"Ties: {report.tied:,}. They count as judge errors, and as half a pass in the "
+            "corrected score. One more reviewer would decide them."
         )
     if report.not_blind:
         notes.append(
-            f"Not blind: {counted(report.not_blind, 'label')} given or changed after the judge's "
-            "verdict was shown. A changed one counts as it was first given."
+            f"Not blind: {counted(report.not_blind, 'label')} given or changed after the reviewer "
+            "saw the judge's verdict. A changed label counts with its first value."
         )
     return notes
 
@@ -113,6 +116,6 @@ def _advice(report: JudgeReport) -> str:
     if report.corrected.mean is not None:
         return ""
     return (
-        " So the score is not corrected, and these figures hold only for the labelled trials."
-        " To draw a random sample, use --sheet FILE.xlsx."
+        " So the score is not corrected, and these figures describe only the labelled trials. To "
+        "get a random sample, use --sheet FILE.xlsx."
     )

@@ -1,59 +1,152 @@
-"""Comparisons and gates on the terminal."""
+"""The report of a comparison. The HTML templates use its parts too."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from rich.console import Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from gradewell.analysis.comparisons.comparison import ComparisonResult
-from gradewell.analysis.gates.checks import GateResult
-from gradewell.records.example import Example
-from gradewell.reports import comparison_words as words
-from gradewell.reports.layout import cases, table
+from gradewell.analysis.advice import STRONGER_JUDGE
+from gradewell.analysis.comparisons.comparison import ComparisonResult, Contrast, ScoreChange
+from gradewell.analysis.comparisons.matchup import Change
+from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.records.trial import Trial
+from gradewell.reports.layout import WARNING, Cases, Diff, Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import gist
+from gradewell.reports.verdicts import trial_lines
+from gradewell.reports.wording import between, counted, dollars, figure, first_few, percent, seconds
 
+HEADINGS = ("score", "before", "after", "change", "95% interval", "fixed", "broken", "verdict")
+FILES_NAMED, _DIFFS_SHOWN = 8, 3
 _VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "undecided": "yellow"}
-_DIFF_STYLES = {"+": "green", "-": "red"}
+
+ChangedTrials = Mapping[tuple[str, str, str], Trial]
+"""The trial to show for a changed example, by candidate's name, key and example id."""
 
 
-def draw_comparison(comparison: ComparisonResult, trials: words.ChangedTrials) -> RenderableType:
+def draw_comparison(comparison: ComparisonResult, trials: ChangedTrials) -> Group:
     parts: list[RenderableType] = []
     for contrast in comparison.candidates:
-        parts += [""] * bool(parts)
-        parts.append(safe(words.title(comparison, contrast), style="bold"))
-        parts.append(safe(words.extent(contrast), style="dim"))
-        if rows := words.score_rows(contrast):
+        parts += ["", Heading(title(comparison, contrast)), safe(extent(contrast), style="dim")]
+        if rows := score_rows(contrast):
             styled: list[list[str | Text]] = [
                 [*cells, Text(verdict, _VERDICT_STYLES[verdict])] for *cells, verdict in rows
             ]
-            parts += ["", table(words.HEADINGS, styled)]
-        parts.append("")
-        parts += [safe(words.conclusion(key, change)) for key, change in contrast.scores.items()]
-        parts += [safe(note, style="yellow") for note in contrast.notes]
-        if costs := words.costs(contrast):
-            parts.append(safe(costs, style="dim"))
-        if files := words.files(contrast):
-            parts += ["", safe(files, style="bold")]
-        for file in [each for each in contrast.changed_files if each["diff"]][: words.DIFFS_SHOWN]:
-            parts.append(safe(file["path"], style="dim"))
-            for line in file["diff"].splitlines():
-                parts.append(safe(line, 200, _DIFF_STYLES.get(line[:1], "dim")))
-        for heading, blocks in words.changed_cases(contrast, trials):
-            parts += ["", safe(heading, style="bold"), cases(blocks)]
-    return Group(*parts)
+            parts += ["", table(HEADINGS, styled)]
+        parts += ["", *(safe(conclusion(key, change)) for key, change in contrast.scores.items())]
+        parts += [safe(note, style=WARNING) for note in contrast.notes]
+        if changes := costs(contrast):
+            parts.append(safe(changes, style="dim"))
+        if names := files(contrast):
+            parts += ["", safe(names, style="bold")]
+        for file in [each for each in contrast.changed_files if each["diff"]][:_DIFFS_SHOWN]:
+            parts.append(Diff(f"{file['path']}\n{file['diff']}", longest_line=200))
+        parts += _changed_cases(contrast, trials)
+    return Group(*parts[1:])
 
 
-def draw_gate(gate: GateResult, examples: Mapping[str, Example]) -> RenderableType:
-    """`examples`, by id, are those to name under the checks that they made fail."""
-    style = "bold green" if gate.passed else "bold red"
-    lines = Table.grid(padding=(0, 1))
-    for check in gate.checks:
-        mark = Text("MISSED", "red") if check.decided else Text("UNDECIDED", "yellow")
-        mark = Text("ok", "green") if check.passed else mark
-        lines.add_row(mark, safe(check.message))
-        for example_id in () if check.passed else check.example_ids:
-            if example := examples.get(example_id):
-                lines.add_row("", safe(gist(example.inputs), 100, "dim"))
-    return Group(Text(words.gate_title(gate), style), lines)
+def title(comparison: ComparisonResult, contrast: Contrast) -> str:
+    return f"{contrast.candidate} against {comparison.baseline}"
+
+
+def extent(contrast: Contrast) -> str:
+    stopped = " · stopped early: the intervals are confidence sequences" * contrast.stopped_early
+    return counted(contrast.pairs, "example") + " in common" + stopped
+
+
+def score_rows(contrast: Contrast) -> list[list[str]]:
+    """The rows of the table of scores, under `HEADINGS`."""
+    return [
+        [
+            key + " (lower is better)" * change.lower_is_better,
+            figure(change.baseline),
+            figure(change.candidate),
+            figure(change.difference, signed=True),
+            "about " * (change.approximate and change.low is not None)
+            + between(change.low, change.high, signed=True),
+            f"{change.fixed:,}",
+            f"{change.broken:,}",
+            change.verdict,
+        ]
+        for key, change in contrast.scores.items()
+    ]
+
+
+def conclusion(key: str, change: ScoreChange) -> str:
+    """One key's verdict as a sentence. If it is undecided, the sentence says what is needed."""
+    if change.p is None:
+        return f"{key}: no example is graded on both sides."
+    p = "p < 0.001" if change.p < 0.001 else f"p = {change.p:.2g}"
+    if change.verdict != "undecided":
+        return f"{key} is {change.verdict}. The change is statistically significant ({p})."
+    if change.graders_differ and change.difference:
+        return f"{key} is undecided: the two runs used different graders."
+    if change.unknown:
+        trials = counted(change.unknown, "ungraded or missing trial")
+        cause = ", and the score has no declared range" * change.approximate
+        return f"{key} is undecided: {trials} could change the result{cause}. Resume the run."
+    if change.unsure:
+        verdicts = f"{counted(change.unsure, 'unsure verdict')} in the two runs"
+        return f"{key} is undecided: {verdicts} could change the result. {STRONGER_JUDGE}"
+    if not change.fixed and not change.broken:
+        return f"{key} did not change on any example."
+    if change.p < ALPHA:
+        text = f"{key} is undecided: {p} is not significant after correcting for multiple tests."
+    else:
+        text = f"{key} is undecided: the change is not statistically significant ({p})."
+    if change.examples_needed:
+        text += f" If it is real, about {change.examples_needed:,} examples would show it."
+    return text
+
+
+def costs(contrast: Contrast) -> str:
+    errors = contrast.error_rate
+    parts = [
+        _before_and_after("median latency", contrast.latency, seconds),
+        _before_and_after("tokens per trial", contrast.tokens, "{:,.0f}".format),
+        _before_and_after("cost per trial", contrast.cost, dollars)
+        or "cost unknown" * bool(contrast.tokens.baseline or contrast.tokens.candidate),
+        _before_and_after("errors", errors, percent, relative=False)
+        * bool(errors.baseline or errors.candidate),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def files(contrast: Contrast) -> str:
+    names = [f"{each['path']} ({each['change']})" for each in contrast.changed_files]
+    return f"The target's files: {', '.join(first_few(names, FILES_NAMED))}" if names else ""
+
+
+def _before_and_after(
+    name: str, change: Change, show: Callable[[float], str], relative: bool = True
+) -> str:
+    before, after = change.baseline, change.candidate
+    if before is None and after is None:
+        return ""
+    text = f"{name} " + " → ".join("unknown" if x is None else show(x) for x in (before, after))
+    if relative and before and after is not None and abs(after / before - 1) >= 0.005:
+        text += f" ({after / before - 1:+,.0%})"
+    return text
+
+
+def _changed_cases(contrast: Contrast, trials: ChangedTrials) -> Iterator[Cases]:
+    """The broken examples in full, and then the first line of each fixed one."""
+    for verb in ("Broken", "Fixed"):
+        shown: set[str] = set()
+        for key, change in contrast.scores.items():
+            ids = change.broken_examples if verb == "Broken" else change.fixed_examples
+            found = [
+                trial
+                for (candidate, its_key, example_id), trial in trials.items()
+                if (candidate, its_key) == (contrast.candidate, key)
+                and example_id not in shown
+                and example_id in ids
+            ]
+            shown.update(trial.example_id for trial in found)
+            blocks = [
+                trial_lines(trial, [trial.scores[key]] if key in trial.scores else [])
+                for trial in found
+            ]
+            if blocks:
+                size = f"{len(blocks)} of {len(ids):,}" if len(blocks) < len(ids) else len(ids)
+                lines = blocks if verb == "Broken" else [each[:1] for each in blocks]
+                yield Cases(f"{verb} in {key} ({size})", lines)

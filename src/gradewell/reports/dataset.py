@@ -1,6 +1,5 @@
-"""Datasets on the terminal: their lists, contents, differences and faults."""
+"""Datasets on the terminal: lists, contents, diffs and problems."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
@@ -11,11 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from gradewell.analysis.datasets.checks import Checkup
-from gradewell.records.example import SHORT_ID, DatasetDiff, DatasetVersion, Example
+from gradewell.records.example import DatasetDiff, DatasetVersion, Example
 from gradewell.records.values import Fields, as_text
-from gradewell.reports.layout import table
+from gradewell.reports.layout import Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import counted, gist
+from gradewell.reports.wording import counted, gist, short_id, when
 
 _VERSIONS_SHOWN = 5
 _CELLS = 300
@@ -26,7 +25,7 @@ _PROBLEMS = {
     "empty_reference": "Empty references",
     "duplicate": "Duplicates",
     "near_duplicate": "Near-duplicates",
-    "thin_source": "Thinly covered sources",
+    "thin_source": "Sources with few examples",
 }
 
 
@@ -36,7 +35,7 @@ def draw_datasets(datasets: Iterable[DatasetVersion]) -> RenderableType:
             safe(d.name, style="bold"),
             str(d.version),
             f"{d.size:,}",
-            _when(d),
+            when(d.created_at),
             safe(d.description, 50),
         )
         for d in datasets
@@ -50,7 +49,7 @@ def draw_dataset(
     fields: dict[str, list[str]],
     splits: Counter[str],
 ) -> RenderableType:
-    """With no versions, it is a file that was never stored."""
+    """A dataset's fields, splits and versions. A file that is not stored has no versions."""
     version = f", version {record.version}" if versions else ""
     heading = safe(record.name, style="bold") + Text(
         f"{version}: {counted(record.size, 'example')}"
@@ -66,7 +65,10 @@ def draw_dataset(
     for each in reversed([v for v in versions if v.tags or v in recent]):
         tags = "".join(f" [{tag}]" for tag in each.tags)
         facts.append(
-            (f"version {each.version}", f"{_when(each)}, {counted(each.size, 'example')}{tags}")
+            (
+                f"version {each.version}",
+                f"{when(each.created_at)}, {counted(each.size, 'example')}{tags}",
+            )
         )
     rows = [(Text(name, "dim"), value) for name, value in facts if value]
     return Group(heading, table(("", ""), rows))
@@ -102,7 +104,7 @@ def draw_diff(diff: DatasetDiff, most: int | None) -> RenderableType:
 def draw_checkup(
     checkup: Checkup, read: Callable[[set[str]], dict[str, Example]], most: int | None
 ) -> RenderableType:
-    """`read` fetches examples by id."""
+    """The problems that a check found. `read` fetches examples by id."""
     kinds = [(kind, list(group)) for kind, group in groupby(checkup.findings, lambda p: p.kind)]
     examples = read({i for _, found in kinds for p in found[:most] for i in p.example_ids[:most]})
     parts: list[RenderableType] = []
@@ -120,7 +122,7 @@ def draw_checkup(
 
 def _example_table(examples: Sequence[Example], *, header: bool = False) -> Table:
     drawn = Table(box=None, pad_edge=False, header_style="dim", show_header=header, expand=True)
-    ids = [safe(_short_id(example), 24, "dim") for example in examples]
+    ids = [safe(short_id(example.id), 24, "dim") for example in examples]
     drawn.add_column("id", no_wrap=True, width=max((text.cell_len for text in ids), default=2))
     columns = {
         "inputs": (7, [gist(example.inputs) for example in examples]),
@@ -137,7 +139,7 @@ def _example_table(examples: Sequence[Example], *, header: bool = False) -> Tabl
 
 
 def _change(old: Example, new: Example) -> Iterator[RenderableType]:
-    yield safe(_short_id(new), style="dim") + Text("  ") + safe(gist(new.inputs), 80)
+    yield safe(short_id(new.id), style="dim") + Text("  ") + safe(gist(new.inputs), 80)
     before, after = _fields(old), _fields(new)
     for name in before | after:
         for mark, style, side, other in (
@@ -154,12 +156,8 @@ def _fields(example: Example) -> Fields:
     return fields | {"splits": ", ".join(example.splits)} if example.splits else fields
 
 
-def _short_id(example: Example) -> str:
-    return example.id[:SHORT_ID] if len(example.id) >= 32 else example.id
-
-
 def _section(title: str, lines: list[RenderableType]) -> list[RenderableType]:
-    return [Text(), Text(title, "bold"), _indented(lines)]
+    return ["", Heading(title, 2), _indented(lines)]
 
 
 def _indented(lines: list[RenderableType]) -> RenderableType:
@@ -168,7 +166,3 @@ def _indented(lines: list[RenderableType]) -> RenderableType:
 
 def _more(count: int) -> list[RenderableType]:
     return [Text(f"and {count:,} more; --all shows them", "dim")] if count else []
-
-
-def _when(version: DatasetVersion) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(version.created_at))

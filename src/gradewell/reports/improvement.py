@@ -1,13 +1,11 @@
-"""A search for a better prompt on the terminal."""
+"""The report of a prompt search."""
 
 from rich.console import Group, RenderableType
 
 from gradewell.analysis.improvement import Candidate, ImprovementResult, SearchSpending
-from gradewell.reports.layout import table
+from gradewell.reports.layout import Diff, Heading, table
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import counted, dollars, figure
-
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def fate(candidate: Candidate) -> str:
@@ -25,17 +23,17 @@ def draw_improvement(found: ImprovementResult, comparison: RenderableType | None
         for number, each in enumerate(found.candidates)
     )
     parts: list[RenderableType] = [
-        safe(found.name, style="bold"),
+        Heading(found.name),
         safe(
-            f"Scores are the search's own, on {counted(sizes['rank'], 'example')}, and flatter the "
-            f"winner. It ended because {found.ended}.",
+            f"These scores are from the {counted(sizes['rank'], 'example')} used to choose the "
+            f"winner, so its score is too high. The search ended because {found.ended}.",
             style="dim",
         ),
         "",
         table(("", "", ""), rows),
     ]
-    if diff := found.diff.splitlines():
-        parts += ["", *(safe(line, style=_DIFF_STYLES.get(line[:1], "")) for line in diff)]
+    if found.diff:
+        parts += ["", Diff(found.diff)]
     if comparison is not None:
         parts += ["", comparison]
     style = "bold green" if found.improved else "bold yellow"
@@ -54,7 +52,7 @@ def _spent(spent: SearchSpending) -> str:
 
 def _outcome(found: ImprovementResult) -> str:
     held_out = counted(found.examples["held_out"], "held-out example")
-    tries = f", allowing for the {found.finalists} prompts tested on them" * (found.finalists > 1)
+    tries = f", corrected for testing {found.finalists} prompts" * (found.finalists > 1)
     if found.improved:
         return f"The new prompt is better on {held_out}{tries}."
     if not found.complete:
@@ -63,16 +61,18 @@ def _outcome(found: ImprovementResult) -> str:
         return "Nothing better was found: no draft beat your prompt in the search."
     if any(change.verdict == "worse" for change in found.comparison.scores.values()):
         return f"Nothing better was found: the best draft makes a score worse on {held_out}."
-    return f"Nothing better was found: the best draft is not proved better on {held_out}{tries}."
+    return f"Nothing better was found: the gain on {held_out} is not significant{tries}."
 
 
 def _next_step(found: ImprovementResult) -> list[str]:
     if found.applied:
         return [f"Wrote it to {found.source}. The old one is in {found.candidates[0].file}"]
     if found.improved:
-        apply = f"To write it to {found.source} at no cost, add --apply to the same command."
+        apply = (
+            f"To write it to {found.source}, run the same command with --apply. That costs nothing."
+        )
         return [f"It is in {found.best.file}", *[apply] * found.can_apply]
     if not found.complete:
-        return ["Run the same command again to go on, with a larger budget if this one is spent."]
+        return ["Run the same command again to continue. Raise the budget if it is used up."]
     draft = [f"The best draft is in {found.best.file}"] * (found.comparison is not None)
     return [f"{found.source} is unchanged."] * found.can_apply + draft

@@ -1,34 +1,84 @@
-"""The terminal reports' common shapes. Every cell goes through `safe`."""
+"""The blocks that reports are built from.
+
+A report is a Rich `Group` of these blocks and of text. Rich draws it on a terminal, and
+`markdown.py` converts the same group to Markdown. All users' text goes through `safe`.
+"""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
+from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from gradewell.reports.terminal import safe
 
-NAME_CELLS = 40
-_TEXT_CELLS = 200
+WARNING = "yellow"
+_NAME_CELLS, _TEXT_CELLS = 40, 200
+_DIFF_STYLES = {"+": "green", "-": "red"}
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Table:
-    """The first column names the row."""
-    drawn = Table(box=None, pad_edge=False, header_style="dim", show_header=any(headings))
-    for heading in headings:
-        drawn.add_column(safe(heading, NAME_CELLS), overflow="fold")
-    for name, *cells in rows:
-        first = safe(name, NAME_CELLS, "bold") if isinstance(name, str) else name
-        drawn.add_row(first, *(safe(cell) if isinstance(cell, str) else cell for cell in cells))
-    return drawn
+@dataclass(frozen=True, slots=True)
+class Heading:
+    text: str
+    level: int = 1
+    style: str = "bold"
+
+    def __rich__(self) -> Text:
+        return safe(self.text, style=self.style)
 
 
-def cases(blocks: Iterable[Sequence[tuple[str, str]]]) -> Table:
-    """Numbered blocks of (heading, users' text) lines, each cut to a line or two."""
-    drawn = Table.grid(padding=(0, 1))
-    for overflow in ("crop", "ellipsis", "fold"):
-        drawn.add_column(overflow=overflow, no_wrap=overflow != "fold")
-    for number, lines in enumerate(blocks, 1):
-        for index, (heading, text) in enumerate(lines):
-            mark = Text("" if index else f"{number}.", "bold")
-            drawn.add_row(mark, safe(heading, 20, "dim"), safe(text, _TEXT_CELLS))
-    return drawn
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """A table whose first column names each row. With empty headings, it is a list of facts."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Text]]
+
+    def __rich__(self) -> Table:
+        drawn = Table(box=None, pad_edge=False, header_style="dim", show_header=any(self.headings))
+        for heading in self.headings:
+            drawn.add_column(safe(heading, _NAME_CELLS), overflow="fold")
+        for name, *cells in self.rows:
+            first = safe(name, _NAME_CELLS, "bold") if isinstance(name, str) else name
+            drawn.add_row(first, *(safe(cell) if isinstance(cell, str) else cell for cell in cells))
+        return drawn
+
+
+@dataclass(frozen=True, slots=True)
+class Cases:
+    """A numbered list of trials under a heading. Each trial is a list of (name, text) lines."""
+
+    heading: str
+    trials: Sequence[Sequence[tuple[str, str]]]
+
+    def __rich__(self) -> Group:
+        drawn = Table.grid(padding=(0, 1))
+        for overflow in ("crop", "ellipsis", "fold"):
+            drawn.add_column(overflow=overflow, no_wrap=overflow != "fold")
+        for number, lines in enumerate(self.trials, 1):
+            for index, (name, text) in enumerate(lines):
+                mark = Text("" if index else f"{number}.", "bold")
+                drawn.add_row(mark, safe(name, 20, "dim"), safe(text, _TEXT_CELLS))
+        return Group("", Heading(self.heading), drawn)
+
+
+@dataclass(frozen=True, slots=True)
+class Diff:
+    """A unified diff. It is shown only on a terminal."""
+
+    text: str
+    longest_line: int | None = None
+
+    def __rich__(self) -> Group:
+        styled = ((line, _DIFF_STYLES.get(line[:1], "dim")) for line in self.text.splitlines())
+        return Group(*(safe(line, self.longest_line, style) for line, style in styled))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Grid:
+    return Grid(headings, list(rows))
+
+
+def indented(*parts: RenderableType) -> Padding:
+    return Padding(Group(*parts), (0, 0, 0, 3), expand=False)

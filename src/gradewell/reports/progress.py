@@ -1,4 +1,4 @@
-"""A run's progress on stderr: a bar on a terminal, and a line now and then in a log."""
+"""A run's progress on stderr: a bar on a terminal, or an occasional line in a log."""
 
 import threading
 from types import TracebackType
@@ -15,14 +15,14 @@ _SECONDS_BETWEEN_FRAMES = 0.2
 
 
 class Progress:
-    """`note` only counts. Drawing happens on a thread, so that it costs a trial nothing."""
+    """A progress display. `note` only counts, and a thread draws, so trials are not slowed."""
 
     def __init__(self, total: int | None, *, quiet: bool = False) -> None:
         self._total = total
         self._finished = 0
         self._errors = 0
         self._values: dict[str, list[float]] = {}
-        """By key: their sum, their count, and how many are neither 0 nor 1."""
+        """By key: the sum of the values, their count, and how many are neither 0 nor 1."""
         self._console = err()
         self._over = threading.Event()
         draw = self._draw_bar if self._console.is_terminal else self._write_lines

@@ -10,19 +10,11 @@ from rich.text import Text
 from gradewell.analysis.traffic import WINDOW, ProjectReport, Traffic, Trend
 from gradewell.records.period import DAY, MINUTE
 from gradewell.records.trial import Trial
-from gradewell.reports.layout import cases, table
-from gradewell.reports.summary_words import spending, timing
+from gradewell.reports.layout import Cases, Heading, table
+from gradewell.reports.summary import spending, timing
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import (
-    between,
-    counted,
-    dollars,
-    figure,
-    percent,
-    seconds,
-    trial_lines,
-    when,
-)
+from gradewell.reports.verdicts import trial_lines
+from gradewell.reports.wording import between, counted, dollars, figure, percent, seconds, when
 
 _KEYS_IN_STEPS = 3
 _NAMES_SHOWN = 5
@@ -31,7 +23,7 @@ _NAMES_SHOWN = 5
 def draw_project(report: ProjectReport, failures: Sequence[Trial]) -> RenderableType:
     total = report.total
     period = safe(f"{when(total.start)} to {when(total.end)}", style="dim")
-    parts: list[RenderableType] = [safe(report.name, style="bold"), period, ""]
+    parts: list[RenderableType] = [Heading(report.name), period, ""]
     if not total.requests:
         return Group(*parts, "No traces in this period.")
     parts.append(table(("", ""), total_lines(report)))
@@ -41,13 +33,13 @@ def draw_project(report: ProjectReport, failures: Sequence[Trial]) -> Renderable
             parts += ["", table((heading, "mean", "95% interval", "count"), rows)]
     parts += ["", _steps(report)]
     if failures:
-        blocks = ([("trace", str(UUID(each.id))), *trial_lines(each, [])] for each in failures)
-        parts += ["", Text("Last errors", "bold"), cases(blocks)]
+        lines = [[("trace", str(UUID(each.id))), *trial_lines(each, [])] for each in failures]
+        parts.append(Cases("Last errors", lines))
     return Group(*parts)
 
 
 def draw_projects(projects: Sequence[tuple[str, int, float | None]]) -> RenderableType:
-    """Each as its name, its count of traces, and when the last started."""
+    """A table of projects, from each one's name, number of traces and last trace's time."""
     rows = ((name, f"{size:,}", when(last) if last else "–") for name, size, last in projects)
     return table(("project", "traces", "last trace"), rows)
 
@@ -70,7 +62,7 @@ def total_lines(report: ProjectReport) -> list[tuple[str, str]]:
     lines = [
         ("volume", volume),
         ("speed", timing(total)),
-        ("use", spending(total)),
+        ("usage", spending(total)),
         ("errors", errors),
         ("availability", availability),
     ]
@@ -78,7 +70,7 @@ def total_lines(report: ProjectReport) -> list[tuple[str, str]]:
 
 
 def trend_row(key: str, trend: Trend) -> tuple[str, str, str, str]:
-    """Its key, mean, interval and count."""
+    """A score's row: its key, mean, interval and count."""
     names = [f"{name:.30} {times:,}" for name, times in trend.classes.items()][:_NAMES_SHOWN]
     mean = [] if names and trend.mean is None else [figure(trend.mean)]
     count = f"{trend.graded:,}" + f", {trend.ungraded:,} ungraded" * bool(trend.ungraded)

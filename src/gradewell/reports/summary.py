@@ -1,50 +1,61 @@
-"""An experiment's summary on the terminal."""
+"""The report of an experiment's summary. The HTML templates use its parts too."""
 
+import shlex
 from collections.abc import Mapping
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from gradewell.analysis.summaries.summary import Summary
+from gradewell.analysis.advice import how_to_settle
+from gradewell.analysis.summaries.classes import UNKNOWN, predicted_names
+from gradewell.analysis.summaries.metrics import Efficiency
+from gradewell.analysis.summaries.summary import ScoreSummary, Summary
+from gradewell.analysis.traffic import Traffic
 from gradewell.records.example import Example
 from gradewell.records.trial import Trial
-from gradewell.reports import summary_words as words
-from gradewell.reports.layout import cases, table
+from gradewell.reports.layout import WARNING, Cases, Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import counted, gist, trial_lines
+from gradewell.reports.verdicts import failed_scores, trial_lines
+from gradewell.reports.wording import (
+    between,
+    counted,
+    dollars,
+    figure,
+    first_few,
+    gist,
+    percent,
+    seconds,
+)
 
 FLAKY_SHOWN = 3
+_HEADINGS = ("score", "mean", "95% interval", "trials", "judge")
+_MOST_CLASSES = 8
 
 
 def draw_summary(
     summary: Summary,
     failures: list[Trial],
     examples: Mapping[str, Example] | None = None,
-    pattern: str | None = None,
-) -> RenderableType:
-    """`examples`, by id, lets flaky examples be shown by their question. `pattern` is what the
-    failures share."""
-    parts: list[RenderableType] = [
-        safe(summary.name, style="bold"),
-        safe(words.provenance(summary), style="dim"),
-    ]
-    if rows := words.score_rows(summary):
-        width = len(words.SCORE_HEADINGS) - (not any(row[-1] for row in rows))
-        parts += ["", table(words.SCORE_HEADINGS[:width], (row[:width] for row in rows))]
-    parts += [safe(note, style="yellow") for note in words.caveats(summary)]
+    finding: str | None = None,
+) -> Group:
+    """The whole report. With `examples` (by id), flaky ones are named by their question."""
+    parts: list[RenderableType] = [Heading(summary.name), safe(provenance(summary), style="dim")]
+    if rows := score_rows(summary):
+        width = len(_HEADINGS) - (not any(row[-1] for row in rows))
+        parts += ["", table(_HEADINGS[:width], (row[:width] for row in rows))]
+    parts += [safe(note, style=WARNING) for note in caveats(summary)]
     for key, score in summary.scores.items():
-        for rows in (words.class_table(key, score), words.reliability(key, score)):
-            if rows:
-                parts += ["", table(rows[0], rows[1:])]
+        for rows in filter(None, (class_table(key, score), reliability(key, score))):
+            parts += ["", table(rows[0], rows[1:])]
         if score.flaky:
             parts.append(_flaky(score.flaky, examples or {}))
-    if lines := words.metric_lines(summary):
+    if lines := metric_lines(summary):
         parts += ["", table(("", ""), lines)]
-    if pattern:
-        parts += ["", safe(pattern, style="cyan")]
+    if finding:
+        parts += ["", safe(finding, style="cyan")]
     if failures:
-        blocks = (trial_lines(trial, words.faulted_scores(summary, trial)) for trial in failures)
-        parts += ["", Text("First failures", "bold"), cases(blocks)]
+        trials = [trial_lines(trial, failed_scores(summary, trial)) for trial in failures]
+        parts.append(Cases("First failures", trials))
     return Group(*parts)
 
 
@@ -52,6 +63,248 @@ def _flaky(ids: list[str], examples: Mapping[str, Example]) -> Text:
     names = [
         gist(examples[each].inputs) if each in examples else each for each in ids[:FLAKY_SHOWN]
     ]
-    line = Text(f"{counted(len(ids), 'flaky example')} both passed and failed: ")
+    line = Text(f"{counted(len(ids), 'flaky example')} (passed and failed):  ")
     line += Text("; ").join(safe(name, 40, "dim") for name in names)
     return line + ("; …" if len(ids) > FLAKY_SHOWN else "")
+
+
+def provenance(summary: Summary) -> str:
+    size = counted(summary.trials, "trial")
+    if summary.trials < summary.planned:
+        size = f"{summary.trials:,} of {counted(summary.planned, 'trial')}"
+    if summary.repetitions > 1:
+        size += f" ({counted(summary.examples, 'example')} × {summary.repetitions})"
+    parts = [size, f"{summary.dataset} version {summary.dataset_version}"]
+    if commit := summary.git.get("commit"):
+        changed = " with uncommitted changes" if summary.git.get("dirty") else ""
+        parts.append(f"commit {str(commit)[:7]}{changed}")
+    return " · ".join([*parts, summary.state.replace("_", " ")])
+
+
+def score_rows(summary: Summary) -> list[list[str]]:
+    """The rows of the table of scores."""
+    rows = [
+        [key, figure(score.mean), interval(score), tally(score), judges(score)]
+        for key, score in summary.scores.items()
+    ]
+    for key, whole in summary.summary_scores.items():
+        value = whole["value"]
+        about = f"ungraded: {whole['error']}" if whole["error"] else whole["comment"]
+        shown = value if isinstance(value, str) else figure(value)
+        rows.append([key, shown, "", "whole experiment" + (f": {about}" if about else ""), ""])
+    return rows
+
+
+def interval(score: ScoreSummary) -> str:
+    about = "about " if score.approximate and score.low is not None else ""
+    return about + between(score.low, score.high)
+
+
+def tally(score: ScoreSummary) -> str:
+    if score.counts:
+        parts = [f"{name[:40]} {times:,}" for name, times in score.counts.items()]
+        parts = first_few(parts, _MOST_CLASSES)
+    elif score.passed is not None:
+        parts = [f"{score.passed:,} of {score.graded:,} passed"]
+    else:
+        scale = " from {:g} to {:g}".format(*score.range) if score.range and score.graded else ""
+        parts = [f"{score.graded:,} graded{scale}"]
+    parts += _nonzero(
+        (score.unsure, "unsure"),
+        (score.ungraded, "ungraded"),
+        (score.not_applicable, "not applicable"),
+        (score.left_out, "left out"),
+    )
+    return ", ".join(parts) + (" (lower is better)" if score.lower_is_better else "")
+
+
+def judges(score: ScoreSummary) -> str:
+    if len(score.judges) > 1:
+        return ", ".join(f"{judge} ({times:,})" for judge, times in score.judges.items())
+    return score.judge or ""
+
+
+def _nonzero(*counts: tuple[int, str]) -> list[str]:
+    return [f"{number:,} {what}" for number, what in counts if number]
+
+
+def caveats(summary: Summary) -> list[str]:
+    """Warnings about errors, unsure verdicts and missing results."""
+    notes = []
+    if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
+        notes.append(
+            f"Trials with no answer: {' and '.join(unanswered)}. They fail every pass/fail score"
+            + (", and get the worst value of other scores." if _has_numbers(summary) else ".")
+        )
+    for key, score in summary.scores.items():
+        if score.mean_of_answers is not None:
+            sentence = (
+                f"For trials with an answer, the mean of {key} is {figure(score.mean_of_answers)}."
+            )
+            advice = " To get a mean for all trials, declare its range."
+            notes.append(sentence + advice * bool(score.left_out))
+        if unknown := sum(row.get(UNKNOWN, 0) for row in (score.confusion or {}).values()):
+            trials = counted(unknown, "ungraded or missing trial")
+            notes.append(
+                f"Recall and F1 of {key} count {trials} as wrong. The true values may be higher."
+            )
+        in_matrix = sum(sum(row.values()) for row in (score.confusion or {}).values())
+        if score.confusion and (absent := score.graded - in_matrix + unknown) > 0:
+            trials = counted(absent, "trial")
+            notes.append(
+                f"The class table of {key} omits {trials} whose expected class is unknown."
+            )
+    if unsure := sum(score.unsure for score in summary.scores.values()):
+        notes.append(
+            f"The judge was unsure of {counted(unsure, 'verdict')}. The means use its best "
+            "guesses. The intervals are wider, because each guess could be wrong. "
+            f"{how_to_settle(summary.name)}"
+        )
+    ungraded = sum(score.ungraded for score in summary.scores.values())
+    gaps = [f"{counted(summary.missing, 'trial')} missing"] if summary.missing else []
+    gaps += [f"{counted(ungraded, 'score')} ungraded"] if ungraded else []
+    if gaps:
+        notes.append(
+            f"Incomplete: {' and '.join(gaps)}. The means do not count them. The intervals are "
+            "wider, because they could have any value."
+        )
+    if summary.unreviewed and summary.scores:
+        notes.append(
+            f"A model wrote {summary.unreviewed:,} of the {counted(summary.examples, 'example')}, "
+            "and nobody had reviewed them. Their references may be wrong. To review them: "
+            f"`gradewell dataset accept {shlex.quote(summary.dataset)}`."
+        )
+    if summary.state == "stopped_early":
+        notes.append(
+            "The run stopped early because the comparison was decided. Its intervals are wider "
+            "(confidence sequences), so that they stay valid. `gradewell resume` runs the rest."
+        )
+    return notes
+
+
+def _has_numbers(summary: Summary) -> bool:
+    return any(score.kind == "number" and not score.left_out for score in summary.scores.values())
+
+
+def reliability(key: str, score: ScoreSummary) -> list[list[str]]:
+    """The table of pass^k and pass@k, with its heading row. Empty without repetitions."""
+    if not score.pass_all or not score.pass_any or len(score.pass_all) < 2:
+        return []
+    most = len(score.pass_all)
+    shown = [*range(1, min(most, 6)), most]
+    return [
+        [f"{key} over k tries", *(f"k={k}" for k in shown)],
+        ["all pass (pass^k)", *(f"{score.pass_all[k - 1]:.3f}" for k in shown)],
+        ["any passes (pass@k)", *(f"{score.pass_any[k - 1]:.3f}" for k in shown)],
+    ]
+
+
+def class_table(key: str, score: ScoreSummary) -> list[list[str]]:
+    """The table of classes, with its heading row. With few classes it has the confusion matrix."""
+    if not score.per_class or not score.confusion:
+        return []
+    fits = len(score.per_class) <= _MOST_CLASSES
+    predicted = predicted_names(score.confusion) if fits else []
+    ranked = sorted(score.per_class.items(), key=lambda item: (not item[1].support, item[1].f1))
+    title = f"{key}, expected" if fits else f"{key}, worst of {len(ranked):,}"
+    rows = [[title, "precision", "recall", "F1", "trials"]]
+    rows[0] += [f"→ {name[:16] or '(none)'}" for name in predicted] if fits else ["mistaken for"]
+    for name, figures in score.per_class.items() if fits else ranked[:_MOST_CLASSES]:
+        row = score.confusion.get(name, {})
+        wrong = sorted((other for other in row if other != name), key=lambda other: -row[other])
+        mistakes = ", ".join(f"{other[:24]} {row[other]:,}" for other in wrong[:3])
+        rows.append(
+            [
+                name or "(none)",
+                *map(figure, (figures.precision, figures.recall, figures.f1)),
+                f"{figures.support:,}",
+                *([f"{row.get(other, 0):,}" for other in predicted] if fits else [mistakes]),
+            ]
+        )
+    return rows
+
+
+def metric_lines(summary: Summary) -> list[tuple[str, str]]:
+    """The lines under the scores: speed, spending, quality and stability."""
+    lines = [
+        ("efficiency", _speed(summary.efficiency)),
+        ("target usage", spending(summary.efficiency)),
+        ("judge usage", _judge_spending(summary)),
+        ("quality", _quality(summary)),
+        ("stability", _stability(summary)),
+    ]
+    return [(name, " · ".join(parts)) for name, parts in lines if parts]
+
+
+def timing(efficiency: Efficiency | Traffic) -> list[str]:
+    parts = []
+    if latency := efficiency.latency:
+        p50, p95, p99 = map(seconds, (latency.p50, latency.p95, latency.p99))
+        parts.append(f"latency p50 {p50}, p95 {p95}, p99 {p99}")
+    if efficiency.first_token:
+        parts.append(f"first token p50 {seconds(efficiency.first_token.p50)}")
+    return parts
+
+
+def _speed(efficiency: Efficiency) -> list[str]:
+    parts = timing(efficiency)
+    if rate := efficiency.trials_per_second:
+        parts.append(f"{rate:,.0f} trials/s" if rate >= 10 else f"{rate:.2g} trials/s")
+    return parts
+
+
+def spending(used: Efficiency | Traffic) -> list[str]:
+    parts = []
+    if used.input_tokens or used.output_tokens:
+        cached = reasoning = ""
+        if isinstance(used, Efficiency):
+            cached = f" ({used.cached_tokens:,} cached)" if used.cached_tokens else ""
+            reasoning = f" ({used.reasoning_tokens:,} reasoning)" if used.reasoning_tokens else ""
+        parts.append(
+            f"{used.input_tokens:,} tokens in{cached}, {used.output_tokens:,} out{reasoning}"
+        )
+    if used.cost is not None:
+        parts.append(dollars(used.cost))
+    elif used.known_cost:
+        unpriced = counted(used.unpriced_calls, "call")
+        parts.append(f"cost unknown: {dollars(used.known_cost)} and {unpriced} with no known price")
+    elif parts or used.model_calls:
+        parts.append("cost unknown")
+    calls = ((used.model_calls, "model call"), (used.tool_calls, "tool call"))
+    return parts + [counted(number, noun) for number, noun in calls if number]
+
+
+def _judge_spending(summary: Summary) -> list[str]:
+    usage = summary.judge_usage
+    if not usage or not (usage.input_tokens or usage.output_tokens or usage.cost):
+        return []
+    cost = "cost unknown" if usage.cost is None else dollars(usage.cost)
+    return [f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out", cost]
+
+
+def _quality(summary: Summary) -> list[str]:
+    rate = summary.quality.completion_rate
+    parts = [] if rate is None else [f"{percent(rate)} completed"]
+    parts += _nonzero((summary.paused, "paused"), (summary.skipped, "skipped"))
+    for key, feedback in list(summary.quality.feedback.items())[:_MOST_CLASSES]:
+        about = f" on {key}" if key else ""
+        labels = counted(feedback.labels, "label")
+        parts.append(f"human feedback{about} {figure(feedback.mean)} ({labels})")
+    return parts
+
+
+def _stability(summary: Summary) -> list[str]:
+    stability = summary.stability
+    if stability.error_rate is None:
+        parts = []
+    elif stability.error_rate:
+        kinds = [f"{kind} {times:,}" for kind, times in stability.error_kinds.items()][:5]
+        parts = [f"{percent(stability.error_rate)} errors" + f" ({', '.join(kinds)})" * bool(kinds)]
+    else:
+        parts = ["no errors"]
+    if stability.tool_errors:
+        errors = counted(stability.tool_errors, "tool error")
+        parts.append(f"recovered from {stability.recovered_tool_errors:,} of {errors}")
+    if stability.retries:
+        parts.append(f"{stability.retries:,} {'retry' if stability.retries == 1 else 'retries'}")
+    return parts

@@ -11,13 +11,13 @@ from rich.text import Text
 from gradewell.records.audience import worded
 from gradewell.records.values import storable
 
-# Escape sequences could redraw the screen, and direction overrides could reorder it.
+# Escape sequences could redraw the screen, and bidirectional controls could reorder its text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH_OFF_SCREEN = 120
 
 
 def safe(text: str, most: int | None = None, style: str = "") -> Text:
-    """Text that is never read as markup. With `most`, one line of at most that many cells."""
+    """Escape text for a terminal. With `most`, cut it to one line of that many cells."""
     if most is not None:
         text = " ".join(text[: most * 20].split())
     shown = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], storable(text.replace("\r\n", "\n")))
@@ -28,22 +28,22 @@ def safe(text: str, most: int | None = None, style: str = "") -> Text:
 
 
 def out() -> Console:
-    """For results."""
+    """The console for results: stdout."""
     return _console(sys.stdout)
 
 
 def err() -> Console:
-    """For progress, notes and errors."""
+    """The console for progress, notes and errors: stderr."""
     return _console(sys.stderr)
 
 
 def note(text: str, style: str = "dim") -> None:
-    """One line on stderr, left unwrapped so that a command in it can be copied."""
+    """Print one line on stderr. It is not wrapped, so a command in it can be copied."""
     err().print(safe(worded(text), style=style), soft_wrap=True)
 
 
 def print_json(value: object) -> None:
-    """Always UTF-8, whatever the terminal's encoding."""
+    """Print JSON on stdout, always as UTF-8."""
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     sys.stdout.flush()
     sys.stdout.buffer.write(orjson.dumps(value, option=options))

@@ -1,4 +1,4 @@
-"""One trial on the terminal, with its trace."""
+"""Single trials on the terminal: one with its trace, or a list of the unsure ones."""
 
 from textwrap import dedent
 
@@ -6,11 +6,13 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
+from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
-from gradewell.reports.layout import table
+from gradewell.reports.layout import Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import gist, seconds, trial_lines
+from gradewell.reports.verdicts import trial_lines
+from gradewell.reports.wording import counted, gist, seconds
 
 _TEXT_CELLS = 70
 
@@ -24,7 +26,17 @@ def draw_trial(trial: Trial, title: str = "") -> RenderableType:
     title = (
         title or f"Example {trial.example_id}, repetition {trial.repetition + 1}: {trial.status}"
     )
-    return Group(safe(title, style="bold"), table(("", ""), lines), "", _trace(trial.spans), "")
+    return Group(Heading(title), table(("", ""), lines), "", _trace(trial.spans), "")
+
+
+def draw_unsure(experiment: ExperimentRecord, trials: list[Trial]) -> RenderableType:
+    count = counted(len(trials), "trial") if trials else "no trial"
+    parts: list[RenderableType] = [safe(f"`{experiment.name}` has {count} with an unsure verdict.")]
+    for trial in trials:
+        repetition = f", repetition {trial.repetition + 1}" * (experiment.repetitions > 1)
+        lines = trial_lines(trial, [score for score in trial.scores.values() if not score.sure])
+        parts += ["", Heading(f"Example {trial.example_id}{repetition}"), table(("", ""), lines)]
+    return Group(*parts)
 
 
 def _trace(spans: list[Span]) -> Tree:

@@ -1,10 +1,8 @@
-"""Formats figures and trials as text, for every kind of report."""
+"""Formats numbers and users' fields as text, for every kind of report."""
 
 import time
 
-from gradewell.records.example import TEST_CASE
-from gradewell.records.score import Score
-from gradewell.records.trial import Status, Trial
+from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.values import Fields, as_text
 
 _MAIN_FIELDS = ("question", "query", "input", "answer", "output", "response", "content")
@@ -15,7 +13,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def figure(value: float | None, *, signed: bool = False) -> str:
-    """Two decimals, or more where two would make it look like 0 or 1."""
+    """A number with two decimals, or more if two would round it to 0 or 1."""
     if value is None:
         return "–"
     value = round(value, 12) + 0.0
@@ -49,7 +47,7 @@ def seconds(value: float) -> str:
 
 
 def when(moment: float) -> str:
-    """In this machine's time zone."""
+    """A date and time in the local time zone."""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
@@ -60,7 +58,7 @@ def dollars(value: float) -> str:
 
 
 def gist(fields: Fields | None) -> str:
-    """The part of inputs or outputs that a reader wants first."""
+    """The main text of a trial's inputs or outputs."""
     if not fields:
         return ""
     if isinstance(messages := fields.get("messages"), list) and messages:
@@ -75,31 +73,13 @@ def gist(fields: Fields | None) -> str:
     return "; ".join(f"{name}: {as_text(fields[name])}" for name in first)
 
 
-def trial_lines(trial: Trial, scores: list[Score]) -> list[tuple[str, str]]:
-    """A trial as (heading, users' text) lines, with the reasons for the given scores."""
-    lines = [
-        ("test", trial.metadata.get("test", "") if trial.example_id.startswith(TEST_CASE) else ""),
-        ("question", gist(trial.inputs)),
-        ("reference", gist(trial.reference_outputs)),
-        ("answer", gist(trial.outputs) if trial.status == Status.DONE else ""),
-    ]
-    if trial.status == Status.PAUSED:
-        lines.append(("paused", trial.error or "The agent stopped to wait for a person."))
-    elif trial.status != Status.DONE:
-        lines.append(("error", trial.error or "No answer was recorded."))
-    else:
-        lines += [(score.key, reason(score)) for score in scores]
-    return [(heading, text) for heading, text in lines if text]
+def short_id(example_id: str) -> str:
+    """The start of a generated id, a test's name, or a user's own id in full."""
+    if example_id.startswith(TEST_CASE):
+        return example_id.rpartition("::")[2]
+    return example_id[:SHORT_ID] if len(example_id) >= 4 * SHORT_ID else example_id
 
 
-def reason(score: Score) -> str:
-    if score.error is not None:
-        return f"ungraded: {score.error}"
-    if isinstance(score.value, str) or score.value is None:
-        verdict = score.value or "does not apply"
-    elif score.kind == "number" or score.value not in (0, 1):
-        verdict = figure(score.value)
-    else:
-        verdict = "passed" if score else "failed"
-    verdict += "" if score.sure else " (unsure)"
-    return f"{verdict}: {score.comment}" if score.comment else verdict
+def first_few(items: list[str], most: int) -> list[str]:
+    """The first items, and a count of the rest."""
+    return items[:most] + [f"{len(items) - most:,} more"] * (len(items) > most)

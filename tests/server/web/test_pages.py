@@ -243,7 +243,7 @@ def test_a_comparison_shows_a_changed_prompt_and_unlike_graders(reader):
         ids.append(gw.evaluate(agent, [{"inputs": {"q": "?"}}], [shorter_than(most)]).id)
     text = reader.text("/compare", e=ids)
     assert "prompt.txt (changed)" in text and "+Be <b>kind</b>." in text
-    assert "not graded alike" in text and "gradewell compare" in text
+    assert "different graders" in text and "gradewell compare" in text
 
 
 def test_the_confusion_matrix_counts_and_lists_crashes(reader):

@@ -92,7 +92,7 @@ def test_a_gain_on_one_key_waits_for_the_others():
 def test_a_minimum_is_not_passed_on_a_lucky_start():
     baseline = run(lambda n: False)
     for offset in range(6):
-        with pytest.raises(gw.GateMissed, match=r"right is 0\.85: under 0\.9"):
+        with pytest.raises(gw.GateMissed, match=r"right is 0\.85, below the minimum of 0\.9"):
             gate = watching(baseline, min={"right": 0.9})
             run(lambda n, offset=offset: (n + 3 * offset) % 20 > 2, gate=gate)
     stopped = run(lambda n: True, gate=watching(baseline, min={"right": 0.5}))

@@ -21,7 +21,7 @@ def same(outputs, reference_outputs) -> bool:
 
 
 def test_a_missed_gate_raises_and_keeps_the_experiment():
-    with pytest.raises(gw.GateMissed, match=r"same is 0\.5: under 0\.9") as missed:
+    with pytest.raises(gw.GateMissed, match=r"same is 0\.5, below the minimum of 0\.9") as missed:
         gw.evaluate(wrong_on(0), examples(2), [same], gate=gw.Gate(min={"same": 0.9}), **QUIET)
     assert gw.Gate(min={"same": 0.5}).check(missed.value.experiment.name)
 
@@ -83,7 +83,7 @@ def test_must_pass_is_read_as_people_mark_it(marks, passes):
 
 def test_latest_is_the_experiment_before_the_run():
     gw.evaluate(wrong_on(), examples(14), [same], **QUIET)
-    with pytest.raises(gw.GateMissed, match="beyond the tolerance"):
+    with pytest.raises(gw.GateMissed, match="more than the tolerance"):
         gw.evaluate(wrong_on(1, 2), examples(14), [same], gate=gw.Gate(against="latest"), **QUIET)
     with pytest.raises(gw.BadInput, match="its own baseline"):
         gw.Gate(against="latest").check("latest")
@@ -138,7 +138,7 @@ def test_the_export_of_an_unfinished_run_passes_no_gate(tmp_path, data):
     stopped = gw.evaluate(wrong_on(), examples(200), [same], gate=gate, **QUIET)
     stopped.export(path := tmp_path / "part.jsonl")
     scored = gw.score(path, [same], data=data, **QUIET)
-    assert "cut short" in gw.Gate(min={"same": 0.9}).check(scored).why_missed()
+    assert "interrupted" in gw.Gate(min={"same": 0.9}).check(scored).why_missed()
 
 
 @pytest.mark.parametrize("name", ["", ":rows"])

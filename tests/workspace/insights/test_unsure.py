@@ -5,7 +5,7 @@ from support.results import Unsure, results_of
 import gradewell as gw
 from gradewell.analysis.comparisons.comparison import compare
 from gradewell.analysis.summaries.summary import summarize
-from gradewell.reports.summary_words import caveats, tally
+from gradewell.reports.summary import caveats, tally
 
 
 def run(size, value=True, answer="a"):

@@ -61,7 +61,7 @@ def test_a_new_score_is_given_to_the_baseline_too():
 
 def test_a_rating_of_one_is_no_pass():
     rating = gw.evaluator(lambda outputs: 1, key="rating")
-    with pytest.raises(gw.GateMissed, match="rating is 1: under 4") as missed:
+    with pytest.raises(gw.GateMissed, match="rating is 1, below the minimum of 4") as missed:
         run(20, evaluators=[rating], gate=gw.Gate(min={"rating": 4}))
     assert missed.value.experiment.summary().scores["rating"].passed is None
 

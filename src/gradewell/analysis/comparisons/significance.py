@@ -13,7 +13,7 @@ from gradewell.analysis.statistics.distributions import (
     t_critical,
 )
 from gradewell.analysis.statistics.intervals import ALPHA, Range, chance_at_most, mean_interval
-from gradewell.analysis.statistics.sequential import Bet, confidence_sequence
+from gradewell.analysis.statistics.sequential import SequentialTest, confidence_sequence
 
 POWER = 0.8
 _MOST_FOR_EXACT = 100
@@ -22,38 +22,39 @@ _STEPS = 840
 
 
 def p_value(differences: Differences, *, anytime: bool = False) -> float:
-    """Two-sided, and the largest that the unknown and unsure trials could make it."""
+    """The two-sided p-value, at the largest that the unknown and unsure trials could make it."""
     bounds = differences.bounds
     if not bounds and (anytime or differences.unknown or differences.unsure):
         return 1.0
     if bounds and anytime:
-        bets = Bet(0.0, bounds[0]), Bet(0.0, bounds[0])
-        bets[0].add(differences.lowest)
-        bets[1].add(-differences.highest)
-        return min(bet.p for bet in bets)
+        tests = SequentialTest(0.0, bounds[0]), SequentialTest(0.0, bounds[0])
+        tests[0].add(differences.lowest)
+        tests[1].add(-differences.highest)
+        return min(test.p for test in tests)
     rises = differences.lowest if differences.lowest.sum() > 0 else -differences.highest
     if rises.sum() <= 0:
         return 1.0
-    # A new crash that no value stands for could outweigh any gain.
+    # If the scale has no worst value, one new crash could outweigh any gain.
     crashes = differences.after.unscored.mean(axis=1) > differences.before.unscored.mean(axis=1)
     if crashes.any() and differences.least_gains().sum() > 0:
         return 1.0
-    lopsided = (differences.before.counts() != differences.after.counts()).any()
-    return rise_p(rises, bounds[0] if bounds and lopsided else None)
+    unequal_counts = (differences.before.counts() != differences.after.counts()).any()
+    return rise_p(rises, bounds[0] if bounds and unequal_counts else None)
 
 
 def rise_p(rises: Numbers, floor: float | None) -> float:
-    """For differences with a positive sum. Give their `floor` if the sides' repetitions differ.
+    """The p-value for differences with a positive sum.
 
-    A mean of many repetitions less a single trial is lopsided even for equal agents, which
-    flipping signs does not allow for. The interval's own test does.
+    Give their `floor` if the two sides have different numbers of repetitions. Such differences are
+    skewed even for equal agents, but the sign-flip test assumes symmetry. The interval's own test
+    does not, so it must agree too.
     """
     p = sign_flip_p(rises)
     return p if floor is None else max(p, min(1.0, 2 * chance_at_most(0.0, rises, floor)))
 
 
 def sign_flip_p(differences: Numbers) -> float:
-    """The share of sign flips whose sum is as far from zero. For ±1 it is McNemar's exact test."""
+    """The p-value of the sign-flip permutation test. For ±1 it is McNemar's exact test."""
     changes = differences[differences != 0]
     if not len(changes):
         return 1.0
@@ -82,7 +83,7 @@ def _sign_test_p(falls: int, rises: int) -> float:
 
 
 def difference_interval(differences: Differences, p: float, *, anytime: bool) -> Range | None:
-    """A 95% interval that leaves out zero exactly when `p` is under 5%."""
+    """A 95% interval for the difference. It excludes zero exactly when `p` is below 5%."""
     lowest, highest, bounds = differences.lowest, differences.highest, differences.bounds
     if anytime and bounds:
         low, high = confidence_sequence(lowest, highest, bounds)
@@ -93,7 +94,7 @@ def difference_interval(differences: Differences, p: float, *, anytime: bool) ->
     if p >= ALPHA:
         return min(low, 0.0), max(high, 0.0)
     if low <= 0 <= high:
-        # The test is the sharper of the two at zero, so the near end is taken from it (Miettinen).
+        # The test is more exact near zero, so it gives the nearer end (Miettinen's method).
         nearer = 1 - normal_quantile(ALPHA / 2) / normal_quantile(p / 2)
         if lowest.mean() > 0:
             low = float(lowest.mean()) * nearer
@@ -103,7 +104,7 @@ def difference_interval(differences: Differences, p: float, *, anytime: bool) ->
 
 
 def holm(p_values: list[float]) -> list[float]:
-    """Each p-value raised to allow for the others (Holm)."""
+    """Holm's correction for multiple comparisons."""
     corrected, running = list(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         running = max(running, min(1.0, p_values[index] * (len(p_values) - rank)))
@@ -112,7 +113,7 @@ def holm(p_values: list[float]) -> list[float]:
 
 
 def examples_needed(differences: Numbers, alpha: float) -> int | None:
-    """About how many examples would decide it four times in five, if the difference is as seen."""
+    """The approximate number of examples for 80% power, if the observed difference is real."""
     mean = abs(float(differences.mean()))
     root_mean_square = math.sqrt(np.square(differences).mean())
     if mean <= 1e-9 * root_mean_square:
@@ -126,16 +127,16 @@ def examples_needed(differences: Numbers, alpha: float) -> int | None:
 
 
 def detectable_drop(differences: Numbers, alpha: float, *, pass_fail: bool) -> float | None:
-    """The smallest drop that would be called worse, amid as much noise as was seen.
+    """The smallest drop that would be significant, given the observed noise.
 
-    None if the examples are too few for any verdict.
+    None if there are too few examples for any verdict.
     """
     size = len(differences)
     if _sign_test_p(size, 0) >= alpha:
         return None
     if not pass_fail:
         return t_critical(alpha, size - 1) * float(differences.std(ddof=1)) / math.sqrt(size)
-    # Changes that cancel out are noise; of the rest, find how few would have to break.
+    # Changes that cancel out are noise. Find how many more examples would have to break.
     rises, falls = (
         np.square(differences[side]).sum() for side in (differences > 0, differences < 0)
     )

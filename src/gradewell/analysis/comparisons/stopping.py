@@ -1,4 +1,4 @@
-"""The rule for stopping a comparison early."""
+"""The sequential tests that decide when a comparison can stop early."""
 
 from collections.abc import Mapping
 
@@ -8,67 +8,72 @@ from gradewell.analysis.comparisons.pairing import Differences
 from gradewell.analysis.outcomes import Outcomes, row_means, unanswered
 from gradewell.analysis.results import Codes
 from gradewell.analysis.statistics.intervals import ALPHA, Range
-from gradewell.analysis.statistics.sequential import Bet
+from gradewell.analysis.statistics.sequential import SequentialTest
 
 WATCHED_SETTING = "stop_early_against"
 """The setting that names the baseline of a run that could stop early."""
 
 DECIDED = "the comparison is decided"
-"""Why such a run stopped."""
+"""The reason that such a run gives for stopping."""
 
-# A run that never stops is tested once more at its end, so the two share the 5% between them.
+# A run that does not stop early is tested again at its end. The two tests share the 5% error rate.
 EARLY_ALPHA = 0.035
 FINAL_ALPHA = ALPHA - EARLY_ALPHA
 
 
-def drop_bet(tolerance: float) -> Bet:
-    """That gains, as shares of the range, are no drop beyond the tolerance."""
-    return Bet(-min(tolerance, 0.99), -1.0)
+def drop_test(tolerance: float) -> SequentialTest:
+    """A test that the mean gain, as a fraction of the range, is above -tolerance."""
+    return SequentialTest(-min(tolerance, 0.99), -1.0)
 
 
 def tolerance_left(tolerance: float, left_out: int, size: int) -> float:
-    """The baseline's examples that a run leaves out may all have broken."""
+    """The tolerance that remains if every baseline example that the run leaves out is broken."""
     return tolerance - left_out / size
 
 
-class LimitBet:
-    """A bet that a score's mean meets a limit: a minimum with `sign` 1, a maximum with -1."""
+class LimitTest:
+    """A test that a score's mean meets a minimum (`sign` 1) or a maximum (`sign` -1)."""
 
     def __init__(self, limit: float, sign: int, ends: Range) -> None:
         self._sign, self._worst = sign, ends[sign < 0]
         self._room = sign * (limit - self._worst)
-        self._bet = Bet(sign * limit, sign * self._worst)
+        self._test = SequentialTest(sign * limit, sign * self._worst)
 
     def add(self, status: Codes, outcomes: Outcomes) -> None:
         doubtful = outcomes.unknown | outcomes.unsure | unanswered(status)
         if 0 < self._room < np.inf:
             means = row_means(np.where(doubtful, self._worst, outcomes.values))
-            self._bet.add(self._sign * means[~np.isnan(means)])
+            self._test.add(self._sign * means[~np.isnan(means)])
 
     @property
     def p(self) -> float:
-        return self._bet.p if self._room > 0 else 0.0
+        return self._test.p if self._room > 0 else 0.0
 
 
 class StoppingRule:
-    """Takes examples in their random order, and says when the answer is known.
+    """Decides when to stop, from examples in random order.
 
-    That is when a key is worse, or when one is better and none has dropped by the tolerance.
+    It stops when one key is worse, or when one is better and none has dropped by the tolerance.
     """
 
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._keys: set[str] = set()
-        self._bets: dict[str, tuple[Bet, Bet, Bet]] = {}
+        self._tests: dict[str, tuple[SequentialTest, SequentialTest, SequentialTest]] = {}
 
     def add(self, examples: Mapping[str, Differences]) -> None:
-        """The next examples' differences by key. A key with no declared range can't be bet on."""
+        """Add the next examples' differences, by key. A key with no declared range is not
+        tested."""
         self._keys.update(examples)
         for key, differences in examples.items():
             if bounds := differences.bounds:
-                if key not in self._bets:
-                    self._bets[key] = Bet(0.0, -1.0), Bet(0.0, -1.0), drop_bet(self._tolerance)
-                better, worse, tolerable = self._bets[key]
+                if key not in self._tests:
+                    self._tests[key] = (
+                        SequentialTest(0.0, -1.0),
+                        SequentialTest(0.0, -1.0),
+                        drop_test(self._tolerance),
+                    )
+                better, worse, tolerable = self._tests[key]
                 least = differences.least_gains() / bounds[1]
                 better.add(least)
                 tolerable.add(least)
@@ -76,16 +81,16 @@ class StoppingRule:
 
     @property
     def worse(self) -> bool:
-        return any(self._won(worse) for _, worse, _ in self._bets.values())
+        return any(self._is_significant(worse) for _, worse, _ in self._tests.values())
 
     @property
     def better(self) -> bool:
-        bets = self._bets.values()
+        tests = self._tests.values()
         return (
-            len(bets) == len(self._keys)
-            and any(self._won(better) for better, _, _ in bets)
-            and all(self._won(tolerable) for _, _, tolerable in bets)
+            len(tests) == len(self._keys)
+            and any(self._is_significant(better) for better, _, _ in tests)
+            and all(self._is_significant(tolerable) for _, _, tolerable in tests)
         )
 
-    def _won(self, bet: Bet) -> bool:
-        return bet.p * len(self._keys) < EARLY_ALPHA
+    def _is_significant(self, test: SequentialTest) -> bool:
+        return test.p * len(self._keys) < EARLY_ALPHA

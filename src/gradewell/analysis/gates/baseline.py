@@ -1,4 +1,4 @@
-"""Gate checks against a baseline, which allow for missing results on both sides."""
+"""The checks of `--against` and `--max-broken`. Missing results count at their worst."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,7 +11,8 @@ from gradewell.analysis.comparisons.comparison import ScoreChange
 from gradewell.analysis.comparisons.matchup import Matchup, completion
 from gradewell.analysis.comparisons.pairing import with_gaps
 from gradewell.analysis.comparisons.significance import holm
-from gradewell.analysis.gates.thresholds import ROUNDING, Check, Thresholds, undecided
+from gradewell.analysis.gates.result import Check, undecided
+from gradewell.analysis.gates.thresholds import ROUNDING, Thresholds
 from gradewell.analysis.gates.worst_case import WorstCase, worst_case
 from gradewell.analysis.outcomes import (
     Rows,
@@ -29,7 +30,7 @@ def baseline_checks(
     matchup: Matchup, scores: Mapping[str, ScoreChange], limits: Thresholds
 ) -> Iterator[Check]:
     columns = [*matchup.candidate.columns.items(), *matchup.baseline.columns.items()]
-    # Whoever declares classes says that none is worse. Other names, a rubric's too, may be grades.
+    # Declared classes have no order, so they are not checked. Other names may be grades.
     keys = dict.fromkeys(k for k, x in columns if x.grader.scale.kind != "class" or x.grader.judge)
     cases = {key: worst_case(matchup, key) for key in keys}
     tested = [key for key, change in scores.items() if change.p is not None]
@@ -39,7 +40,7 @@ def baseline_checks(
         yield _change_check(matchup, key, case, scores.get(key), limits.tolerance)
     if not any(is_pass_fail(each.after.scale) for each in matchup.differences.values()):
         yield from _answered_check(matchup, limits.tolerance)
-    yield from _whole_checks(matchup, limits.tolerance)
+    yield from _summary_score_checks(matchup, limits.tolerance)
     if limits.max_broken is not None:
         yield _broken_check(matchup, cases, limits.max_broken)
 
@@ -54,33 +55,43 @@ def _change_check(
     if change is None or change.difference is None or matchup.graders_differ(key):
         if passed:
             return Check(name, True, f"{key} can't have dropped by more than the tolerance.")
-        return undecided(name, f"{key} may have dropped. {_what_is_lacking(matchup, key, case)}")
+        return undecided(name, f"{key} may have dropped. {_what_is_missing(matchup, key, case)}")
     moved = f"{change.baseline:.3g} to {change.candidate:.3g}"
     if change.verdict == "worse" or (passed and change.verdict == "better"):
         return Check(name, change.verdict == "better", f"{key} is {change.verdict}: {moved}.")
     if passed:
-        message = f"{key} is not shown to be worse: {moved}."
+        message = f"{key} is not significantly worse: {moved}."
     elif -matchup.differences[key].most_gains().mean() > allowed + ROUNDING:
-        message = f"{key} went from {moved}: undecided, but beyond the tolerance of {allowed:.3g}."
+        message = (
+            f"{key} went from {moved}. The drop is not significant, but it is more than the "
+            f"tolerance of {allowed:.3g}."
+        )
     else:
-        seen = f"{key} went from {moved} on {change.pairs:,} paired, but may have dropped more."
-        return undecided(name, f"{seen} {_what_is_lacking(matchup, key, case)}")
+        seen = (
+            f"{key} went from {moved} on {change.pairs:,} paired examples, but the real drop may "
+            "be larger."
+        )
+        return undecided(name, f"{seen} {_what_is_missing(matchup, key, case)}")
     if change.detectable_drop is None:
-        message += " These examples are too few to detect any drop."
+        message += " There are too few examples to detect any drop."
     elif change.detectable_drop:
-        message += f" The smallest drop that this set could detect is {change.detectable_drop:.2g}."
+        message += f" The smallest detectable drop is {change.detectable_drop:.2g}."
     return Check(name, passed, message)
 
 
-def _what_is_lacking(matchup: Matchup, key: str, case: WorstCase) -> str:
+def _what_is_missing(matchup: Matchup, key: str, case: WorstCase) -> str:
     before, after = (side.columns.get(key) for side in (matchup.baseline, matchup.candidate))
     if after is None:
-        return "Only the baseline has it. Grade this run with it, or make a baseline without it."
+        return "Only the baseline has this score. Add it to this run, or make a new baseline."
     if before is None or matchup.graders_differ(key):
-        lack = "Another grader gave the baseline's" if before else "The baseline lacks it"
-        return f"{lack}. Grade the baseline with this run's evaluators, by `gradewell score`."
+        problem = (
+            "The baseline used another grader"
+            if before
+            else "The baseline does not have this score"
+        )
+        return f"{problem}. Grade the baseline with this run's evaluators: `gradewell score`."
     losing = case.places[case.gains < 0]
-    lacks, unsure = list(unpaired_among(matchup, losing)), 0
+    missing, unsure = list(unpaired_among(matchup, losing)), 0
     for side, column, status, rows in zip(
         ("the baseline", "this run"),
         (before, after),
@@ -90,53 +101,51 @@ def _what_is_lacking(matchup: Matchup, key: str, case: WorstCase) -> str:
     ):
         rows = rows[losing][rows[losing] >= 0]
         outcomes = outcomes_of(status, column, case.scale).take(rows)
-        apart = (status[rows] == Status.DONE) & (
+        one_sided = (status[rows] == Status.DONE) & (
             column.grading[rows] == GradingState.NOT_APPLICABLE
         )
         skipped = (status[rows] == Status.SKIPPED).all(axis=1)
         found = {
             f"Ungraded, missing or skipped trials in {side}": (
                 count(outcomes.unknown) + count(skipped),
-                f"Resume {side}, or make it again.",
+                f"Resume {side}, or run it again.",
             ),
-            f"Trials in {side} that it does not apply to, unlike the other side's": (
-                count(apart),
+            f"Trials that are not applicable only in {side}": (
+                count(one_sided),
                 "Make the evaluator grade them, or accept this run as the new baseline.",
             ),
         }
-        lacks += [f"{what}: {number:,}. {how}" for what, (number, how) in found.items() if number]
+        missing += [f"{what}: {number:,}. {how}" for what, (number, how) in found.items() if number]
         unsure += count(outcomes.unsure)
     if unsure:
-        lacks.append(
-            f"Unsure verdicts on the two sides: {unsure:,}. To settle them, {STRONGER_JUDGE}"
-        )
+        missing.append(f"Unsure verdicts in the two runs: {unsure:,}. {STRONGER_JUDGE}")
     if case.scale.kind == "class":
-        lacks.append(
-            f"Examples whose class may have changed: {len(losing):,}. Names have no better or "
-            'worse: give numbers, or True and False. To leave it out, declare kind="class".'
+        missing.append(
+            f"Examples whose class may have changed: {len(losing):,}. Class names have no order, "
+            'so return numbers, or True and False. To skip this check, declare kind="class".'
         )
     elif case.drop == np.inf:
-        lacks.append("With no declared range, a trial that lacks a value could be worth anything.")
-    return " ".join([*lacks, *[RESUME] * stopped_early(matchup.candidate)])
+        missing.append("The score has no declared range, so a missing value could be anything.")
+    return " ".join([*missing, *[RESUME] * stopped_early(matchup.candidate)])
 
 
 def unpaired_among(matchup: Matchup, places: Rows) -> Iterator[str]:
     removed, added = matchup.unpaired
     if (matchup.all_rows[1][places] < 0).any():
         yield (
-            f"Examples that only the baseline has, or has with another reference: {removed:,}. "
-            "Run them too, or move the baseline to this data: "
-            "`gradewell score BASELINE --data DATA -e EVALUATOR`."
+            f"Examples that only the baseline has, or whose reference changed: {removed:,}. Run "
+            "them too, or grade the baseline on this data: `gradewell score BASELINE --data DATA "
+            "-e EVALUATOR`."
         )
     if (matchup.all_rows[0][places] < 0).any():
         yield (
-            f"Examples that the baseline lacks: {added:,}. Make it again from a finished run on "
-            "this data."
+            f"Examples that are not in the baseline: {added:,}. Make a new baseline from a "
+            "finished run on this data."
         )
 
 
 def _answered_check(matchup: Matchup, tolerance: float) -> Iterator[Check]:
-    """A crash may cost little on a score that was low already."""
+    """Check the rate of answered trials. A crash hardly lowers a score that was already low."""
     places = np.flatnonzero(matchup.sampled)
     before, after = (
         with_gaps(completion(status), status, rows[places])
@@ -145,30 +154,32 @@ def _answered_check(matchup: Matchup, tolerance: float) -> Iterator[Check]:
     case = WorstCase.of(before, after, places, matchup)
     if case.drop > 0:
         passed, is_sure = case.is_tolerable(matchup, tolerance), not after.unknown.any()
-        message = f"The share of trials with an answer fell by {'up to ' * (not is_sure)}"
+        message = f"The rate of trials with an answer fell by {'up to ' * (not is_sure)}"
         yield Check("answered", passed, f"{message}{case.drop:.3g}.", decided=passed or is_sure)
 
 
-def _whole_checks(matchup: Matchup, tolerance: float) -> Iterator[Check]:
-    """Summary scores are single numbers, so only the tolerance can be held against them."""
+def _summary_score_checks(matchup: Matchup, tolerance: float) -> Iterator[Check]:
+    """Check summary scores. Each is one number with no interval, so only the tolerance applies."""
     sides = matchup.baseline.summary_scores, matchup.candidate.summary_scores
     olds, news = ({score.key: as_number(score.value) for score in side} for side in sides)
     for key, score in {score.key: score for score in chain(*sides[::-1])}.items():
         name, old, new = f"{key} against the baseline", olds.get(key), news.get(key)
         if old is None:
             if new is not None:
-                how = "Grade it with that summary evaluator by `gw.score`, or make a new baseline."
-                yield undecided(name, f"{key} may have dropped: the baseline lacks it. {how}")
+                how = "Add it to the baseline with `gw.score`, or make a new baseline."
+                yield undecided(
+                    name, f"{key} may have dropped: the baseline has no such score. {how}"
+                )
             continue
         if new is None or stopped_early(matchup.candidate):
             yield undecided(
-                name, f"{key} may have dropped: this run has no value for all examples."
+                name, f"{key} may have dropped: this run has no value that covers all examples."
             )
             continue
         allowed = tolerance * (score.range[1] - score.range[0] if score.range else max(1, abs(old)))
         passed = (new - old if score.lower_is_better else old - new) <= allowed + ROUNDING
-        relation = "within" if passed else "beyond"
-        message = f"{key} went from {old:.3g} to {new:.3g}: {relation} the tolerance."
+        relation = "within" if passed else "worse by more than"
+        message = f"{key} went from {old:.3g} to {new:.3g}, {relation} the tolerance."
         yield Check(name, passed, message)
 
 
@@ -183,12 +194,14 @@ def _broken_check(matchup: Matchup, cases: Mapping[str, WorstCase], most: int) -
     broken = len({*chain(*(each.places[each.most_gains() < 0].tolist() for each in shared))})
     losing = {key: cases[key].places[cases[key].gains < 0].tolist() for key in keys}
     possible = len({*chain(*losing.values())})
-    message = f"Broken examples: {broken:,}, with {most:,} allowed."
+    message = f"Broken examples: {broken:,} (allowed: {most:,})."
     if broken <= most and stopped_early(matchup.candidate):
-        return undecided("max broken", f"{message} More may be among the rest. {RESUME}")
+        return undecided("max broken", f"{message} Examples not yet run may add more. {RESUME}")
     if broken <= most < possible:
-        lacks = dict.fromkeys(
-            _what_is_lacking(matchup, key, cases[key]) for key in keys if losing[key]
+        missing = dict.fromkeys(
+            _what_is_missing(matchup, key, cases[key]) for key in keys if losing[key]
         )
-        return undecided("max broken", " ".join([message, f"Up to {possible:,} may be.", *lacks]))
+        return undecided(
+            "max broken", " ".join([message, f"Up to {possible:,} may be broken.", *missing])
+        )
     return Check("max broken", broken <= most, message)

@@ -1,28 +1,31 @@
-"""Gates on latency, cost, tokens and errors."""
+"""The checks on latency, cost, tokens and errors."""
 
 from dataclasses import dataclass
-from math import ceil, inf
+from math import inf
 
 import numpy as np
 
 from gradewell.analysis.comparisons.matchup import Matchup
 from gradewell.analysis.gates.baseline import unpaired_among
-from gradewell.analysis.gates.thresholds import ERRORS, ROUNDING, Check, Share, Thresholds
+from gradewell.analysis.gates.result import Check
+from gradewell.analysis.gates.thresholds import ERRORS, Limit, Percentage, Thresholds
 from gradewell.analysis.outcomes import Rows, count, taking_part, unanswered
 from gradewell.analysis.results import Numbers, Results
+from gradewell.analysis.summaries.metrics import percentile
 from gradewell.records.trial import Status
 
 _UNITS = {"latency": "{:.3g} s", "cost": "${:.3g}", "tokens": "{:,.0f}", ERRORS: "{:.1%}"}
 _HOW_TO_MEASURE = {
-    "latency": "Results from a file need a latency for each.",
+    "latency": "Each result in the file needs a latency.",
     "cost": "Trace the target's model calls, and give each model a price.",
     "tokens": "Trace the target's model calls.",
 }
 
 
 @dataclass(frozen=True, slots=True)
-class _Readings:
-    """The least and the most that each trial's measure can be. NaN where there is no trial."""
+class _Bounds:
+    """The lowest and highest possible value of a measure in each trial. NaN if there is no
+    trial."""
 
     least: Numbers
     most: Numbers
@@ -30,55 +33,56 @@ class _Readings:
     unanswered: int
     not_run: int
 
-    def figures(self, key: str) -> tuple[float, float]:
-        return _figure(self.least, key), _figure(self.most, key)
+    def aggregate(self, key: str) -> tuple[float, float]:
+        return _aggregate(self.least, key), _aggregate(self.most, key)
 
 
-def measure_check(results: Results, limits: Thresholds, key: str) -> Check:
-    limit = limits.maximum[key]
-    readings = _read(results, np.flatnonzero(taking_part(results.status)), key, limits)
-    least, most = readings.figures(key)
-    name, allowed = f"{key} ≤ {limit:g}", _shown(key, limit)
-    if _is_within(most, limit):
-        return Check(name, True, f"{_title(key)} is {_span(key, least, most)}: at most {allowed}.")
-    said = f"{_title(key)} is {_span(key, least, most)}"
-    if least > limit:
-        return Check(name, False, f"{said}: over {allowed}.")
-    message = f"{said}, and may be over {allowed}. {_what_is_lacking(key, readings, 'this run')}"
-    return Check(name, False, message.strip(), decided=readings.unanswered > 0)
+def measure_check(results: Results, limits: Thresholds, limit: Limit) -> Check:
+    """Check a measure against `--max`."""
+    key = limit.key
+    bounds = _bounds_of(results, np.flatnonzero(taking_part(results.status)), key, limits)
+    least, most = bounds.aggregate(key)
+    found, allowed = f"{_title(key)} is {_shown_range(key, least, most)}", _shown(key, limit.value)
+    if (passed := limit.is_met_by(most)) or least > limit.value:
+        return Check(limit.name, passed, f"{found}, {limit.relation(passed)} {allowed}.")
+    message = f"{found}, and may be above {allowed}. {_what_is_missing(key, bounds, 'this run')}"
+    return Check(limit.name, False, message.strip(), decided=bounds.unanswered > 0)
 
 
 def increase_check(matchup: Matchup, limits: Thresholds, key: str) -> Check:
+    """Check a measure against `--max-increase`."""
     name, limit = f"{key} against the baseline", limits.max_increase[key]
     olds, news = matchup.all_rows
-    # Where the baseline never answered, there is no time or cost to hold against.
+    # Where the baseline gave no answer, it has no latency or cost to compare with.
     crashed = unanswered(matchup.baseline.status[olds])
     kept = ~crashed.all(axis=1) | (olds < 0) | (key == ERRORS)
     kept &= (taking_part(matchup.baseline.status)[olds] & (olds >= 0)) | (
         taking_part(matchup.candidate.status)[news] & (news >= 0)
     )
-    before = _read(matchup.baseline, olds[kept], key, None)
-    after = _read(matchup.candidate, news[kept], key, limits)
-    old, new = before.figures(key), after.figures(key)
-    is_relative = isinstance(limit, Share) and key != ERRORS
+    before = _bounds_of(matchup.baseline, olds[kept], key, None)
+    after = _bounds_of(matchup.candidate, news[kept], key, limits)
+    old, new = before.aggregate(key), after.aggregate(key)
+    is_relative = isinstance(limit, Percentage) and key != ERRORS
     low, high = (each * (1 + limit) if is_relative else each + limit for each in old)
     allowed = f"{limit * 100:g}%" if is_relative else _shown(key, limit)
-    said = f"{_title(key)} went from {_span(key, *old)} to {_span(key, *new)}"
-    if _is_within(new[1], low):
-        return Check(name, True, f"{said}: within the {allowed} more that is allowed.")
+    change = f"{_title(key)} went from {_shown_range(key, *old)} to {_shown_range(key, *new)}"
+    if Limit(key, -1, low).is_met_by(new[1]):
+        return Check(name, True, f"{change}, within the allowed rise of {allowed}.")
     if new[0] > high:
-        return Check(name, False, f"{said}: beyond the {allowed} more that is allowed.")
-    lacks = [
+        return Check(name, False, f"{change}, more than the allowed rise of {allowed}.")
+    missing = [
         *unpaired_among(matchup, np.flatnonzero(kept)),
-        _what_is_lacking(key, before, "the baseline"),
-        _what_is_lacking(key, after, "this run"),
+        _what_is_missing(key, before, "the baseline"),
+        _what_is_missing(key, after, "this run"),
     ]
-    message = " ".join([f"{said}, and may have risen by over {allowed}.", *filter(None, lacks)])
+    message = " ".join(
+        [f"{change}, and may have risen by more than {allowed}.", *filter(None, missing)]
+    )
     return Check(name, False, message, decided=after.unanswered > 0)
 
 
-def _read(results: Results, rows: Rows, key: str, limits: Thresholds | None) -> _Readings:
-    """It lacks row -1, and any that was skipped. Without `limits` it is a baseline."""
+def _bounds_of(results: Results, rows: Rows, key: str, limits: Thresholds | None) -> _Bounds:
+    """It missing row -1, and any that was skipped. Without `limits` it is a baseline."""
     measure, status = key.partition("_")[0], results.status[rows]
     status[(rows < 0) | (status == Status.SKIPPED).all(axis=1)] = Status.MISSING
 
@@ -100,58 +104,50 @@ def _read(results: Results, rows: Rows, key: str, limits: Thresholds | None) -> 
         if limits is None:
             least[crashed] = most[crashed] = np.nan
         elif ERRORS in (*limits.maximum, *limits.max_increase) and not crashed.all():
-            # That gate bounds the crashes, so each need only be as bad as the worst answer.
+            # `errors` is checked too, so a crash only counts as much as the worst answer.
             most[crashed] = np.maximum(least[crashed], most[status == Status.DONE].max(initial=0))
             crashed = np.zeros_like(crashed)
         else:
             most[crashed] = inf
     least[status == Status.SKIPPED] = most[status == Status.SKIPPED] = np.nan
-    return _Readings(least, most, count(unknown), 0 if limits is None else count(crashed), not_run)
+    return _Bounds(least, most, count(unknown), 0 if limits is None else count(crashed), not_run)
 
 
-def _figure(values: Numbers, key: str) -> float:
-    """The mean, or the percentile as the summary gives it, with infinite values allowed for."""
+def _aggregate(values: Numbers, key: str) -> float:
+    """The mean, or the percentile that the key names."""
     values, percent = np.sort(values[~np.isnan(values)]), key.partition("_p")[2]
     if not len(values):
         return np.nan
-    if not percent:
-        return float(values.mean())
-    place = int(percent) / 100 * (len(values) - 1)
-    below, above = float(values[int(place)]), float(values[ceil(place)])
-    return above if above == inf else below + (above - below) * (place % 1)
+    return percentile(values, int(percent)) if percent else float(values.mean())
 
 
-def _is_within(figure: float, limit: float) -> bool:
-    return figure <= limit + ROUNDING * abs(limit)
-
-
-def _what_is_lacking(key: str, readings: _Readings, side: str) -> str:
-    measure, lacks = key.partition("_")[0], []
-    if number := readings.unmeasured:
-        lacks.append(
-            f"Trials in {side} of unknown {measure}: {number:,}. {_HOW_TO_MEASURE[measure]}"
+def _what_is_missing(key: str, bounds: _Bounds, side: str) -> str:
+    measure, missing = key.partition("_")[0], []
+    if number := bounds.unmeasured:
+        missing.append(
+            f"Trials in {side} with unknown {measure}: {number:,}. {_HOW_TO_MEASURE[measure]}"
         )
-    if number := readings.unanswered:
-        lacks.append(
-            f"Trials with no answer, which count as over any limit: {number:,}. To allow some, "
-            "gate on `errors` too."
+    if number := bounds.unanswered:
+        missing.append(
+            f"Trials with no answer count as above any limit: {number:,}. To allow some, set a "
+            "limit on `errors` too."
         )
-    if readings.not_run:
-        lacks.append(f"Trials that {side} did not run: {readings.not_run:,}. Resume it.")
-    return " ".join(lacks)
+    if bounds.not_run:
+        missing.append(f"Trials that {side} did not run: {bounds.not_run:,}. Resume it.")
+    return " ".join(missing)
 
 
 def _title(key: str) -> str:
     if key == ERRORS:
-        return "The share of trials with no answer"
-    return key if "_" in key else f"Mean {key} a trial"
+        return "The rate of trials with no answer"
+    return key if "_" in key else f"Mean {key} per trial"
 
 
 def _shown(key: str, value: float) -> str:
     return _UNITS[key.partition("_")[0]].format(value)
 
 
-def _span(key: str, least: float, most: float) -> str:
-    if least == most:
-        return _shown(key, least)
+def _shown_range(key: str, least: float, most: float) -> str:
+    if most < inf:
+        return " to ".join(dict.fromkeys([_shown(key, least), _shown(key, most)]))
     return f"at least {_shown(key, least)}" if least > 0 else "unknown"

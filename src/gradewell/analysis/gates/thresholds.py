@@ -1,8 +1,8 @@
-"""A gate's thresholds, and the result of each check."""
+"""The limits that a user gives to a gate, and their validation."""
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gradewell.analysis.outcomes import is_pass_fail
 from gradewell.records.errors import BadInput, did_you_mean, listed
@@ -20,37 +20,58 @@ MEASURES = (
     ),
     ERRORS,
 )
-"""What can be gated on besides scores. A score of the same name comes first."""
+"""The keys that a gate accepts besides scores. A score with the same name takes priority."""
 
 
-class Share(float):
+class Percentage(float):
     """A limit that was written as a percentage."""
 
 
 def read_limit(key: str, given: float | str) -> float:
-    """A number, or a text such as `0.9` or `90%`."""
+    """Read a limit from a number, or from text such as `0.9` or `90%`."""
     try:
-        is_share = isinstance(given, str) and given.strip().endswith("%")
-        limit = Share(float(str(given).strip()[:-1]) / 100) if is_share else float(given)
+        is_percent = isinstance(given, str) and given.strip().endswith("%")
+        limit = Percentage(float(str(given).strip()[:-1]) / 100) if is_percent else float(given)
     except (TypeError, ValueError):
         limit = math.nan
     if not math.isfinite(limit):
         raise BadInput(f"The gate on `{key}` needs a number, such as 0.9 or 90%, not {given!r}.")
-    return given if isinstance(given, Share) else limit
+    return given if isinstance(given, Percentage) else limit
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
-    name: str
-    passed: bool
-    message: str
-    example_ids: list[str] = field(default_factory=list)
-    decided: bool = True
-    """False if it did not pass for lack of evidence, which the message says how to supply."""
+class Limit:
+    """A minimum or a maximum for one key."""
 
+    key: str
+    sign: int
+    """1 for a minimum, -1 for a maximum."""
+    value: float
 
-def undecided(name: str, message: str) -> Check:
-    return Check(name, False, message, decided=False)
+    @property
+    def name(self) -> str:
+        return f"{self.key} {'≥' if self.sign > 0 else '≤'} {self.value:g}"
+
+    def is_met_by(self, value: float) -> bool:
+        return bool(self.sign * (value - self.value) >= -ROUNDING * abs(self.value))
+
+    def relation(self, passed: bool) -> str:
+        """The words that go between a value and this limit."""
+        if self.sign > 0:
+            return "which meets the minimum of" if passed else "below the minimum of"
+        return "within the maximum of" if passed else "above the maximum of"
+
+    def on_scale(self, scale: Scale, largest: float = 0.0) -> "Limit":
+        """This limit in the score's own units. `largest` is its largest absolute value."""
+        if not isinstance(self.value, Percentage):
+            return self
+        if not scale.range and largest > 1:
+            raise BadInput(
+                f"`{self.key}` has values above 1 and no declared range, so {self.value * 100:g}% "
+                "has no meaning. Give a number, or declare it: gw.evaluator(f, range=(0, 100))."
+            )
+        low, high = scale.range or (0, 1)
+        return replace(self, value=low + self.value * (high - low))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,74 +79,57 @@ class Thresholds:
     minimum: Mapping[str, float] = field(default_factory=dict)
     maximum: Mapping[str, float] = field(default_factory=dict)
     tolerance: float = DEFAULT_TOLERANCE
-    """The undecided drop that is let through, as a share of the score's range."""
+    """The allowed drop when it is not statistically significant, as a fraction of the range."""
     max_broken: int | None = None
     max_increase: Mapping[str, float] = field(default_factory=dict)
-    """By measure, how far above the baseline's it may be."""
+    """The allowed rise from the baseline, by measure."""
 
     def __post_init__(self) -> None:
         for key, limit in (*self.minimum.items(), *self.maximum.items()):
             read_limit(key, limit)
         if not 0 <= self.tolerance <= 1:
-            raise BadInput(f"The tolerance is a share from 0 to 1, not {self.tolerance:g}.")
+            raise BadInput(f"The tolerance must be from 0 to 1, not {self.tolerance:g}.")
         if (self.max_broken or 0) < 0:
-            raise BadInput("The most examples that may break can't be under 0.")
+            raise BadInput("--max-broken can't be negative.")
         for key in self.max_increase:
             if key not in MEASURES:
-                raise BadInput(
-                    f"An increase is limited for one of {listed(MEASURES)}, not `{key}`."
-                )
+                raise BadInput(f"--max-increase takes one of {listed(MEASURES)}, not `{key}`.")
         _check_errors(self.max_increase.get(ERRORS, 0))
 
-    def limits(self) -> list[tuple[str, int]]:
-        """Each key, with 1 for a minimum and -1 for a maximum."""
-        return [*((key, 1) for key in self.minimum), *((key, -1) for key in self.maximum)]
+    def limits(self) -> list[Limit]:
+        sides = (1, self.minimum), (-1, self.maximum)
+        return [Limit(key, sign, value) for sign, side in sides for key, value in side.items()]
 
     def check_keys(self, keys: Collection[str]) -> None:
-        for key, sign in self.limits():
-            if key in keys:
+        for limit in self.limits():
+            if (key := limit.key) in keys:
                 continue
             if key not in MEASURES:
-                near = did_you_mean(key, [*keys, *MEASURES] if sign < 0 else keys)
-                raise BadInput(f"There is no score `{key}` to gate on. {near}")
-            if sign > 0:
-                raise BadInput(f"Lower is better for `{key}`. Gate on it with --max, not --min.")
+                near = did_you_mean(key, [*keys, *MEASURES] if limit.sign < 0 else keys)
+                raise BadInput(f"There is no score `{key}` to check. {near}")
+            if limit.sign > 0:
+                raise BadInput(f"Lower is better for `{key}`. Use --max, not --min.")
             if key == ERRORS:
-                _check_errors(self.maximum[key])
-            elif isinstance(self.maximum[key], Share):
+                _check_errors(limit.value)
+            elif isinstance(limit.value, Percentage):
                 raise BadInput(f"A percentage of `{key}` needs a baseline: use --max-increase.")
 
     def check_scale(self, key: str, scale: Scale) -> None:
-        """Refuse a gate that could never pass, or that points the wrong way."""
-        least, most = self.minimum.get(key), self.maximum.get(key)
-        if least is None and most is None:
+        """Raise `BadInput` if a limit is outside the score's range, or has the wrong direction."""
+        if not (limits := [each for each in self.limits() if each.key == key]):
             return
         if scale.kind == "class":
-            raise BadInput(f"`{key}` gives class names, so it has no mean to gate on.")
-        if scale.lower_is_better and most is None:
-            raise BadInput(f"Lower is better for `{key}`. Gate on it with --max, not --min.")
+            raise BadInput(f"`{key}` gives class names, so it has no mean to check.")
+        if scale.lower_is_better and key not in self.maximum:
+            raise BadInput(f"Lower is better for `{key}`. Use --max, not --min.")
         low, high = (0, 1) if is_pass_fail(scale) else scale.range or (-math.inf, math.inf)
-        for limit in (each for each in (least, most) if each is not None):
-            if not low <= (limit := _placed(limit, scale)) <= high:
-                raise BadInput(f"`{key}` runs from {low:g} to {high:g}, so {limit:g} is no gate.")
-
-    def limit_of(self, key: str, sign: int, scale: Scale, largest: float = 0.0) -> float:
-        """In the score's own units. `largest` is the largest size among its values."""
-        limit = (self.minimum if sign > 0 else self.maximum)[key]
-        if isinstance(limit, Share) and not scale.range and largest > 1:
-            raise BadInput(
-                f"`{key}` goes beyond 1 and declares no range, so {limit * 100:g}% of it is "
-                "unknown. Give a plain number, or declare it: gw.evaluator(f, range=(0, 100))."
-            )
-        return _placed(limit, scale)
-
-
-def _placed(limit: float, scale: Scale) -> float:
-    """A percentage is that much of the way up the range."""
-    low, high = scale.range or (0, 1)
-    return low + limit * (high - low) if isinstance(limit, Share) else limit
+        for value in (each.on_scale(scale).value for each in limits):
+            if not low <= value <= high:
+                raise BadInput(
+                    f"`{key}` ranges from {low:g} to {high:g}, so its limit can't be {value:g}."
+                )
 
 
 def _check_errors(limit: float) -> None:
     if not 0 <= limit < 1:
-        raise BadInput(f"`{ERRORS}` is a share of the trials, such as 0 or 5%, not {limit:g}.")
+        raise BadInput(f"`{ERRORS}` is a fraction of the trials, such as 0 or 5%, not {limit:g}.")

@@ -8,7 +8,7 @@ import numpy as np
 from gradewell.analysis.comparisons.matchup import Matchup
 from gradewell.analysis.comparisons.pairing import minus, with_gaps, without_shared_guesses
 from gradewell.analysis.comparisons.significance import rise_p
-from gradewell.analysis.comparisons.stopping import drop_bet, tolerance_left
+from gradewell.analysis.comparisons.stopping import drop_test, tolerance_left
 from gradewell.analysis.gates.thresholds import ROUNDING
 from gradewell.analysis.outcomes import (
     InferredScale,
@@ -27,17 +27,17 @@ from gradewell.records.trial import Status
 
 @dataclass(frozen=True, slots=True)
 class WorstCase:
-    """One key's gains if all that is unknown, unsure or on one side only goes against the run."""
+    """One key's change, if every unknown, unsure or unpaired result is bad for the candidate."""
 
     scale: InferredScale
     places: Rows
-    """Which of the matchup's `all_rows` the key applies to."""
+    """The indexes into `all_rows` of the examples that the key applies to."""
     gains: Numbers
     drop: float
-    """The mean, over the baseline's examples alone, so that adding easy ones hides nothing."""
+    """The mean drop. It divides by the baseline's examples only, so new easy ones hide nothing."""
     p: float
     size: float
-    """What the tolerance is a share of."""
+    """The size of the score's range. The tolerance is a fraction of it."""
 
     @classmethod
     def of(cls, before: Outcomes, after: Outcomes, places: Rows, matchup: Matchup) -> "WorstCase":
@@ -46,13 +46,13 @@ class WorstCase:
         worst, best = scale.limits[::sign]
         before, after = without_shared_guesses(before, after)
         gains = sign * minus(after.means(worst), before.means(best))
-        # A crash that no value stands for is beyond any tolerance, unless the baseline had it too.
+        # If the scale has no worst value, a new crash counts as an infinite drop.
         old, new = before.unscored.mean(axis=1), after.unscored.mean(axis=1)
         gains = np.where(new > old, -np.inf, np.where(old > 0, 0.0, gains))
         size = scale.range[1] - scale.range[0] if scale.range else 1.0
         size = size if scale.range or not len(known) else max(1.0, abs(float(known.mean())))
-        lopsided = scale.range and (before.counts() != after.counts()).any()
-        return cls.of_gains(scale, places, gains, matchup, size, -size if lopsided else None)
+        unequal_counts = scale.range and (before.counts() != after.counts()).any()
+        return cls.of_gains(scale, places, gains, matchup, size, -size if unequal_counts else None)
 
     @classmethod
     def of_gains(
@@ -73,10 +73,10 @@ class WorstCase:
             return False
         if not stopped_early(matchup.candidate):
             return True
-        bet = drop_bet(tolerance_left(tolerance, matchup.unpaired[0], len(matchup.statuses[0])))
+        test = drop_test(tolerance_left(tolerance, matchup.unpaired[0], len(matchup.statuses[0])))
         span = self.scale.limits[1] - self.scale.limits[0] if self.scale.kind != "class" else 1
-        bet.add(self.gains[matchup.all_rows[1][self.places] >= 0] / span)
-        return span < np.inf and bet.p < ALPHA
+        test.add(self.gains[matchup.all_rows[1][self.places] >= 0] / span)
+        return span < np.inf and test.p < ALPHA
 
 
 def worst_case(matchup: Matchup, key: str) -> WorstCase:
@@ -107,7 +107,7 @@ def worst_case(matchup: Matchup, key: str) -> WorstCase:
 
 
 def _names(status: Codes, column: Column, row: int) -> list[object]:
-    """An example's class in each repetition: a bool for a pass or fail, and unique if unknown."""
+    """An example's class in each repetition: a bool for pass or fail, a new object if unknown."""
     names: list[object] = []
     for repetition in np.flatnonzero(status[row] != Status.SKIPPED).tolist() if row >= 0 else ():
         cell = int(row), repetition
@@ -125,7 +125,7 @@ def _names(status: Codes, column: Column, row: int) -> list[object]:
 
 
 def _name_gain(olds: list[object], news: list[object]) -> float:
-    """Names have no order, so any change may be a loss, unless it is from a fail or to a pass."""
+    """The worst gain between class names. Any change is a loss, unless from a fail or to a pass."""
     before, after = Counter(olds), Counter(news)
     failed, passed = before.pop(False, 0) / len(olds), after.pop(True, 0) / len(news)
     same = sum(min(times / len(olds), after[name] / len(news)) for name, times in before.items())

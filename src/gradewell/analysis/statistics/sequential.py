@@ -1,7 +1,8 @@
 """Sequential tests and intervals, which stay valid when a run stops early.
 
-Each bets a share of its capital, example by example, that the mean is above some value. If it is
-not, the capital ever reaches 1/p times its start with probability at most p (Ville's inequality).
+The method is testing by betting. For each example, the test bets part of its capital that the mean
+is above some value. If that is false, the chance that the capital ever grows 1/p times is at most p
+(Ville's inequality).
 """
 
 import math
@@ -12,13 +13,13 @@ from gradewell.analysis.results import Numbers
 from gradewell.analysis.statistics.distributions import boundary
 from gradewell.analysis.statistics.intervals import ALPHA, Range
 
-# The capital is split between stakes: small ones find small differences, large ones find big soon.
+# A mixture of bet sizes: small ones detect small differences, large ones detect big ones sooner.
 _STAKES = np.array([0.02, 0.06, 0.15, 0.3, 0.45, 0.6, 0.75, 0.95])
 _LOG_SPLIT = np.log([0.03, 0.05, 0.1, 0.17, 0.23, 0.22, 0.13, 0.07])
 
 
-class Bet:
-    """A running bet that a mean is above `null`, for values that are never below `floor`."""
+class SequentialTest:
+    """A sequential test that a mean is above `null`, for values that are never below `floor`."""
 
     def __init__(self, null: float, floor: float) -> None:
         self._null, self._room = null, null - floor
@@ -35,12 +36,12 @@ class Bet:
 
     @property
     def p(self) -> float:
-        """Two-sided: it allows for the opposite bet having been made too."""
+        """The two-sided p-value."""
         return min(1.0, 2 * math.exp(-self._log_peak))
 
 
 def confidence_sequence(lowest: Numbers, highest: Numbers, bounds: Range) -> Range:
-    """The means that no bet has ruled out, for values between `lowest` and `highest`."""
+    """The 95% confidence sequence for the mean of values between `lowest` and `highest`."""
     return _lower_limit(lowest, bounds[0]), 0.0 - _lower_limit(-highest, -bounds[1])
 
 
@@ -50,8 +51,8 @@ def _lower_limit(values: Numbers, floor: float) -> float:
         return floor
     distinct, counts = np.unique(values, return_counts=True)
 
-    def stands(null: float) -> bool:
+    def is_plausible(null: float) -> bool:
         growth = counts @ np.log1p(np.outer((distinct - null) / (null - floor), _STAKES))
         return bool(np.logaddexp.reduce(_LOG_SPLIT + growth) < math.log(2 / ALPHA))
 
-    return boundary(stands, floor, mean, steps=24)
+    return boundary(is_plausible, floor, mean, steps=24)

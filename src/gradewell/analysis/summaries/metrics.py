@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from math import ceil, inf
 
 import numpy as np
 
@@ -125,8 +126,12 @@ def _share_of_ran(results: Results, status: Status) -> float | None:
 def percentiles_of(values: Numbers) -> Percentiles | None:
     if not len(values):
         return None
-    # np.percentile gives the same, but first imports numpy.ma, which a short run would notice.
-    places = np.array([0.5, 0.95, 0.99]) * (len(values) - 1)
     ordered = np.sort(values)
-    below, above = ordered[places.astype(int)], ordered[np.ceil(places).astype(int)]
-    return Percentiles(*(below + (above - below) * (places % 1)).tolist())
+    return Percentiles(*(percentile(ordered, percent) for percent in (50, 95, 99)))
+
+
+def percentile(ordered: Numbers, percent: int) -> float:
+    """A percentile of sorted values. `np.percentile` is slow to import, and fails on infinity."""
+    place = percent / 100 * (len(ordered) - 1)
+    below, above = float(ordered[int(place)]), float(ordered[ceil(place)])
+    return above if above == inf else below + (above - below) * (place % 1)

@@ -1,4 +1,4 @@
-"""The templates, and the documents that stand alone: a report, and a notebook's output."""
+"""Renders the templates as standalone HTML: an exported report, or a notebook's output."""
 
 import base64
 import hashlib
@@ -10,15 +10,15 @@ from markupsafe import Markup
 
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
-from gradewell.reports import calibration, comparison_words, diagnosis, summary_words, wording
-from gradewell.reports.html import charts, conversation, text, timeline, verdicts
+from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
+from gradewell.reports.html import charts, conversation, text, timeline
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
 
 
 def new_environment(*folders: Path) -> Environment:
-    """With the shared templates, and those in `folders`."""
+    """A Jinja environment with the shared templates and those in `folders`."""
     environment = Environment(
         loader=FileSystemLoader([*folders, FOLDER / "templates"]),
         autoescape=True,
@@ -44,8 +44,8 @@ def new_environment(*folders: Path) -> Environment:
     )
     environment.globals |= {function.__name__: function for function in shown}
     environment.globals |= {
-        "summary_words": summary_words,
-        "comparison_words": comparison_words,
+        "summary_words": summary,
+        "comparison_words": comparison,
         "diagnosis_words": diagnosis,
         "calibration_words": calibration,
     }
@@ -54,7 +54,7 @@ def new_environment(*folders: Path) -> Environment:
 
 
 def document(template: str, **shown: object) -> str:
-    """It carries its own style, which is all that its policy lets a browser use."""
+    """Render a standalone page. Its content security policy allows only its own stylesheet."""
     style = STYLESHEET.read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"

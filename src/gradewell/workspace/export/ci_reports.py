@@ -2,29 +2,24 @@
 
 from pathlib import Path
 
-from gradewell.analysis.summaries.summary import failing_cells, summarize
+from gradewell.analysis.summaries.summary import summarize
 from gradewell.files.writing import replacing
-from gradewell.reports import markdown
 from gradewell.reports.junit import junit_xml
+from gradewell.reports.markdown import as_markdown
 from gradewell.workspace.experiments.experiment import StoredExperiment
-from gradewell.workspace.insights.comparing import changed_trials
 from gradewell.workspace.insights.gates import Gate
+from gradewell.workspace.insights.reporting import gate_report, summary_report
 
 _CASES_SHOWN = 10
 
 
 def write_markdown(experiment: StoredExperiment, path: Path, gate: Gate) -> None:
     results = experiment.results()
-    failures = experiment.trials_at(results, failing_cells(results, _CASES_SHOWN))
-    parts = []
-    if (result := gate.check(experiment, results)).checks:
-        parts.append(markdown.gate_markdown(result))
-        if comparison := result.comparison:
-            changed = changed_trials(comparison, [(experiment, results)], _CASES_SHOWN)
-            parts.append(markdown.comparison_markdown(comparison, changed))
-    parts.append(markdown.summary_markdown(summarize(results), failures))
+    result = gate.check(experiment, results)
+    parts = gate_report(experiment, results, result, _CASES_SHOWN) if result.checks else []
+    summary = summary_report(experiment, results, _CASES_SHOWN, pattern=False)
     with replacing(path) as draft:
-        draft.write_text("\n".join(parts), encoding="utf-8")
+        draft.write_text(as_markdown(*reversed(parts), summary), encoding="utf-8")
 
 
 def write_junit(experiment: StoredExperiment, path: Path, gate: Gate) -> None:

@@ -12,7 +12,7 @@ from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.records.errors import BadInput
 from gradewell.records.score import as_number
 from gradewell.records.trial import Trial
-from gradewell.reports.comparison_words import ChangedTrials
+from gradewell.reports.comparison import ChangedTrials
 from gradewell.store.database import Store, store_in_memory
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.experiments.catalog import read_plan
@@ -36,7 +36,7 @@ def add_changed_files(
 
 
 def open_experiment(source: Source, store: Store | None = None) -> StoredExperiment:
-    """A stored experiment wins over a file of the same name. A file is read, never stored."""
+    """Open an experiment or an export. A stored name comes first. A file is read, never stored."""
     if isinstance(source, StoredExperiment):
         return source
     if isinstance(source, str):
@@ -47,7 +47,8 @@ def open_experiment(source: Source, store: Store | None = None) -> StoredExperim
                 raise
     if suffix_of(source) not in SUFFIXES:  # `file.py:name` would be run
         raise BadInput(
-            f"`{os.fspath(source)}` is not an export. Make one: gradewell export NAME FILE.jsonl."
+            f"`{os.fspath(source)}` is not an export. To make one: gradewell export NAME "
+            "FILE.jsonl."
         )
     from gradewell.workspace.experiments.importing import import_results
 
@@ -64,7 +65,8 @@ def changed_trials(
     sides: Sequence[tuple[StoredExperiment, Results]],
     most: int = CASES_SHOWN,
 ) -> ChangedTrials:
-    """For the first examples that each key broke or fixed, the candidate's most telling trial."""
+    """Choose the trials to show: for each key's first broken and fixed examples, the clearest
+    one."""
     chosen = {}
     for contrast, (experiment, results) in zip(comparison.candidates, sides, strict=True):
         wanted = [
@@ -75,7 +77,9 @@ def changed_trials(
         ]
         trials = trials_by_id(experiment, results, (example_id for _, example_id, _ in wanted))
         for key, example_id, sign in wanted:
-            chosen[contrast.candidate, key, example_id] = _furthest(trials[example_id], key, sign)
+            chosen[contrast.candidate, key, example_id] = _most_extreme(
+                trials[example_id], key, sign
+            )
     return chosen
 
 
@@ -91,7 +95,7 @@ def trials_by_id(
     return found
 
 
-def _furthest(trials: list[Trial], key: str, sign: int) -> Trial:
+def _most_extreme(trials: list[Trial], key: str, sign: int) -> Trial:
     def distance(trial: Trial) -> float:
         value = as_number(trial.scores[key].value) if key in trial.scores else None
         return float("-inf") if value is None else sign * value

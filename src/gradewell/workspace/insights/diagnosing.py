@@ -35,11 +35,11 @@ CASES_SHOWN = 3
 
 @dataclass(slots=True)
 class Diagnosis(findings.DiagnosisResult):
-    """With the experiment at hand, so that `rich.print(diagnosis)` shows the examples."""
+    """A diagnosis that keeps its experiment, so that `rich.print(diagnosis)` can show examples."""
 
     source: tuple[StoredExperiment, Results] | None = field(default=None, repr=False, compare=False)
     failed_cells: dict[str, Cell] = field(default_factory=dict, repr=False)
-    """By trial id, for the failures that were read."""
+    """The position of each failure that was read, by trial id."""
 
     def failed_trials(self, trial_ids: list[str], *, with_spans: bool = False) -> list[Trial]:
         assert self.source is not None
@@ -68,7 +68,7 @@ def examine(
     most_trials: int = TRIALS_READ,
     most_findings: int = findings.MOST_FINDINGS,
 ) -> Diagnosis:
-    """The part of `diagnose` that asks no model."""
+    """Diagnose an experiment with statistics only, without an LLM."""
     require_count("most_trials", most_trials, MOST_TRIALS_READ)
     results = results or experiment.results()
     division = divide_trials(results, key)
@@ -95,7 +95,7 @@ def examine(
         profiles, sampled=diagnosis.sampled, most=most_findings
     )
     for finding in diagnosis.findings:
-        # What makes a judge unsure, such as a long answer, would pass for a cause of failure.
+        # A feature that makes the judge unsure, such as a long answer, can look like a cause.
         guessed = sum(bool(division.unsure[diagnosis.failed_cells[x]]) for x in finding.trial_ids)
         if 2 * guessed > len(finding.trial_ids):
             finding.summary += "; the judge was unsure of most of these, so review them first"
@@ -103,7 +103,7 @@ def examine(
 
 
 def at_a_glance(experiment: StoredExperiment, results: Results) -> str | None:
-    """The strongest finding, as one line of a summary."""
+    """The top finding, as one line for a summary."""
     diagnosis = examine(experiment, None, results, TRIALS_READ_FOR_SUMMARY, most_findings=1)
     return one_line(diagnosis, f"gradewell diagnose {quoted(experiment.name)}")
 
@@ -123,7 +123,7 @@ def _profiles(
 
 
 def _task_of(trial: Trial) -> str:
-    """A file of results may hold repetitions as rows with equal inputs and no shared id."""
+    """A key that the repetitions of one task share. In a file of results their ids may differ."""
     if trial.inputs and not trial.example_id.startswith(TEST_CASE):
         return digest(canonical(trial.inputs))
     return trial.example_id

@@ -1,4 +1,4 @@
-"""Extracts the evidence of a stored trial for a diagnosis."""
+"""Reads a stored trial for a diagnosis: as fields for the patterns, or as text for an LLM."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -17,12 +17,13 @@ from gradewell.records.secrets import redact
 from gradewell.records.transcript import Transcript
 from gradewell.records.trial import Trial
 from gradewell.records.values import is_blank
-from gradewell.reports.wording import gist, reason
+from gradewell.reports.verdicts import reason
+from gradewell.reports.wording import gist
 from gradewell.wire.transcript import transcript_of
 
 
 def evidence_of(trial: Trial) -> TrialEvidence:
-    """What an evaluator would refuse as ambiguous is left unknown."""
+    """Read the trial's question, answer and expectations. An ambiguous field stays unknown."""
     transcript = transcript_of(trial.inputs, trial.outputs, trial.spans)
     question, answer, rank, tools = "", None, None, None
     with suppress(BadInput):
@@ -39,7 +40,7 @@ def evidence_of(trial: Trial) -> TrialEvidence:
 
 
 def account_of(trial: Trial, most: int) -> str:
-    """A trial for an LLM to read, in about `most` characters."""
+    """Describe a trial for an LLM, in about `most` characters."""
     transcript = transcript_of(trial.inputs, trial.outputs, trial.spans)
     parts = {
         "error": trial.error or "",

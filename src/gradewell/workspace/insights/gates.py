@@ -1,16 +1,19 @@
-"""Gates on a run or on a stored experiment, for the library and the commands alike."""
+"""`Gate`: connects the checks in `analysis/gates` to runs and stored experiments."""
 
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from gradewell.analysis.comparisons.matchup import no_pairs
 from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.comparisons.stopping import WATCHED_SETTING
-from gradewell.analysis.gates.checks import GateResult, check_gates, no_shared_key
+from gradewell.analysis.gates.checks import check_gates, no_shared_key
+from gradewell.analysis.gates.early_stop import EarlyStop, shuffled
+from gradewell.analysis.gates.must_pass import must_pass_examples
+from gradewell.analysis.gates.result import GateResult
 from gradewell.analysis.gates.thresholds import DEFAULT_TOLERANCE, Thresholds, read_limit
 from gradewell.analysis.outcomes import scale_of
 from gradewell.analysis.results import ExampleKeys, Results
@@ -20,7 +23,13 @@ from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields
 from gradewell.reports.terminal import err
-from gradewell.store.datasets.examples import Revisions, read_examples, read_keys
+from gradewell.store.database import Store
+from gradewell.store.datasets.examples import (
+    Revisions,
+    read_examples,
+    read_keys,
+    revisions_mentioning,
+)
 from gradewell.store.graders import newest_graders
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.copying import match_inputs
@@ -28,42 +37,34 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import (
     Source,
     add_changed_files,
-    changed_trials,
     open_experiment,
     plan_of,
-    trials_by_id,
 )
-from gradewell.workspace.insights.early_stop import EarlyStop, shuffled
-from gradewell.workspace.insights.must_pass import must_pass_examples
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-_EXAMPLES_NAMED = 5
+from gradewell.workspace.insights.reporting import gate_report
 
 
 class GateMissed(GradewellError, AssertionError):
-    """The experiment is stored, and did not pass its gate."""
+    """Raised when an experiment does not pass its gate. The experiment is still stored."""
 
     def __init__(self, experiment: StoredExperiment, result: GateResult) -> None:
-        super().__init__(f"`{experiment.name}` missed its gate. {result.why_missed()}")
+        super().__init__(f"`{experiment.name}` did not pass its gate. {result.why_missed()}")
         self.experiment, self.result = experiment, result
 
 
 class Gate:
-    """What an experiment must meet. Examples marked `must_pass` are part of every gate.
+    """The conditions that an experiment must meet. Every gate checks the `must_pass` examples.
 
     Args:
-        min: The least that each key's mean may be: a number, or a share of its range, as "90%".
-        max: The most, for keys where lower is better, and for `latency`, `cost`, `tokens` and
+        min: The minimum mean of each key: a number, or a percentage of its range such as "90%".
+        max: The maximum, for keys where lower is better, and for `latency`, `cost`, `tokens` and
             `errors`. The first three are means, or percentiles as in `latency_p95`.
-        against: A baseline that it may not be worse than: an experiment, its name or tag, or an
-            exported file. It is looked up now, so `latest` is the one before the run.
-        tolerance: The undecided drop that is let through, as a share of the score's range.
-        max_broken: How many examples may pass in the baseline and fail here.
-        max_increase: How far those measures may exceed the baseline's, as in {"cost": "20%"}.
+        against: The baseline: an experiment, its name or tag, or an exported file. It is looked
+            up now, so `latest` is the experiment before the run.
+        tolerance: The allowed drop when it is not significant, as a fraction of the score's range.
+        max_broken: The allowed number of examples that pass in the baseline and fail here.
+        max_increase: The allowed rise of a measure from the baseline, as in {"cost": "20%"}.
         stop_early: End the run once the comparison with the baseline is decided.
-        raises: Whether a run that misses this gate raises `GateMissed`.
+        raises: Whether a run that fails this gate raises `GateMissed`.
     """
 
     def __init__(
@@ -99,25 +100,27 @@ class Gate:
             if stop_early and not any(scale_of(each).range for each in columns):
                 raise BadInput(
                     "--stop-early needs a score that is pass/fail or declares its range, and "
-                    f"`{self.baseline.experiment.name}` has none. Leave it out, or declare it: "
+                    f"`{self.baseline.experiment.name}` has none. Remove it, or declare a range: "
                     "gw.evaluator(function, range=(0, 1))."
                 )
         self.stop_early, self.raises = stop_early, raises
 
     @classmethod
     def from_texts(cls, **options: Any) -> "Gate":
-        """From a command line, where `min`, `max` and `max_increase` are lists of `KEY=X`."""
+        """Make a gate from command-line options, where limits are lists of `KEY=X`."""
         for name in ("min", "max", "max_increase"):
             options[name] = _limits(name, options.get(name))
         return cls(**options, raises=False)
 
     def check(self, experiment: Source, results: Results | None = None) -> GateResult:
-        """True if it passes: `assert gate.check(experiment)`. Pass `results` if you have them."""
+        """Check an experiment: `assert gate.check(experiment)`. `results` saves reading it
+        again."""
         experiment = open_experiment(experiment)
         results = results or experiment.results()
         self._require_other_than(experiment)
         baseline = self._graded_like(experiment, results)
-        result = check_gates(results, self.thresholds, baseline, _must_pass(experiment)[1])
+        must_pass = _must_pass(experiment.store, experiment.record.dataset_pk, plan_of(experiment))
+        result = check_gates(results, self.thresholds, baseline, must_pass)
         if result.comparison and self._against:
             add_changed_files(result.comparison, self._against, [experiment])
         return result
@@ -134,24 +137,24 @@ class Gate:
         return self._alike[known]
 
     def enforce(self, experiment: StoredExperiment, *, show: bool) -> None:
-        """End a run: say how the gate went, and raise if it was missed."""
+        """Check a finished run, print the result, and raise `GateMissed` if it did not pass."""
         if show or self.raises:
             results = experiment.results()
             result = self.check(experiment, results)
             if show and result.checks:
-                err().print(draw_result(experiment, results, result))
+                err().print(*gate_report(experiment, results, result))
             if self.raises and not result:
                 raise GateMissed(experiment, result)
 
     def settings(self) -> Fields:
-        """What a new experiment records of its gate."""
+        """The gate's settings to store with a new experiment."""
         watched = self.baseline.experiment.name if self.stop_early and self.baseline else None
         return {WATCHED_SETTING: watched} if watched else {}
 
     def orders(self, dataset: Dataset) -> tuple[Revisions, Revisions]:
-        """The plan, and the order in which to run it. Refuses a baseline on other examples."""
+        """Return the plan and its running order. Raises if the baseline shares no example."""
         plan = shuffled(dataset.revisions) if self.stop_early else dataset.revisions
-        first = must_pass_examples(dataset.store, dataset.record.dataset_pk, plan).values()
+        first = _must_pass(dataset.store, dataset.record.dataset_pk, plan).values()
         if self._against and self.baseline:
             contents = set(self.baseline.example_keys().contents)
             if contents.isdisjoint(read_keys(dataset.store, plan)[1]) and not match_inputs(
@@ -160,14 +163,15 @@ class Gate:
                 raise no_pairs(self.baseline.experiment.name, f"`{dataset.record.name}`")
         if not (self.stop_early and first):
             return plan, plan
-        # They run first so that stopping can't skip them, but keep their random place in the test.
+        # Must-pass examples run first so that they are never skipped. The test keeps the plan's
+        # order.
         ahead = set(first)
         return plan, array("q", [*first, *(each for each in plan if each not in ahead)])
 
     def key_check(
         self, evaluators: Sequence[Evaluator], experiment: StoredExperiment | None
     ) -> list[Watcher]:
-        """Refuse a gate on an unknown key: now if the keys are sure, else after the first trial."""
+        """Reject unknown keys: now if all keys are known, or else after the first trial."""
         if not (self.thresholds.limits() or self.baseline):
             return []
         others: list[str] = []
@@ -188,7 +192,7 @@ class Gate:
             nonlocal checked
             if not checked and trial.status is Status.DONE:
                 checked = True
-                # An evaluator that names keys of its own may name more on a later trial.
+                # An evaluator that returns its own keys may return more on a later trial.
                 valued = {key for key, score in trial.scores.items() if score.value is not None}
                 if valued == set(own):
                     self._require_keys([*own, *others])
@@ -198,9 +202,10 @@ class Gate:
     def early_stop(
         self, experiment: StoredExperiment, evaluators: Sequence[Evaluator]
     ) -> list[Watcher]:
+        """The watcher that stops the run early, if `stop_early` is set."""
         if not (self.stop_early and self.baseline):
             return []
-        plan, must_pass = _must_pass(experiment)
+        plan = plan_of(experiment)
         keys = ExampleKeys(*read_keys(experiment.store, plan))
         before, after = pair_rows(self.baseline.example_keys(), keys)
         revisions = np.frombuffer(plan, dtype=np.int64)[after]
@@ -211,13 +216,13 @@ class Gate:
             keys=[each.key for each in evaluators],
             repetitions=experiment.record.repetitions,
             limits=self.thresholds,
-            must_run=must_pass,
+            must_run=_must_pass(experiment.store, experiment.record.dataset_pk, plan),
         )
         return [watcher]
 
     def _require_other_than(self, experiment: StoredExperiment) -> None:
         if self.baseline and self.baseline.experiment.id == experiment.id:
-            raise BadInput(f"`{experiment.name}` can't be its own baseline. Name another.")
+            raise BadInput(f"`{experiment.name}` can't be its own baseline. Choose another.")
 
     def _require_keys(self, keys: list[str]) -> None:
         self.thresholds.check_keys(keys)
@@ -227,24 +232,6 @@ class Gate:
                 raise no_shared_key(self.baseline, keys)
 
 
-def draw_result(
-    experiment: StoredExperiment, results: Results, result: GateResult
-) -> "RenderableType":
-    """The comparison with the baseline, if there is one, and then the checks."""
-    from rich.console import Group
-
-    from gradewell.reports.comparison import draw_comparison, draw_gate
-
-    missed = (check for check in result.checks if not check.passed)
-    named = [each for check in missed for each in check.example_ids[:_EXAMPLES_NAMED]]
-    trials = trials_by_id(experiment, results, named)
-    drawn = draw_gate(result, {identity: each[0].example for identity, each in trials.items()})
-    if result.comparison is None:
-        return Group("", drawn)
-    changed = changed_trials(result.comparison, [(experiment, results)])
-    return Group("", draw_comparison(result.comparison, changed), "", drawn)
-
-
 def _limits(option: str, given: list[str] | None) -> dict[str, str]:
     limits, option = {}, "--" + option.replace("_", "-")
     for text in given or ():
@@ -252,14 +239,17 @@ def _limits(option: str, given: list[str] | None) -> dict[str, str]:
         if not key:
             raise BadInput(f"Write {option} as KEY=X, such as correctness=0.9, not `{text}`.")
         if key in limits:
-            raise BadInput(f"{option} names `{key}` twice. Keep one.")
+            raise BadInput(f"{option} has `{key}` twice. Remove one.")
         limits[key] = limit
     return limits
 
 
-def _must_pass(experiment: StoredExperiment) -> tuple[Revisions, dict[str, int]]:
-    plan = plan_of(experiment)
-    return plan, must_pass_examples(experiment.store, experiment.record.dataset_pk, plan)
+def _must_pass(store: Store, dataset_pk: int, plan: Revisions) -> dict[str, int]:
+    """The plan's must-pass examples, as revisions by id."""
+    if not (mentioning := revisions_mentioning(store, dataset_pk, "must_pass")):
+        return {}
+    planned = np.intersect1d(mentioning, np.frombuffer(plan, dtype=np.int64)).tolist()
+    return must_pass_examples(read_examples(store, planned))
 
 
 def _gives_only_its_own_key(evaluator: Evaluator) -> bool:

@@ -1,4 +1,4 @@
-"""Has an LLM group a diagnosis's failures by their reasons, and suggest a change."""
+"""Asks an LLM to group a diagnosis's failures by cause, and to suggest a fix."""
 
 from functools import partial
 from itertools import chain, zip_longest
@@ -28,13 +28,13 @@ giving the agent the expected answers. Write in the language of the agent's user
 
 
 async def add_suggestion(diagnosis: Diagnosis, judge: object) -> None:
-    """The findings stand without it, so a judge that fails leaves only a note."""
+    """Add the LLM's suggestion. If the LLM fails, add a note and keep the findings."""
     assert diagnosis.source is not None
     judges = Judges(default=judge, cache=JudgeCache(diagnosis.source[0].store))
     try:
         if not (opened := judges.open(None)).asks_llm:
             return
-        trials = diagnosis.failed_trials(_spread(diagnosis), with_spans=True)
+        trials = diagnosis.failed_trials(_choose_failures(diagnosis), with_spans=True)
         room = min(_CHARACTERS_IN_ALL // len(trials), _MOST_CHARACTERS)
         counts = [each.summary for each in (*diagnosis.findings, *diagnosis.observations)]
         material = {"findings": "\n".join(counts) or "None."}
@@ -50,8 +50,8 @@ async def add_suggestion(diagnosis: Diagnosis, judge: object) -> None:
         await judges.aclose()
 
 
-def _spread(diagnosis: Diagnosis) -> list[str]:
-    """Failures of each finding in turn, and of none."""
+def _choose_failures(diagnosis: Diagnosis) -> list[str]:
+    """Choose failures to show the LLM: from each finding in turn, and from the unexplained ones."""
     lists = [finding.trial_ids for finding in diagnosis.findings]
     explained = set(chain(*lists))
     lists.append([each for each in diagnosis.failed_cells if each not in explained])

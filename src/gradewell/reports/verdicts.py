@@ -1,11 +1,12 @@
-"""A score or a trial as a state, which has a sign and a word as well as a colour."""
+"""The verdict of a score or a trial in words, for every kind of report."""
 
 from typing import NamedTuple
 
 from gradewell.analysis.summaries.summary import Summary
+from gradewell.records.example import TEST_CASE
 from gradewell.records.score import Score, as_number
 from gradewell.records.trial import Status, Trial
-from gradewell.reports.wording import figure
+from gradewell.reports.wording import figure, gist
 
 
 class Verdict(NamedTuple):
@@ -24,7 +25,7 @@ _OF_STATUS = {
 
 
 def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
-    """Whether a 0 or a 1 is pass/fail depends on the key's other values, which a summary knows."""
+    """A score's verdict. Only the `summary` can tell whether a 0 or 1 is pass/fail or a number."""
     if score.error is not None:
         return Verdict("warn", "ungraded")
     if score.value is None:
@@ -34,7 +35,7 @@ def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
     if kind in ("number", "class") or (number := as_number(score.value)) not in (0, 1):
         shown = score.value if isinstance(score.value, str) else figure(score.value)
         return Verdict("plain", shown, score.sure)
-    if bool(number) != score.lower_is_better:
+    if bool(number) != (whole or score).lower_is_better:
         return Verdict("pass", "passed", score.sure)
     return Verdict("fail", "failed", score.sure)
 
@@ -47,13 +48,42 @@ def outcome_of(trial: Trial, summary: Summary | None = None) -> Verdict:
 
 
 def worst_first(trial: Trial, summary: Summary | None = None) -> list[tuple[Score, Verdict]]:
-    """Nothing for a trial without an answer, whose error says it all."""
+    """A trial's scores with their verdicts, worst first. Empty if the trial has no answer."""
     scores = trial.scores.values() if trial.status is Status.DONE else ()
     found = [(score, verdict_of(score, summary)) for score in scores]
     return sorted(found, key=lambda each: _rank(each[1]))
 
 
+def failed_scores(summary: Summary, trial: Trial) -> list[Score]:
+    """A trial's scores that failed or are ungraded."""
+    scores = (score for key, score in trial.scores.items() if key in summary.scores)
+    return [score for score in scores if verdict_of(score, summary).state in ("fail", "warn")]
+
+
+def reason(score: Score) -> str:
+    """A score's verdict, with its error or comment."""
+    verdict, why = verdict_of(score), score.error or score.comment
+    return verdict.word + " (unsure)" * (not verdict.sure) + (f": {why}" if why else "")
+
+
+def trial_lines(trial: Trial, scores: list[Score]) -> list[tuple[str, str]]:
+    """A trial as (name, text) lines, with the reasons for the given scores."""
+    lines = [
+        ("test", trial.metadata.get("test", "") if trial.example_id.startswith(TEST_CASE) else ""),
+        ("question", gist(trial.inputs)),
+        ("reference", gist(trial.reference_outputs)),
+        ("answer", gist(trial.outputs) if trial.status == Status.DONE else ""),
+    ]
+    if trial.status == Status.PAUSED:
+        lines.append(("paused", trial.error or "The agent stopped to wait for a person."))
+    elif trial.status != Status.DONE:
+        lines.append(("error", trial.error or "No answer was recorded."))
+    else:
+        lines += [(score.key, reason(score)) for score in scores]
+    return [(name, text) for name, text in lines if text]
+
+
 def _rank(verdict: Verdict) -> tuple[int, bool]:
-    """One sure fail decides a trial, and one unsure pass leaves it in doubt."""
+    """Sort order. A sure fail comes before an unsure one, and an unsure pass before a sure one."""
     rank = ("fail", "warn", "plain", "pass").index(verdict.state)
     return rank, verdict.sure != (verdict.state == "fail")

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from gradewell.analysis.comparisons.pairing import Differences, with_gaps
-from gradewell.analysis.comparisons.stopping import DECIDED, LimitBet, StoppingRule, tolerance_left
-from gradewell.analysis.gates.thresholds import Thresholds
+from gradewell.analysis.comparisons.stopping import DECIDED, LimitTest, StoppingRule, tolerance_left
+from gradewell.analysis.gates.thresholds import Limit, Thresholds
 from gradewell.analysis.outcomes import (
     Outcomes,
     counted_status,
@@ -25,21 +25,24 @@ from gradewell.store.datasets.examples import Revisions
 
 _SEED = 20
 _LOOKS = 100
-"""After n examples, the next look is n / _LOOKS later, so that a long run pays little for it."""
+"""After n examples, the next test is n / _LOOKS examples later, which keeps long runs cheap."""
 _PEEK_ROWS = 10
 
 _Example = tuple[int, list[Trial]]
-"""A revision, and those of its trials that have finished."""
+"""An example's revision, and its finished trials."""
 
 
 def shuffled(plan: Revisions) -> Revisions:
-    """The same random order every time for a dataset of this size."""
+    """The plan in a random order, which is the same for every dataset of this size."""
     order = np.random.default_rng(_SEED).permutation(np.frombuffer(plan, dtype=np.int64))
     return array("q", order.tobytes())
 
 
 class EarlyStop:
-    """A watcher that reads only the plan's finished start, so that fast trials can't bias it."""
+    """Watches a run's trials, and stops the run when the comparison is decided.
+
+    It tests only the plan's finished prefix, because trials that finish early are a biased sample.
+    """
 
     def __init__(
         self,
@@ -52,10 +55,10 @@ class EarlyStop:
         limits: Thresholds,
         must_run: Collection[str],
     ) -> None:
-        """`partners` has the baseline's row by revision, and `must_run` the ids to wait for."""
+        """`partners` has the baseline's row for each revision. `must_run` has the must-pass ids."""
         self._baseline, self._plan, self._partners = baseline, plan, partners
         self._status = counted_status(baseline)
-        # All ones are taken for passes here. The gate checks the run again once it has stopped.
+        # A score that is always 1 counts as pass/fail here. The gate checks again at the end.
         before = {
             key: outcomes_of(self._status, replace(column, numeric=False))
             for key, column in baseline.columns.items()
@@ -65,19 +68,19 @@ class EarlyStop:
         self._scored: set[str] = set()
         size = len(self._status)
         self._rule = StoppingRule(tolerance_left(limits.tolerance, size - len(partners), size))
-        self._bets = {
-            (key, sign): LimitBet(limits.limit_of(key, sign, scale), sign, scale.limits)
-            for key, sign in limits.limits()
-            if key in self._before and (scale := self._before[key].scale).range
+        self._limit_tests = {
+            limit: LimitTest(limit.on_scale(scale).value, limit.sign, scale.limits)
+            for limit in limits.limits()
+            if limit.key in self._before and (scale := self._before[limit.key].scale).range
         }
-        # No sample can show that these gates hold for the examples that it leaves out.
+        # These checks need every example, so with them only a worse run can stop early.
         self._only_if_worse = bool(
             limits.max_broken is not None
             or limits.max_increase
             or baseline.summary_scores
-            or len(self._bets) < len(limits.limits())
+            or len(self._limit_tests) < len(limits.limits())
         )
-        self._must_run, self._guarded_left = must_run, len(must_run) * repetitions
+        self._must_run, self._must_run_left = must_run, len(must_run) * repetitions
         self._waiting: defaultdict[int, list[Trial]] = defaultdict(list)
         self._unread: list[_Example] = []
         self._finished_rows = self._finished_in_order = self._next_peek = 0
@@ -86,7 +89,7 @@ class EarlyStop:
         self._keys.update(trial.scores)
         self._scored.update(key for key, each in trial.scores.items() if each.value is not None)
         if trial.example_id in self._must_run:
-            self._guarded_left -= 1
+            self._must_run_left -= 1
         else:
             self._finished_in_order += 1
         self._waiting[trial.example.revision].append(trial)
@@ -98,23 +101,27 @@ class EarlyStop:
             self._finished_rows += 1
         decided = False
         if len(self._unread) > self._finished_rows // _LOOKS:
-            decided, self._unread = self._decides(self._rule, self._bets, self._unread), []
-        return DECIDED if (decided or self._is_bound_to()) and not self._guarded_left else None
+            decided, self._unread = self._decides(self._rule, self._limit_tests, self._unread), []
+        return (
+            DECIDED
+            if (decided or self._decided_in_any_case()) and not self._must_run_left
+            else None
+        )
 
-    def _is_bound_to(self) -> bool:
-        """Whether the start will decide it however its slow trials end, which they will.
+    def _decided_in_any_case(self) -> bool:
+        """Whether the started examples decide it, for every result of their unfinished trials.
 
-        Without this, one trial that hangs would let the run spend its way to the last example.
+        Without this, one hanging trial would make the run continue to its last example.
         """
         started = self._finished_in_order // self._repetitions
         if started < max(self._next_peek, self._finished_rows + _PEEK_ROWS):
             return False
         self._next_peek = started + max(_PEEK_ROWS, (started - self._finished_rows) // 10)
         ahead = [(each, self._waiting[each]) for each in self._plan[self._finished_rows : started]]
-        return self._decides(*deepcopy((self._rule, self._bets)), self._unread + ahead)
+        return self._decides(*deepcopy((self._rule, self._limit_tests)), self._unread + ahead)
 
     def _decides(
-        self, rule: StoppingRule, bets: dict[tuple[str, int], LimitBet], examples: list[_Example]
+        self, rule: StoppingRule, limit_tests: dict[Limit, LimitTest], examples: list[_Example]
     ) -> bool:
         rows = np.array([self._partners.get(at, -1) for at, _ in examples], dtype=np.intp)
         trials = [its_trials for _, its_trials in examples]
@@ -131,11 +138,13 @@ class EarlyStop:
             sides = with_gaps(before, self._status, rows[at]), with_gaps(after, status, at)
             differences[key] = Differences.between(*sides)
         rule.add(differences)
-        for (key, _), bet in bets.items():
-            if key in afters:
-                bet.add(status, afters[key])
+        for limit, test in limit_tests.items():
+            if limit.key in afters:
+                test.add(status, afters[limit.key])
         may_pass = not self._only_if_worse and self._scored <= self._before.keys()
-        return rule.worse or (rule.better and may_pass and all(x.p < ALPHA for x in bets.values()))
+        return rule.worse or (
+            rule.better and may_pass and all(x.p < ALPHA for x in limit_tests.values())
+        )
 
     def _outcomes(self, key: str, status: Codes, examples: list[list[Trial]]) -> Outcomes:
         scale = self._before[key].scale
@@ -146,7 +155,7 @@ class EarlyStop:
             trial = examples[row][repetition]
             scores = trial.scores
             value = scores[key].value if key in scores else None
-            # An evaluator of several keys that raised leaves its error under another name.
+            # If an evaluator with several keys raises, its error is stored under another key.
             suspects = [scores[key]] if key in scores else scores.values()
             if value is None and all(score.error is None for score in suspects):
                 grading[row, repetition] = GradingState.NOT_APPLICABLE

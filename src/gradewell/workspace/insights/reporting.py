@@ -1,0 +1,47 @@
+"""Reads the trials that the reports of a summary and a gate show."""
+
+from rich.console import Group
+
+from gradewell.analysis.gates.result import GateResult
+from gradewell.analysis.results import Results
+from gradewell.analysis.summaries.summary import failing_cells, summarize
+from gradewell.records.example import Example
+from gradewell.reports.comparison import draw_comparison
+from gradewell.reports.gate import draw_gate
+from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
+from gradewell.workspace.experiments.experiment import StoredExperiment
+from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
+
+_MUST_PASS_SHOWN = 5
+
+
+def summary_report(
+    experiment: StoredExperiment, results: Results, failures: int, *, pattern: bool = True
+) -> Group:
+    """The summary with its first failures. `pattern` adds the top finding of a diagnosis."""
+    summary, finding = summarize(results), None
+    failed = (s.graded - s.passed for s in summary.scores.values() if s.passed is not None)
+    if pattern and max(failed, default=0) > 1:
+        from gradewell.workspace.insights.diagnosing import at_a_glance
+
+        finding = at_a_glance(experiment, results)
+    flaky = [each for score in summary.scores.values() for each in score.flaky[:FLAKY_SHOWN]]
+    first_failures = experiment.trials_at(results, failing_cells(results, failures))
+    return draw_summary(summary, first_failures, _examples(experiment, results, flaky), finding)
+
+
+def gate_report(
+    experiment: StoredExperiment, results: Results, gate: GateResult, cases: int = CASES_SHOWN
+) -> list[Group]:
+    """The comparison with the baseline, if there is one, and then the checks."""
+    failing = [each for check in gate.checks for each in check.example_ids[:_MUST_PASS_SHOWN]]
+    parts = [draw_gate(gate, _examples(experiment, results, failing))]
+    if gate.comparison:
+        changed = changed_trials(gate.comparison, [(experiment, results)], cases)
+        parts.insert(0, draw_comparison(gate.comparison, changed))
+    return [Group("", part) for part in parts]
+
+
+def _examples(experiment: StoredExperiment, results: Results, ids: list[str]) -> dict[str, Example]:
+    trials = trials_by_id(experiment, results, ids)
+    return {example_id: found[0].example for example_id, found in trials.items()}
