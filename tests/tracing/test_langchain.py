@@ -218,14 +218,19 @@ def test_a_failed_model_call_keeps_its_error_without_the_key(provider):
     assert (trial.measures.model_calls, trial.measures.unpriced_calls) == (1, 0)
 
 
-def test_a_growing_history_is_stored_in_linear_space():
-    def stored(steps):
-        graph = StateGraph(MessagesState).add_edge(START, "say")
-        graph.add_node("say", lambda state: {"messages": [AIMessage("word " * 100)]})
-        graph.add_conditional_edges("say", lambda s: END if len(s["messages"]) > steps else "say")
-        return len(all_text(trial_of(lambda inputs: graph.compile().invoke({"messages": ["Go"]}))))
+def test_each_step_shows_the_whole_history_as_it_was_then():
+    def say(state):
+        state["messages"][0].additional_kwargs.setdefault("seen", []).append(1)
+        return {"messages": [AIMessage(f"{len(state['messages'])} " * 600)]}
 
-    assert stored(120) < 2.3 * stored(60)
+    graph = StateGraph(MessagesState).add_node(say).add_edge(START, "say")
+    graph.add_conditional_edges("say", lambda s: END if len(s["messages"]) > 30 else "say")
+
+    trial = trial_of(graph.compile())
+
+    shown = [span.inputs["messages"] for span in trial.spans if span.name == "say"]
+    assert [len(each[0]["additional_kwargs"].get("seen", ())) for each in shown] == [*range(30)]
+    assert [each[1:] for each in shown] == [trial.outputs["messages"][1:n] for n in range(1, 31)]
 
 
 def test_a_conversation_is_one_transcript(provider):

@@ -132,19 +132,22 @@ def test_all_is_put_back_after_the_last_run():
 
 def test_limits_are_kept_and_said(monkeypatch):
     monkeypatch.setattr(recording, "MAX_OTHER_SPANS", 5)
+    monkeypatch.setattr(snapshots, "MAX_TEXT_IN_TRIAL", 5_000)
     step = gw.trace(name="step")(lambda text: None)
 
     def target(inputs):
         print("x" * (recording.MAX_PRINTED + 9))
-        step("y" * (snapshots.MAX_TEXT + 7))
+        step("y" * 5_007)
         for _ in range(8):
             step("")
         note(1)
+        return {"answer": "z" * 5_007}
 
     trial = trial_of(target)
 
     assert trial.printed.endswith("x\n[17 more characters]")
-    assert trial.spans[1].inputs["text"].endswith("y[7 more characters]")
+    assert trial.spans[1].inputs["text"].endswith("y[4007 more characters]")
+    assert trial.outputs == {"answer": "z" * 5_007}
     assert [span.name for span in trial.spans[6:]] == ["note", "4 more spans were not recorded"]
 
 

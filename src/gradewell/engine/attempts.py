@@ -103,7 +103,7 @@ class TargetCaller:
         root.thread_id, root.first_token = identity, conversation.first_token
         root.metadata = self._traced
         if error is None or isinstance(error, Paused):
-            root.outputs = outputs_of(result if error is None else error.outputs)
+            root.outputs = outputs_of(result if error is None else error.outputs, recording)
         spans = [root, *recording.spans]
         if clock.waits:
             _leave_out_waits(spans, clock)
@@ -133,7 +133,7 @@ class TargetCaller:
             recording.spans.append(span)
             history.ask(turn.inputs)
             try:
-                outputs = outputs_of(await self._target.call(turn.inputs, conversation))
+                outputs = outputs_of(await self._target.call(turn.inputs, conversation), recording)
             finally:
                 span.end = time.time()
                 for child in recording.spans[first_of_turn:]:
@@ -187,8 +187,8 @@ def _record_error(
     return fault
 
 
-def outputs_of(result: object) -> Fields:
+def outputs_of(result: object, recording: Recording | None = None) -> Fields:
     """A target's result as plain fields. A LangGraph `Command` stands for its update."""
     if type(result).__name__ == "Command" and hasattr(result, "update"):
         result = result.update or {}
-    return as_fields(result)
+    return recording.outputs(result) if recording else as_fields(result)

@@ -103,11 +103,8 @@ class _Call:
 
     @guarded
     def begin(self, site: _Site, args: tuple[Any, ...], kwargs: Fields) -> None:
-        span, copy = self.span, self.recording.snapshots.fields
-        span.metadata = {SEEN_BY: "gradewell"}
-        span.inputs = copy(
-            site.arguments(args, kwargs), "input", span.kind, for_model=span.kind == "llm"
-        )
+        self.span.metadata = {SEEN_BY: "gradewell"}
+        self.span.inputs = self.recording.snapshots.fields(site.arguments(args, kwargs), "input")
 
     @guarded
     def yielded(self, chunk: object) -> None:
@@ -126,7 +123,7 @@ class _Call:
         elif error is not None:
             return
         bare = "documents" if span.kind == "retriever" else "output"
-        span.outputs = self.recording.snapshots.fields(result, bare, span.kind)
+        span.outputs = self.recording.snapshots.fields(result, bare)
         if span.kind in ("llm", "embedding"):
             receipt = receipt_of(span.outputs)
             span.usage, span.provider = receipt.usage, receipt.provider

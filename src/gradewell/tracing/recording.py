@@ -7,9 +7,12 @@ from contextvars import ContextVar
 from functools import cached_property
 from typing import Any, TypeVar
 
+from gradewell.records.errors import describe
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span, SpanKind
-from gradewell.tracing.snapshots import Snapshots, cut
+from gradewell.records.values import Fields, as_fields
+from gradewell.tracing.snapshots import SHORT_TEXT, Snapshots, cut
+from gradewell.wire.trace import CONTROL_FLOW, INTERRUPT, INTERRUPTED
 
 MAX_SPANS = 20_000
 MAX_OTHER_SPANS = 5_000
@@ -130,7 +133,7 @@ class Recording:
             self._dropped += 1
             return None
         parent_id = parent.id if parent else self.root_id
-        name = self.snapshots.text(name)
+        name = cut(name, SHORT_TEXT, len(name))
         span = Span(new_id(), self.root_id, parent_id, name, kind, time.time())
         span.thread_id = self.thread_id
         self.spans.append(span)
@@ -144,8 +147,16 @@ class Recording:
             return False
         span.end = time.time()
         if error is not None:
-            self.snapshots.note_error(span, error)
+            _note_error(span, error)
         return True
+
+    def outputs(self, result: object) -> Fields:
+        """A target's result as `as_fields` gives it. It shares its messages with the spans."""
+        if self.spans and type(result) is dict:
+            copy = self.snapshots.fields(result, "output")
+            if not self.snapshots.has_cut:
+                return copy
+        return as_fields(result)
 
     def inside(self, span: Span | None) -> Position:
         return self, span, self._held()
@@ -174,3 +185,12 @@ class Recording:
             if span.parent_id in foreign:
                 foreign.add(span.id)
         self.spans = [span for span in self.spans if span.id not in foreign]
+
+
+def _note_error(span: Span, error: BaseException) -> None:
+    """An exception that only steers the program, as a graph's interrupt does, is no error."""
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if INTERRUPT in kinds:
+        span.metadata = {**(span.metadata or {}), INTERRUPTED: True}
+    elif kinds.isdisjoint(CONTROL_FLOW):
+        span.error = describe(error)

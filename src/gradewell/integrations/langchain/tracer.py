@@ -105,14 +105,12 @@ class _Handler(BaseCallbackHandler):
         run["name"] = text_of(as_dict(serialized), "name") or run.get("name")
         if span := self._start("tool", serialized, run):
             inputs = run.get("inputs")
-            span.inputs = self._copy(
-                as_arguments(input_str) if inputs is None else inputs, "input", "tool"
-            )
+            span.inputs = self._copy(as_arguments(input_str) if inputs is None else inputs, "input")
 
     @guarded
     def on_tool_end(self, output: Any, **run: Any) -> None:
         if span := self._end(run):
-            span.outputs = self._copy(output, "output", "tool")
+            span.outputs = self._copy(output, "output")
             if "tool_call_id" in span.outputs:
                 span.error = result_error(span.outputs)
 
@@ -124,7 +122,7 @@ class _Handler(BaseCallbackHandler):
     @guarded
     def on_retriever_end(self, documents: Any, **run: Any) -> None:
         if span := self._end(run):
-            span.outputs = self._copy(documents, "documents", "retriever")
+            span.outputs = self._copy(documents, "documents")
 
     @guarded
     def on_chain_error(self, error: BaseException, **run: Any) -> None:
@@ -134,7 +132,7 @@ class _Handler(BaseCallbackHandler):
 
     def _start_model(self, serialized: Any, prompt: Fields, run: Fields) -> None:
         if span := self._start("llm", serialized, run):
-            span.inputs = self._copy(prompt, "input", for_model=True)
+            span.inputs = self._copy(prompt, "input")
             about = {**as_dict(run.get("invocation_params")), **as_dict(run.get("metadata"))}
             span.model = text_of(about, "ls_model_name", "model", "model_name")
             span.provider = text_of(about, "ls_provider")

@@ -14,7 +14,7 @@ from opentelemetry import trace as api
 
 from gradewell.records.errors import describe
 from gradewell.records.span import Span
-from gradewell.records.values import Fields, plain
+from gradewell.records.values import Fields, plain, storable
 from gradewell.tracing.patching import Patches
 from gradewell.tracing.recording import Recording, active, guarded, locators
 from gradewell.wire.otel import describe_span, kind_of
@@ -107,10 +107,10 @@ def _ended(source: Any, events: list[tuple[str, Any]]) -> None:
     )
     snapshots = recording.snapshots
     span.inputs, span.outputs, span.metadata = (
-        None if part is None else snapshots.fields(part, "", seen.kind)
+        None if part is None else snapshots.copy(part)
         for part in (seen.inputs, seen.outputs, seen.metadata)
     )
-    span.name, span.error = snapshots.text(seen.name), seen.error and snapshots.text(seen.error)
+    span.name, span.error = storable(seen.name), seen.error and storable(seen.error)
     span.kind, span.usage, span.first_token = seen.kind, seen.usage, seen.first_token
     span.model, span.provider = seen.model, seen.provider
 

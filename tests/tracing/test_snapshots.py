@@ -1,0 +1,69 @@
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core.messages import AIMessage, ToolMessage
+
+from gradewell.records.values import dumps, plain
+from gradewell.tracing.snapshots import Snapshots
+
+
+@dataclass
+class Box:
+    held: object
+
+
+TEXTS = st.text(st.characters(), max_size=4) | st.sampled_from(["연차 " * 600, "\ud83d" * 1001])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXTS | st.binary() | st.dates(),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.tuples(inner)
+        | st.dictionaries(TEXTS | st.integers(), inner, max_size=3)
+        | st.builds(Box, inner)
+        | inner.map(lambda held: ToolMessage("", tool_call_id="1", artifact=held, more=held))
+    ),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(VALUES)
+def test_a_copy_is_what_the_store_would_give_back(value):
+    snapshots = Snapshots()
+
+    assert dumps(snapshots.copy(value)) == dumps(snapshots.copy(value)) == dumps(plain(value))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda message: setattr(message, "name", "kim"),
+        lambda message: setattr(message, "extra", 1),
+        lambda message: message.content[0].update(text="changed"),
+        lambda message: message.tool_calls[0]["args"]["to"].append("lee"),
+        lambda message: message.response_metadata.update(scores=np.arange(3)),
+    ],
+)
+def test_a_later_change_shows_only_in_later_copies(change):
+    call = {"name": "send", "args": {"to": ["kim"]}, "id": "1"}
+    history = [AIMessage([{"type": "text", "text": "Hi"}], tool_calls=[call]), {"role": "user"}]
+    snapshots, before = Snapshots(), plain(copy.deepcopy(history))
+
+    first = snapshots.copy(history)
+    change(history[0])
+    second, third = snapshots.copy(history), snapshots.copy(history)
+
+    assert first == before
+    assert second == plain(history) != before
+    assert second[0] is third[0] and first[1] is second[1]
+
+
+def test_a_cycle_is_named():
+    history = [{"role": "user"}]
+    history[0] |= {"left": history, "right": history}
+
+    assert Snapshots().copy(history) == [{"role": "user", "left": "<cycle>", "right": "<cycle>"}]
