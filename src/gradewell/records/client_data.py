@@ -3,14 +3,8 @@
 from dataclasses import dataclass, field
 
 from gradewell.records.example import Example
-from gradewell.records.feedback import Feedback
-from gradewell.records.project import ProjectRecord
-from gradewell.records.span import Span
-from gradewell.records.span_update import Attachment, StoredSpan
+from gradewell.records.span_update import Attachment
 from gradewell.records.values import Fields
-
-Links = dict[str, list[str]]
-"""By name: an attachment's id and its MIME type."""
 
 DEFAULT_SPLIT = "base"
 """What a client calls the split of an example that has none."""
@@ -62,30 +56,3 @@ class ExampleChange:
     files: tuple[Attachment, ...] = ()
     kept_files: dict[str, str] | None = None
     """The earlier attachments that stay, each with its new name."""
-
-
-@dataclass(slots=True)
-class ClientRun:
-    stored: StoredSpan
-    project: ProjectRecord
-    example_uuid: str | None
-    ancestors: list[Span]
-    """Root first. Read only for a span whose client did not state its place."""
-    feedback: list[Feedback]
-    attachments: Links
-
-
-@dataclass(slots=True)
-class Totals:
-    """Of some spans. Tokens that a span and its root both count are counted once."""
-
-    count: int = 0
-    errors: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = None
-    first_start: float | None = None
-    last_start: float | None = None
-    last_end: float | None = None
-    latency_p50: float | None = None
-    latency_p99: float | None = None

@@ -1,4 +1,4 @@
-"""Filter expressions over spans."""
+"""Filters on spans and traces."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -8,18 +8,22 @@ Operator = Literal["eq", "neq", "gt", "gte", "lt", "lte", "in", "has"]
 
 Value: TypeAlias = str | float | bool | tuple[str, ...] | None
 
-TEXT_FIELDS = (
-    *("id", "trace_id", "parent_id", "thread_id", "example_uuid"),
-    *("name", "kind", "status", "error", "model", "tags"),
-)
-"""`status` is `pending`, `success` or `error`."""
-NUMBER_FIELDS = ("start", "end", "latency", "input_tokens", "output_tokens", "tokens", "cost")
-"""A root's tokens and cost are those of its whole trace. One more field, `abandoned`, is true of
-the spans of an attempt that was refused and tried again."""
+TRACE_SORTS = ("start", "latency", "cost", "tokens", "steps")
 
 
 @dataclass(frozen=True, slots=True)
 class Compare:
+    """A test of one field.
+
+    Text: id, trace_id, parent_id, thread_id, example_uuid, name, kind, error, model, tags, and
+        status, which is `pending`, `success` or `error`.
+    Numbers: start, end, latency, input_tokens, output_tokens, tokens and cost. A root has the
+        tokens and cost of its whole trace.
+    True or false: has_content (inputs or outputs), and abandoned (part of an attempt that was
+        refused and tried again).
+    Only in a list of traces: steps, and labelled.
+    """
+
     field: str
     operator: Operator
     value: Value
@@ -27,7 +31,7 @@ class Compare:
 
 @dataclass(frozen=True, slots=True)
 class Mentions:
-    """Each of these words is in the span's name, inputs, outputs or error."""
+    """Each of these words is in the span's name, thread id, inputs, outputs or error."""
 
     words: str
 
@@ -49,11 +53,11 @@ class Not:
 
 @dataclass(frozen=True, slots=True)
 class Related:
-    """Something that belongs with the span meets the condition.
+    """A record related to the span meets the condition.
 
     `root` is its trace's root, and `trace` any span of its trace. One `metadata` entry has the
     fields `key` and `value`. One piece of `feedback`, which may be a score or a label, has `key`,
-    `score` and `value`.
+    `score`, `value` and, for a score, the pk of its `grader`.
     """
 
     to: Literal["root", "trace", "metadata", "feedback"]
@@ -68,14 +72,16 @@ Position: TypeAlias = tuple[float, str]
 
 @dataclass(frozen=True, slots=True)
 class SpanFilter:
+    """Which spans to list, and in what order. A trace is matched by its root span."""
+
     project_pks: tuple[int, ...] = ()
     """Projects or experiments. With none, all are searched."""
     roots: bool | None = None
-    """True for roots alone, False for all but roots."""
+    """True for only roots, False for only the other spans."""
     since: float | None = None
     until: float | None = None
     where: tuple[Condition, ...] = ()
     """All must hold."""
     sort: str = "start"
-    """One of `NUMBER_FIELDS`."""
+    """A number field of `Compare`."""
     descending: bool = True

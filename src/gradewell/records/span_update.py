@@ -7,6 +7,9 @@ from gradewell.records.span import Span, SpanKind, Usage
 from gradewell.records.trial import Measures
 from gradewell.records.values import Fields
 
+Links = dict[str, list[str]]
+"""The id and MIME type of each stored attachment, by its name."""
+
 
 @dataclass(frozen=True, slots=True)
 class Attachment:
@@ -17,11 +20,11 @@ class Attachment:
 
 @dataclass(slots=True)
 class SpanUpdate:
-    """What one message says of a span. None says nothing. Ids are 32 hexadecimal digits."""
+    """The fields of a span that one message gives. None is "not given". Ids are 32 hex digits."""
 
     id: str
     is_update: bool = False
-    """An update's fields beat those of the span's start, whichever came first."""
+    """False for the message that starts the span. An update's fields win, whichever came first."""
     project_name: str | None = None
     project_id: str | None = None
     trace_id: str | None = None
@@ -41,45 +44,31 @@ class SpanUpdate:
     metadata: Fields | None = None
     tags: list[str] | None = None
     example_uuid: str | None = None
+    example_as_of: float | None = None
+    """When the client read that example."""
+    skipped: bool | None = None
+    """True for a test that did not run."""
+    remote_parent_id: str | None = None
+    """A parent in another process, which may never be sent."""
     extras: Fields = field(default_factory=dict)
-    """The rest, kept so that the client can read it back. Each entry merges like a field."""
+    """Other fields, which only the client's own API reads back. They are merged by key."""
     attachments: tuple[Attachment, ...] = ()
 
     @classmethod
     def of_span(cls, span: Span, project_name: str | None = None) -> "SpanUpdate":
         """A whole span in one update."""
-        return cls(
-            span.id,
-            False,
-            project_name,
-            None,
-            span.trace_id,
-            span.parent_id,
-            span.name,
-            span.kind,
-            span.start,
-            span.end,
-            span.inputs,
-            span.outputs,
-            span.error,
-            span.thread_id,
-            span.model,
-            span.provider,
-            span.usage,
-            span.first_token,
-            span.metadata,
-        )
+        return cls(span.id, False, project_name, None, *_span_values(span))
 
     @property
     def names_a_project(self) -> bool:
         return bool(self.project_id or self.project_name)
 
     def copy(self) -> "SpanUpdate":
-        """Several times quicker than `dataclasses.replace`."""
-        return SpanUpdate(*_all_of(self))
+        """A shallow copy, several times faster than `dataclasses.replace`."""
+        return SpanUpdate(*_all_values(self))
 
-    def absorb(self, other: "SpanUpdate") -> None:
-        """Take in an update of the same span that arrived later."""
+    def merge(self, other: "SpanUpdate") -> None:
+        """Add an update of the same span that arrived later."""
         wins = other.is_update
         if other.names_a_project and (wins or not self.names_a_project):
             self.project_id, self.project_name = other.project_id, other.project_name
@@ -91,19 +80,43 @@ class SpanUpdate:
         self.attachments += other.attachments
 
 
-_all_of = attrgetter(*(each.name for each in fields(SpanUpdate)))
-_MERGED = (*(each.name for each in fields(Span)[1:]), "tags", "example_uuid")
+_FIELDS = [each.name for each in fields(SpanUpdate)]
+_MERGED = _FIELDS[_FIELDS.index("trace_id") : _FIELDS.index("extras")]
+_all_values = attrgetter(*_FIELDS)
+_span_values = attrgetter(*_FIELDS[_FIELDS.index("trace_id") : _FIELDS.index("tags")])
 
 
 @dataclass(slots=True)
 class StoredSpan:
-    """A span, with its place in the store."""
+    """A span, with its project and what is needed to merge its later updates."""
 
     span: Span
     project_pk: int
     example_uuid: str | None = None
     extras: Fields = field(default_factory=dict)
+    stated: Fields = field(default_factory=dict)
+    """The fields of the merged update that `span` lacks, or has with another value. None marks a
+    value that was inferred. `metadata` has only the entries that differ."""
     measures: Measures | None = None
-    """Those of its whole trace, for a root that a search found."""
+    """The whole trace's measures, for a root that a search found."""
     revision: int | None = None
-    """Its example's, for a trial's root that a search found."""
+    """The example's revision, for a trial's root that a search found."""
+
+    def as_update(self, project_id: str) -> SpanUpdate:
+        """All that the client sent for this span, in one update."""
+        update = SpanUpdate.of_span(self.span)
+        update.project_id, update.example_uuid = project_id, self.example_uuid
+        update.extras = self.extras
+        for name, value in self.stated.items():
+            if name == "metadata":
+                metadata = update.metadata or {}
+                update.tags = metadata.get("tags") if "tags" in value else None
+                value = with_entries(metadata, value) or None
+            setattr(update, name, value)
+        return update
+
+
+def with_entries(metadata: Fields, changes: Fields) -> Fields:
+    """A copy with these changes. None removes an entry."""
+    kept = {name: value for name, value in metadata.items() if name not in changes}
+    return kept | {name: value for name, value in changes.items() if value is not None}

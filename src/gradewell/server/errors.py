@@ -16,10 +16,11 @@ from gradewell.records.errors import (
 
 _STATUSES = ((NotFound, 404), (Conflict, 409), (BadInput, 400), (RateLimitedError, 429))
 _RETRY_SECONDS = 1
+_REASONS_SHOWN = 5
 
 
 class RequestError(GradewellError):
-    """A fault of the request itself, which has its own HTTP status."""
+    """An error in the request itself, with its HTTP status."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
@@ -40,3 +41,8 @@ def reply_to(error: Exception) -> JSONResponse:
         logging.getLogger("gradewell.server").error(detail)
         detail = "The server can't use its store just now. Its log says why."
     return JSONResponse({"detail": detail}, status, headers)
+
+
+def partly_refused(stored: int, reasons: list[str]) -> str:
+    """The message for a batch of which some items were refused."""
+    return f"{stored} stored, {len(reasons)} refused. {' '.join(reasons[:_REASONS_SHOWN])}"

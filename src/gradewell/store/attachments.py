@@ -6,9 +6,8 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, select
 
-from gradewell.records.client_data import Links
 from gradewell.records.errors import NotFound
-from gradewell.records.span_update import Attachment
+from gradewell.records.span_update import Attachment, Links
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
 from gradewell.store.schema import attachments

@@ -1,4 +1,4 @@
-"""A filter's conditions as SQL."""
+"""Converts a filter's conditions to SQL."""
 
 import operator
 import unicodedata
@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
+    Connection,
     Double,
     FromClause,
     Text,
@@ -25,7 +26,18 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import JSONB
 
 from gradewell.records.errors import BadInput
-from gradewell.records.filter import AllOf, AnyOf, Compare, Condition, Mentions, Not, Related
+from gradewell.records.filter import (
+    TRACE_SORTS,
+    AllOf,
+    AnyOf,
+    Compare,
+    Condition,
+    Mentions,
+    Not,
+    Related,
+    SpanFilter,
+)
+from gradewell.records.trial import Status
 from gradewell.records.values import dumps, storable
 from gradewell.store.schema import (
     examples,
@@ -44,7 +56,9 @@ Leaf = Callable[[Compare | Mentions | Related], Sql]
 
 _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
     "eq": operator.eq,
-    "neq": lambda column, value: column.is_distinct_from(value),
+    "neq": lambda column, value: (
+        column.is_not(None) if value is None else column.is_distinct_from(value)
+    ),
     "gt": operator.gt,
     "gte": operator.ge,
     "lt": operator.lt,
@@ -53,6 +67,7 @@ _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
 }
 MOST_WORDS, MOST_SEARCHED = 50, 1000
 _RENAMED = {"start": "started_at", "end": "ended_at"}
+_TRACE_FIELDS = (*TRACE_SORTS, "id", "input_tokens", "output_tokens", "labelled")
 
 
 def combined(condition: Condition, leaf: Leaf) -> Sql:
@@ -62,7 +77,7 @@ def combined(condition: Condition, leaf: Leaf) -> Sql:
         case AnyOf(parts):
             return or_(false(), *(combined(part, leaf) for part in parts))
         case Not(part):
-            # What is unknown of a span is not true of it, so its opposite is.
+            # A test on NULL counts as false, so its negation is true.
             return ~func.coalesce(combined(part, leaf), false())
     return leaf(condition)
 
@@ -70,9 +85,24 @@ def combined(condition: Condition, leaf: Leaf) -> Sql:
 class SpanConditions:
     """Conditions on one use of the `spans` table in a query."""
 
-    def __init__(self, is_sqlite: bool, table: FromClause = spans) -> None:
-        self._is_sqlite = is_sqlite
-        self._table = table
+    def __init__(self, connection: Connection, table: FromClause = spans) -> None:
+        self._connection, self._table = connection, table
+        self._is_sqlite = connection.dialect.name == "sqlite"
+
+    def of_filter(self, wanted: SpanFilter) -> list[Sql]:
+        where = list(wanted.where)
+        if wanted.roots is not None:
+            where.append(Compare("parent_id", "eq" if wanted.roots else "neq", None))
+        if wanted.since is not None:
+            where.append(Compare("start", "gte", wanted.since))
+        if wanted.until is not None:
+            where.append(Compare("start", "lte", wanted.until))
+        found = list(map(self.sql, where))
+        if wanted.project_pks:
+            # Without `+ 0`, SQLite scans the whole project to get its order from that index.
+            pk = self._table.c.experiment_pk
+            found.append((pk + 0 if any(map(_finds_few, where)) else pk).in_(wanted.project_pks))
+        return found
 
     def sql(self, condition: Condition) -> Sql:
         return combined(condition, self._leaf)
@@ -85,6 +115,8 @@ class SpanConditions:
                 return case((c.error.is_not(None), "error"), else_=unfailed)
             case "latency":
                 return c.ended_at - c.started_at
+            case "has_content":
+                return or_(*(func.coalesce(each, "{}") != "{}" for each in (c.inputs, c.outputs)))
             case "tokens":
                 return self.column("input_tokens") + self.column("output_tokens")
             case "input_tokens" | "output_tokens" | "cost" | "unpriced_calls":
@@ -112,14 +144,16 @@ class SpanConditions:
                 listed = AllOf((Compare("key", "eq", "tags"), Compare("value", "has", tag)))
                 return has_entry(self._is_sqlite, c.metadata, listed)
             case Compare("trace_id", "eq" | "in"):
-                # Spelt so that both the primary key and the index of children serve it.
+                # Two tests, so that one can use the primary key and one the index of children.
                 of_root = compared(c.id, condition) & c.parent_id.is_(None)
                 return of_root | (compared(c.trace_id, condition) & c.parent_id.is_not(None))
+            case Compare("has_content" | "labelled" as field, _, is_wanted):
+                return self.column(field) if is_wanted else ~self.column(field)
             case Compare("abandoned", _, is_wanted):
                 trial = trials.alias()
                 planned = select(experiments.c.pk).where(experiments.c.kind == "planned")
                 counts = select(trial.c.id).where(trial.c.id == c.trace_id).correlate(self._table)
-                recorded = c.extras.is_(None) & c.experiment_pk.in_(planned.correlate(None))
+                recorded = c.stated.is_(None) & c.experiment_pk.in_(planned.correlate(None))
                 abandoned = recorded & ~counts.exists()
                 return abandoned if is_wanted else ~abandoned
             case Compare("example_uuid"):
@@ -134,12 +168,12 @@ class SpanConditions:
 
     def _mentions(self, words: str) -> Sql:
         c = self._table.c
-        places = (c.name, c.error), (c.inputs, c.outputs)
+        places = (c.name, c.error, c.thread_id), (c.inputs, c.outputs)
         return and_(true(), *(holds(self._is_sqlite, word, *places) for word in words_in(words)))
 
     def _in_trace(self, part: Condition, *, root_only: bool) -> Sql:
-        other, trace_id = spans.alias(), self._table.c.trace_id
-        meets = SpanConditions(self._is_sqlite, other).sql(part)
+        other, trace_id = spans.alias(), self.column("trace_id")
+        meets = SpanConditions(self._connection, other).sql(part)
         query = select(other.c.id).where(meets).correlate(self._table)
         in_root = query.where(other.c.id == trace_id).exists()
         children = other.c.trace_id == trace_id, other.c.parent_id.is_not(None)
@@ -148,10 +182,12 @@ class SpanConditions:
     def _has_feedback(self, part: Condition) -> Sql:
         c = self._table.c
 
-        def among(key: Sql, score: Sql, value: Sql, *where: Sql) -> Sql:
+        def among(key: Sql, score: Sql, value: Sql, grader: Sql, *where: Sql) -> Sql:
+            columns = {"key": key, "score": score, "value": value, "grader": grader}
+
             def leaf(test: Compare | Mentions | Related) -> Sql:
                 assert isinstance(test, Compare)
-                return compared({"key": key, "score": score, "value": value}[test.field], test)
+                return compared(columns[test.field], test)
 
             query = select(key).where(*where, combined(part, leaf))
             return query.correlate(self._table).exists()
@@ -160,16 +196,58 @@ class SpanConditions:
         scored = g.experiment_pk == c.experiment_pk, s.grader_pk == g.pk, s.span_id == c.id
         labelled = label.experiment_pk == c.experiment_pk, label.span_id == c.id
         unquoted = func.trim(f.value, '"') if self._is_sqlite else func.btrim(f.value, '"')
+        nobody = cast(null(), Double)
         return or_(
-            among(f.key, f.score, unquoted, f.span_id == c.id),
-            among(g.key, s.number, s.text, *scored, ~s.superseded),
-            among(label.key, label.value, cast(null(), Text), *labelled),
+            among(f.key, f.score, unquoted, nobody, f.span_id == c.id),
+            among(g.key, s.number, s.text, g.pk, *scored, ~s.superseded),
+            among(label.key, label.value, cast(null(), Text), nobody, *labelled),
         )
 
     def _number_in(self, column: Sql, key: str) -> Sql:
         if self._is_sqlite:
             return func.json_extract(column, f"$.{key}")
         return cast(cast(column, JSONB)[key].astext, Double)
+
+
+class TraceConditions(SpanConditions):
+    """Conditions on `traces`, a far smaller table. What it lacks is tested on the root span."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, traces)
+
+    def column(self, field: str) -> Sql:
+        c = traces.c
+        match field:
+            case "trace_id":
+                return c.id
+            case "steps":
+                return c.model_calls + c.tool_calls
+            case "labelled":
+                return c.id.in_(select(labels.c.span_id))
+            case "start" | "tokens":
+                return super().column(field)
+        return c[field]
+
+    def _leaf(self, condition: Compare | Mentions | Related) -> Sql:
+        match condition:
+            case Compare("status", "eq", "error"):
+                return traces.c.error_kind.is_not(None)
+            case Compare("status", "eq", "success"):
+                return traces.c.status == int(Status.DONE)
+            case Compare(field) if field in _TRACE_FIELDS:
+                return super()._leaf(condition)
+            case Related(to) if to != "metadata":
+                return super()._leaf(condition)
+        return self._in_trace(condition, root_only=True)
+
+
+def _finds_few(condition: Condition) -> bool:
+    match condition:
+        case AllOf(parts):
+            return any(map(_finds_few, parts))
+        case Compare("id" | "trace_id" | "thread_id" | "example_uuid", "eq" | "in"):
+            return True
+    return False
 
 
 def words_in(search: str) -> list[str]:

@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from gradewell.records.client_data import ClientExample, ClientRun, Totals
+from gradewell.records.client_data import ClientExample
 from gradewell.records.errors import NotFound
-from gradewell.records.feedback import Feedback
-from gradewell.records.filter import Compare, Position, SpanFilter
+from gradewell.records.filter import Position, SpanFilter
 from gradewell.records.hiding import shown_spans
 from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import StoredSpan
+from gradewell.records.values import Fields
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.attachments import links_of_spans
 from gradewell.store.bulk import pages
@@ -23,6 +22,9 @@ from gradewell.store.datasets.example_uuids import ensure_uuids
 from gradewell.store.traces import search
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
+from gradewell.wire.langsmith.projects import feedback_stats
+from gradewell.wire.langsmith.runs import ClientRun
+from gradewell.wire.times import iso
 from gradewell.workspace.sync.client_examples import read_examples
 
 
@@ -61,8 +63,8 @@ def examples_with_runs(
     ]
 
 
-def totals_of(store: Store, wanted: SpanFilter) -> tuple[Totals, list[Feedback]]:
-    """Of the spans that the filter finds, and what was said of them."""
+def run_stats(store: Store, wanted: SpanFilter) -> Fields:
+    """The statistics of the spans that the filter finds."""
     with store.read() as connection:
         rows = search.span_figures(connection, wanted)
         about = AnnotationFilter(
@@ -70,35 +72,31 @@ def totals_of(store: Store, wanted: SpanFilter) -> tuple[Totals, list[Feedback]]
         )
         said = list(read_annotations(connection, about))
     roots = {row.id for row in rows if row.id == row.trace_id}
+    # A root has the tokens and cost of its whole trace, so its children are not counted again.
     counted = [row for row in rows if row.id in roots or row.trace_id not in roots]
     costs = [row.cost for row in counted if row.cost is not None]
     unpriced = (r.unpriced_calls or (r.input_tokens and r.cost is None) for r in counted)
     ended = [row for row in rows if row.end is not None]
     latencies = [row.end - row.start for row in ended]
     p50, p99 = np.percentile(latencies, [50, 99]).tolist() if ended else (None, None)
-    return Totals(
-        count=len(rows),
-        errors=sum(row.status == "error" for row in rows),
-        input_tokens=int(sum(row.input_tokens for row in counted)),
-        output_tokens=int(sum(row.output_tokens for row in counted)),
-        cost=sum(costs) if costs and not any(unpriced) else None,
-        first_start=min((row.start for row in rows), default=None),
-        last_start=max((row.start for row in rows), default=None),
-        last_end=max((row.end for row in ended), default=None),
-        latency_p50=p50,
-        latency_p99=p99,
-    ), said
-
-
-def threads_of(store: Store, wanted: SpanFilter, offset: int, limit: int) -> list[str]:
-    with store.read() as connection:
-        return search.find_threads(connection, wanted, offset, limit)
-
-
-def in_thread(wanted: SpanFilter, thread_id: str) -> SpanFilter:
-    """The thread's turns, in order."""
-    where = (*wanted.where, Compare("thread_id", "eq", thread_id))
-    return replace(wanted, where=where, roots=True, descending=False)
+    errors = sum(row.status == "error" for row in rows)
+    prompt = int(sum(row.input_tokens for row in counted))
+    completion = int(sum(row.output_tokens for row in counted))
+    return {
+        "run_count": len(rows),
+        "error_count": errors,
+        "error_rate": errors / len(rows) if rows else None,
+        "latency_p50": p50,
+        "latency_p99": p99,
+        "prompt_tokens": prompt,
+        "completion_tokens": completion,
+        "total_tokens": prompt + completion,
+        "total_cost": sum(costs) if costs and not any(unpriced) else None,
+        "first_start_time": iso(min((row.start for row in rows), default=None)),
+        "last_run_start_time": iso(max((row.start for row in rows), default=None)),
+        "last_end_time": iso(max((row.end for row in ended), default=None)),
+        "feedback_stats": feedback_stats(said),
+    }
 
 
 def _as_runs(store: Store, found: list[StoredSpan]) -> list[ClientRun]:

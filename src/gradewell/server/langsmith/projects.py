@@ -4,14 +4,13 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 
-from gradewell.records.client_data import ClientRun
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import Compare, Condition, SpanFilter
 from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
 from gradewell.records.values import Fields, folded
 from gradewell.server.langsmith import client_projects as projects
-from gradewell.server.langsmith.client_runs import examples_with_runs, totals_of
+from gradewell.server.langsmith.client_runs import examples_with_runs, run_stats
 from gradewell.server.langsmith.routing import (
     LARGEST_PAGE,
     PAGE,
@@ -31,10 +30,9 @@ from gradewell.wire.langsmith.projects import (
     feedback_stats,
     project_in,
     project_out,
-    stats_out,
 )
 from gradewell.wire.langsmith.queries import NOT_ABANDONED
-from gradewell.wire.langsmith.runs import run_out, run_out_v2
+from gradewell.wire.langsmith.runs import ClientRun, run_out, run_out_v2
 from gradewell.wire.times import iso
 from gradewell.workspace.projects import catalog
 from gradewell.workspace.projects.feedback import find_feedback
@@ -169,4 +167,4 @@ def _stats(call: ApiRequest, project: ProjectRecord) -> Fields:
     roots = SpanFilter((project.pk,), roots=True, where=(NOT_ABANDONED,))
     of_whole = find_feedback(call.store, AnnotationFilter(project_pks=[project.pk], of_whole=True))
     whole_stats = feedback_stats(each for each, _ in of_whole)
-    return stats_out(*totals_of(call.store, roots)) | {"session_feedback_stats": whole_stats}
+    return run_stats(call.store, roots) | {"session_feedback_stats": whole_stats}

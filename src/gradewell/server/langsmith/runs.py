@@ -1,18 +1,16 @@
-"""Reading runs and traces, in both versions of the API."""
+"""Routes that read runs and traces, in both versions of the API."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
-from gradewell.records.client_data import ClientRun
 from gradewell.records.filter import Compare, SpanFilter
+from gradewell.records.period import DAY
 from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_projects import require_projects
-from gradewell.server.langsmith.client_runs import find_runs, require_run, totals_of
+from gradewell.server.langsmith.client_runs import find_runs, require_run, run_stats
 from gradewell.server.langsmith.routing import PAGE, V2, ApiRequest, Routes, page_size
 from gradewell.store.datasets.client_datasets import dataset_by_id
 from gradewell.wire.field_reader import FieldReader
-from gradewell.wire.langsmith.projects import stats_out
 from gradewell.wire.langsmith.queries import cursor_of, filter_in, position_in
 from gradewell.wire.langsmith.runs import path_of, run_out, run_out_v2, selected
 from gradewell.workspace.projects.catalog import all_projects
@@ -20,7 +18,7 @@ from gradewell.workspace.projects.catalog import all_projects
 route = Routes()
 
 _PROJECT_FIELDS = ("session", "session_id", "project_id", "project_ids")
-_DAY = 24 * 3600
+_TRACE_TOTALS = ("total_tokens", "total_cost", "first_token_time")
 
 
 @route("POST", "/runs/query", only_reads=True)
@@ -34,7 +32,7 @@ def search(call: ApiRequest) -> object:
 
 @route("POST", "/runs/stats", only_reads=True)
 def stats(call: ApiRequest) -> object:
-    return stats_out(*totals_of(call.store, wanted_by(call, call.body)))
+    return run_stats(call.store, wanted_by(call, call.body))
 
 
 @route("GET", "/runs/{id}")
@@ -44,7 +42,7 @@ def read(call: ApiRequest) -> object:
 
 @route("POST", "/runs/query", V2, only_reads=True)
 def search_v2(call: ApiRequest) -> object:
-    return _page(call, call.body, recent(call), lambda shown, _: shown)
+    return page_of_runs(call, call.body, recent(call))
 
 
 @route("GET", "/runs/{id}", V2)
@@ -59,23 +57,23 @@ def link(call: ApiRequest) -> object:
 
 @route("POST", "/traces/query", V2, only_reads=True)
 def search_traces(call: ApiRequest) -> object:
-    def as_trace(shown: Fields, run: ClientRun) -> Fields:
-        totals = run_out_v2(run, "", ("total_tokens", "total_cost", "first_token_time"))
-        del totals["id"]
-        return {"root_run": shown, "trace_aggregates": totals}
-
-    return _page(call, call.body, replace(recent(call), roots=True), as_trace)
+    page = page_of_runs(call, call.body, replace(recent(call), roots=True), _TRACE_TOTALS)
+    page["items"] = [
+        {"root_run": run, "trace_aggregates": {name: run[name] for name in _TRACE_TOTALS}}
+        for run in page["items"]
+    ]
+    return page
 
 
 @route("GET", "/traces/{id}/runs", V2)
 def read_trace(call: ApiRequest) -> object:
     wanted = wanted_by(call, call.query)
     where = (*wanted.where, Compare("trace_id", "eq", call.id))
-    return _page(call, call.query, replace(wanted, where=where, descending=False), lambda s, _: s)
+    return page_of_runs(call, call.query, replace(wanted, where=where, descending=False))
 
 
 def wanted_by(call: ApiRequest, given: FieldReader) -> SpanFilter:
-    # Reading a run's children, the SDK sends its root's project, which they need not share.
+    # To read a run's children, the SDK sends the root's project. A child may be in another.
     names = _PROJECT_FIELDS[:1] if given.uuid("trace") else _PROJECT_FIELDS
     ids = [identity for name in names for identity in given.uuids(name) or ()]
     pks = [project.pk for project in require_projects(call.store, ids)]
@@ -87,21 +85,19 @@ def wanted_by(call: ApiRequest, given: FieldReader) -> SpanFilter:
 
 
 def recent(call: ApiRequest) -> SpanFilter:
-    """The second version looks back one day unless it is told a time, or what to find."""
+    """The filter of a v2 query, which covers one day unless it gives a start time or ids."""
     wanted = wanted_by(call, call.body)
     exact = ("ids", "trace_id", "trace_ids", "reference_dataset_id", "min_start_time")
     if any(call.body.fields.get(name) for name in exact):
         return wanted
-    return replace(wanted, since=(wanted.until or time.time()) - _DAY)
+    return replace(wanted, since=(wanted.until or time.time()) - DAY)
 
 
-def _page(
-    call: ApiRequest,
-    given: FieldReader,
-    wanted: SpanFilter,
-    item: Callable[[Fields, ClientRun], Fields],
+def page_of_runs(
+    call: ApiRequest, given: FieldReader, wanted: SpanFilter, always: tuple[str, ...] = ()
 ) -> Fields:
+    """A v2 page of runs, with the fields that the client selected and those in `always`."""
     runs, last = find_runs(call.store, wanted, page_size(given), position_in(given))
-    selects = given.texts("selects")
-    items = [item(run_out_v2(run, call.files_at, selects), run) for run in runs]
+    selects = [*always, *(given.texts("selects") or ())]
+    items = [run_out_v2(run, call.files_at, selects) for run in runs]
     return {"items": items, "next_cursor": cursor_of(last)}

@@ -1,18 +1,28 @@
-"""Threads: the traces that share a thread id."""
+"""Routes that read threads: the traces that share a thread id."""
 
 from dataclasses import replace
 
-from gradewell.records.filter import SpanFilter
+from gradewell.records.filter import Compare, SpanFilter
 from gradewell.records.values import Fields
-from gradewell.server.langsmith.client_runs import find_runs, in_thread, threads_of, totals_of
-from gradewell.server.langsmith.routing import V2, ApiRequest, Routes, numbered_page, page_size
-from gradewell.server.langsmith.runs import recent, wanted_by
-from gradewell.wire.langsmith.projects import stats_out
-from gradewell.wire.langsmith.queries import cursor_of, position_in
-from gradewell.wire.langsmith.runs import run_out_v2, thread_ends
+from gradewell.server.langsmith.client_runs import find_runs, run_stats
+from gradewell.server.langsmith.routing import V2, ApiRequest, Routes, numbered_page
+from gradewell.server.langsmith.runs import page_of_runs, recent, wanted_by
+from gradewell.store.traces.search import find_threads
+from gradewell.wire.field_reader import dashed
+from gradewell.wire.langsmith.runs import preview
 from gradewell.wire.times import iso
 
 route = Routes()
+
+# A thread's name for each of the statistics of its root runs.
+_STATS = {
+    **dict.fromkeys(("turns", "count"), "run_count"),
+    **dict.fromkeys(("last_start_time", "max_start_time"), "last_run_start_time"),
+    "min_start_time": "first_start_time",
+    "num_errored_turns": "error_count",
+    "latency_p50_seconds": "latency_p50",
+    "latency_p99_seconds": "latency_p99",
+}
 
 
 @route("POST", "/threads/query", V2, only_reads=True)
@@ -20,54 +30,44 @@ def search(call: ApiRequest) -> object:
     wanted = replace(recent(call), roots=True)
 
     def read(offset: int, limit: int) -> list[Fields]:
-        found = threads_of(call.store, wanted, offset, limit)
-        return [_thread(call, wanted, thread_id) for thread_id in found]
+        with call.store.read() as connection:
+            found = find_threads(connection, wanted, offset, limit)
+        # A thread shows all its turns in the period, not only those that met the conditions.
+        return [_thread(call, replace(wanted, where=()), thread_id) for thread_id in found]
 
     return numbered_page(call.body, read)
 
 
 @route("GET", "/threads/{thread:path}/traces", V2)
 def traces(call: ApiRequest) -> object:
-    query = call.query
-    runs, last = find_runs(call.store, _turns(call), page_size(query), position_in(query))
-    selects = ["trace_id", *(query.texts("selects") or ())]
-    items = [run_out_v2(run, call.files_at, selects) for run in runs]
-    return {"items": items, "next_cursor": cursor_of(last)}
+    turns = _turns(wanted_by(call, call.query), call.request.path_params["thread"])
+    return page_of_runs(call, call.query, turns, always=("trace_id",))
 
 
 @route("GET", "/threads/{thread:path}/stats", V2)
 def stats(call: ApiRequest) -> object:
-    return _stats(call, _turns(call))
+    return _stats(call, _turns(wanted_by(call, call.query), call.request.path_params["thread"]))
 
 
-def _turns(call: ApiRequest) -> SpanFilter:
-    return in_thread(wanted_by(call, call.query), call.request.path_params["thread"])
+def _turns(wanted: SpanFilter, thread_id: str) -> SpanFilter:
+    where = (*wanted.where, Compare("thread_id", "eq", thread_id))
+    return replace(wanted, where=where, roots=True, descending=False)
 
 
 def _stats(call: ApiRequest, turns: SpanFilter) -> Fields:
-    totals, said = totals_of(call.store, turns)
-    return stats_out(totals, said) | {
-        "turns": totals.count,
-        "num_errored_turns": totals.errors,
-        "first_start_time": iso(totals.first_start),
-        "last_start_time": iso(totals.last_start),
-        "last_end_time": iso(totals.last_end),
-        "latency_p50_seconds": totals.latency_p50,
-        "latency_p99_seconds": totals.latency_p99,
-    }
+    found = run_stats(call.store, turns)
+    return found | {name: found[source] for name, source in _STATS.items()}
 
 
 def _thread(call: ApiRequest, wanted: SpanFilter, thread_id: str) -> Fields:
-    """With all its turns in the time asked for, whichever of them met the filter."""
-    turns = in_thread(replace(wanted, where=()), thread_id)
-    figures = _stats(call, turns)
-    ends = (find_runs(call.store, replace(turns, descending=last), 1)[0] for last in (False, True))
-    return (
-        figures
-        | thread_ends([run for runs in ends for run in runs])
-        | {"thread_id": thread_id, "count": figures["turns"]}
-        | {
-            "min_start_time": figures["first_start_time"],
-            "max_start_time": figures["last_start_time"],
-        }
-    )
+    turns = _turns(wanted, thread_id)
+    thread = _stats(call, turns) | {"thread_id": thread_id}
+    for run in find_runs(call.store, turns, 1)[0]:
+        first = run.stored.span
+        thread["first_trace_id"], thread["start_time"] = dashed(first.id), iso(first.start)
+        thread["first_inputs"] = preview(first.inputs)
+    for run in find_runs(call.store, replace(turns, descending=True), 1)[0]:
+        last = run.stored.span
+        thread["trace_id"] = thread["last_trace_id"] = dashed(last.id)
+        thread["last_outputs"], thread["last_error"] = preview(last.outputs), last.error
+    return thread

@@ -2,7 +2,8 @@
 
 from starlette.responses import Response
 
-from gradewell.server.langsmith.routing import ApiRequest, Routes, as_json
+from gradewell.server.errors import RequestError, partly_refused
+from gradewell.server.langsmith.routing import ApiRequest, Routes
 from gradewell.store.attachments import read_attachment
 from gradewell.wire.langsmith.incoming import Delivery, delivery_of
 from gradewell.workspace.projects.feedback import deliver
@@ -28,12 +29,12 @@ INFO = {
 
 
 @route("POST", "/runs/multipart")
-def take_parts(call: ApiRequest) -> Response:
+def take_parts(call: ApiRequest) -> object:
     return take(call, delivery_of(call.parts))
 
 
 @route("POST", "/runs/batch")
-def take_batch(call: ApiRequest) -> Response:
+def take_batch(call: ApiRequest) -> object:
     delivery = Delivery()
     for operation in ("post", "patch"):
         for run in call.body.items(operation) or ():
@@ -42,14 +43,14 @@ def take_batch(call: ApiRequest) -> Response:
 
 
 @route("POST", "/runs")
-def start_run(call: ApiRequest) -> Response:
+def start_run(call: ApiRequest) -> object:
     delivery = Delivery()
     delivery.add_run(call.json, False)
     return take(call, delivery)
 
 
 @route("PATCH", "/runs/{id}")
-def update_run(call: ApiRequest) -> Response:
+def update_run(call: ApiRequest) -> object:
     delivery = Delivery()
     delivery.add_run(call.body.fields | {"id": call.id}, True)
     return take(call, delivery)
@@ -72,9 +73,10 @@ def attachment(call: ApiRequest) -> Response:
     return Response(file.content, headers=headers, media_type=file.mime_type)
 
 
-def take(call: ApiRequest, delivery: Delivery, reply: object = None) -> Response:
-    """What is good is committed first: the SDK never sends a refused request again."""
+def take(call: ApiRequest, delivery: Delivery, reply: object = None) -> object:
+    """Store the valid items before refusing the rest: the SDK never retries a refused request."""
     deliver(call.store, delivery)
     if delivery.refused:
-        return as_json({"detail": delivery.complaint()}, 422)
-    return as_json(reply or {})
+        stored = len(delivery.updates) + len(delivery.feedback)
+        raise RequestError(422, partly_refused(stored, delivery.refused))
+    return reply

@@ -28,7 +28,7 @@ _PAGE_WITH_SPANS = 50
 """Traces can be long, so fewer are held at once."""
 
 _VALUES = slice(SPAN_COLUMNS.index("inputs"), SPAN_COLUMNS.index("outputs") + 1)
-_SPANS = select(*(spans.c[name] for name in SPAN_COLUMNS), spans.c.extras.is_(None))
+_SPANS = select(*(spans.c[name] for name in SPAN_COLUMNS), spans.c.stated.is_(None))
 _TRIALS = select(
     trials.c.revision,
     trials.c.repetition,

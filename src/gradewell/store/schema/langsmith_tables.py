@@ -1,17 +1,12 @@
 """The tables of data that only LangSmith's clients read."""
 
-from sqlalchemy import (
-    Column,
-    Table,
-    Text,
-)
+from sqlalchemy import Column, Table, Text
 
 from gradewell.store.schema.columns import required, schema
 
-# Small things that clients keep here and only read back, by kind: pairwise comparisons, and
-# the settings of feedback keys.
+# Pairwise comparisons and the settings of feedback keys, as JSON in the API's own shapes.
 langsmith_settings = Table(
-    "keepsakes",
+    "langsmith_settings",
     schema,
     Column("kind", Text, primary_key=True),
     Column("id", Text, primary_key=True),

@@ -30,8 +30,9 @@ spans = Table(
     Column("first_token", Double),
     Column("example_uuid", Text),
     Column("metadata", Text),
+    Column("stated", Text),  # see StoredSpan.stated; NULL if gradewell recorded the span itself
     # Last, because SQLite reads through a long value to reach the columns behind it.
-    Column("extras", Text),  # the rest of what a client sent
+    Column("extras", Text),  # fields that only the client's own API reads back
     Column("printed", Text),
     Column("inputs", Text),
     Column("outputs", Text),

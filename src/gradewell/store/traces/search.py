@@ -1,15 +1,15 @@
-"""Finds the spans that a filter describes."""
+"""Finds the spans and traces that a filter describes."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Select, and_, func, null, or_, select, tuple_
 
-from gradewell.records.filter import AllOf, Compare, Condition, Position, SpanFilter
+from gradewell.records.filter import Position, SpanFilter
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Measures
 from gradewell.store.bulk import pages, raw_rows
-from gradewell.store.conditions import SpanConditions, Sql
+from gradewell.store.conditions import SpanConditions, Sql, TraceConditions
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import spans, traces, trials
 from gradewell.store.traces.spans import STORED_COLUMNS, stored_from
@@ -17,35 +17,27 @@ from gradewell.store.traces.spans import STORED_COLUMNS, stored_from
 
 def matching(connection: Connection, wanted: SpanFilter) -> list[Sql]:
     """The filter as conditions on `spans`, for any query that selects from or joins that table."""
-    c = spans.c
-    where = [_conditions(connection).sql(condition) for condition in wanted.where]
-    if wanted.project_pks:
-        # SQLite would walk the whole project for its order, unless `+ 0` hides that index.
-        project = c.experiment_pk + 0 if any(map(_finds_few, wanted.where)) else c.experiment_pk
-        where.append(project.in_(wanted.project_pks))
-    if wanted.roots is not None:
-        where.append(c.parent_id.is_(None) if wanted.roots else c.parent_id.is_not(None))
-    if wanted.since is not None:
-        where.append(c.started_at >= wanted.since)
-    if wanted.until is not None:
-        where.append(c.started_at <= wanted.until)
-    return where
+    return SpanConditions(connection).of_filter(wanted)
 
 
-def _finds_few(condition: Condition) -> bool:
-    match condition:
-        case AllOf(parts):
-            return any(map(_finds_few, parts))
-        case Compare("id" | "trace_id" | "thread_id" | "example_uuid", "eq" | "in"):
-            return True
-    return False
+def find_trace_ids(
+    connection: Connection, wanted: SpanFilter, offset: int, limit: int
+) -> list[str]:
+    """One page of the traces that clients sent."""
+    conditions = TraceConditions(connection)
+    key = conditions.column(wanted.sort)
+    order = key.desc() if wanted.descending else key.asc()
+    query = select(traces.c.id).where(*conditions.of_filter(wanted))
+    # NULLS LAST would stop the index of start times from giving the order.
+    query = query.order_by(order if wanted.sort == "start" else order.nulls_last())
+    return list(connection.scalars(query.offset(offset).limit(limit)))
 
 
 def find_spans(
     connection: Connection, wanted: SpanFilter, limit: int, after: Position | None = None
 ) -> tuple[list[StoredSpan], Position | None]:
     """One page, and the position to ask for the next one after, if there is more."""
-    key = _conditions(connection).column(wanted.sort)
+    key = SpanConditions(connection).column(wanted.sort)
     key = key if wanted.sort == "start" else func.coalesce(key, -1)
     query = select(key, *(spans.c[name] for name in STORED_COLUMNS))
     query = query.where(*matching(connection, wanted)).limit(limit + 1)
@@ -77,10 +69,6 @@ def add_measures(connection: Connection, found: list[StoredSpan]) -> None:
                 roots[row[0]].revision, roots[row[0]].measures = row[1], Measures(*row[2:])
 
 
-def _conditions(connection: Connection) -> SpanConditions:
-    return SpanConditions(connection.dialect.name == "sqlite")
-
-
 def ids_matching(connection: Connection, wanted: SpanFilter) -> Select[*tuple[Any, ...]]:
     return select(spans.c.id).where(*matching(connection, wanted)).correlate(None)
 
@@ -89,7 +77,7 @@ def span_figures(connection: Connection, wanted: SpanFilter) -> Sequence[Any]:
     """For each span that the filter finds, a row of its ids, status, times, tokens and cost."""
     spent = ("input_tokens", "output_tokens", "cost", "unpriced_calls")
     names = ("id", "trace_id", "status", "start", "end", *spent)
-    column = _conditions(connection).column
+    column = SpanConditions(connection).column
     query = select(*(column(name).label(name) for name in names))
     return connection.execute(query.where(*matching(connection, wanted))).all()
 

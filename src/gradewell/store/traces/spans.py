@@ -14,7 +14,7 @@ from gradewell.store.bulk import Lookup, Row, insert_rows, replacing
 from gradewell.store.rows import SPAN_COLUMNS, span_from, span_row
 from gradewell.store.schema import experiments, spans
 
-STORED_COLUMNS = ("example_uuid", "extras", *SPAN_COLUMNS)
+STORED_COLUMNS = ("example_uuid", "extras", "stated", *SPAN_COLUMNS)
 _STORED = select(*(spans.c[name] for name in STORED_COLUMNS))
 _IS_CHILD = spans.c.parent_id.is_not(None)
 _BY_ID, _BY_TRACE = Lookup(_STORED, spans.c.id), Lookup(_STORED.where(_IS_CHILD), spans.c.trace_id)
@@ -24,11 +24,13 @@ _REPLACE_SPAN = replacing(name for name in STORED_COLUMNS if name != "printed")
 
 def stored_from(row: Row) -> StoredSpan:
     """From a row of `STORED_COLUMNS`."""
-    return StoredSpan(span_from(row[2:]), row[3], row[0], loads(row[1]) if row[1] else {})
+    return StoredSpan(
+        span_from(row[3:]), row[4], row[0], loads(row[1] or "{}"), loads(row[2] or "{}")
+    )
 
 
 def read_spans(connection: Connection, ids: Iterable[str]) -> dict[str, StoredSpan]:
-    return {row[2]: stored_from(row) for row in _BY_ID(connection, ids)}
+    return {row[3]: stored_from(row) for row in _BY_ID(connection, ids)}
 
 
 def read_children(connection: Connection, trace_ids: Iterable[str]) -> Iterator[StoredSpan]:
@@ -49,7 +51,7 @@ def write_spans(connection: Connection, stored: Iterable[StoredSpan]) -> None:
             )
         row = span_row(span, each.project_pk)
         padding = (None,) * (len(SPAN_COLUMNS) - len(row))
-        rows.append((each.example_uuid, dumps(each.extras), *row, *padding))
+        rows.append((each.example_uuid, dumps(each.extras), dumps(each.stated), *row, *padding))
     insert_rows(connection, spans, STORED_COLUMNS, rows, _REPLACE_SPAN)
 
 

@@ -9,12 +9,11 @@ from gradewell.records.client_data import (
     ClientDataset,
     ClientExample,
     ExampleChange,
-    Links,
 )
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetVersion
 from gradewell.records.ids import new_id
-from gradewell.records.span_update import Attachment
+from gradewell.records.span_update import Attachment, Links
 from gradewell.records.values import Fields, dumps, loads
 from gradewell.wire.field_reader import FieldReader, contains, dashed, json_in, uuid_in
 from gradewell.wire.langsmith.filters import parse_example_filter

@@ -1,4 +1,4 @@
-"""Runs and feedback as the SDK writes them."""
+"""Parses the runs and feedback that the SDK sends."""
 
 import math
 import time
@@ -14,6 +14,7 @@ from gradewell.records.score import Scale
 from gradewell.records.span import SpanKind
 from gradewell.records.span_update import Attachment, SpanUpdate
 from gradewell.records.values import Fields, as_text, storable
+from gradewell.wire.client_metadata import read_client_metadata
 from gradewell.wire.field_reader import FieldReader, json_in, uuid_in
 from gradewell.wire.multipart import Part
 from gradewell.wire.shapes import as_dict, as_list, text_of
@@ -26,12 +27,11 @@ SCALE = "gradewell_scale"
 """The field of a source's metadata in which `push` says what a key's values mean."""
 _KEPT_OF_RUN = ("dotted_order", "events", "serialized")
 _KEPT_OF_FEEDBACK = ("trace_id", "extra", "feedback_config", "feedback_group_id", THREAD)
-_REASONS_SHOWN = 5
 
 
 @dataclass(slots=True)
 class Delivery:
-    """What one request holds. A bad item is set aside, and costs the others nothing."""
+    """The runs and feedback of one request. A bad item is refused, and the others are kept."""
 
     updates: list[SpanUpdate] = field(default_factory=list)
     feedback: list[tuple[Feedback, str | None]] = field(default_factory=list)
@@ -50,11 +50,6 @@ class Delivery:
             self.feedback.append((feedback_in(given), given.uuid("session_id")))
         except BadInput as error:
             self.refused.append(f"Feedback {as_dict(fields).get('id')!s:.36}: {error}")
-
-    def complaint(self) -> str:
-        kept = len(self.updates) + len(self.feedback)
-        reasons = " ".join(self.refused[:_REASONS_SHOWN])
-        return f"{kept} stored, {len(self.refused)} refused. {reasons}"
 
 
 def delivery_of(parts: Iterable[Part]) -> Delivery:
@@ -114,7 +109,7 @@ def update_in(run: FieldReader, is_update: bool, files: tuple[Attachment, ...] =
         error = "Error"
     outputs = _as_fields(fields.get("outputs"), "output")
     tags = run.items("tags")
-    return SpanUpdate(
+    update = SpanUpdate(
         identity,
         is_update,
         run.short("session_name"),
@@ -135,10 +130,13 @@ def update_in(run: FieldReader, is_update: bool, files: tuple[Attachment, ...] =
         extras=extras,
         attachments=files,
     )
+    parameters = as_dict(extra.get("invocation_params"))
+    read_client_metadata(update, text_of(parameters, "model", "model_name"))
+    return update
 
 
 def ids_in(dotted_order: str) -> list[str]:
-    """A run's ancestors, root first, and then itself."""
+    """The ids of a run's ancestors, root first, and then its own."""
     return [uuid_in(part.partition("Z")[2], "`dotted_order`") for part in dotted_order.split(".")]
 
 

@@ -5,7 +5,6 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from gradewell.records.client_data import Totals
 from gradewell.records.experiment import SdkOrigin
 from gradewell.records.feedback import Feedback
 from gradewell.records.ids import new_id
@@ -77,21 +76,6 @@ def project_out(project: ProjectRecord, dataset_id: str | None, version_at: floa
         "end_time": iso(project.ended_at),
         "extra": project.extras | {"metadata": metadata},
         "reference_dataset_id": dashed(dataset_id),
-    }
-
-
-def stats_out(totals: Totals, said: Iterable[Feedback]) -> Fields:
-    return {
-        "run_count": totals.count,
-        "error_rate": totals.errors / totals.count if totals.count else None,
-        "latency_p50": totals.latency_p50,
-        "latency_p99": totals.latency_p99,
-        "prompt_tokens": totals.input_tokens,
-        "completion_tokens": totals.output_tokens,
-        "total_tokens": totals.input_tokens + totals.output_tokens,
-        "total_cost": totals.cost,
-        "last_run_start_time": iso(totals.last_start),
-        "feedback_stats": feedback_stats(said),
     }
 
 

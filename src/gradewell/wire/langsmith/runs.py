@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from gradewell.records.client_data import ClientRun
 from gradewell.records.errors import BadInput
+from gradewell.records.feedback import Feedback
+from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
+from gradewell.records.span_update import Links, StoredSpan
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.field_reader import dashed
 from gradewell.wire.langsmith.examples import links_out
 from gradewell.wire.langsmith.incoming import ids_in
 from gradewell.wire.langsmith.projects import feedback_stats
 from gradewell.wire.shapes import as_dict
-from gradewell.wire.span_updates import update_of
 from gradewell.wire.times import iso
 
 _REQUIRED = ("id", "name", "run_type", "start_time", "trace_id")
@@ -25,15 +27,28 @@ _USAGE_NAMES = {
 _PREVIEW = 200
 
 
+@dataclass(slots=True)
+class ClientRun:
+    """A stored span, with the related records that a run shows."""
+
+    stored: StoredSpan
+    project: ProjectRecord
+    example_uuid: str | None
+    ancestors: list[Span]
+    """Root first. Empty if the client sent a `dotted_order`."""
+    feedback: list[Feedback]
+    attachments: Links
+
+
 def path_of(run: ClientRun) -> str:
-    """Of its page."""
+    """The path of the run's page."""
     return f"/projects/p/{dashed(run.project.id)}/r/{dashed(run.stored.span.id)}"
 
 
 def run_out(run: ClientRun, files_at: str) -> Fields:
-    span, sent = run.stored.span, update_of(run.stored, run.project.id)
+    span, sent = run.stored.span, run.stored.as_update(run.project.id)
     metadata, tags = dict(sent.metadata or {}), sent.tags
-    if not run.stored.extras and isinstance(metadata.get("tags"), list):  # gradewell recorded it
+    if not sent.extras and isinstance(metadata.get("tags"), list):  # gradewell recorded it
         tags = metadata.pop("tags")
     order = sent.extras.get("dotted_order") or ".".join(map(segment_of, [*run.ancestors, span]))
     unfailed = "pending" if span.end is None else "success"
@@ -124,18 +139,3 @@ def _ancestry(dotted_order: str, span: Span) -> list[str]:
         if above := ids_in(dotted_order)[:-1]:
             return above
     return [span.parent_id] if span.parent_id else []
-
-
-def thread_ends(turns: list[ClientRun]) -> Fields:
-    """What a thread's first and last turns say of it."""
-    if not turns:
-        return {}
-    first, last = turns[0].stored.span, turns[-1].stored.span
-    return {
-        "first_trace_id": dashed(first.id),
-        "first_inputs": preview(first.inputs),
-        **dict.fromkeys(("trace_id", "last_trace_id"), dashed(last.id)),
-        "last_outputs": preview(last.outputs),
-        "last_error": last.error,
-        "start_time": iso(first.start),
-    }

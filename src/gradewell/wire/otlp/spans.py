@@ -1,4 +1,4 @@
-"""An exported span, in whichever encoding it came, as an update."""
+"""Converts a decoded OTLP span to a span update."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,11 +8,10 @@ from gradewell.records.errors import BadInput
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate
 from gradewell.records.values import Fields, as_text
+from gradewell.wire.client_metadata import read_client_metadata
 from gradewell.wire.field_reader import FieldReader
-from gradewell.wire.langsmith.incoming import Delivery
 from gradewell.wire.otel import describe_span
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of
-from gradewell.wire.span_updates import REMOTE_PARENT
 from gradewell.wire.times import iso
 
 ERROR_STATUS = 2
@@ -26,7 +25,7 @@ _SERVICE = "service.name"
 
 @dataclass(slots=True)
 class Exported:
-    """Times are in nanoseconds, and attributes are plain JSON values."""
+    """A decoded span. Times are in nanoseconds, and attributes are plain JSON values."""
 
     trace_id: bytes
     span_id: bytes
@@ -45,17 +44,19 @@ class Exported:
     scope: str
 
 
-def delivery_of(spans: Iterable[Exported | BadInput], project: str | None) -> Delivery:
-    """`project` is for the spans that name none. An error stands for a span that can't be read."""
-    delivery = Delivery()
+def updates_of(
+    spans: Iterable[Exported | BadInput], project: str | None
+) -> tuple[list[SpanUpdate], list[str]]:
+    """The valid spans, and why each other one is refused. `project` is the default project."""
+    updates, refused = [], []
     for number, each in enumerate(spans, 1):
         try:
-            if isinstance(each, BadInput):
+            if isinstance(each, BadInput):  # it could not be decoded
                 raise each
-            delivery.updates.append(_update(each, project))
+            updates.append(_update(each, project))
         except BadInput as error:
-            delivery.refused.append(f"Span {number}: {error}")
-    return delivery
+            refused.append(f"Span {number}: {error}")
+    return updates, refused
 
 
 def _update(sent: Exported, project: str | None) -> SpanUpdate:
@@ -82,7 +83,7 @@ def _update(sent: Exported, project: str | None) -> SpanUpdate:
     describe_span(span, attributes, events, failure=sent.failure, scope=sent.scope)
     update, given = SpanUpdate.of_span(span), FieldReader(attributes)
     if span.parent_id and _has_remote_parent(sent):
-        update.parent_id, update.extras[REMOTE_PARENT] = None, span.parent_id
+        update.parent_id, update.remote_parent_id = None, span.parent_id
     update.project_id = given.uuid("langsmith.trace.session_id")
     update.example_uuid = given.uuid("langsmith.reference_example_id")
     named = given.short(_SPAN_PROJECT) or project
@@ -91,6 +92,7 @@ def _update(sent: Exported, project: str | None) -> SpanUpdate:
         update.thread_id = as_text(thread)
     update.metadata = _metadata(span.metadata or {}, sent, is_entry=update.parent_id is None)
     update.tags = _tags(attributes)
+    read_client_metadata(update)
     if sent.events:
         update.extras["events"] = [
             {"name": name, "time": iso(moment / 1e9), "kwargs": fields}
@@ -106,7 +108,7 @@ def _has_remote_parent(sent: Exported) -> bool:
 
 
 def _metadata(rest: Fields, sent: Exported, *, is_entry: bool) -> Fields:
-    """The process is described once, on the span by which the trace entered it."""
+    """The span's metadata. Only the first span in a process keeps all the resource attributes."""
     if is_entry:
         metadata = dict(sent.resource)
     else:

@@ -3,13 +3,9 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from uuid import UUID
 
 from gradewell.analysis.measures import measure
-from gradewell.models.prices import cost_of
-from gradewell.records.errors import BadInput
 from gradewell.records.feedback import Feedback
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
 from gradewell.records.span import Span
@@ -25,8 +21,7 @@ from gradewell.store.experiments.arrivals import Arrival, write_trials
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
-from gradewell.wire.span_updates import CLIENT_TRACE_ID, outcome_of, span_of, update_of
-from gradewell.wire.times import seconds_of
+from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
 
@@ -66,12 +61,13 @@ def refresh_traces(
     for root in roots:
         project, span = projects[root.project_pk], root.span
         measures = _measured(span, members[span.id]) if span.id in members else Measures()
-        status, error_kind = outcome_of(span, project.origin)
-        alias = root.extras.get(CLIENT_TRACE_ID)
+        status, error_kind = outcome_of(root, is_test=project.origin == "sdk_tests")
+        alias = root.stated.get("trace_id")
         measured.append(Measured(span, project, status, error_kind, alias, measures))
         if project.is_from_sdk and root.example_uuid:
+            as_of = root.stated.get("example_as_of")
             arrival = Arrival(
-                span.id, span.name, root.example_uuid, _as_of(span), status, error_kind, measures
+                span.id, span.name, root.example_uuid, as_of, status, error_kind, measures
             )
             arrivals[project.pk].append(arrival)
     write_traces(connection, measured)
@@ -86,8 +82,7 @@ def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[st
     homes = _homes(connection, merged, trace_of)
     fresh = {}
     for key, update in merged.items():
-        fresh[key] = span_of(update, trace_of[key], homes[key])
-        _price(fresh[key].span)
+        fresh[key] = complete_span(update, trace_of[key], homes[key])
         if update.attachments:
             attach_to_span(connection, key, homes[key], update.attachments)
     stored_spans.move_children(connection, moves, homes)
@@ -107,13 +102,13 @@ def _merged(connection: Connection, updates: Sequence[SpanUpdate]) -> dict[str, 
     def recall(ids: Iterable[str]) -> None:
         earlier = stored_spans.read_spans(connection, set(ids) - merged.keys())
         homes = projects_by(connection, "pk", (each.project_pk for each in earlier.values()))
-        merged.update({key: update_of(e, homes[e.project_pk].id) for key, e in earlier.items()})
+        merged.update({key: e.as_update(homes[e.project_pk].id) for key, e in earlier.items()})
         were_roots.extend(key for key, each in earlier.items() if each.span.parent_id is None)
 
     recall(update.id for update in updates)
     for update in updates:
         if update.id in merged:
-            merged[update.id].absorb(update)
+            merged[update.id].merge(update)
         else:
             merged[update.id] = update.copy()
     settle_roots(connection, merged, recall)
@@ -153,12 +148,6 @@ def _projects_of(
     return projects
 
 
-def _price(span: Span) -> None:
-    usage = span.usage
-    if usage and usage.cost is None and usage.input_tokens + usage.output_tokens:
-        span.usage = replace(usage, cost=cost_of(span.model, span.provider, usage))
-
-
 def _measured(root: Span, children: dict[str, Span]) -> Measures:
     try:
         return measure([root, *sorted(children.values(), key=lambda span: (span.start, span.id))])
@@ -166,12 +155,6 @@ def _measured(root: Span, children: dict[str, Span]) -> Measures:
         # Whatever shape a client's values have, they must not cost the batch.
         logging.getLogger(__name__).exception("Can't count the calls of trace %s.", root.id)
         return Measures((root.end or root.start) - root.start)
-
-
-def _as_of(root: Span) -> float | None:
-    with suppress(BadInput):
-        return seconds_of((root.metadata or {}).get("example_version"))
-    return None
 
 
 def _start(stored: StoredSpan) -> float:

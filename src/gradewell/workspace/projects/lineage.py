@@ -7,27 +7,27 @@ from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import Connection
 from gradewell.store.traces.catalog import roots_by_alias
 from gradewell.store.traces.spans import read_spans
-from gradewell.wire.span_updates import REMOTE_PARENT
 
 
 def settle_roots(
     connection: Connection, merged: dict[str, SpanUpdate], recall: Callable[[Iterable[str]], object]
 ) -> None:
-    """A span whose parent is in another process stands in as its trace's root, since that process
-    may never report. It steps down for a true root, or an earlier one like itself.
+    """Leave each trace with one root.
 
+    A span whose parent is in another process counts as the root, because that process may never
+    send its spans. It gets its parent back when a true root, or an earlier such span, arrives.
     `recall` adds stored spans to `merged`.
     """
     if not (claimed := {p.trace_id or "" for p in merged.values() if _is_aliased_root(p)}):
         return
     recall(roots_by_alias(connection, claimed).values())
-    rivals = defaultdict(list)
+    candidates = defaultdict(list)
     for update in filter(_is_aliased_root, merged.values()):
-        rivals[update.trace_id].append(update)
-    for updates in rivals.values():
-        updates.sort(key=lambda each: (REMOTE_PARENT in each.extras, each.start or 0, each.id))
+        candidates[update.trace_id].append(update)
+    for updates in candidates.values():
+        updates.sort(key=lambda each: (bool(each.remote_parent_id), each.start or 0, each.id))
         for update in updates[1:]:
-            update.parent_id = update.extras.get(REMOTE_PARENT)
+            update.parent_id = update.remote_parent_id
 
 
 def _is_aliased_root(update: SpanUpdate) -> bool:
@@ -37,9 +37,10 @@ def _is_aliased_root(update: SpanUpdate) -> bool:
 def traces_of(
     connection: Connection, merged: dict[str, SpanUpdate]
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Each span's root, and by the id that they waited under, the root of spans that came early.
+    """The root of each span, and the root that replaces each temporary trace id.
 
-    A span whose root is unknown waits under the client's trace id, or its highest known ancestor.
+    While a span's root is unknown, its temporary trace id is the client's, or else the id of its
+    highest known ancestor.
     """
     children = [update for update in merged.values() if update.parent_id]
     roots = [update for update in merged.values() if not update.parent_id]
@@ -47,7 +48,7 @@ def traces_of(
     named = {update.trace_id for update in children if update.trace_id} | claimed.keys()
     aliases = claimed | roots_by_alias(connection, named - merged.keys())
     for key in (*merged, *read_spans(connection, aliases)):
-        aliases.pop(key, None)  # an id that is a span's own stands for no other
+        aliases.pop(key, None)  # a span's own id is never an alias
     moved = {old: aliases[old] for old in claimed if old in aliases}
     trace_of = {root.id: root.id for root in roots}
     trace_of |= {c.id: aliases.get(c.trace_id, c.trace_id) for c in children if c.trace_id}

@@ -20,24 +20,24 @@ from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.search import add_measures
 from gradewell.store.traces.spans import read_spans
 from gradewell.wire.field_reader import uuid_in
-from gradewell.wire.span_updates import outcome_of
 from gradewell.workspace.datasets.dataset import Dataset
+from gradewell.workspace.projects.completion import outcome_of
 
 SOURCE = "source_trace"
-"""The metadata field of an example that names the trace which it came from."""
+"""The metadata field of an example that holds the id of its trace."""
 
 
 def trials_of(
     connection: Connection, ids: Sequence[str], *, with_spans: bool, to_grade: bool = False
 ) -> list[Trial]:
-    """Of the spans among these that are still stored. Only those to grade hold credentials."""
+    """The stored traces with these ids, as trials. Credentials are hidden unless `to_grade`."""
     stored = read_spans(connection, ids)
     found = [stored[identity] for identity in ids if identity in stored]
     add_measures(connection, found)
     needed = (each.span.id for each in found if with_spans or not _has_content(each.span))
     traces, trials = read_traces(connection, needed), []
     for each in found:
-        root, (status, error_kind) = each.span, outcome_of(each.span, None)
+        root, (status, error_kind) = each.span, outcome_of(each)
         spans = traces.get(root.id, [root])
         if not to_grade:
             root, *spans = shown_spans([root, *spans])
@@ -51,7 +51,7 @@ def trials_of(
 
 
 def find_trace(store: Store, reference: str) -> Trial:
-    """With its spans and scores, by a span's id or by OpenTelemetry's id of the trace."""
+    """A trace with its spans and scores, by a span's id or OpenTelemetry's trace id."""
     identity = uuid_in(str(reference).strip(), "A trace's id")
     with store.read() as connection:
         ids = [identity, *roots_by_alias(connection, [identity]).values()]
@@ -72,7 +72,7 @@ def add_traces(
     outputs: object = None,
     splits: Sequence[str] = (),
 ) -> Dataset:
-    """Add each as an example, to a dataset that is made if need be. Its `notes` say how."""
+    """Add traces to a dataset, which is created if needed. Its `notes` explain each reference."""
     if not references:
         raise BadInput("Name at least one trace.")
     examples, notes = {}, []

@@ -9,10 +9,10 @@ from typing import Any
 from uuid import UUID
 
 from gradewell.files.limits import check_depth
-from gradewell.records.client_data import ClientDataset, ClientExample, ExampleChange, Links
+from gradewell.records.client_data import ClientDataset, ClientExample, ExampleChange
 from gradewell.records.errors import BadInput, Conflict, NotFound
 from gradewell.records.example import DatasetVersion, Example
-from gradewell.records.span_update import Attachment
+from gradewell.records.span_update import Attachment, Links
 from gradewell.records.values import Fields, canonical
 from gradewell.store.attachments import add_attachments, files_of_span
 from gradewell.store.database import Connection, Store

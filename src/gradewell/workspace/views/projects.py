@@ -2,47 +2,84 @@
 
 from gradewell.analysis.traffic import ProjectReport
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.filter import (
+    TRACE_SORTS,
+    AllOf,
+    AnyOf,
+    Compare,
+    Condition,
+    Mentions,
+    Not,
+    Related,
+    SpanFilter,
+)
 from gradewell.records.score import Score
 from gradewell.records.trial import Trial
 from gradewell.store.annotations.feedback import feedback_on
 from gradewell.store.annotations.feedback_scores import is_score
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
-from gradewell.store.graders import newest_graders
-from gradewell.store.traces.trace_lists import SHOWS, SORTS, TraceFilter, trace_ids
+from gradewell.store.graders import StoredGrader, newest_graders
+from gradewell.store.traces.search import find_trace_ids
 from gradewell.workspace.projects.project import Project
 from gradewell.workspace.projects.traces import trials_of
 from gradewell.workspace.views.paging import Page, search_words
 from gradewell.workspace.views.trial_list import PAGE_SIZE, TrialQuery
 
+_SHOWS = ("all", "failed", "passed", "errors", "labelled")
+
 
 def matching_ids(
     project: Project, report: ProjectReport, query: TrialQuery, offset: int, limit: int
 ) -> list[str]:
-    """Of the traces in the report's period."""
+    """One page of the ids of the traces in the report's period."""
     sort, show, trends = (
         query.sort or "-start",
         query.show or "all",
         report.feedback | report.scores,
     )
-    for asked, known, what in ((sort.lstrip("-"), SORTS, "order"), (show, SHOWS, "filter")):
+    for asked, known, what in ((sort.lstrip("-"), TRACE_SORTS, "order"), (show, _SHOWS, "filter")):
         if asked not in known:
             raise BadInput(f"There is no {what} `{asked}`. {did_you_mean(asked, known)}")
-    failing = {
-        key: float(trend.lower_is_better)
-        for key, trend in trends.items()
-        if trend.kind == "pass_fail" and query.key in ("", key)
-    }
-    wanted = TraceFilter(
-        report.total.start,
-        report.total.end,
-        show,
-        failing,
-        search_words(query.q),
-        sort.lstrip("-"),
-        sort.startswith("-"),
-    )
     with project.store.read() as connection:
-        return trace_ids(connection, project.record, wanted, offset, limit)
+        graders = newest_graders(connection, project.record)
+
+        def has_result(*, passed: bool) -> Condition:
+            tests = (
+                _has_score(key, graders.get(key), passed != trend.lower_is_better)
+                for key, trend in trends.items()
+                if trend.kind == "pass_fail" and query.key in ("", key)
+            )
+            return AnyOf(tuple(tests))
+
+        crashed, fails = Compare("status", "eq", "error"), has_result(passed=False)
+        shows: dict[str, tuple[Condition, ...]] = {
+            "all": (),
+            "failed": (AnyOf((crashed, fails)),),
+            "passed": (Compare("status", "eq", "success"), has_result(passed=True), Not(fails)),
+            "errors": (crashed,),
+            "labelled": (Compare("labelled", "eq", True),),
+        }
+        where = Compare("start", "lt", report.total.end), *shows[show]
+        wanted = SpanFilter(
+            (project.record.pk,),
+            since=report.total.start,
+            where=(*where, *map(_mentions, search_words(query.q))),
+            sort=sort.lstrip("-"),
+            descending=sort.startswith("-"),
+        )
+        return find_trace_ids(connection, wanted, offset, limit)
+
+
+def _has_score(key: str, grader: StoredGrader | None, value: bool) -> Condition:
+    """The latest grader of the key gave this value. For a key with no grader, a user did."""
+    whose = Compare("grader", "eq", grader.pk) if grader else Compare("key", "eq", key)
+    return Related("feedback", AllOf((whose, Compare("score", "eq", value))))
+
+
+def _mentions(word: str) -> Condition:
+    """The word is in the root, or in any span if the root is only an empty HTTP request."""
+    below = AllOf((Compare("has_content", "eq", False), Related("trace", Mentions(word))))
+    return Related("root", AnyOf((Mentions(word), below)))
 
 
 def list_traces(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from gradewell.analysis.summaries.summary import Summary
-from gradewell.records.client_data import Links
 from gradewell.records.errors import NotFound
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.feedback import Feedback
@@ -11,6 +10,7 @@ from gradewell.records.hiding import shown_spans
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import Label
 from gradewell.records.span import Span
+from gradewell.records.span_update import Links
 from gradewell.records.transcript import Transcript
 from gradewell.records.trial import Trial
 from gradewell.store import browsing

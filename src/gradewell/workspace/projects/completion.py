@@ -1,0 +1,103 @@
+"""Builds a span from a client's merged updates, and infers the fields that they left out."""
+
+import re
+import time
+from dataclasses import replace
+
+from gradewell.models.prices import cost_of
+from gradewell.records.span import Span
+from gradewell.records.span_update import SpanUpdate, StoredSpan, with_entries
+from gradewell.records.trial import Status
+from gradewell.records.values import Fields
+from gradewell.wire.shapes import as_dict, as_list, text_of
+from gradewell.wire.trace import CALL_ID, GRAPH_STEP
+from gradewell.wire.usage import ResponseInfo, receipt_of
+
+_INFERRED = ("trace_id", "name", "kind", "start", "model", "provider", "usage")
+_NOT_IN_SPAN = ("example_as_of", "skipped", "remote_parent_id")
+_ERROR_KIND = re.compile(r"\s*(?:\w+\.)*([A-Z]\w{0,80})(?:[(:]|$)")
+_FAILED_TESTS = ("AssertionError", "Failed")
+
+
+def complete_span(update: SpanUpdate, trace_id: str, project_pk: int) -> StoredSpan:
+    """The span to store. `trace_id` is the id of the trace's root, as far as that is known."""
+    span = Span(
+        update.id,
+        trace_id,
+        update.parent_id,
+        update.name or "",
+        update.kind or "chain",
+        update.start or update.end or time.time(),
+        update.end,
+        update.inputs,
+        update.outputs,
+        update.error,
+        update.thread_id,
+        update.model,
+        update.provider,
+        update.usage,
+        update.first_token,
+        update.metadata,
+    )
+    metadata = update.metadata or {}
+    entries: Fields = {} if update.tags is None else {"tags": update.tags}
+    if span.kind in ("llm", "embedding"):
+        response_id = _describe_call(span)
+        if response_id and CALL_ID not in metadata:
+            entries[CALL_ID] = response_id
+    # All spans inside a LangGraph node inherit its step. Only the node itself should have it.
+    if GRAPH_STEP in metadata and update.tags is not None and not _is_node(update.tags):
+        entries[GRAPH_STEP] = None
+    stated = {
+        name: value for name in _INFERRED if (value := getattr(update, name)) != getattr(span, name)
+    }
+    stated |= {name: value for name in _NOT_IN_SPAN if (value := getattr(update, name))}
+    if not update.names_a_project:
+        stated["project_id"] = None
+    if entries:
+        stated["metadata"] = {name: metadata.get(name) for name in entries}
+        span.metadata = with_entries(metadata, entries)
+    if (usage := span.usage) and usage.cost is None and usage.input_tokens + usage.output_tokens:
+        span.usage = replace(usage, cost=cost_of(span.model, span.provider, usage))
+    return StoredSpan(span, project_pk, update.example_uuid, update.extras, stated)
+
+
+def outcome_of(stored: StoredSpan, *, is_test: bool = False) -> tuple[Status, str | None]:
+    """The status of a root's trace, and the kind of its error."""
+    root = stored.span
+    if is_test and stored.stated.get("skipped"):
+        return Status.SKIPPED, None
+    if root.error is None:
+        return Status.MISSING if root.end is None else Status.DONE, None
+    named = _ERROR_KIND.match(root.error)
+    kind = named[1] if named else "Error"
+    if is_test and kind == "Skipped":
+        return Status.SKIPPED, None
+    if is_test and (root.outputs or kind in _FAILED_TESTS):
+        return Status.DONE, None  # the target answered, and the test failed that answer
+    return Status.FAILED, kind
+
+
+def _describe_call(span: Span) -> str | None:
+    """Set a model call's usage, model and provider from its response. Return the response's id."""
+    response = _response_in(span.outputs or {})
+    requested = text_of({**(span.inputs or {}), **(span.metadata or {})}, "model", "model_name")
+    # The provider's response names the exact model. The request may name only an alias.
+    exact = response.model if response.usage else None
+    span.model = exact or span.model or response.model or requested
+    span.usage = span.usage or response.usage
+    span.provider = span.provider or response.provider
+    return response.response_id
+
+
+def _response_in(outputs: Fields) -> ResponseInfo:
+    """LangChain reports its reply as the first generation of the first prompt."""
+    first: object = outputs.get("generations")
+    while generations := as_list(first):
+        first = generations[0]
+    response = receipt_of(as_dict(as_dict(first).get("message"))) if first else ResponseInfo()
+    return response if response.usage else receipt_of(outputs)
+
+
+def _is_node(tags: list[str]) -> bool:
+    return any(tag.startswith("graph:step:") for tag in tags)
