@@ -10,7 +10,7 @@ from support.commands import gradewell, write
 from support.examples import run, same
 
 import gradewell as gw
-from gradewell.engine.settings import Limits
+from gradewell.engine.options import RunOptions
 from gradewell.engine.targets import as_target
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerProcess
@@ -132,7 +132,7 @@ def test_a_closure_travels_and_one_that_cannot_is_refused():
 
 
 def test_a_worker_without_the_projects_files_gets_its_code():
-    payload = TargetPayload.of(as_target("spread_agent.py:answer"), Limits(workers=1))
+    payload = TargetPayload.of(as_target("spread_agent.py:answer"), RunOptions(workers=1))
     Path("spread_agent.py").unlink()
     worker = WorkerProcess(payload)
     trial = worker.submit(gw.Example({"question": "q0"}), 0).result(timeout=60).trial

@@ -6,27 +6,27 @@ from gradewell.records.errors import BadInput
 from gradewell.records.trial import Status
 from gradewell.reports.terminal import err, note
 from gradewell.workspace.experiments.hints import resume_hint
-from gradewell.workspace.runs.work import Prepared
+from gradewell.workspace.runs.run import Run
 
 
-def conclude(prepared: Prepared, experiment: Experiment, reason: str | None = None) -> Experiment:
+def conclude(run: Run, experiment: Experiment, reason: str | None = None) -> Experiment:
     """Refuse an evaluator that applied to nothing, and say how the work ended."""
     if reason:
         note(f"Stopped: {reason}. {resume_hint(experiment)}", "yellow")
-    if prepared.work.summary or not (reason or prepared.each_has_graded):
+    if run.summary or not (reason or run.each_has_graded):
         results = experiment.results()
         if not reason:
-            _require_each_applied(prepared, experiment, results)
-        if prepared.work.summary:
+            _require_each_applied(run, experiment, results)
+        if run.summary:
             err().print(experiment.draw(results))
-    if prepared.work.gate is not None:
-        prepared.work.gate.enforce(experiment, show=prepared.work.summary)
+    if run.gate is not None:
+        run.gate.enforce(experiment, show=run.summary)
     return experiment
 
 
-def _require_each_applied(prepared: Prepared, experiment: Experiment, results: Results) -> None:
+def _require_each_applied(run: Run, experiment: Experiment, results: Results) -> None:
     done = results.status == Status.DONE
-    for each in prepared.bound:
+    for each in run.bound:
         columns = [
             column
             for column in results.columns.values()

@@ -1,17 +1,18 @@
 """`gradewell.evaluate`: runs a target on a dataset."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.datasets.sampling import Per
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
 from gradewell.api.resuming import resume
+from gradewell.engine.conversations.playing import load_turn_source
 from gradewell.engine.conversations.turns import opening_inputs
+from gradewell.engine.options import RunOptions, require_count
 from gradewell.engine.scheduler import Job
-from gradewell.engine.settings import Limits, require_count
-from gradewell.engine.targets import Target, as_target
+from gradewell.engine.targets import LoadedTarget, as_target
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
 from gradewell.models.bridge import blocking
@@ -32,9 +33,8 @@ from gradewell.workspace.experiments.resume_manifest import (
     new_manifest,
     save_manifest,
 )
-from gradewell.workspace.runs.limits import limits_of
+from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
-from gradewell.workspace.runs.work import Work
 
 if TYPE_CHECKING:
     from gradewell.workspace.insights.gates import Gate
@@ -63,6 +63,7 @@ async def aevaluate(
     workers: int | None = None,
     cluster: str | None = None,
     retry_trials: bool = False,
+    turns: object = None,
     cache: bool = True,
     node: str | None = None,
     parameters: Fields | None = None,
@@ -102,6 +103,7 @@ async def aevaluate(
         cluster: Call the target on the workers of the Dask scheduler at this address.
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run
             again from its start.
+        turns: A function `(example, messages)` that gives a conversation's next turn, or None.
         cache: False asks every judge again.
         node: Test only this node of the graph.
         parameters: The target's keyword arguments, or a graph's configuration.
@@ -118,27 +120,33 @@ async def aevaluate(
             and has no effect: results go to the store, and the call returns when they are there.
     """
     resumed = None if experiment is None else Experiment.load(experiment)
-    chosen = {"timeout": timeout, "max_steps": max_steps, "max_cost": max_cost}
-    # To LangSmith, a concurrency of 0 means one trial at a time.
-    chosen["max_concurrency"] = 1 if max_concurrency == 0 else max_concurrency
-    limits = limits_of(
-        resumed, **chosen, workers=workers, cluster=cluster, retry_trials=retry_trials or None
+    options = RunOptions.of(
+        None if resumed is None else resumed.record.settings,
+        # To LangSmith, a concurrency of 0 means one trial at a time.
+        max_concurrency=1 if max_concurrency == 0 else max_concurrency,
+        timeout=timeout,
+        max_steps=max_steps,
+        max_cost=max_cost,
+        workers=workers,
+        cluster=cluster,
+        retry_trials=retry_trials or None,
+        turns=turns,
     )
     require_count("num_repetitions", num_repetitions, MOST_REPETITIONS)
     runnable = as_target(target, node=node, parameters=parameters)
-    work = Work(
-        as_evaluators(evaluators), limits, runnable, as_summary_evaluators(summary_evaluators)
+    run = Run(
+        as_evaluators(evaluators), options, runnable, as_summary_evaluators(summary_evaluators)
     )
-    work = replace(work, judge=judge, cache=cache, progress=progress, on_start=on_start, gate=gate)
-    work.summary = progress if summary is None else summary
+    run = replace(run, judge=judge, cache=cache, progress=progress, on_start=on_start, gate=gate)
+    run.summary = progress if summary is None else summary
     if resumed is not None:
-        return await resume(resumed, work, force=force)
+        return await resume(resumed, run, force=force)
 
-    work.check_gate()
+    run.check_gate()
     choice = {"per": per, "limit": limit, "split": split, "seed": seed}
-    dataset = _checked_dataset(data, columns, choice, runnable, work)
+    dataset = _checked_dataset(data, columns, choice, runnable, run)
     plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)
-    async with work.prepared(dataset.store) as prepared:
+    async with run.opened(dataset.store):
         record = new_record(
             dataset.record,
             target=runnable.name,
@@ -146,7 +154,7 @@ async def aevaluate(
             prefix=experiment_prefix,
             repetitions=num_repetitions,
             description=description,
-            settings=_settings(limits, runnable, parameters, dataset)
+            settings=_settings(options, runnable, parameters, dataset)
             | (gate.settings() if gate else {}),
             metadata=metadata,
         )
@@ -161,33 +169,34 @@ async def aevaluate(
             manifest.set_evaluators(evaluators, judge)
         _store_resumably(created, plan, manifest)
         jobs = _jobs(read_examples(dataset.store, order), num_repetitions)
-        watchers = gate.early_stop(created, work.evaluators) if gate else []
+        watchers = gate.early_stop(created, run.evaluators) if gate else []
         try:
-            reason = await prepared.carry_out(created, jobs, len(plan) * num_repetitions, watchers)
+            reason = await run.execute(created, jobs, len(plan) * num_repetitions, watchers)
         except BadInput as error:
             raise _after_tidying(created, error) from error.__cause__
-        return conclude(prepared, created, reason)
+        return conclude(run, created, reason)
 
 
 evaluate = blocking(aevaluate)
 
 
 def _checked_dataset(
-    data: object, columns: Columns | None, choice: Fields, target: Target, work: Work
+    data: object, columns: Columns | None, choice: Fields, target: LoadedTarget, run: Run
 ) -> Dataset:
     if data is None:
         raise BadInput("Give `data`: a file, a stored dataset's name, or a list of examples.")
     dataset = as_dataset(data, columns)
-    work.say(*dataset.notes)
-    if not work.evaluators and not work.summary_evaluators:
-        work.say("With no evaluator, the outputs are stored ungraded. `score` grades them later.")
+    run.say(*dataset.notes)
+    if not run.evaluators and not run.summary_evaluators:
+        run.say("With no evaluator, the outputs are stored ungraded. `score` grades them later.")
     dataset = dataset.sample(**choice)
     if dataset.sampling:
-        work.say(
+        run.say(
             f"Running {len(dataset):,} of {dataset.record.size:,} examples: {dataset.sampling}."
         )
-    [first] = read_examples(dataset.store, dataset.revisions[:1])
-    work.say(target.check(opening_inputs(first, target)))
+    if load_turn_source(run.options.turns) is None:  # else the inputs are not known yet
+        [first] = read_examples(dataset.store, dataset.revisions[:1])
+        run.say(target.check(opening_inputs(first, target)))
     return dataset
 
 
@@ -203,11 +212,11 @@ def _store_resumably(experiment: Experiment, plan: Sequence[int], manifest: Resu
 
 
 def _settings(
-    limits: Limits, target: Target, parameters: Fields | None, dataset: Dataset
+    options: RunOptions, target: LoadedTarget, parameters: Fields | None, dataset: Dataset
 ) -> Fields:
     sample = {"sample": str(dataset.sampling)} if dataset.sampling else {}
     return (
-        asdict(limits)
+        options.settings()
         | sample
         | {"parameters": parameters or {}, "target_code": target.code, FILES: {}}
     )

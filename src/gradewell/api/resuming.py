@@ -9,10 +9,10 @@ import numpy as np
 from gradewell.analysis.results import GradingState
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
+from gradewell.engine.options import RunOptions
 from gradewell.engine.scheduler import Job
-from gradewell.engine.settings import Limits
-from gradewell.engine.targets import Target, as_target
-from gradewell.evaluators.grading import Bound
+from gradewell.engine.targets import LoadedTarget, as_target
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.secrets import without_secrets
 from gradewell.records.trial import Status
@@ -25,13 +25,13 @@ from gradewell.workspace.experiments.resume_manifest import (
     read_manifest,
     save_manifest,
 )
+from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
-from gradewell.workspace.runs.work import Work
 
 
-def saved_work(
-    experiment: Experiment, limits: Limits, headers: dict[str, str], *, force: bool
-) -> Work:
+def saved_run(
+    experiment: Experiment, options: RunOptions, headers: dict[str, str], *, force: bool
+) -> Run:
     """Load the target and evaluators from the paths that the run saved on this machine."""
     if experiment.record.origin == "pytest":
         raise BadInput(f"`{experiment.name}` is a run of pytest. Run the tests again.")
@@ -44,30 +44,30 @@ def saved_work(
     if changed := manifest.changed_files():
         _accept_change(experiment, listed(changed), force)
         save_manifest(experiment, replace(manifest, files={}))
-    work = Work([], limits)
+    run = Run([], options)
     # The target comes first, so that what its modules read on import is seen.
     if (target := manifest.load_target(headers)) is not None:
-        work.target = as_target(target, node=manifest.node, parameters=manifest.parameters)
-    work.evaluators = manifest.load_evaluators()
-    work.summary_evaluators = as_summary_evaluators(manifest.summary_evaluators)
-    return work
+        run.target = as_target(target, node=manifest.node, parameters=manifest.parameters)
+    run.evaluators = manifest.load_evaluators()
+    run.summary_evaluators = as_summary_evaluators(manifest.summary_evaluators)
+    return run
 
 
-async def resume(experiment: Experiment, work: Work, *, force: bool = False) -> Experiment:
-    record, target = experiment.record, work.target
+async def resume(experiment: Experiment, run: Run, *, force: bool = False) -> Experiment:
+    record, target = experiment.record, run.target
     if record.state == "running":
         raise still_running(record)
     if target is not None:
-        _check_target(experiment, target, work, force)
-    async with work.prepared(experiment.store) as prepared:
-        jobs, total = _lacking(experiment, prepared.bound, can_run=target is not None)
+        _check_target(experiment, target, run, force)
+    async with run.opened(experiment.store):
+        jobs, total = _lacking(experiment, run.bound, can_run=target is not None)
         experiment.record = record
-        work.say(f"{total:,} trials to run or grade." if total else "Nothing is missing.")
-        return conclude(prepared, experiment, await prepared.carry_out(experiment, jobs, total))
+        run.say(f"{total:,} trials to run or grade." if total else "Nothing is missing.")
+        return conclude(run, experiment, await run.execute(experiment, jobs, total))
 
 
 def _lacking(
-    experiment: Experiment, bound: list[Bound], can_run: bool
+    experiment: Experiment, bound: list[BoundEvaluator], can_run: bool
 ) -> tuple[Iterator[Job], int]:
     results = experiment.results()
     done = results.status == Status.DONE
@@ -94,7 +94,7 @@ def _lacking(
     return jobs(), int(lacking.sum())
 
 
-def _check_target(experiment: Experiment, target: Target, work: Work, force: bool) -> None:
+def _check_target(experiment: Experiment, target: LoadedTarget, run: Run, force: bool) -> None:
     record = experiment.record
     saved, (given, _, parameters) = record.settings, target.origin
     if edited := edited_since(record):
@@ -102,6 +102,8 @@ def _check_target(experiment: Experiment, target: Target, work: Work, force: boo
         record.settings |= {FILES: saved[FILES] | edited}
     if saved.get("parameters", {}) != without_secrets(as_fields(parameters)):
         _accept_change(experiment, "`parameters`", force)
+    if changed := run.options.changed_code(saved):
+        _accept_change(experiment, listed(changed), force)
     is_reloaded = isinstance(given, str) and target.name == record.target
     if not target.code:
         if target.name != record.target:
@@ -115,7 +117,7 @@ def _check_target(experiment: Experiment, target: Target, work: Work, force: boo
     elif saved.get("target_code") != target.code:
         # The same files may hold another value at each import, such as the time.
         if is_reloaded and saved[FILES] and not edited:
-            work.say("The target's files are the same, but a value that they set on import is not.")
+            run.say("The target's files are the same, but a value that they set on import is not.")
         else:
             _accept_change(experiment, f"`{target.name}`", force)
     record.settings |= {"target_code": target.code}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
+from gradewell.engine.options import RunOptions
 from gradewell.engine.scheduler import Job
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.grading import as_evaluators
@@ -26,9 +27,8 @@ from gradewell.workspace.experiments.resume_manifest import (
     read_manifest,
     save_manifest,
 )
-from gradewell.workspace.runs.limits import limits_of
+from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
-from gradewell.workspace.runs.work import Work
 
 if TYPE_CHECKING:
     from gradewell.workspace.insights.gates import Gate
@@ -67,35 +67,38 @@ async def ascore(
     ):
         original = Experiment.load(source)
         manifest = read_manifest(original)
-    limits = limits_of(
-        original, max_concurrency=max_concurrency, timeout=timeout, max_cost=max_cost
+    options = RunOptions.of(
+        None if original is None else original.record.settings,
+        max_concurrency=max_concurrency,
+        timeout=timeout,
+        max_cost=max_cost,
     )
-    work = Work(as_evaluators(evaluators), limits, None, as_summary_evaluators(summary_evaluators))
-    work.judge, work.cache, work.on_start, work.gate = judge, cache, on_start, gate
-    work.progress, work.summary = progress, progress if summary is None else summary
+    run = Run(as_evaluators(evaluators), options, None, as_summary_evaluators(summary_evaluators))
+    run.judge, run.cache, run.on_start, run.gate = judge, cache, on_start, gate
+    run.progress, run.summary = progress, progress if summary is None else summary
     if original is not None:
         if original.record.state == "running":
             raise still_running(original.record)
-        if not work.evaluators and not work.summary_evaluators:
-            work.evaluators = _saved_evaluators(original, manifest, judge)
-    async with work.prepared(original.store if original else open_store()) as prepared:
-        experiment = original or _imported(source, columns, name if data is None else None, work)
+        if not run.evaluators and not run.summary_evaluators:
+            run.evaluators = _saved_evaluators(original, manifest, judge)
+    async with run.opened(original.store if original else open_store()):
+        experiment = original or _imported(source, columns, name if data is None else None, run)
         if data is not None or (original and name is not None):
-            experiment = _copied(experiment, data, columns if original else None, name, work)
+            experiment = _copied(experiment, data, columns if original else None, name, run)
         manifest = manifest or new_manifest(experiment)
         _update(manifest, evaluators, judge, is_copy=experiment is not original)
         state, results = experiment.record.state, experiment.results()
-        with_spans = any(each.needs_spans for each in work.evaluators)
+        with_spans = any(each.needs_spans for each in run.evaluators)
         jobs = _jobs(experiment, with_spans)
         save_manifest(experiment, manifest)
         try:
             total = int((results.status == Status.DONE).sum())
-            reason = await prepared.carry_out(experiment, jobs, total, ending=state)
+            reason = await run.execute(experiment, jobs, total, ending=state)
         except BadInput:
             if experiment is not original:
                 experiment.delete()
             raise
-        return conclude(prepared, experiment, reason)
+        return conclude(run, experiment, reason)
 
 
 score = blocking(ascore)
@@ -111,21 +114,21 @@ def _saved_evaluators(
     return manifest.load_evaluators(judge)
 
 
-def _imported(source: object, columns: Columns | None, name: str | None, work: Work) -> Experiment:
+def _imported(source: object, columns: Columns | None, name: str | None, run: Run) -> Experiment:
     experiment, notes = import_results(open_store(), source, columns, name=name)
-    work.say(*notes)
+    run.say(*notes)
     return Experiment.of(experiment)
 
 
 def _copied(
-    original: Experiment, data: object, columns: Columns | None, name: str | None, work: Work
+    original: Experiment, data: object, columns: Columns | None, name: str | None, run: Run
 ) -> Experiment:
     dataset = None if data is None else as_dataset(data, columns, original.store)
     copy, unmatched = copy_experiment(original, dataset, name)
-    work.say(*(dataset.notes if dataset else ()))
-    work.say(f"The outputs of `{original.name}` are graded as `{copy.name}`; it stays as it was.")
+    run.say(*(dataset.notes if dataset else ()))
+    run.say(f"The outputs of `{original.name}` are graded as `{copy.name}`; it stays as it was.")
     if unmatched:
-        work.say(f"{unmatched:,} of its examples are not in the new data, and are left out.")
+        run.say(f"{unmatched:,} of its examples are not in the new data, and are left out.")
     return Experiment.of(copy)
 
 

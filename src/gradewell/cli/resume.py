@@ -5,8 +5,8 @@ from gradewell.api.experiment import Experiment
 from gradewell.cli import options
 from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
+from gradewell.engine.options import RunOptions
 from gradewell.models.bridge import wait_for
-from gradewell.workspace.runs.limits import limits_of
 
 
 def resume(
@@ -27,8 +27,8 @@ def resume(
         force: Resume even if the target, or a file that it read, has changed.
     """
     found, gate = Experiment.load(experiment), gates.gate()
-    chosen = limits_of(
-        found,
+    chosen = RunOptions.of(
+        found.record.settings,
         max_concurrency=limits.max_concurrency,
         timeout=limits.timeout,
         max_cost=limits.max_cost,
@@ -38,7 +38,7 @@ def resume(
     )
 
     def work(on_start: OnStart) -> Experiment:
-        saved = resuming.saved_work(found, chosen, options.parse_headers(headers), force=force)
+        saved = resuming.saved_run(found, chosen, options.parse_headers(headers), force=force)
         saved.cache, saved.summary, saved.on_start = not limits.no_cache, False, on_start
         saved.gate = gate
         return wait_for(resuming.resume(found, saved, force=force))

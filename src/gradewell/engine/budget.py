@@ -5,26 +5,24 @@ from gradewell.records.trial import Trial
 
 
 class Budget:
-    def __init__(self, most: float) -> None:
-        self._most = most
+    """Each method returns why the run must stop, if it must."""
+
+    def __init__(self, max_cost: float) -> None:
+        self._max_cost = max_cost
         self._spent = 0.0
-        self._unpriced: str | None = None
 
-    def charge_trial(self, trial: Trial) -> None:
-        self._spent += trial.measures.cost or 0.0
-        if trial.measures.unpriced_calls:
-            self._unpriced = "the target's model"
+    def charge_trial(self, trial: Trial) -> str | None:
+        is_priced = not trial.measures.unpriced_calls
+        return self._charge(trial.measures.cost or 0.0, is_priced, "the target's model")
 
-    def charge_scores(self, scores: list[Score]) -> None:
-        for score in scores:
-            if score.usage is not None:
-                self._spent += score.usage.cost or 0.0
-                if score.usage.cost is None:
-                    self._unpriced = "the judge"
+    def charge_scores(self, scores: list[Score]) -> str | None:
+        costs = [score.usage.cost for score in scores if score.usage is not None]
+        return self._charge(sum(filter(None, costs)), None not in costs, "the judge")
 
-    def why_stop(self) -> str | None:
-        if self._unpriced:
-            return f"the price of {self._unpriced} is unknown, so --max-cost can't be held"
-        if self._spent >= self._most:
-            return f"it has spent ${self._spent:.4g}, and --max-cost is ${self._most:g}"
+    def _charge(self, cost: float, is_priced: bool, whose: str) -> str | None:
+        self._spent += cost
+        if not is_priced:
+            return f"the price of {whose} is unknown, so --max-cost can't be held"
+        if self._spent >= self._max_cost:
+            return f"it has spent ${self._spent:.4g}, and --max-cost is ${self._max_cost:g}"
         return None

@@ -41,7 +41,7 @@ class Version(NamedTuple):
     """That of a small file."""
 
 
-News = dict[str, Version | None]
+FileVersions = dict[str, Version | None]
 """By path from the project's folder. None for a file that the target wrote, which is its output."""
 
 
@@ -80,12 +80,12 @@ class FilesRead:
                 self.note(touch)
 
     def note(self, touch: _Touch) -> None:
-        """On the target's time, so the work is left to `news`."""
+        """On the target's time, so the work is left to `new_versions`."""
         self.touched.setdefault(touch, _stamp(touch[0]))
 
-    def news(self) -> News:
+    def new_versions(self) -> FileVersions:
         """What was read for the first time, read in another version, or written."""
-        news: News = {}
+        found: FileVersions = {}
         while self.touched:
             (file, is_written), stamp = self.touched.popitem()
             is_known = file in self._written or (not is_written and self._stamps.get(file) == stamp)
@@ -93,12 +93,12 @@ class FilesRead:
                 continue
             if is_written:
                 self._written.add(file)
-                news |= dict.fromkeys((name, name.rpartition("/")[0]))
+                found |= dict.fromkeys((name, name.rpartition("/")[0]))
             elif stamp is not None:
                 self._stamps[file] = stamp
                 is_same = stamp == _stamp(file) or path.is_dir()
-                news.setdefault(name, version_of(path) if is_same else Version("replaced"))
-        return news
+                found.setdefault(name, version_of(path) if is_same else Version("replaced"))
+        return found
 
     def _name_of(self, path: Path) -> str | None:
         if path in self._folders or str(path) in sys.path or self._folders.isdisjoint(path.parents):

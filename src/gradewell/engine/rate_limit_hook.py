@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from gradewell.engine.file_reads import FilesRead
-from gradewell.engine.settings import MOST_CONCURRENCY
+from gradewell.engine.options import MOST_CONCURRENCY
 from gradewell.engine.timing.clock import Clock
 from gradewell.integrations.http_clients import HttpCall, HttpError, intercept_calls, status_of
 from gradewell.models.errors import classify

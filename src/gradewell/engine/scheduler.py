@@ -2,28 +2,29 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from operator import attrgetter
 
-from gradewell.engine.attempts import Attempt, TargetCaller
+from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction, attempting
 from gradewell.engine.budget import Budget
-from gradewell.engine.conversations.turns import TURNS, Turn, played_turns
-from gradewell.engine.file_reads import News
-from gradewell.engine.rate_limit_hook import Pacer
-from gradewell.engine.scorer import Scorer
-from gradewell.engine.settings import Limits
-from gradewell.engine.supervision import Supervisor, supervising
+from gradewell.engine.conversations.turns import TURNS, played_turns
+from gradewell.engine.file_reads import FileVersions
+from gradewell.engine.misnamed_fields import MisnamedField
+from gradewell.engine.options import RunOptions
+from gradewell.engine.scorer import HasField, Scorer
+from gradewell.engine.shared_loop import shared_loop
 from gradewell.engine.targets import LoadedTarget
-from gradewell.engine.trials import TrialRunner
+from gradewell.engine.trial_scope import OVERLOADED
 from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.grading import Bound
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.evaluators.regrading import as_it_ran
 from gradewell.integrations.instrument import instrumented
 from gradewell.models.prices import prepare_prices
-from gradewell.records.example import Example
+from gradewell.models.throttle import Throttle
+from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
 from gradewell.records.hiding import CANNOT_REGRADE
 from gradewell.records.score import Score
@@ -34,280 +35,277 @@ from gradewell.store.experiments.writer import Writer
 Job = tuple[Trial, frozenset[str] | None]
 """A trial, and the fingerprints of the graders it needs (None for all). A missing one is run."""
 
-_Ungraded = tuple[Trial, frozenset[str] | None, bool]
-"""A job that has its output, and whether it had that before this run."""
+_Answered = tuple[Trial, frozenset[str] | None, bool]
+"""A job that has its output, and whether that output is from an earlier run."""
 
 Watcher = Callable[[Trial], str | None]
-"""Sees each trial once it is graded, and may stop the run by saying why."""
+"""Sees each trial once it is graded. It stops the run by returning a reason."""
 
-_EMBEDDED_AT_ONCE = 64
+_LOCAL_AT_ONCE = 64
 _QUICK_TARGET_SECONDS = 0.25
-"""The embedded judge takes every core, which would swell the latency of a target this quick. So
-the two take turns."""
-
-_NONE = frozenset[str]()
-_BREATH_SECONDS = 0.005
+"""A local judge uses every core, which would raise the latency of a target this quick. So the two
+take turns."""
+_YIELD_SECONDS = 0.005
 _LARGEST_BATCH = 256
-_DONE_FOR_EACH_IN_A_BATCH = 32
-"""Quick trials are graded together, and more so as the run goes on. One that is told to stop has
-then gone only a little too far."""
+_BATCH_GROWTH = 32
+"""Quick trials are graded in batches, which grow by one for this many trials done. A run that is
+told to stop has then gone only a little too far."""
+_DENIALS_IN_A_ROW = 3
+"""Once the target has worked, one denial may be about one example. This many stop the run."""
+_NOTHING_HIDDEN = frozenset[str]()
+_fault_of = attrgetter("fault")
 
 
 class Scheduler:
-    """One pool of workers serves the target and the evaluators, so that one ceiling holds for both.
+    """Runs `max_concurrency` tasks. Each calls the target and then the evaluators, so one limit
+    holds for both. Local judges have a queue of their own, since they work in batches.
 
-    The embedded judge alone stands outside it: it calls no service, and needs a queue to batch.
+    Raises `BadInput` when no trial can succeed. Any other error belongs to its trial.
     """
+
+    _attempt: AttemptFunction
 
     def __init__(
         self,
-        target: LoadedTarget | None,
-        evaluators: Sequence[Bound],
-        limits: Limits,
+        evaluators: Sequence[BoundEvaluator],
+        options: RunOptions,
         writer: Writer,
-        has_field: Callable[[str, str | None], bool],
+        has_field: HasField,
         watchers: Sequence[Watcher] = (),
-        on_read: Callable[[News], None] = lambda news: None,
+        on_read: Callable[[FileVersions], None] = lambda versions: None,
     ) -> None:
         self.stopped_because: str | None = None
         self.refused = 0
         """How many trials a rate limit left missing."""
-        self._limits = limits
-        self._writer = writer
+        self._options, self._writer, self._has_field = options, writer, has_field
         self._watchers, self._on_read = watchers, on_read
-        self._evaluators, self._has_field = evaluators, has_field
-        self._target, self._is_an_input = target, partial(has_field, "inputs")
-        self._runner: TrialRunner | None = None
-        self._embedded: list[Scorer] = []
-        self._scorers: list[Scorer] = []
-        self._done = 0
-        self._embedded_places = asyncio.Semaphore(_EMBEDDED_AT_ONCE)
-        self._held: list[Trial] = []
-        self._left_some = False
-        self._budget = None if limits.max_cost is None else Budget(limits.max_cost)
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._fault: BaseException | None = None
+        scorers = [Scorer(each, options, has_field) for each in evaluators]
+        self._local = [each for each in scorers if each.judge and each.judge.is_local]
+        self._scorers = [each for each in scorers if each not in self._local]
+        self._local_queue: asyncio.Queue[_Answered] = asyncio.Queue(1)
+        self._held: list[_Answered] = []
+        """Trials that wait for the local judge's turn."""
+        self._throttle = Throttle(options.max_concurrency)
+        self._budget = None if options.max_cost is None else Budget(options.max_cost)
+        self._graded = self._denials = 0
+        self._has_answered = self._left_some = False
 
     @property
     def each_has_graded(self) -> bool:
-        return all(scorer.has_graded for scorer in (*self._scorers, *self._embedded))
+        return all(scorer.has_graded for scorer in (*self._scorers, *self._local))
 
-    async def work_through(
-        self, jobs: Iterator[Job], later: AsyncIterator[Iterator[Job]] | None = None
+    async def run(
+        self,
+        target: LoadedTarget | None,
+        jobs: Iterator[Job],
+        later: AsyncIterator[Iterator[Job]] | None = None,
     ) -> None:
         """`later` gives more jobs each time that those before are done."""
-        ceiling = self._limits.max_concurrency
         prepare_prices()
         async with AsyncExitStack() as stack:
-            stack.enter_context(instrumented())
-            stack.enter_context(collecting_every(IN_A_RUN))
-            supervisor = stack.enter_context(supervising(self._limits.timeout))
-            for each in self._evaluators:
-                scorers = self._embedded if each.judge and each.judge.is_local else self._scorers
-                scorers.append(Scorer(each, supervisor, ceiling, self._has_field))
-            try:
-                if self._target is not None:
-                    attempt = await self._way_to_attempt(self._target, supervisor, stack)
-                    self._runner = TrialRunner(attempt, self._limits, self._is_an_input)
-                while await self._round(jobs):
-                    pass
-                while later is not None and not (self.stopped_because or self._fault):
-                    self._left_some, jobs = True, await anext(later)
-                    while await self._round(jobs):
-                        pass
-            finally:
-                await self._abandon()
-        if self._fault is not None:
-            raise self._fault
+            for context in (instrumented(), collecting_every(IN_A_RUN), shared_loop()):
+                stack.enter_context(context)
+            if target is not None and (self._options.workers or self._options.cluster is not None):
+                from gradewell.engine.workers.pool import open_pool
+
+                self._attempt = await stack.enter_async_context(open_pool(target, self._options))
+            elif target is not None:
+                self._attempt = stack.enter_context(attempting(target, self._options))
+            group = await stack.enter_async_context(_task_group())
+            for _ in range(_LOCAL_AT_ONCE if self._local else 0):
+                stack.callback(group.create_task(self._guarded(self._grade_queue)).cancel)
+            await self._run_all(jobs)
+            while later is not None and not self.stopped_because:
+                self._left_some = True
+                await self._run_all(await anext(later))
         if not self._left_some:
             self.stopped_because = None
 
-    async def _round(self, jobs: Iterator[Job]) -> bool:
-        """Whether it ended for the embedded judge's turn, so that jobs may be left."""
-        for first in islice(jobs, self._limits.max_concurrency):
-            self._spawn(self._work(chain([first], jobs)))
-        await self._all_done()
-        held, self._held = self._held, []
-        for trial in held if self._fault is None else ():
-            await self._start_embedded(trial, None, again=False)
-        await self._all_done()
-        return len(held) >= _EMBEDDED_AT_ONCE and self._fault is None
+    async def _run_all(self, jobs: Iterator[Job]) -> None:
+        while True:
+            async with _task_group() as group:
+                for first in islice(jobs, self._options.max_concurrency):
+                    group.create_task(self._guarded(partial(self._work, chain([first], jobs))))
+            held, self._held = self._held, []
+            for job in held:
+                await self._local_queue.put(job)
+            await self._local_queue.join()
+            if len(held) < _LOCAL_AT_ONCE:  # else the tasks ended for the local judge's turn
+                return
 
-    async def _all_done(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+    async def _guarded(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run `work` in its own task, and wait at most a second if it swallows a cancellation."""
 
-    async def _way_to_attempt(
-        self, target: LoadedTarget, supervisor: Supervisor, stack: AsyncExitStack
-    ) -> Callable[[Example, int], Awaitable[Attempt]]:
-        limits = self._limits
-        if limits.workers is None and limits.cluster is None:
-            return TargetCaller(
-                target, supervisor, stack.enter_context(Pacer()), limits.max_steps
-            ).attempt
-        from gradewell.engine.workers.pool import open_pool
+        async def stopping_the_others() -> None:
+            try:
+                await work()
+            except Exception:
+                self._stop("an error")  # at once, before another trial starts
+                raise
 
-        return (await stack.enter_async_context(open_pool(target, limits))).attempt
+        task = asyncio.create_task(stopping_the_others())
+        task.add_done_callback(lambda _: task.cancelled() or task.exception())  # else it is logged
+        try:
+            await asyncio.shield(task)
+        finally:
+            for _ in range(10):
+                if task.cancel():
+                    await asyncio.wait([task], timeout=0.1)
 
     async def _work(self, jobs: Iterator[Job]) -> None:
-        writer, next_breath = self._writer, 0.0
-        batch: list[_Ungraded] = []
+        writer, next_yield = self._writer, 0.0
+        batch: list[_Answered] = []
         size = 1
         for trial, needed in jobs:
-            if self.stopped_because or self._fault:
+            if self.stopped_because:
                 self._left_some = True
                 break
             again = trial.status is not Status.MISSING
             if not again:
-                trial = await self._run(trial)
+                trial = await self._run_trial(trial)
             if trial.status is Status.DONE:
                 batch.append((trial, needed, again))
             else:
                 self._finish(trial)
-            took_long = not again and (trial.measures.latency or 0) > _BREATH_SECONDS
+            took_long = not again and (trial.measures.latency or 0) > _YIELD_SECONDS
             if took_long or len(batch) >= size:
                 await self._grade_batch(batch)
                 batch, size = [], self._batch_size()
-                if len(self._held) >= _EMBEDDED_AT_ONCE:
+                if len(self._held) >= _LOCAL_AT_ONCE:
                     return
-            # A target that never waits would otherwise starve the timers and Ctrl-C.
-            if time.monotonic() > next_breath:
-                await (
-                    asyncio.wrap_future(writer.stored()) if writer.is_behind else asyncio.sleep(0)
-                )
+            # A target that never waits would otherwise block the timers and Ctrl-C.
+            if time.monotonic() > next_yield:
+                await asyncio.sleep(0)
+                if writer.is_behind:
+                    await asyncio.wrap_future(writer.stored())
                 if writer.error is not None:
                     raise writer.error
-                next_breath = time.monotonic() + _BREATH_SECONDS
+                next_yield = time.monotonic() + _YIELD_SECONDS
         await self._grade_batch(batch)
 
     def _batch_size(self) -> int:
-        if self._budget or self._embedded or any(scorer.is_slow for scorer in self._scorers):
+        if self._budget or self._local or any(scorer.is_slow for scorer in self._scorers):
             return 1
-        return min(_LARGEST_BATCH, 1 + self._done // _DONE_FOR_EACH_IN_A_BATCH)
+        return min(_LARGEST_BATCH, 1 + self._graded // _BATCH_GROWTH)
 
-    async def _run(self, missing: Trial) -> Trial:
-        assert self._runner is not None
-        attempts = await self._runner.run(missing.example, missing.repetition)
-        trial = attempts[-1].trial
+    async def _run_trial(self, missing: Trial) -> Trial:
+        attempt = partial(self._attempt, missing.example, missing.repetition)
+        may_repeat = self._options.retry_trials
+        attempts: list[Attempt] = await self._throttle.call(attempt, _fault_of, retry=may_repeat)
+        trial, fault = attempts[-1].trial, attempts[-1].fault
+        if trial.status is Status.DONE:
+            self._has_answered, self._denials = True, 0
+        elif fault is not None:
+            self.refused += trial.error_kind == OVERLOADED
+            self._stop_if_hopeless(fault)
         if missing.id:
             trial.earlier_attempts = *missing.earlier_attempts, missing.id
-        for attempt in attempts:
-            if attempt.secrets:
-                keep_secret(attempt.secrets)
-            if attempt.files:
-                self._on_read(attempt.files)
-            if attempt.refusals:
-                trial.earlier_attempts += tuple(span.id for span in attempt.refusals)
-                self._writer.add_spans(attempt.refusals)
-            if attempt.trial is not trial:
-                trial.earlier_attempts += (attempt.trial.id,)
-                self._writer.add_spans(attempt.trial.spans)
-            if self._budget is not None:
-                self._budget.charge_trial(attempt.trial)
-                self.stopped_because = self.stopped_because or self._budget.why_stop()
-        if trial.error_kind == "overloaded":
-            self.refused += 1
+        for each in attempts:
+            self._record(each, trial)
         self._writer.add_trial(trial)
         return trial
 
-    async def _grade_batch(self, batch: list[_Ungraded]) -> None:
+    def _record(self, attempt: Attempt, trial: Trial) -> None:
+        if attempt.secrets:
+            keep_secret(attempt.secrets)
+        if attempt.files:
+            self._on_read(attempt.files)
+        if attempt.refusals:
+            trial.earlier_attempts += tuple(span.id for span in attempt.refusals)
+            self._writer.add_spans(attempt.refusals)
+        if attempt.trial is not trial:
+            trial.earlier_attempts += (attempt.trial.id,)
+            self._writer.add_spans(attempt.trial.spans)
+        if self._budget is not None:
+            self._stop(self._budget.charge_trial(attempt.trial))
+
+    def _stop_if_hopeless(self, fault: AttemptError) -> None:
+        if isinstance(fault, MisnamedField):
+            if not self._has_answered and not self._has_field("inputs", fault.field):
+                raise BadInput(fault.explained("The target"))
+        elif not isinstance(fault, RateLimitedError):
+            self._denials += 1
+            if not self._has_answered or self._denials >= _DENIALS_IN_A_ROW:
+                raise type(fault)(f"The target can't run. {describe(fault)}")
+
+    async def _grade_batch(self, batch: list[_Answered]) -> None:
         await self._grade(batch, self._scorers)
-        self._done += len(batch)
-        for trial, needed, again in batch:
-            if not self._embedded:
+        self._graded += len(batch)
+        for job in batch:
+            trial, _, again = job
+            if not self._local:
                 self._finish(trial)
             elif again or (trial.measures.latency or 0) > _QUICK_TARGET_SECONDS:
-                await self._start_embedded(trial, needed, again)
+                await self._local_queue.put(job)
             else:
-                self._held.append(trial)
+                self._held.append(job)
 
-    async def _grade(self, batch: list[_Ungraded], scorers: list[Scorer]) -> None:
+    async def _grade_queue(self) -> None:
+        while True:
+            job = await self._local_queue.get()
+            try:
+                await self._grade([job], self._local)
+                self._finish(job[0])
+            finally:
+                self._local_queue.task_done()
+
+    async def _grade(self, batch: list[_Answered], scorers: list[Scorer]) -> None:
         is_stored = all(again for _, _, again in batch)
-        single: list[tuple[_Ungraded, TrialView]] = []
-        apart: list[tuple[_Ungraded, Trial, frozenset[str], list[Turn]]] = []
+        plain: list[tuple[_Answered, TrialView]] = []
+        special: list[tuple[_Answered, Trial, frozenset[str]]] = []
         for job in batch:
-            # A stored trial may have lost a credential, and must not be graded on the mark for it.
-            trial, unreadable = as_it_ran(job[0]) if job[2] else (job[0], _NONE)
-            turns = played_turns(trial) if TURNS in trial.example.inputs else []
-            if turns or unreadable:
-                apart.append((job, trial, unreadable, turns))
+            # A stored trial may have lost a credential, and must not be graded on its placeholder.
+            trial, hidden = as_it_ran(job[0]) if job[2] else (job[0], _NOTHING_HIDDEN)
+            if hidden or (TURNS in (trial.outputs or ()) and played_turns(trial)):
+                special.append((job, trial, hidden))
             else:
-                single.append((job, TrialView(trial)))
+                plain.append((job, TrialView(trial)))
         for scorer in scorers:
             if scorer.is_slow and not is_stored:
                 await asyncio.wrap_future(self._writer.stored())
                 is_stored = True
             grader = scorer.grader.fingerprint
-            due = [each for each in single if each[0][1] is None or grader in each[0][1]]
+            due = [each for each in plain if each[0][1] is None or grader in each[0][1]]
             graded = await scorer.score([view for _, view in due])
-            self._add_scores(scorer, [job for job, _ in due], graded)
-            for job, trial, unreadable, turns in apart:
+            for (job, _), scores in zip(due, graded, strict=True):
+                self._add_scores(scorer, job, scores)
+            for job, trial, hidden in special:
                 if job[1] is None or grader in job[1]:
-                    scores = await _score_apart(scorer, trial, unreadable, turns)
-                    self._add_scores(scorer, [job], [scores])
+                    self._add_scores(scorer, job, await _score_special(scorer, trial, hidden))
 
-    def _add_scores(self, scorer: Scorer, jobs: list[_Ungraded], graded: list[list[Score]]) -> None:
-        for (trial, _, again), scores in zip(jobs, graded, strict=True):
-            self._writer.add_scores(trial.id, scorer.grader, scores, again=again)
-            for score in scores:
-                trial.scores[score.key] = score
-            if self._budget is not None:
-                self._budget.charge_scores(scores)
-                self.stopped_because = self.stopped_because or self._budget.why_stop()
-
-    async def _start_embedded(
-        self, trial: Trial, needed: frozenset[str] | None, again: bool
-    ) -> None:
-        async def grade() -> None:
-            await self._grade([(trial, needed, again)], self._embedded)
-            self._finish(trial)
-
-        await self._embedded_places.acquire()
-        if self._fault is None:
-            self._spawn(grade()).add_done_callback(lambda _: self._embedded_places.release())
-        else:
-            self._embedded_places.release()
+    def _add_scores(self, scorer: Scorer, job: _Answered, scores: list[Score]) -> None:
+        trial, _, again = job
+        self._writer.add_scores(trial.id, scorer.grader, scores, again=again)
+        for score in scores:
+            trial.scores[score.key] = score
+        if self._budget is not None:
+            self._stop(self._budget.charge_scores(scores))
 
     def _finish(self, trial: Trial) -> None:
         for watch in self._watchers:
-            if (reason := watch(trial)) and not self.stopped_because:
-                self.stopped_because = reason
+            if reason := watch(trial):
+                self._stop(reason)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
-        task = asyncio.create_task(self._guard(work))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        task.add_done_callback(lambda _: work.close())  # it may be cancelled before it starts
-        return task
-
-    async def _guard(self, work: Coroutine[Any, Any, None]) -> None:
-        try:
-            await work
-        except asyncio.CancelledError:
-            raise
-        except BaseException as fault:
-            self._fault = self._fault or fault
-            for task in self._tasks - {asyncio.current_task()}:
-                task.cancel()
-
-    async def _abandon(self) -> None:
-        """Cancel what is in flight. Code that swallows a cancellation is not waited for long."""
-        for _ in range(10):
-            if not self._tasks:
-                break
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks, timeout=0.1)
+    def _stop(self, reason: str | None) -> None:
+        self.stopped_because = self.stopped_because or reason
 
 
-async def _score_apart(
-    scorer: Scorer, trial: Trial, unreadable: frozenset[str], turns: list[Turn]
-) -> list[Score]:
-    """A conversation, or a trial of which some parts are hidden."""
+@asynccontextmanager
+async def _task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first error as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            yield group
+    except BaseExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+
+
+async def _score_special(scorer: Scorer, trial: Trial, hidden: frozenset[str]) -> list[Score]:
+    """Score a conversation, or a trial of which these parts are hidden."""
     from gradewell.engine.conversations.scoring import score_conversation
 
-    if unreadable.intersection(scorer.evaluator.wanted):
+    if hidden.intersection(scorer.evaluator.wanted):
         return [Score(scorer.evaluator.key, error=CANNOT_REGRADE)]
-    if turns:
+    if turns := played_turns(trial):
         return await score_conversation(scorer, trial, turns)
     return (await scorer.score([TrialView(trial)]))[0]

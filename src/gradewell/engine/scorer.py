@@ -6,11 +6,12 @@ from functools import partial
 from time import monotonic
 
 from gradewell.engine.misnamed_fields import misnamed_field
-from gradewell.engine.supervision import Supervisor
+from gradewell.engine.options import RunOptions
+from gradewell.engine.shared_loop import current_loop
 from gradewell.engine.timing.clock import Clock
 from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.evaluator import EvaluatorResult, Started, await_result, run_evaluator
-from gradewell.evaluators.grading import Bound
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.models.errors import classify
 from gradewell.models.throttle import Throttle
 from gradewell.records.errors import BadInput, ProviderAccessError, describe
@@ -28,14 +29,12 @@ _MISSES_IN_A_ROW = 5
 class Scorer:
     """An evaluator in a run. Raises `BadInput` when no trial could be graded."""
 
-    def __init__(
-        self, bound: Bound, supervisor: Supervisor, ceiling: int, has_field: HasField
-    ) -> None:
+    def __init__(self, bound: BoundEvaluator, options: RunOptions, has_field: HasField) -> None:
         self.evaluator, self.grader, self.judge = bound.evaluator, bound.grader, bound.judge
         self.is_slow = not self.evaluator.quick
         self.has_graded = False
-        self._supervisor = supervisor
-        self._throttle = Throttle(ceiling)
+        self._timeout = options.timeout
+        self._throttle = Throttle(options.max_concurrency)
         self._has_field = has_field
         self._misses = 0
 
@@ -72,16 +71,16 @@ class Scorer:
 
     async def _run_timed(self, views: Sequence[TrialView]) -> list[EvaluatorResult]:
         earlier: list[EvaluatorResult] = []
-        clock, context = Clock(), contextvars.copy_context()
+        loop, clock = current_loop(), Clock()
 
         async def work() -> EvaluatorResult:
             if self.evaluator.is_async:
                 return await await_result(run_evaluator(self.evaluator, views[0]))
             batch = partial(self._run_batch, views, earlier)
-            return await await_result(await self._supervisor.threads.call(batch))
+            return await await_result(await loop.threads.call(batch))
 
         try:
-            last = await self._supervisor.run(context, work(), clock)
+            last = await loop.run(work(), contextvars.copy_context(), clock, self._timeout)
         except Exception as error:
             last = EvaluatorResult.of_error(self.evaluator.key, error)
         results = [*earlier, last]

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
-from gradewell.engine.settings import MOST_CONCURRENCY
+from gradewell.engine.options import MOST_CONCURRENCY
 from gradewell.engine.timing.clock import current_clock
 from gradewell.engine.timing.loop import LoopWatch
 

@@ -230,7 +230,11 @@ def _last_turn(outputs: Fields) -> Fields:
     """A conversation's outputs are those of its last turn, beside a list of every turn's."""
     if not isinstance(outputs.get(_TURNS), list):
         return outputs
-    return {name: value for name, value in outputs.items() if name != _TURNS}
+    return {
+        name: value
+        for name, value in outputs.items()
+        if name not in (_TURNS, conventions.USER_TURNS)
+    }
 
 
 def _first_step(fields: Fields, path: str) -> tuple[str, str] | None:

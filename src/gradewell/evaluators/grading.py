@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Bound:
+class BoundEvaluator:
     """An evaluator with its judge, and the two as a grader."""
 
     evaluator: Evaluator
@@ -39,14 +39,14 @@ def as_evaluators(given: object) -> list[Evaluator]:
     return found
 
 
-def bind(each: Evaluator, judges: "Judges") -> Bound:
+def bind(each: Evaluator, judges: "Judges") -> BoundEvaluator:
     judge = each.open_judge(judges) if each.judged else None
     options = plain(each.options)
     identity = fingerprint(each.identity, judge and judge.fingerprint)
     grader = Grader(
         each.key, identity, each.key, each.scale, judge.name if judge else None, options
     )
-    return Bound(each, judge, grader)
+    return BoundEvaluator(each, judge, grader)
 
 
 def _flattened(given: Any) -> list[Evaluator]:

@@ -9,7 +9,7 @@ from gradewell.analysis.improvement import SearchSpending
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Results
 from gradewell.analysis.summaries import metrics
-from gradewell.engine.settings import require_count
+from gradewell.engine.options import require_count
 from gradewell.improve.journal import Journal
 from gradewell.records.errors import BadInput
 from gradewell.records.span import Usage

@@ -1,12 +1,12 @@
 """Runs prompts on examples. Each prompt is an experiment, and no trial is paid for twice."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from gradewell.api.experiment import Experiment
 from gradewell.engine.conversations.turns import opening_inputs
 from gradewell.engine.scheduler import Job
-from gradewell.engine.targets import Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.improve.budget import SearchBudget
 from gradewell.improve.journal import Journal
 from gradewell.improve.slot import Slot
@@ -16,14 +16,14 @@ from gradewell.records.example import Example
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.creating import new_experiment
-from gradewell.workspace.runs.work import Work
+from gradewell.workspace.runs.run import Run
 
 
 class PromptRunner:
     def __init__(
-        self, slot: Slot, dataset: Dataset, work: Work, journal: Journal, budget: SearchBudget
+        self, slot: Slot, dataset: Dataset, run: Run, journal: Journal, budget: SearchBudget
     ) -> None:
-        self._slot, self._dataset, self._work = slot, dataset, work
+        self._slot, self._dataset, self._run = slot, dataset, run
         self._journal, self._budget = journal, budget
         self._tried: set[tuple[str, str]] = set()
         for prompt in journal.prompts:
@@ -55,7 +55,7 @@ class PromptRunner:
                 target.check(opening_inputs(examples[0]))
                 experiment = experiment or self._create(prompt, target, examples, held_out)
                 try:
-                    wait_for(self._carry_out(experiment, target, wave))
+                    wait_for(self._execute(experiment, target, wave))
                 finally:
                     self._note_reading(prompt)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
@@ -87,7 +87,7 @@ class PromptRunner:
         ]
 
     def _create(
-        self, prompt: str, target: Target, examples: Sequence[Example], held_out: bool
+        self, prompt: str, target: LoadedTarget, examples: Sequence[Example], held_out: bool
     ) -> Experiment:
         settings = {"parameters": self._slot.parameters_for(prompt), "search": self._journal.name}
         created = new_experiment(
@@ -98,14 +98,15 @@ class PromptRunner:
             target=target.name,
             origin="improve",
             name=self._name(prompt, held_out),
-            settings=asdict(self._work.limits) | settings,
+            settings=self._run.options.settings() | settings,
             metadata={"prompt": prompt},
         )
         return Experiment.of(created)
 
-    async def _carry_out(self, experiment: Experiment, target: Target, jobs: list[Job]) -> None:
-        async with replace(self._work, target=target).prepared(experiment.store) as prepared:
-            await prepared.carry_out(experiment, self._counted(jobs), len(jobs))
+    async def _execute(self, experiment: Experiment, target: LoadedTarget, jobs: list[Job]) -> None:
+        run = replace(self._run, target=target)
+        async with run.opened(experiment.store):
+            await run.execute(experiment, self._counted(jobs), len(jobs))
 
     def _counted(self, jobs: list[Job]) -> Iterator[Job]:
         for job in jobs:

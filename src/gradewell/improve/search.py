@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from gradewell.analysis import improvement
 from gradewell.api.comparison import Comparison, compare
+from gradewell.engine.options import RunOptions
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
 from gradewell.improve.baseline import check_cost, run_baseline
@@ -24,8 +25,7 @@ from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted, figure
 from gradewell.store.database import Store
 from gradewell.workspace.datasets.dataset import as_dataset
-from gradewell.workspace.runs.limits import limits_of
-from gradewell.workspace.runs.work import Work
+from gradewell.workspace.runs.run import Run
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -93,16 +93,16 @@ def improve_prompt(
             note(line)
 
     chosen = {"max_concurrency": max_concurrency, "timeout": timeout, "max_steps": max_steps}
-    limits = replace(limits_of(None, **chosen, max_cost=max_cost), max_cost=None)
-    work = Work(as_evaluators(evaluators), limits, judge=judge, progress=False, summary=False)
-    if not work.evaluators:
+    options = replace(RunOptions.of(**chosen, max_cost=max_cost), max_cost=None)
+    run = Run(as_evaluators(evaluators), options, judge=judge, progress=False, summary=False)
+    if not run.evaluators:
         raise BadInput("Name what a better prompt should score higher on, as in -e correctness.")
     dataset = as_dataset(data, columns)
     for line in dataset.notes:
         say(line)
     dataset = dataset.sample(limit=limit, seed=seed if limit else None)
     parts = split(dataset, seed)
-    spare = min(limits.max_concurrency, len(parts.held_out))
+    spare = min(options.max_concurrency, len(parts.held_out))
     fewest_calls = 2 * (len(parts.held_out) + len(parts.rank) + CASES_A_ROUND) + 1 + spare
     require_budget(max_calls, max_cost, fewest_calls)
     slot = Slot(target, prompt, parameter, parameters or {}, node, dataset.store)
@@ -112,7 +112,7 @@ def improve_prompt(
     if max_cost is not None and writer.likely_cost({}) is None:
         raise unknown_price(f"`{writer.name}`")
 
-    graders = wait_for(_graders(work, dataset.store))
+    graders = wait_for(_graders(run, dataset.store))
     identity = fingerprint(slot.fingerprint(), list(dataset.revisions), graders, key, seed)
     journal = Journal.open(dataset.store, identity, restart=restart)
     if spent := journal.trials + journal.requests:
@@ -122,7 +122,7 @@ def improve_prompt(
         f"{len(parts.held_out):,} held out for the verdict. {writer.name} writes the prompts."
     )
     budget = SearchBudget(journal, max_calls, max_cost)
-    runner = PromptRunner(slot, dataset, work, journal, budget)
+    runner = PromptRunner(slot, dataset, run, journal, budget)
     if max_cost is not None and not journal.drafts:
         check_cost(slot, runner, budget, parts.rank[0], fewest_calls)
     objective = run_baseline(slot, runner, budget, parts.rank, key)
@@ -157,9 +157,9 @@ def improve_prompt(
     return found
 
 
-async def _graders(work: Work, store: Store) -> list[str]:
-    async with work.prepared(store) as prepared:
-        return [each.grader.fingerprint for each in prepared.bound]
+async def _graders(run: Run, store: Store) -> list[str]:
+    async with run.opened(store):
+        return [each.grader.fingerprint for each in run.bound]
 
 
 def _verdict(

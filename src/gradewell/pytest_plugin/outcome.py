@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import pytest
 
+from gradewell.engine.trial_scope import error_kind_of
 from gradewell.models.errors import classify
 from gradewell.pytest_plugin.fixture import RunningTrial
 from gradewell.pytest_plugin.payload import PASS
-from gradewell.records.errors import RateLimitedError, describe
+from gradewell.records.errors import describe
 from gradewell.records.score import Score
 from gradewell.records.secrets import redact
 from gradewell.records.trial import Status, Trial
@@ -67,8 +68,7 @@ def outcome_of(
     if error is None or isinstance(error, _FAILED_CHECKS):
         return _verdict(False, reason)
     if (fault := classify(error)) is not None:
-        kind = "overloaded" if isinstance(fault, RateLimitedError) else "denied"
-        return Outcome(Status.MISSING, error=reason, error_kind=kind)
+        return Outcome(Status.MISSING, error=reason, error_kind=error_kind_of(fault))
     if trial.has_answered:
         return _verdict(False, reason)
     return Outcome(Status.FAILED, error=reason, error_kind=type(error).__name__)

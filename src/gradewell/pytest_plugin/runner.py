@@ -17,6 +17,7 @@ from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.outcome import INTERRUPTED, Outcome, outcome_of
 from gradewell.pytest_plugin.payload import ON_REPORT
 from gradewell.records.errors import ProviderAccessError, describe
+from gradewell.records.secrets import known_secrets
 from gradewell.tracing.recording import Recording, position
 
 
@@ -30,7 +31,7 @@ class Runner:
 
     def trial_of(self, item: pytest.Item) -> RunningTrial | None:
         if item not in self._trials and item in self._examples:
-            tools = functools.partial(self._traced_by, getattr(item, "function", None))
+            tools = self._traced_by(getattr(item, "function", None))
             self._trials[item] = RunningTrial(self._examples[item], self._judging, tools)
         return self._trials.get(item)
 
@@ -39,13 +40,16 @@ class Runner:
         __tracebackhide__ = True
         if (trial := self.trial_of(item)) is None:
             return (yield)
-        with (
-            instrumented(printing=False),  # pytest captures what a test prints
-            _recorded_in_any_task(item, trial.recording),
-            _recorded(trial.recording),
-            trial.timed(),
-        ):
-            return (yield)
+        try:
+            with (
+                instrumented(printing=False),  # pytest captures what a test prints
+                _recorded_in_any_task(item, trial.scope.recording),
+                _recorded(trial.scope.recording),
+                trial.scope,
+            ):
+                return (yield)
+        finally:
+            trial.secrets = known_secrets()  # now, before a fixture removes its variables
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, to see what xfail made of a report
     def pytest_runtest_makereport(
@@ -65,7 +69,7 @@ class Runner:
         ):
             item.session.shouldstop = describe(fault)
         if report.when == "teardown":
-            trial.recording.write(report.capstdout + report.capstderr)
+            trial.scope.recording.write(report.capstdout + report.capstderr)
             del self._trials[item]
             if ended := self._outcomes.pop(item, None):
                 _send(trial, ended, report)

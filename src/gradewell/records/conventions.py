@@ -28,6 +28,9 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(normalise(name) for name in text.split())
 
 
+USER_TURNS = "user_turns"
+"""The output that lists what the target was asked, in a conversation that was not all scripted."""
+
 QUESTION = _names("""
     question query input user_input user_question user_query user_message prompt questions inputs
     queries q problem instruction request utterance email_input email_inputs input_text

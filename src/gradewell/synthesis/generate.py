@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from gradewell.engine.settings import require_count
+from gradewell.engine.options import require_count
 from gradewell.evaluators.fields import alternatives
 from gradewell.files.documents import Library, read_documents
 from gradewell.files.examples import is_file_source

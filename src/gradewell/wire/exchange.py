@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from gradewell.records.conventions import USER_TURNS
 from gradewell.records.span import Span
 from gradewell.records.transcript import Message
 from gradewell.records.values import Fields
@@ -34,14 +35,14 @@ class Exchange:
 
 def exchanges_of(inputs: Fields, outputs: Fields, spans: list[Span]) -> list[Exchange]:
     """One for each turn of an example that has `turns`, and else one for the trial."""
-    if "turns" not in inputs:
+    if "turns" not in inputs and USER_TURNS not in outputs:
         return [Exchange(inputs, outputs, spans)]
     played = [
         Exchange(turn[0].inputs or {}, turn[0].outputs or {}, turn) for turn in _turns_in(spans)
     ] or [
         Exchange(as_dict(asked) or {"question": asked}, as_dict(answered), [])
         for asked, answered in zip(
-            as_list(inputs["turns"]), as_list(outputs.get("turns")), strict=False
+            as_list(inputs.get("turns")), as_list(outputs.get("turns")), strict=False
         )
     ]
     return played or [Exchange(inputs, outputs, spans)]

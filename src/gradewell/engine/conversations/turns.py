@@ -6,6 +6,7 @@ from typing import Any
 
 from gradewell.engine.targets import LoadedTarget
 from gradewell.records import conventions
+from gradewell.records.conventions import USER_TURNS
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.span import Span
@@ -30,6 +31,9 @@ class Turn:
     inputs: Fields
     reference: Fields
 
+    def as_fields(self) -> Fields:
+        return {"inputs": self.inputs, "outputs": self.reference}
+
 
 def inputs_of(example: Example, target: LoadedTarget | None = None) -> Fields:
     """A copy of what the target gets, so that it may change it."""
@@ -47,11 +51,11 @@ def replies_of(example: Example, target: LoadedTarget) -> list[Any]:
 
 def opening_inputs(example: Example, target: LoadedTarget | None = None) -> Fields:
     """What the target's first call gets."""
-    turns = turns_to_play(example, target)
+    turns = scripted_turns(example, target)
     return turns[0].inputs if turns else inputs_of(example, target)
 
 
-def turns_to_play(example: Example, target: LoadedTarget | None) -> list[Turn]:
+def scripted_turns(example: Example, target: LoadedTarget | None) -> list[Turn]:
     """Empty unless `turns` is a script. The example's other inputs go with every turn."""
     if not isinstance(example.inputs.get(TURNS), list | str):
         return []
@@ -64,16 +68,21 @@ def turns_to_play(example: Example, target: LoadedTarget | None) -> list[Turn]:
     if len(given) > MOST_TURNS:
         raise BadInput(f"An example has {len(given):,} turns; the most is {MOST_TURNS}.")
     references += [None] * len(given)
-    return [_turn(each, shared, references[index]) for index, each in enumerate(given)]
+    return [read_turn(each, shared, references[index]) for index, each in enumerate(given)]
 
 
 def played_turns(trial: Trial) -> list[Turn]:
-    """Told from the stored trial alone, so that grading again sees the same turns."""
-    answers = (trial.outputs or {}).get(TURNS)
-    if not isinstance(answers, list) or answers == trial.inputs[TURNS]:
+    """Read from the stored trial alone, so that grading again sees the same turns."""
+    outputs = trial.outputs or {}
+    answers, asked = outputs.get(TURNS), outputs.get(USER_TURNS)
+    if not isinstance(answers, list) or answers == trial.inputs.get(TURNS):
         return []
-    is_played = len(answers) <= MOST_TURNS and all(isinstance(each, dict) for each in answers)
-    return turns_to_play(trial.example, None) if is_played else []
+    if len(answers) > MOST_TURNS or not all(isinstance(each, dict) for each in answers):
+        return []
+    if not isinstance(asked, list):
+        return scripted_turns(trial.example, None)
+    shared = {name: value for name, value in trial.inputs.items() if name != TURNS}
+    return [read_turn(each, shared) for each in copy_of(asked)]
 
 
 def _scripts_replies(example: Example, target: LoadedTarget | None) -> bool:
@@ -88,8 +97,9 @@ def turn_name(number: int) -> str:
 def as_trials(trial: Trial, turns: list[Turn]) -> tuple[Trial, list[Trial]]:
     """A played conversation as evaluators see it: as a whole, and turn by turn."""
     asked = turns[-1].inputs | {TURNS: [turn.inputs for turn in turns]}
-    whole = replace(trial, example=replace(trial.example, inputs=asked))
-    answers = _as_list((trial.outputs or {}).get(TURNS))
+    said = {name: value for name, value in (trial.outputs or {}).items() if name != USER_TURNS}
+    whole = replace(trial, example=replace(trial.example, inputs=asked), outputs=said)
+    answers = _as_list(said.get(TURNS))
     parts = []
     for number, (turn, outputs) in enumerate(zip(turns, answers, strict=False), 1):
         example = replace(trial.example, inputs=turn.inputs, outputs=turn.reference)
@@ -98,7 +108,9 @@ def as_trials(trial: Trial, turns: list[Turn]) -> tuple[Trial, list[Trial]]:
     return whole, parts
 
 
-def _turn(given: Any, shared: Fields, reference: Any) -> Turn:
+def read_turn(given: Any, shared: Fields | None = None, reference: Any = None) -> Turn:
+    """From a text, a message, or a dict of inputs that may also hold the turn's reference."""
+    shared = shared or {}
     if not isinstance(reference, dict):
         reference = {} if is_blank(reference) else {"answer": reference}
     if not isinstance(given, dict):

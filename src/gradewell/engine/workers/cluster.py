@@ -8,7 +8,7 @@ import asyncio
 import logging
 from typing import Any
 
-from gradewell.engine.attempts import Attempt
+from gradewell.engine.attempt import Attempt
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerLost, WorkerProcess
 from gradewell.records.errors import BadInput, describe, missing_extra

@@ -4,14 +4,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import cloudpickle
 
-from gradewell.engine.settings import Limits
-from gradewell.engine.targets import Target, as_target
+from gradewell.engine.options import RunOptions
+from gradewell.engine.targets import LoadedTarget, as_target
 from gradewell.files.modules import attribute, load_module
 from gradewell.files.own_code import own_modules
 from gradewell.records.errors import BadInput, describe
@@ -19,7 +20,7 @@ from gradewell.records.errors import BadInput, describe
 
 @dataclass(frozen=True)
 class _Global:
-    """A graph holds clients that can't be pickled, but its module can be imported again."""
+    """The name of an object in a module, which a worker imports."""
 
     file: str
     name: str
@@ -27,30 +28,22 @@ class _Global:
 
 @dataclass(frozen=True)
 class TargetPayload:
-    origin: bytes
-    """What the user gave as the target, its node and its parameters. It can be unpickled only
-    once the user's modules can be imported."""
-    limits: Limits
+    pickled: bytes
+    """The run's options and the arguments of `as_target`. They can be unpickled only once the
+    user's modules can be imported."""
+    is_for_cluster: bool
     folder: str
     search_path: list[str]
     sources: dict[str, bytes]
     """The user's loaded modules under `folder`, for a machine that lacks them."""
 
     @classmethod
-    def of(cls, target: Target, limits: Limits) -> "TargetPayload":
+    def of(cls, target: LoadedTarget, options: RunOptions) -> "TargetPayload":
         given, node, parameters = target.origin
-        folder = Path.cwd()
+        folder, is_for_cluster = Path.cwd(), options.cluster is not None
         files = {module: _from(folder, path) for module, path in own_modules()}
-        if not isinstance(given, str):
-            names = (
-                _Global(file, name)
-                for module, file in files.items()
-                for name, value in list(vars(module).items())
-                if value is given and hasattr(given, "ainvoke")
-            )
-            given = next(names, given)
         try:
-            origin = cloudpickle.dumps((given, node, parameters))
+            pickled = cloudpickle.dumps((options, _portable(given, files), node, parameters))
         except Exception as error:
             raise BadInput(
                 f"The target can't be sent to a worker ({describe(error)}). "
@@ -58,25 +51,25 @@ class TargetPayload:
             ) from error
         inside = [Path(file) for file in files.values() if not Path(file).is_absolute()]
         sources = {path.as_posix(): path.read_bytes() for path in inside if path.is_file()}
-        installed = (sys.prefix, sys.base_prefix) if limits.cluster else ()
+        installed = (sys.prefix, sys.base_prefix) if is_for_cluster else ()
         entries = [each for each in sys.path if not each.startswith(installed)]
         search_path = [_from(folder, Path(each).absolute()) for each in entries]
-        return cls(origin, limits, str(folder), search_path, sources)
+        return cls(pickled, is_for_cluster, str(folder), search_path, sources)
 
     @contextmanager
-    def opened(self) -> Iterator[Target]:
-        """In the project's folder if this machine has it unchanged, else in a copy of its code."""
+    def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions]]:
+        """Load it in the project's folder if this machine has the same code, else in a copy."""
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spare:
             os.chdir(self.folder if self._is_here() else self._unpacked(Path(spare)))
             sys.path[:0] = [str(Path(each).absolute()) for each in self.search_path]
-            if self.limits.cluster:
+            if self.is_for_cluster:
                 from dotenv import load_dotenv
 
                 load_dotenv(".env", encoding="utf-8-sig")
-            given, node, parameters = cloudpickle.loads(self.origin)
+            options, given, node, parameters = cloudpickle.loads(self.pickled)
             if isinstance(given, _Global):
                 given = attribute(load_module(given.file), given.name, given.file)
-            yield as_target(given, node=node, parameters=parameters)
+            yield as_target(given, node=node, parameters=parameters), options
 
     def _is_here(self) -> bool:
         files = ((Path(self.folder, name), source) for name, source in self.sources.items())
@@ -88,6 +81,19 @@ class TargetPayload:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(source)
         return folder
+
+
+def _portable(given: object, files: dict[ModuleType, str]) -> object:
+    """The target itself, or its name in a module if it is a graph or can't be pickled."""
+    if not hasattr(given, "ainvoke"):
+        with suppress(Exception):
+            cloudpickle.dumps(given)
+            return given
+    for module, file in files.items():
+        for name, value in list(vars(module).items()):
+            if value is given:
+                return _Global(file, name)
+    return given
 
 
 def _from(folder: Path, path: Path) -> str:

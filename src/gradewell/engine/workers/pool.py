@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
 
-from gradewell.engine.attempts import Attempt
-from gradewell.engine.settings import Limits
-from gradewell.engine.targets import Target
+from gradewell.engine.attempt import Attempt, AttemptFunction
+from gradewell.engine.options import RunOptions
+from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerLost, WorkerProcess
 from gradewell.records.example import Example
@@ -76,24 +76,24 @@ class Pool:
 
 
 @asynccontextmanager
-async def open_pool(target: Target, limits: Limits) -> AsyncIterator[Pool]:
-    payload = TargetPayload.of(target, limits)
-    if limits.cluster is not None:
+async def open_pool(target: LoadedTarget, options: RunOptions) -> AsyncIterator[AttemptFunction]:
+    payload = TargetPayload.of(target, options)
+    if options.cluster is not None:
         from gradewell.engine.workers.cluster import Cluster
 
-        cluster = Cluster(limits.cluster, payload)
+        cluster = Cluster(options.cluster, payload)
         try:
             await cluster.connect()
-            yield Pool(target.name, cluster.places, cluster.spare_place())
+            yield Pool(target.name, cluster.places, cluster.spare_place()).attempt
         finally:
             await cluster.close()
         return
-    spare, *processes = (WorkerProcess(payload) for _ in range((limits.workers or 1) + 1))
+    spare, *processes = (WorkerProcess(payload) for _ in range((options.workers or 1) + 1))
 
     async def local_places() -> Sequence[Worker]:
         return processes
 
     try:
-        yield Pool(target.name, local_places, spare)
+        yield Pool(target.name, local_places, spare).attempt
     finally:
         await asyncio.gather(*(asyncio.to_thread(each.close) for each in (spare, *processes)))

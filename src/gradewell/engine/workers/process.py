@@ -11,9 +11,9 @@ import threading
 from concurrent.futures import Future
 from typing import IO, Any
 
-from gradewell.engine.attempts import Attempt
+from gradewell.engine.attempt import Attempt
 from gradewell.engine.workers.payload import TargetPayload
-from gradewell.engine.workers.worker import LOADED
+from gradewell.engine.workers.worker import NOT_LOADED
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 
@@ -51,7 +51,7 @@ class WorkerProcess:
 class _Life:
     def __init__(self, payload: TargetPayload) -> None:
         self._process = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._numbers = itertools.count(LOADED + 1)
+        self._numbers = itertools.count(NOT_LOADED + 1)
         self._waiting: dict[int, Future[Attempt]] | None = {}
         self._lock = threading.Lock()
         self._outbox: queue.SimpleQueue[object] = queue.SimpleQueue()
@@ -93,7 +93,7 @@ class _Life:
         with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError), pipe:
             while ending is None:
                 number, reply = pickle.load(pipe)
-                if number == LOADED:
+                if number == NOT_LOADED:
                     ending = reply
                 else:
                     _settle(self._waiting.pop(number), reply)

@@ -9,21 +9,19 @@ import threading
 import time
 from typing import IO, NoReturn
 
-from gradewell.engine.attempts import TargetCaller
-from gradewell.engine.rate_limit_hook import Pacer
-from gradewell.engine.supervision import supervising
+from gradewell.engine.attempt import attempting
+from gradewell.engine.options import RunOptions
 from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.workers.payload import TargetPayload
-from gradewell.integrations.instrument import instrumented
 from gradewell.records.errors import BadInput, describe
 from gradewell.records.example import Example
 from gradewell.records.hiding import held_in
 
-LOADED = 0
-"""The number under which a worker says whether it could load the target."""
+NOT_LOADED = 0
+"""The number of the reply which says that a worker could not load the target."""
 
 _IDLE_SECONDS = 900.0
-"""On a cluster nothing tells a worker that its run was killed, so it leaves when unused."""
+"""On a cluster nothing tells a worker that its run was killed, so it exits when unused."""
 
 
 def main() -> NoReturn:
@@ -34,32 +32,24 @@ def main() -> NoReturn:
     os.dup2(2, 1)
     try:
         payload: TargetPayload = pickle.load(requests)
-        with payload.opened() as target, instrumented():
-            _reply(replies, LOADED, None)
+        with payload.opened() as (target, options):
             loop = asyncio.new_event_loop()
-            serving = loop.create_task(_serve(payload, target, requests, replies))
+            serving = loop.create_task(_serve(target, options, requests, replies))
             while not serving.done():
                 try:
                     loop.run_until_complete(serving)
-                except SystemExit:  # in one of the target's tasks; its trial hears of it
+                except SystemExit:  # in one of the target's tasks; its trial gets the error
                     continue
     except Exception as error:
-        _reply(replies, LOADED, BadInput(f"A worker can't load the target. {describe(error)}"))
+        _reply(replies, NOT_LOADED, BadInput(f"A worker can't load the target. {describe(error)}"))
     finally:
         sys.stdout.flush()
         os._exit(0)
 
 
 async def _serve(
-    payload: TargetPayload, target: LoadedTarget, requests: IO[bytes], replies: IO[bytes]
+    target: LoadedTarget, options: RunOptions, requests: IO[bytes], replies: IO[bytes]
 ) -> None:
-    with supervising(payload.limits.timeout) as supervisor, Pacer() as pacer:
-        await _answer(
-            TargetCaller(target, supervisor, pacer, payload.limits.max_steps), requests, replies
-        )
-
-
-async def _answer(caller: TargetCaller, requests: IO[bytes], replies: IO[bytes]) -> None:
     loop = asyncio.get_running_loop()
     tasks: set[asyncio.Task[None]] = set()
     last_used = time.monotonic()
@@ -67,9 +57,9 @@ async def _answer(caller: TargetCaller, requests: IO[bytes], replies: IO[bytes])
     async def answer(number: int, example: Example, repetition: int) -> None:
         nonlocal last_used
         try:
-            attempt = await caller.attempt(example, repetition)
-            attempt.secrets = held_in(attempt.trial)
-            _reply(replies, number, attempt)
+            made = await attempt(example, repetition)
+            made.secrets = held_in(made.trial)
+            _reply(replies, number, made)
         except BaseException as error:
             _reply(replies, number, BadInput(describe(error)))
         last_used = time.monotonic()
@@ -85,9 +75,10 @@ async def _answer(caller: TargetCaller, requests: IO[bytes], replies: IO[bytes])
         finally:
             os._exit(0)  # the run is over, or gone
 
-    threading.Thread(target=listen, daemon=True).start()
-    while tasks or time.monotonic() - last_used < _IDLE_SECONDS:
-        await asyncio.sleep(_IDLE_SECONDS / 10)
+    with attempting(target, options) as attempt:
+        threading.Thread(target=listen, daemon=True).start()
+        while tasks or time.monotonic() - last_used < _IDLE_SECONDS:
+            await asyncio.sleep(_IDLE_SECONDS / 10)
 
 
 def _reply(replies: IO[bytes], number: int, reply: object) -> None:

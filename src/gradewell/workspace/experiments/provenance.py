@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from gradewell.engine.file_reads import News, Version, version_of
+from gradewell.engine.file_reads import FileVersions, Version, version_of
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.secrets import HIDDEN, is_secret_name, redact
 from gradewell.store.database import Store
@@ -45,9 +45,9 @@ class Provenance:
         self.mixed: set[str] = set()
         """The files that trials read in more than one version."""
 
-    def note(self, news: News) -> None:
+    def note(self, versions: FileVersions) -> None:
         files = dict(self._record.settings.get(FILES) or {})
-        for name, version in news.items():
+        for name, version in versions.items():
             if version is None or name in self._written:
                 self._written.add(name)
                 self.mixed.discard(name)

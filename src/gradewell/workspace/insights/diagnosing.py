@@ -14,7 +14,7 @@ from gradewell.analysis.diagnosis.failures import (
 from gradewell.analysis.diagnosis.patterns import Profile, profile_of
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Cell, Results
-from gradewell.engine.settings import require_count
+from gradewell.engine.options import require_count
 from gradewell.records.example import TEST_CASE
 from gradewell.records.trial import Trial
 from gradewell.records.values import canonical, digest

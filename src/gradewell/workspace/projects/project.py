@@ -117,17 +117,15 @@ class Project:
                 starts with those that arrived in the last hour.
             grading: Is counted up as it goes, so that it can be read after an interruption.
         """
+        from gradewell.engine.options import RunOptions
         from gradewell.evaluators.grading import as_evaluators
         from gradewell.workspace.projects.scoring import Choice, Grading, grade_project
-        from gradewell.workspace.runs.limits import limits_of
-        from gradewell.workspace.runs.work import Work
+        from gradewell.workspace.runs.run import Run
 
         choice = Choice(sample, None if since is None else moment_of(since), follow)
-        limits = limits_of(
-            None, max_concurrency=max_concurrency, timeout=timeout, max_cost=max_cost
-        )
-        work = Work(as_evaluators(evaluators), limits, judge=judge, cache=cache, progress=progress)
-        await grade_project(self.store, self.record, work, choice, grading := grading or Grading())
+        options = RunOptions.of(max_concurrency=max_concurrency, timeout=timeout, max_cost=max_cost)
+        run = Run(as_evaluators(evaluators), options, judge=judge, cache=cache, progress=progress)
+        await grade_project(self.store, self.record, run, choice, grading := grading or Grading())
         return grading
 
     score = blocking(ascore)

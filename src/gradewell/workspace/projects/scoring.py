@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from gradewell.engine.scheduler import Job, Scheduler
-from gradewell.evaluators.grading import Bound
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.errors import BadInput, StoreError, describe
 from gradewell.records.filter import Position
 from gradewell.records.period import HOUR
@@ -23,7 +23,7 @@ from gradewell.store.experiments.writer import Writer
 from gradewell.store.traces import traffic
 from gradewell.store.traces.catalog import last_change
 from gradewell.workspace.projects.traces import trials_of
-from gradewell.workspace.runs.work import Work
+from gradewell.workspace.runs.run import Run
 
 POLL_SECONDS = 1.0
 """A new trace is graded once it has not changed for this long, since its root may come first."""
@@ -59,33 +59,29 @@ class Grading:
 
 
 async def grade_project(
-    store: Store, project: ProjectRecord, work: Work, choice: Choice, grading: Grading
+    store: Store, project: ProjectRecord, run: Run, choice: Choice, grading: Grading
 ) -> None:
-    if not work.evaluators:
+    if not run.evaluators:
         raise BadInput(
             f"Name the evaluators to grade each trace of `{project.name}` with, as in -e relevance."
         )
-    async with work.prepared(store) as prepared:
+    async with run.opened(store):
         with Writer(store, project) as writer:
-            prepared.verdicts.writer = writer
-            backlog = _Backlog(
-                store, project, prepared.bound, choice, writer, regrade=not work.cache
-            )
+            run.judge_cache.writer = writer
+            backlog = _Backlog(store, project, run.bound, choice, writer, regrade=not run.cache)
             # Following starts with what came lately: grading all history may cost a fortune.
             is_lately = choice.follow and choice.since is None
             changes = range(int((time.time() - _LOOK_BACK) * 1e6) * is_lately, backlog.end())
             if choice.follow:
                 await asyncio.sleep(POLL_SECONDS)
             total = sum(1 for _ in backlog.lacking(changes))
-            work.say(_plan(project, choice, total))
-            with Progress(None if choice.follow else total, quiet=not work.progress) as progress:
+            run.say(_plan(project, choice, total))
+            with Progress(None if choice.follow else total, quiet=not run.progress) as progress:
                 watchers = [progress.note, lambda trial: _count(grading, trial)]
-                run = Scheduler(
-                    None, prepared.bound, work.limits, writer, backlog.has_field, watchers
-                )
+                scheduler = Scheduler(run.bound, run.options, writer, backlog.has_field, watchers)
                 later = backlog.coming(changes.stop) if choice.follow else None
-                await run.work_through(backlog.jobs(changes), later)
-    grading.stopped_because = run.stopped_because
+                await scheduler.run(None, backlog.jobs(changes), later)
+    grading.stopped_because = scheduler.stopped_because
 
 
 class _Backlog:
@@ -93,7 +89,7 @@ class _Backlog:
         self,
         store: Store,
         project: ProjectRecord,
-        bound: list[Bound],
+        bound: list[BoundEvaluator],
         choice: Choice,
         writer: Writer,
         regrade: bool,

@@ -13,6 +13,7 @@ from gradewell.analysis.comparisons.matchup import is_from_file, same_grader
 from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Cell, Column, ExampleKeys, Results
+from gradewell.engine.options import RunOptions
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.models.bridge import wait_for
 from gradewell.records.errors import GradewellError, describe, listed
@@ -21,13 +22,11 @@ from gradewell.reports.terminal import note
 from gradewell.store.database import open_store
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.experiments.trials import read_trials
-from gradewell.store.judge_cache import JudgeCache
 from gradewell.workspace.experiments.copying import match_inputs
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment
 from gradewell.workspace.experiments.resume_manifest import read_manifest
-from gradewell.workspace.runs.limits import limits_of
-from gradewell.workspace.runs.work import USED, Prepared, Work
+from gradewell.workspace.runs.run import USED, Run
 
 Side = tuple[StoredExperiment, Results]
 
@@ -116,8 +115,10 @@ def _grade(
         evaluators = [each for each in (*used.values(), *saved) if _can_grade(each, baseline[0])]
         if not (evaluators and rows):
             return {}
-        work = Work(evaluators, limits_of(experiment), progress=False, summary=False)
-        found = wait_for(_carry_out(work, baseline, candidate, rows, lacking))
+        run = Run(
+            evaluators, RunOptions.of(experiment.record.settings), progress=False, summary=False
+        )
+        found = wait_for(_grade_copy(run, baseline, candidate, rows, lacking))
     return {
         key: replace(found[key], grader=results.columns[key].grader) for key in found if key in keys
     }
@@ -128,8 +129,8 @@ def _can_grade(evaluator: Evaluator, baseline: StoredExperiment) -> bool:
     return bool(evaluator.built_in) or not (evaluator.needs_spans and is_from_file(baseline.record))
 
 
-async def _carry_out(
-    work: Work, baseline: Side, candidate: Side, rows: dict[int, int], required: dict[str, str]
+async def _grade_copy(
+    run: Run, baseline: Side, candidate: Side, rows: dict[int, int], required: dict[str, str]
 ) -> dict[str, Column]:
     """`required` has, by key, the fingerprint that an evaluator loaded again must still have."""
     (source, before), (experiment, after) = baseline, candidate
@@ -144,13 +145,13 @@ async def _carry_out(
             yield RecordedTrial(replace(trial, example=partners[trial.example.revision], scores={}))
 
     # Verdicts are cached in the candidate's store, so that a judge is paid once.
-    async with work.prepared(experiment.store) as prepared:
-        bound = [
+    async with run.opened(experiment.store):
+        run.bound = [
             each
-            for each in prepared.bound
+            for each in run.bound
             if required.get(each.evaluator.key) in (None, each.grader.fingerprint)
         ]
-        if not bound:
+        if not run.bound:
             return {}
         total = count(before.status[list(rows)] == Status.DONE)
         note(f"Grading {total:,} of the baseline's outputs as `{experiment.name}` was graded.")
@@ -159,8 +160,7 @@ async def _carry_out(
             try:
                 copy = record_experiment(store, "baseline", entries, target="baseline", git={})
                 trials = read_trials(store, copy.record, with_spans=True, with_scores=False)
-                apart = Prepared(work, bound, JudgeCache(store))
-                await apart.carry_out(copy, ((trial, None) for trial in trials), total)
+                await run.execute(copy, ((trial, None) for trial in trials), total)
                 graded = copy.results()
                 row_of = {partners[before.plan[0][row]].id: row for row in rows}
                 cells = {

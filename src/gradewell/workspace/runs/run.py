@@ -1,4 +1,4 @@
-"""The steps that a run, a resume and a regrading share."""
+"""A run: one start, resume or grading of an experiment."""
 
 import asyncio
 import time
@@ -10,12 +10,12 @@ from typing import Any, Protocol
 
 from gradewell.analysis.comparisons.stopping import DECIDED
 from gradewell.analysis.outcomes import not_run
-from gradewell.engine.file_reads import News
+from gradewell.engine.file_reads import FileVersions
+from gradewell.engine.options import RunOptions
 from gradewell.engine.scheduler import Job, Scheduler, Watcher
-from gradewell.engine.settings import Limits
-from gradewell.engine.targets import Target
+from gradewell.engine.targets import LoadedTarget
 from gradewell.evaluators.evaluator import Evaluator
-from gradewell.evaluators.grading import Bound, bind
+from gradewell.evaluators.grading import BoundEvaluator, bind
 from gradewell.models.judges import Judges
 from gradewell.records.errors import StoreError, listed
 from gradewell.records.experiment import ExperimentState
@@ -33,7 +33,7 @@ from gradewell.workspace.experiments.provenance import Provenance
 from gradewell.workspace.runs.summary_scores import SummaryEvaluator, score_whole
 
 USED: dict[str, Evaluator] = {}
-"""By fingerprint, the evaluators that this process has run, to grade a baseline alike."""
+"""The evaluators that this process has run, by fingerprint, to grade a baseline the same way."""
 
 
 class RunGate(Protocol):
@@ -47,20 +47,23 @@ class RunGate(Protocol):
 
 
 @dataclass
-class Work:
-    """What to do, and how much to say about it."""
+class Run:
+    """Call `execute` inside `opened`. With no target it only grades."""
 
     evaluators: list[Evaluator]
-    limits: Limits
-    target: Target | None = None
+    options: RunOptions
+    target: LoadedTarget | None = None
     summary_evaluators: list[SummaryEvaluator] = field(default_factory=list)
     judge: object = None
     cache: bool = True
     progress: bool = True
     summary: bool = True
     on_start: Callable[[Any], object] | None = None
-    """Called with the experiment that `carry_out` was given."""
+    """Called with the experiment before its first trial."""
     gate: RunGate | None = None
+    bound: list[BoundEvaluator] = field(init=False, default_factory=list)
+    """The evaluators with their judges, once it is opened."""
+    each_has_graded: bool = field(init=False, default=False)
 
     def say(self, *lines: str | None) -> None:
         for line in lines:
@@ -68,39 +71,32 @@ class Work:
                 note(line)
 
     def check_gate(self, experiment: StoredExperiment | None = None) -> list[Watcher]:
-        """Refuse a gate on an unknown key. A summary evaluator's are known only at the end."""
+        """Refuse a gate on an unknown key. A summary evaluator's keys are known only at the end."""
         if self.gate is None or self.summary_evaluators:
             return []
         return self.gate.key_check(self.evaluators, experiment)
 
     @asynccontextmanager
-    async def prepared(self, store: Store) -> AsyncIterator["Prepared"]:
-        """Open the judges first, so that one which can't work leaves no experiment behind."""
-        verdicts = JudgeCache(store, reuse=self.cache)
-        judges = Judges(default=self.judge, ceiling=self.limits.max_concurrency, cache=verdicts)
+    async def opened(self, store: Store) -> AsyncIterator[None]:
+        """Open the judges, with their cache in this store. Do this before creating an experiment,
+        so that a judge which can't work leaves none behind."""
+        self._cache_store, self.judge_cache = store, JudgeCache(store, reuse=self.cache)
+        concurrency = self.options.max_concurrency
+        judges = Judges(default=self.judge, ceiling=concurrency, cache=self.judge_cache)
         try:
-            bound = [bind(evaluator, judges) for evaluator in self.evaluators]
-            for each in bound:
+            self.bound = [bind(evaluator, judges) for evaluator in self.evaluators]
+            for each in self.bound:
                 chosen = self.judge if each.evaluator.judge is None else each.evaluator.judge
                 USED[each.grader.fingerprint] = replace(each.evaluator, judge=chosen)
-            for judge in dict.fromkeys(each.judge for each in bound):
-                if judge is not None:
-                    await judge.prepare()
-            yield Prepared(self, bound, verdicts)
+            for judge in dict.fromkeys(each.judge for each in self.bound if each.judge):
+                await judge.prepare()
+            yield
         finally:
             await judges.aclose()
             if self.target is not None:
                 await self.target.aclose()
 
-
-@dataclass
-class Prepared:
-    work: Work
-    bound: list[Bound]
-    verdicts: JudgeCache
-    each_has_graded: bool = False
-
-    async def carry_out(
+    async def execute(
         self,
         experiment: StoredExperiment,
         jobs: Iterator[Job],
@@ -108,34 +104,33 @@ class Prepared:
         watchers: Sequence[Watcher] = (),
         ending: ExperimentState = "finished",
     ) -> str | None:
-        """Returns why it stopped short, if it did. However it ends, what was done is stored."""
-        store, record, work = experiment.store, experiment.record, self.work
-        watchers = [*work.check_gate(experiment), *watchers]
+        """Returns why it stopped early, if it did. However it ends, what was done is stored."""
+        store, record = experiment.store, experiment.record
+        watchers = [*self.check_gate(experiment), *watchers]
         with lock_experiment(store, record), _saying_how_to_resume(experiment):
             record.state = "running"
             update_experiment(store, record)
             # Grading alone leaves no trial missing, and what it did not reach shows as ungraded.
-            cut_short: ExperimentState = "interrupted" if work.target else ending
-            record.state, started = cut_short, time.perf_counter()
+            unfinished: ExperimentState = "interrupted" if self.target else ending
+            record.state, started = unfinished, time.perf_counter()
             try:
-                if work.on_start is not None:
-                    work.on_start(experiment)
-                with Writer(store, record) as self.verdicts.writer:
-                    reason = await self._run(
-                        experiment, self.verdicts.writer, jobs, total, watchers
-                    )
+                if self.on_start is not None:
+                    self.on_start(experiment)
+                with Writer(store, record) as writer:
+                    self.judge_cache.writer = writer if store is self._cache_store else None
+                    reason = await self._schedule(experiment, writer, jobs, total, watchers)
                 if reason == DECIDED:
                     # The trials in progress may have been the last.
                     skipped_some = not_run(experiment.results()).any()
                     reason, ending = None, "stopped_early" if skipped_some else ending
-                record.state = cut_short if reason else ending
+                record.state = unfinished if reason else ending
             finally:
-                record.duration += time.perf_counter() - started if work.target else 0.0
+                record.duration += time.perf_counter() - started if self.target else 0.0
                 experiment.record = record
                 update_experiment(store, record)
         return reason
 
-    async def _run(
+    async def _schedule(
         self,
         experiment: StoredExperiment,
         writer: Writer,
@@ -143,7 +138,7 @@ class Prepared:
         total: int,
         watchers: Sequence[Watcher],
     ) -> str | None:
-        work, store, record = self.work, experiment.store, experiment.record
+        store, record = experiment.store, experiment.record
 
         @cache
         def any_example_has(part: str, name: str | None) -> bool:
@@ -153,38 +148,38 @@ class Prepared:
 
         provenance = Provenance(store, record)
 
-        def on_read(news: News) -> None:
-            provenance.note(news)
+        def on_read(versions: FileVersions) -> None:
+            provenance.note(versions)
             writer.set_settings(record.settings)
 
-        if work.target is not None:
-            on_read(work.target.files.news())
+        if self.target is not None:
+            on_read(self.target.files.new_versions())
             for each in self.bound:
                 writer.add_grader(each.grader)
-        with Progress(total, quiet=not work.progress) as progress:
-            watchers = [progress.note, *watchers] if work.progress else watchers
-            run = Scheduler(
-                work.target, self.bound, work.limits, writer, any_example_has, watchers, on_read
+        with Progress(total, quiet=not self.progress) as progress:
+            watchers = [progress.note, *watchers] if self.progress else watchers
+            scheduler = Scheduler(
+                self.bound, self.options, writer, any_example_has, watchers, on_read
             )
-            await run.work_through(jobs)
+            await scheduler.run(self.target, jobs)
         if provenance.mixed:
             changed = listed(sorted(provenance.mixed))
             note(
                 f"{changed} changed during the run, so its trials come from two versions.", "yellow"
             )
-        if run.refused:
+        if scheduler.refused:
             way_out = (
                 ""
-                if work.limits.retry_trials
+                if self.options.retry_trials
                 else " They were not run again, as that could repeat a side effect. If the target "
                 "has none, add --retry-trials."
             )
-            missing = f"Trials that a rate limit left missing: {run.refused:,}."
+            missing = f"Trials that a rate limit left missing: {scheduler.refused:,}."
             note(f"{missing}{way_out} {resume_hint(experiment)}", "yellow")
-        self.each_has_graded = run.each_has_graded
-        if work.summary_evaluators and run.stopped_because in (None, DECIDED):
-            await score_whole(experiment, work.summary_evaluators, writer)
-        return run.stopped_because
+        self.each_has_graded = scheduler.each_has_graded
+        if self.summary_evaluators and scheduler.stopped_because in (None, DECIDED):
+            await score_whole(experiment, self.summary_evaluators, writer)
+        return scheduler.stopped_because
 
 
 @contextmanager

@@ -1,0 +1,130 @@
+"""Calls the target once on one example, in this process."""
+
+import contextvars
+import traceback
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from gradewell.engine.conversations.playing import TurnSourceError, load_turn_source, play
+from gradewell.engine.conversations.turns import TURNS, inputs_of, replies_of
+from gradewell.engine.file_reads import FileVersions
+from gradewell.engine.misnamed_fields import MisnamedField, misnamed_field, unfilled_state
+from gradewell.engine.options import DEFAULT_TRACED_CALLS, RunOptions
+from gradewell.engine.rate_limit_hook import Pacer
+from gradewell.engine.shared_loop import TimedOut, shared_loop
+from gradewell.engine.targets import LoadedTarget
+from gradewell.engine.trial_scope import TrialScope, error_kind_of
+from gradewell.integrations.instrument import instrumented
+from gradewell.integrations.target import Conversation, Paused
+from gradewell.integrations.traced_tools import traced_by
+from gradewell.models.errors import classify
+from gradewell.records.errors import BadInput, RateLimitedError, describe
+from gradewell.records.example import Example
+from gradewell.records.ids import new_id
+from gradewell.records.secrets import redact
+from gradewell.records.span import Span
+from gradewell.records.trial import Status, Trial
+from gradewell.records.values import Fields, storable
+from gradewell.tracing.recording import TooManySteps
+
+AttemptError = RateLimitedError | BadInput | MisnamedField
+
+_FRAMES_KEPT = 12
+_ENGINE = str(Path(__file__).parent)
+_ERROR_KINDS = {
+    TimedOut.__name__: "timeout",
+    TooManySteps.__name__: "too many steps",
+    TurnSourceError.__name__: "source of turns",
+    "GraphRecursionError": "too many steps",
+}
+
+
+@dataclass(slots=True)
+class Attempt:
+    trial: Trial
+    fault: AttemptError | None = None
+    """The cause of its error, if that may affect other trials too."""
+    refusals: Sequence[Span] = ()
+    """A root span for each request that was refused and sent again."""
+    files: FileVersions | None = None
+    secrets: dict[str, str] | None = None
+    """From a worker: its own credentials that the trial holds, for the store to hide."""
+
+
+AttemptFunction = Callable[[Example, int], Awaitable[Attempt]]
+"""Takes an example and the number of its repetition."""
+
+
+@contextmanager
+def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFunction]:
+    """Install the hooks that trials need in this process, and give the function that runs one."""
+    files, tools = target.files, traced_by(target.loaded)
+    source = load_turn_source(options.turns)
+
+    async def attempt(example: Example, repetition: int) -> Attempt:
+        scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
+        recording, context = scope.recording, contextvars.copy_context()
+        recording.pacer, recording.files = pacer, files
+        context.run(recording.activate)
+        conversation = Conversation(scope.id, loop.threads.call, options.max_steps)
+        if target.adapter.can_pause:
+            conversation.replies = replies_of(example, target)
+        inputs = inputs_of(example, target)
+        if source is not None or TURNS in inputs:
+            work = play(example, target, source, conversation, scope, options.timeout)
+        else:
+            work = target.call(inputs, conversation)
+        error = None
+        try:
+            with scope:
+                result = await loop.run(work, context, scope.clock, options.timeout)
+        except (Exception, SystemExit, TooManySteps, BaseExceptionGroup) as raised:
+            error = raised
+            outputs = scope.outputs_of(error.outputs) if isinstance(error, Paused) else None
+        else:
+            outputs = scope.outputs_of(result)
+
+        trial = scope.trial(example, repetition, outputs, conversation.first_token)
+        made = Attempt(trial, None if error is None else _record(error, trial, inputs, target))
+        if recording.refusals:
+            made.refusals = [_refused(trial.spans[0], *each) for each in recording.refusals]
+        if files.touched:
+            made.files = files.new_versions()
+        return made
+
+    with instrumented(), shared_loop() as loop, Pacer() as pacer:
+        yield attempt
+
+
+def _refused(root: Span, moment: float, message: str) -> Span:
+    identity = new_id()
+    span = Span(identity, identity, None, root.name, "chain", moment, moment, root.inputs)
+    span.error = message
+    return span
+
+
+def _record(
+    error: BaseException, trial: Trial, inputs: Fields, target: LoadedTarget
+) -> AttemptError | None:
+    """Put the error on the trial, and return its cause if that may affect other trials."""
+    root, kind = trial.spans[0], type(error).__name__
+    trial.error = root.error = describe(error)
+    if isinstance(error, Paused):
+        trial.status = Status.PAUSED
+        return None
+    trial.status, trial.error_kind = Status.FAILED, _ERROR_KINDS.get(kind, kind)
+    if isinstance(error, TurnSourceError):
+        trial.status, error = Status.MISSING, error.__cause__ or error
+    frames = traceback.extract_tb(error.__traceback__, -_FRAMES_KEPT)
+    if users_frames := [frame for frame in frames if not frame.filename.startswith(_ENGINE)]:
+        text = redact(storable("".join(traceback.format_list(users_frames))))
+        root.metadata = (root.metadata or {}) | {"traceback": text}
+    if (fault := classify(error)) is not None:
+        trial.status, trial.error_kind = Status.MISSING, error_kind_of(fault)
+        return fault
+    if trial.status is Status.MISSING:
+        return None
+    state_fields = target.adapter.state_fields
+    return misnamed_field(error, {"inputs": inputs}) or unfilled_state(error, inputs, state_fields)

@@ -1,0 +1,88 @@
+"""Sets a trial up and tears it down. A run, its workers and pytest all do so here."""
+
+import time
+from time import monotonic
+from typing import Any
+
+from gradewell.analysis.measures import measure
+from gradewell.engine.rate_limit_hook import PacedRecording
+from gradewell.engine.timing.clock import Clock
+from gradewell.records.errors import BadInput, RateLimitedError
+from gradewell.records.example import Example
+from gradewell.records.ids import new_id
+from gradewell.records.span import Span
+from gradewell.records.trial import Status, Trial
+from gradewell.records.values import Fields
+
+OVERLOADED = "overloaded"
+
+_WORTH_NOTING_SECONDS = 0.1
+
+
+class TrialScope:
+    """A context manager around the code under test.
+
+    That code, with its tasks and threads, finds the trial through `recording.activate()`. So
+    whatever a hook or a tool needs during the trial belongs on the recording.
+    """
+
+    __slots__ = ("_end", "_start", "_waited", "clock", "id", "metadata", "name", "recording")
+
+    def __init__(self, name: str, metadata: Fields | None, max_steps: int | None = None) -> None:
+        """`name` and `metadata` are those of the root span."""
+        self.id, self.name, self.metadata = new_id(), name, metadata
+        self.recording = PacedRecording(self.id, self.id, max_steps)
+        self.clock = self.recording.clock = Clock()
+        self._start = time.time()
+        self._end: float | None = self._start
+        self._waited = 0.0
+
+    def __enter__(self) -> None:
+        self._start, self._end = time.time(), None
+        self.clock.start = self.clock.ran_until = monotonic()
+
+    def __exit__(self, *ending: object) -> None:
+        end = self._end = self._start + (monotonic() - self.clock.start)
+        self.recording.close(end)
+        if self.clock.waits:
+            # The whole trace moves to the trial's own clock, so that all its figures agree.
+            for span in self.recording.spans:
+                span.start = self.own_time(span.start)
+                span.end = span.end and self.own_time(span.end)
+                span.first_token = span.first_token and self.own_time(span.first_token)
+            self._end = self.own_time(end)
+            self._waited = end - self._end
+
+    def own_time(self, moment: float) -> float:
+        """A moment of the wall clock, less the waits that came before it."""
+        return self._start + self.clock.at(self.clock.start + moment - self._start)
+
+    def trial(
+        self,
+        example: Example,
+        repetition: int,
+        outputs: Fields | None,
+        first_token: float | None = None,
+    ) -> Trial:
+        """The trial as it stands now."""
+        end = self._end or self.own_time(time.time())
+        root = Span(self.id, self.id, None, self.name, "chain", self._start, end, example.inputs)
+        root.outputs, root.thread_id, root.metadata = outputs, self.id, self.metadata
+        root.first_token = first_token and self.own_time(first_token)
+        if self._waited > _WORTH_NOTING_SECONDS:
+            root.metadata = (root.metadata or {}) | {"seconds_waited": round(self._waited, 3)}
+        spans = [root, *self.recording.spans]
+        trial = Trial(self.id, example, repetition, Status.DONE, outputs, measure(spans))
+        trial.spans, trial.printed = spans, self.recording.printed
+        return trial
+
+    def outputs_of(self, result: Any) -> Fields:
+        """A target's result as plain fields. A LangGraph `Command` stands for its update."""
+        if type(result).__name__ == "Command" and hasattr(result, "update"):
+            result = result.update or {}
+        return self.recording.outputs(result)
+
+
+def error_kind_of(fault: RateLimitedError | BadInput) -> str:
+    """For a provider's refusal, which leaves a trial missing."""
+    return OVERLOADED if isinstance(fault, RateLimitedError) else "denied"
