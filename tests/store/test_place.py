@@ -45,7 +45,7 @@ def test_a_new_store_is_private_and_git_ignores_nothing_else(place, theirs):
     status = ["git", "ls-files", "--others", "--exclude-standard"]
     assert subprocess.check_output(status, text=True).split() == theirs
     assert all(Path(name).read_text().startswith("mine") for name in theirs)
-    made = [*Path().rglob("*.db*"), folder / "recipes", folder / "running"]
+    made = [*Path().rglob("*.db*"), folder / "resume_manifests", folder / "running"]
     assert len(made) > 2
     assert not any(path.stat().st_mode & 0o077 for path in made if path.exists())
 

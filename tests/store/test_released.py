@@ -1,13 +1,9 @@
 """Every store that a release wrote opens whole."""
 
-import gzip
-import sqlite3
-from contextlib import closing
-from pathlib import Path
-
 import pytest
 from langsmith import Client
 from support.commands import gradewell
+from support.released import RELEASED, STORE, raw_connection, restore
 from support.sdk import QUESTIONS
 from support.server import serving
 
@@ -15,32 +11,41 @@ import gradewell as gw
 from gradewell.store.database import open_store
 from gradewell.store.keys import list_keys
 
-RELEASED = Path(__file__).with_name("released")
+NAMES = sorted(path.name.removesuffix(".db.gz") for path in RELEASED.glob("????.db.gz"))
+SQLITE_SCHEMA = "SELECT type, name, tbl_name, sql FROM sqlite_master"
+POSTGRESQL_SCHEMA = """
+    SELECT table_name, concat_ws(' ', ordinal_position, column_name, data_type, is_nullable,
+        column_default) FROM information_schema.columns WHERE table_schema = current_schema
+    UNION SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = current_schema
+    UNION SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint
+        WHERE connamespace = current_schema::regnamespace
+    UNION SELECT relname, relkind::text FROM pg_class
+        WHERE relnamespace = current_schema::regnamespace
+"""
 
 
-def unpack(packed, path):
-    Path(path).write_bytes(gzip.decompress(packed.read_bytes()))
+@pytest.fixture(params=NAMES)
+def released(request, any_store):
+    restore(request.param)
 
 
-def schema_of(path):
-    with closing(sqlite3.connect(path)) as database:
-        columns = "SELECT t.name, c.* FROM sqlite_master t, pragma_table_info(t.name) c"
-        indexed = "SELECT i.name, c.name FROM sqlite_master i, pragma_index_info(i.name) c"
-        return set(database.execute(columns)), set(database.execute(indexed))
+def test_it_gets_the_schema_of_a_new_store(released, any_store):
+    """A store of today's format is not migrated. Once one is here, the schema is fixed."""
 
+    def schema():
+        open_store().engine.dispose()
+        with raw_connection() as database:
+            query = SQLITE_SCHEMA if any_store == "sqlite" else POSTGRESQL_SCHEMA
+            return set(database.execute(query))
 
-@pytest.mark.parametrize("packed", sorted(RELEASED.glob("*.db.gz")), ids=lambda path: path.name)
-def test_it_gets_the_schema_of_a_new_store(packed):
-    """A format that has a file here is not migrated, so this fails if its schema changes."""
-    unpack(packed, "released.db")
-    open_store("sqlite:///released.db")
-    open_store()
-    assert schema_of(".gradewell/store.db") == schema_of("released.db")
-
-
-@pytest.fixture(params=sorted(RELEASED.glob("*.db.gz")), ids=lambda path: path.name)
-def released(request):
-    unpack(request.param, ".gradewell/store.db")
+    migrated = schema()
+    if any_store == "sqlite":
+        STORE.unlink()
+    else:
+        with raw_connection() as database:
+            [name] = database.execute("SELECT current_schema").fetchone()
+            database.execute(f"DROP SCHEMA {name} CASCADE; CREATE SCHEMA {name}")
+    assert migrated == schema()
 
 
 def test_its_datasets_and_experiments(released):

@@ -1,36 +1,31 @@
 """Opens a store, and provides its transactions."""
 
 import os
-import sqlite3
-import time
+import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Engine, event
 from sqlalchemy import Connection as Connection
-from sqlalchemy.exc import ArgumentError, DatabaseError, InterfaceError, OperationalError
+from sqlalchemy.exc import DatabaseError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
-from sqlalchemy.pool import NullPool, StaticPool
 
-from gradewell.records.errors import (
-    BadInput,
-    RateLimitedError,
-    StoreError,
-    describe,
-    missing_extra,
-)
-from gradewell.store import schema as tables
-from gradewell.store.location import locate, make_database_file, make_folder
+from gradewell.records.errors import RateLimitedError, StoreError, describe
+from gradewell.records.retry import retry
+from gradewell.store.engines import BUSY_SECONDS, engine_at, file_engine, memory_engine
+from gradewell.store.location import LOCKS_FOLDER, is_locked, locate, make_folder, writing_in
+from gradewell.store.migrations.folders import rename_folders
 from gradewell.store.migrations.formats import FORMAT, create_tables, read_format
+from gradewell.store.vacuum import INCREMENTAL, vacuum_postgresql, vacuum_sqlite
 
 FILE_NAME = "store.db"
-_BUSY_SECONDS = 120
 _EXCLUSIVE_LOCK = 0x67726164  # any number that every writer agrees on
-_INCREMENTAL = 2
-_PAGES_AT_ONCE = 10_000
+# SQLite's names of errors, and PostgreSQL's codes.
+_NOT_WRITABLE = ("SQLITE_READONLY", "25006", "42501")
+_DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 
 
 class Store:
@@ -40,14 +35,11 @@ class Store:
         self.engine = engine
         self.folder = folder
         self.is_sqlite = engine.dialect.name == "sqlite"
-        weakref.finalize(self, engine.dispose)
-
-    @property
-    def address(self) -> str:
-        """Where it is, without a password, which a URL's query may hold too."""
-        url = self.engine.url
+        url = engine.url
         shown = URL.create("postgresql", url.username, None, url.host, url.port, url.database)
-        return str(url.database if self.is_sqlite else shown)
+        self.address = str(url.database if self.is_sqlite else shown)
+        """Its path or URL, without the password and the query, which may hold one too."""
+        weakref.finalize(self, engine.dispose)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -72,7 +64,7 @@ class Store:
             connection.commit()
 
     def sync_every_commit(self) -> None:
-        """So that a commit outlives a power cut too, and not only a crash. PostgreSQL's do."""
+        """Make SQLite's commits survive a power cut, and not only a crash, as PostgreSQL's do."""
         if self.is_sqlite:
             event.listen(
                 self.engine, "connect", lambda c, _: c.execute("PRAGMA synchronous = FULL")
@@ -80,20 +72,14 @@ class Store:
             self.engine.dispose()
 
     def give_back_space(self) -> None:
-        """After a deletion. A store that is busy or has no room for this gives it back later."""
+        """Shrink after a deletion. A store that is busy or has no room does it the next time."""
         with suppress(StoreError), self._connect() as connection:
-            if self.is_sqlite:
-                _shrink(connection)
-            else:
-                connection.execution_options(isolation_level="AUTOCOMMIT")
-                connection.exec_driver_sql(f"VACUUM {', '.join(tables.schema.tables)}")
+            (vacuum_sqlite if self.is_sqlite else vacuum_postgresql)(connection)
 
     def local_folder(self, name: str) -> Path:
-        try:
+        with writing_in(self.folder):
             make_folder(self.folder)
             make_folder(self.folder / name)
-        except OSError as error:
-            raise _unwritable(self.folder, error) from error
         return self.folder / name
 
     @contextmanager
@@ -117,142 +103,119 @@ def open_store(location: str | os.PathLike[str] | None = None, *, create: bool =
     """
     url, folder = locate(location)
     if url is not None:
-        engine = _engine_at(url)
-    elif create or (folder / FILE_NAME).exists():
-        try:
-            if not (folder / FILE_NAME).exists():
-                make_folder(folder)
-        except OSError as error:
-            raise _unwritable(folder, error) from error
-        engine = _file_engine(URL.create("sqlite", database=str(folder / FILE_NAME)))
+        engine = engine_at(url)
+    elif (folder / FILE_NAME).exists():
+        engine = file_engine(folder / FILE_NAME)
+    elif create:
+        with writing_in(folder):
+            make_folder(folder)
+        engine = file_engine(folder / FILE_NAME)
     else:
         return store_in_memory()
-    return _with_schema(Store(engine, folder))
+    store = Store(engine, folder)
+    with store.read() as connection:
+        found = read_format(connection, store.address)
+    if found is None:
+        _create(store)
+    elif found != FORMAT and not _migrate(store):
+        return _migrated_copy(engine.url, folder)
+    rename_folders(folder)
+    return store
 
 
 def store_in_memory() -> Store:
     """An empty store for one thread, to read a file's results without keeping them."""
-    engine = _sqlite_engine(URL.create("sqlite"), poolclass=StaticPool)
-    return _with_schema(Store(engine, locate()[1]))
-
-
-def _engine_at(address: str) -> Engine:
-    try:
-        url = make_url(address)
-    except (ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if url.get_backend_name() == "sqlite":
-        is_file = url.database and not url.database.startswith((":memory:", "file:"))
-        return _file_engine(url) if is_file else _sqlite_engine(url)
-    if url.get_backend_name() not in ("postgresql", "postgres"):
-        raise BadInput(
-            "GRADEWELL_STORE must be a folder, or a URL such as postgresql://USER@HOST/DATABASE."
-        )
-    tables.adapt_to_postgresql()
-    try:
-        return create_engine(
-            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, hide_parameters=True
-        )
-    except ImportError as error:
-        raise missing_extra("A PostgreSQL store", "postgres") from error
-
-
-def _unwritable(folder: Path, error: OSError) -> BadInput:
-    return BadInput(
-        f"Can't keep a store in {folder}: {error.strerror}. "
-        "Set GRADEWELL_STORE to a folder that you can write to."
-    )
-
-
-def _file_engine(url: URL) -> Engine:
-    path = Path(url.database or "").resolve()
-    try:
-        make_database_file(path)
-    except OSError as error:
-        raise _unwritable(path.parent, error) from error
-    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        return _sqlite_engine(url)
-
-    def connect_to_read() -> sqlite3.Connection:
-        # SQLite reads in WAL mode only if it finds or can make its log. With none, nobody writes.
-        mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-        return sqlite3.connect(
-            f"{path.as_uri()}?{mode}",
-            _BUSY_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-            uri=True,
-        )
-
-    return _sqlite_engine(url, creator=connect_to_read, poolclass=NullPool)
-
-
-def _sqlite_engine(url: URL, **options: object) -> Engine:
-    if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
-        raise BadInput(
-            f"gradewell needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
-            "Use a Python from python.org, uv or conda, which brings its own."
-        )
-    arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None, "check_same_thread": False}
-    engine = create_engine(url, connect_args=arguments, hide_parameters=True, **options)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.execute("PRAGMA synchronous = NORMAL")
-        connection.execute("PRAGMA foreign_keys = ON")
-
-    return engine
-
-
-def _with_schema(store: Store) -> Store:
-    with store.read() as connection:
-        found = read_format(connection, store.address)
-    if found == FORMAT:
-        return store
-    if found is None and store.is_sqlite:
-        _switch_to_wal(store)
-    with store.write(exclusive=True) as connection:
-        found = read_format(connection, store.address)  # another process may have come first
-        if found is None:
-            create_tables(connection)
-        elif found != FORMAT:
-            from gradewell.store.migrations.upgrade import upgrade
-
-            upgrade(connection, store.address)
+    store = Store(memory_engine(), locate()[1])
+    _create(store)
     return store
 
 
-def _shrink(connection: Connection) -> None:
-    def ask(pragma: str) -> int:
-        return int(connection.exec_driver_sql(f"PRAGMA {pragma}").scalar_one())
+def _create(store: Store) -> None:
+    def switch_to_wal() -> None:
+        with store._connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA auto_vacuum = {INCREMENTAL}")
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    driver: Any = connection.connection.driver_connection
-    if ask("auto_vacuum") == _INCREMENTAL:
-        # In steps, so that a server can write in between. Only a script runs this one to its end.
-        with suppress(sqlite3.OperationalError):
-            for _ in range(0, ask("freelist_count"), _PAGES_AT_ONCE):
-                driver.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
-    elif ask("freelist_count") * 10 > ask("page_count"):
-        # A store of the first release is rewritten once, when that is worth it.
-        connection.exec_driver_sql(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
-        connection.exec_driver_sql("VACUUM")
-    ask("busy_timeout = 2000")  # this waits for readers, and keeps writers waiting
+    if store.is_sqlite:
+        # This can ignore the busy timeout when several processes open a new store.
+        retry(switch_to_wal, _delay_if_busy, BUSY_SECONDS)
+    with store.write(exclusive=True) as connection:
+        if read_format(connection, store.address) is None:  # another process may have come first
+            create_tables(connection)
+
+
+def _migrate(store: Store) -> bool:
+    """Returns False if this process may not write to the store."""
+    from gradewell.store.migrations.kit import say
+    from gradewell.store.migrations.upgrade import upgrade
+
+    def attempt() -> bool:
+        with store.write(exclusive=True) as connection:
+            if read_format(connection, store.address) == FORMAT:  # another process did it
+                return False
+            if any(map(is_locked, (store.folder / LOCKS_FOLDER).glob("[0-9a-f]" * 32))):
+                raise StoreError(
+                    f"The store at {store.address} needs an upgrade, but an older gradewell is "
+                    "running an experiment in it. Wait for that run to end, or stop it."
+                )
+            if store.is_sqlite:
+                # Some builds overwrite every freed page, which would double the work and the log.
+                connection.exec_driver_sql("PRAGMA secure_delete = FAST")
+            upgrade(connection, f"Upgrading the store at {store.address} to format {FORMAT}.")
+        return True
+
     try:
-        ask("wal_checkpoint(TRUNCATE)")
+        # Without a time limit, since the other writer may be migrating a large store.
+        was_upgraded = retry(attempt, _delay_if_busy)
+    except (StoreError, DBAPIError) as error:
+        if (cause := _driver_error(error)) is None:
+            raise
+        if _code_of(cause).startswith(_NOT_WRITABLE):
+            return False
+        needs = " It needs free disk space of about twice its size."
+        raise StoreError(
+            f"The store at {store.address} could not be upgraded to format {FORMAT}: "
+            f"{describe(cause)}. Nothing was changed."
+            f"{needs if _code_of(cause).startswith(_DISK_FULL) else ''}"
+        ) from error
     finally:
-        ask(f"busy_timeout = {_BUSY_SECONDS * 1000}")
+        store.engine.dispose()  # this also removes the log of a failed attempt
+    if was_upgraded:
+        if store.is_sqlite:
+            store.give_back_space()
+        say(f"The store now has format {FORMAT}.")
+    return True
 
 
-def _switch_to_wal(store: Store) -> None:
-    # This one statement can ignore the busy timeout when several processes open a new store.
-    deadline = time.monotonic() + _BUSY_SECONDS
-    while True:
-        try:
-            with store._connect() as connection:
-                connection.exec_driver_sql(f"PRAGMA auto_vacuum = {_INCREMENTAL}")
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-                return
-        except StoreError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+@cache
+def _migrated_copy(url: URL, folder: Path) -> Store:
+    """A temporary, read-only copy in today's format, for a store that can't be changed."""
+    from gradewell.store.migrations.upgrade import copy_old_store, upgrade
+
+    original = Store(engine_at(url.render_as_string(hide_password=False)), folder)
+    temporary = tempfile.TemporaryDirectory(prefix="gradewell-")
+    path = Path(temporary.name, FILE_NAME)
+    draft = Store(file_engine(path), folder)
+    with original.read() as source, draft.write() as copy:
+        title = f"The store at {original.address} has an older format and is read-only. Copying it."
+        copy_old_store(source, copy, title)
+        upgrade(copy, f"Upgrading the temporary copy to format {FORMAT}.")
+    draft.engine.dispose()
+    store = Store(file_engine(path, read_only=True), folder)
+    store.address = original.address
+    weakref.finalize(store, temporary.cleanup)
+    return store
+
+
+def _delay_if_busy(error: Exception, _tries: int) -> float | None:
+    return 0.01 if _code_of(_driver_error(error)).startswith("SQLITE_BUSY") else None
+
+
+def _driver_error(error: BaseException) -> BaseException | None:
+    cause = error.__cause__ if isinstance(error, StoreError) else error
+    return cause.orig if isinstance(cause, DBAPIError) else None
+
+
+def _code_of(error: BaseException | None) -> str:
+    """SQLite's name for the error, or PostgreSQL's SQLSTATE."""
+    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""

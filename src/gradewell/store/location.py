@@ -1,10 +1,15 @@
-"""Finds the project's folder and its store."""
+"""Finds the project's folder, and makes the store's folders and files."""
 
 import os
-from contextlib import suppress
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from gradewell.records.errors import BadInput
+
 FOLDER_NAME = ".gradewell"
+LOCKS_FOLDER = "running"
 _PRIVATE_FOLDER, _PRIVATE_FILE = 0o700, 0o600
 
 
@@ -22,10 +27,32 @@ def locate(location: str | os.PathLike[str] | None = None) -> tuple[str | None, 
     return chosen or None, project_folder() / FOLDER_NAME
 
 
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Turns the system's error into one that says what to do."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(
+            f"Can't keep a store in {folder}: {error.strerror}. "
+            "Set GRADEWELL_STORE to a folder that you can write to."
+        ) from error
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a process holds this lock file of an experiment. See locks.py."""
+    with closing(sqlite3.connect(path, timeout=0)) as lock:
+        try:
+            lock.execute("PRAGMA schema_version")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
 def make_folder(folder: Path) -> None:
     """Create a folder that only its owner can enter, and that git ignores.
 
-    One that holds other files is the user's, and is left as it is.
+    A folder that already holds files belongs to the user, and is not changed.
     """
     folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
     if not any(folder.iterdir()):
@@ -36,7 +63,7 @@ def make_folder(folder: Path) -> None:
 
 
 def make_database_file(path: Path) -> None:
-    """Create it so that only its owner can read it and git ignores it, wherever it is.
+    """Create an SQLite file that only its owner can read, and that git ignores.
 
     SQLite gives its `-wal` and `-shm` files the same permissions.
     """

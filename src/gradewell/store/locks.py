@@ -1,7 +1,7 @@
 """Locks that show whether a process is running an experiment.
 
 On this machine the answer is a file lock, which the system releases the moment its holder dies.
-SQLite supplies the lock, the same on every platform. Other machines go by the heartbeat.
+SQLite supplies the lock, the same on every platform. Other machines use the heartbeat.
 """
 
 import sqlite3
@@ -12,15 +12,15 @@ from contextlib import closing, contextmanager, suppress
 from gradewell.records.errors import BadInput
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.database import Store
+from gradewell.store.location import LOCKS_FOLDER, is_locked
 
 HEARTBEAT_SECONDS = 5.0
 _SILENT_SECONDS = 60.0
-_FOLDER = "running"
 
 
 @contextmanager
 def lock_experiment(store: Store, experiment: ExperimentRecord) -> Iterator[None]:
-    path = store.local_folder(_FOLDER) / experiment.id
+    path = store.local_folder(LOCKS_FOLDER) / experiment.id
     with closing(sqlite3.connect(path, timeout=0.5, check_same_thread=False)) as lock:
         try:
             lock.execute("PRAGMA journal_mode = OFF")
@@ -34,9 +34,11 @@ def lock_experiment(store: Store, experiment: ExperimentRecord) -> Iterator[None
 
 @contextmanager
 def reserve(store: Store, experiment: ExperimentRecord) -> Iterator[None]:
-    """Around the creation of an experiment that will be claimed here. If its process dies before
-    the claim, that shows at once, and not only when its heartbeat is missed."""
-    path = store.local_folder(_FOLDER) / experiment.id
+    """Create the lock file before the experiment is stored.
+
+    If the process dies before it takes the lock, the experiment shows as interrupted at once.
+    """
+    path = store.local_folder(LOCKS_FOLDER) / experiment.id
     path.touch()
     try:
         yield
@@ -46,15 +48,8 @@ def reserve(store: Store, experiment: ExperimentRecord) -> Iterator[None]:
 
 
 def is_alive(store: Store, experiment_id: str, heartbeat: float) -> bool:
-    path = store.folder / _FOLDER / experiment_id
-    if not path.exists():
-        return time.time() - heartbeat < _SILENT_SECONDS
-    with closing(sqlite3.connect(path, timeout=0)) as lock:
-        try:
-            lock.execute("PRAGMA schema_version")
-        except sqlite3.OperationalError:
-            return True
-    return False
+    path = store.folder / LOCKS_FOLDER / experiment_id
+    return is_locked(path) if path.exists() else time.time() - heartbeat < _SILENT_SECONDS
 
 
 def still_running(experiment: ExperimentRecord) -> BadInput:

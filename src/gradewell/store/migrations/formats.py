@@ -1,5 +1,7 @@
 """Reads and writes the number of a store's format."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import Column, Connection, Table, Text, inspect, select
 
 from gradewell.records.errors import StoreError, listed
@@ -17,15 +19,10 @@ def read_format(connection: Connection, address: str) -> str | None:
     """The store's format, or None for a database in which a store can be made."""
     names = set(inspect(connection).get_table_names())
     if _formats.name in names:
-        found = str(connection.scalar(select(_formats.c.version)))
-        if found != FORMAT:
-            raise StoreError(
-                f"This store has format {found}, and this gradewell reads up to {FORMAT}. "
-                "Upgrade gradewell. The store was not changed."
-            )
-        return found
+        return _known(connection.scalars(select(_formats.c.version)).all(), FORMAT)
     if names >= _ONLY_IN_0001:
-        return "0001"
+        versions = connection.exec_driver_sql("SELECT version_num FROM alembic_version")
+        return _known(versions.scalars().all(), "0001")
     if taken := names.intersection(schema.tables):
         or_schema = ", or an empty schema: end the URL in ?options=-csearch_path%3DSCHEMA"
         raise StoreError(
@@ -34,6 +31,15 @@ def read_format(connection: Connection, address: str) -> str | None:
             f"own{'' if connection.dialect.name == 'sqlite' else or_schema}."
         )
     return None
+
+
+def _known(found: Sequence[str], expected: str) -> str:
+    if expected not in found:
+        raise StoreError(
+            f"This store has format {', '.join(found) or 'unknown'}, and this gradewell reads "
+            f"up to {FORMAT}. Upgrade gradewell. The store was not changed."
+        )
+    return expected
 
 
 def create_tables(connection: Connection) -> None:

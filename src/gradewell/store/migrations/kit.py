@@ -1,5 +1,7 @@
 """What the steps of a migration use to move rows from the old tables to the new ones."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +13,29 @@ from gradewell.store.bulk import insert_rows
 _COPIED_ROWS = 20_000
 _BATCH_ROWS, _BATCH_BYTES = 1000, 4_000_000
 _FETCHED_ROWS = 16  # few, because one row can hold megabytes
+
+
+class Progress:
+    """Prints a title, and then the share of the tables' rows that is done, on standard error."""
+
+    def __init__(self, title: str, connection: Connection, tables: Mapping[str, Table]) -> None:
+        say(title)
+        counts = (select(func.count()).select_from(table) for table in tables.values())
+        self._total = sum(connection.execute(count).scalar_one() for count in counts)
+        self._done, self._shown_at = 0, time.monotonic()
+
+    def advance(self, rows: int) -> None:
+        self._done += rows
+        on_terminal = sys.stderr.isatty()
+        if time.monotonic() - self._shown_at > (0.2 if on_terminal else 1):
+            self._shown_at = time.monotonic()
+            # A step may read a row twice.
+            percent = min(99, 100 * self._done // max(self._total, 1))
+            say(f"  {percent}% of {self._total:,} rows", end="\r" if on_terminal else "\n")
+
+
+def say(text: str, end: str = "\n") -> None:
+    print(text, end=end, file=sys.stderr, flush=True)
 
 
 @dataclass

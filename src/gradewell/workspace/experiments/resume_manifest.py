@@ -19,7 +19,7 @@ from gradewell.records.secrets import HIDDEN, as_variables, is_secret_name, reda
 from gradewell.records.values import Fields, dumps, loads
 from gradewell.workspace.experiments.experiment import StoredExperiment
 
-_FOLDER = "recipes"
+_FOLDER = "resume_manifests"
 
 
 @dataclass
