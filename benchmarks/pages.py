@@ -34,7 +34,7 @@ from gradewell.store.annotations.queues import list_queues, read_items
 from gradewell.store.bulk import pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.database import open_store
-from gradewell.store.datasets.client_datasets import all_datasets
+from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.traces.projects import find_project
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment
 from gradewell.workspace.projects.ingest import ingest

@@ -13,7 +13,7 @@ from gradewell.records.ids import new_id
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import open_store
-from gradewell.store.datasets.client_datasets import all_datasets
+from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.traces.projects import find_project
 from gradewell.workspace.projects.ingest import ingest
 

@@ -12,8 +12,8 @@ from gradewell.records.score import Score
 from gradewell.records.trial import Status
 from gradewell.store.database import Connection, Store
 from gradewell.store.datasets import drafts
+from gradewell.store.datasets.changes import save_dataset
 from gradewell.store.datasets.examples import read_examples
-from gradewell.store.datasets.versions import save_dataset
 from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.experiments.catalog import update_experiment
 from gradewell.store.graders import replace_grader

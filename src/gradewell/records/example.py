@@ -1,15 +1,17 @@
 """Examples and the datasets that hold them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, canonical, digest
 
 TEST_CASE = "pytest:"
-"""Starts the id of an example that is a test case. Such examples pair by id alone, since a test
-that crashes may not get to log its inputs and references."""
+"""The prefix of a test case's id. Such examples pair by id alone, because a test that crashes may
+not have logged its inputs and references."""
 
 SHORT_ID = 8
-"""This much of a long id is shown, and is enough to name its example."""
+"""How many characters of a long id are shown. They are enough to name the example."""
 
 MODEL_WRITTEN, ACCEPTED = "model-written", "accepted"
 """The `status` in the metadata of an example that a model wrote, before and after review."""
@@ -17,14 +19,14 @@ MODEL_WRITTEN, ACCEPTED = "model-written", "accepted"
 
 @dataclass(slots=True)
 class Example:
-    """What the target gets (`inputs`), the reference (`outputs`), and what describes the two."""
+    """One case of a dataset: the target's `inputs`, the reference `outputs`, and `metadata`."""
 
     inputs: Fields
     outputs: Fields = field(default_factory=dict)
     metadata: Fields = field(default_factory=dict)
     splits: tuple[str, ...] = ()
     id: str = ""
-    """Its identity within a dataset. Left empty, the store derives one from the inputs."""
+    """Its name within a dataset. If it is empty, the store derives one from the inputs."""
     revision: int = 0
     """The store's number for this exact content; 0 until stored."""
 
@@ -40,11 +42,40 @@ class DatasetVersion:
     created_at: float
     size: int
     tags: tuple[str, ...] = ()
+    amendments: int = 0
+    """How often its examples have changed since it was made. Caches compare this."""
 
 
 @dataclass(slots=True)
 class DatasetDiff:
+    """The difference between two sets of examples."""
+
     added: list[Example] = field(default_factory=list)
     changed: list[tuple[Example, Example]] = field(default_factory=list)
-    """Each as it was and as it is."""
+    """Pairs of the old and the new example."""
     removed: list[Example] = field(default_factory=list)
+
+
+class State(NamedTuple):
+    """What is compared to tell whether an example has changed. The order of keys is ignored."""
+
+    content: str
+    description: bytes
+
+    @classmethod
+    def of(cls, content: str, metadata: Fields, splits: Iterable[str]) -> "State":
+        return cls(content, canonical([metadata, sorted(splits)]))
+
+
+def state_of(example: Example) -> State:
+    return State.of(content_hash(example), example.metadata, example.splits)
+
+
+def content_hash(example: Example) -> str:
+    """A hash of the inputs and references. Trials of two experiments are paired on it."""
+    return digest(canonical(example.inputs) + canonical(example.outputs))
+
+
+def derived_id(example: Example) -> str:
+    """The id of an example that was given none, if it is the first with its inputs."""
+    return digest(canonical(example.inputs))

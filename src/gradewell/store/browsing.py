@@ -1,24 +1,19 @@
-"""Queries for the pages: experiments, a trial's location, and pages of examples."""
+"""Queries for the pages: experiments, and where their trials are."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, func, select
 
-from gradewell.records.example import MODEL_WRITTEN, DatasetVersion
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Label
-from gradewell.records.values import dumps
 from gradewell.store.bulk import Row, pages, raw_rows
-from gradewell.store.conditions import Sql, holds
+from gradewell.store.conditions import holds
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import among
-from gradewell.store.datasets.versions import in_version
 from gradewell.store.schema import (
     datasets,
-    examples,
     experiment_tags,
     experiments,
     feedback,
@@ -26,28 +21,13 @@ from gradewell.store.schema import (
     trials,
 )
 
-_E, _T = examples.c, trials.c
+_T = trials.c
 
 
 class TrialLocation(NamedTuple):
     experiment_pk: int
     revision: int
     repetition: int
-
-
-class RevisionRange(NamedTuple):
-    """The versions that a revision of an example belongs to."""
-
-    revision: int
-    added_in: int
-    removed_in: int | None
-
-
-@dataclass(frozen=True, slots=True)
-class ExampleFilter:
-    words: Sequence[str] = ()
-    split: str = ""
-    awaiting_review: bool = False
 
 
 def experiments_matching(store: Store, words: Sequence[str], dataset_pk: int | None) -> list[int]:
@@ -117,70 +97,3 @@ def labels_on(
     fields = c.span_id, c.value, c["key"], c.comment, c.labeller, c.drawn, c.feedback_id
     query = select(*fields).where(c.experiment_pk == project_pk, c.span_id.in_(span_ids))
     return [(Label(*row[:6]), bool(row[6])) for row in raw_rows(connection, query.order_by(c.pk))]
-
-
-def example_page(
-    store: Store, dataset: DatasetVersion, wanted: ExampleFilter, offset: int, limit: int
-) -> tuple[list[int], int]:
-    """Some revisions in the dataset's order, and how many the filter finds in all."""
-    query = select(_E.revision).where(in_version(dataset), *_meeting(store, wanted))
-    query = query.order_by(_E.position, _E.revision)
-    with store.read() as connection:
-        if wanted == ExampleFilter():
-            return list(connection.scalars(query.offset(offset).limit(limit))), dataset.size
-        found = list(raw_rows(connection, query))
-    return [revision for (revision,) in found[offset : offset + limit]], len(found)
-
-
-def example_counts(store: Store, dataset: DatasetVersion) -> list[Row]:
-    """For each set of splits, as JSON: how many examples have it, and how many await review."""
-    query = select(_E.splits, func.count(), func.count().filter(_awaits_review()))
-    with store.read() as connection:
-        return list(raw_rows(connection, query.where(in_version(dataset)).group_by(_E.splits)))
-
-
-def revision_ranges(store: Store, dataset_pk: int, revision: int) -> list[RevisionRange]:
-    """Every revision of this one's example, oldest first; none if it is not the dataset's."""
-    mine = _E.dataset_pk == dataset_pk
-    query = select(_E.revision, _E.added_in, _E.removed_in).where(mine).order_by(_E.revision)
-    with store.read() as connection:
-        identity = connection.scalar(select(_E.id).where(mine, _E.revision == revision))
-        return [RevisionRange(*row) for row in raw_rows(connection, query.where(_E.id == identity))]
-
-
-def changed_in(store: Store, dataset: DatasetVersion, limit: int) -> tuple[list[int], list[int]]:
-    """For the first examples that a version changed: the revisions that went, and that came."""
-    version = dataset.version
-    touched = (
-        _E.dataset_pk == dataset.dataset_pk,
-        or_(_E.added_in == version, _E.removed_in == version),
-    )
-    with store.read() as connection:
-        first = select(_E.id).where(*touched).order_by(_E.revision).limit(limit)
-        ids = list(connection.scalars(first))
-        query = select(_E.revision, _E.added_in).where(*touched, _E.id.in_(ids))
-        rows = list(raw_rows(connection, query.order_by(_E.revision)))
-    return [r for r, added in rows if added != version], [
-        r for r, added in rows if added == version
-    ]
-
-
-def revision_by_uuid(store: Store, uuid: str) -> int | None:
-    with store.read() as connection:
-        newest: int | None = connection.scalar(select(func.max(_E.revision)).where(_E.uuid == uuid))
-    return newest
-
-
-def _meeting(store: Store, wanted: ExampleFilter) -> list[Sql]:
-    texts = _E.inputs, _E.outputs, _E.metadata
-    where: list[Sql] = [
-        (_E.id == word) | holds(store.is_sqlite, word, json=texts) for word in wanted.words
-    ]
-    if wanted.split:
-        position = func.instr if store.is_sqlite else func.strpos
-        where.append(position(_E.splits, dumps(wanted.split)) > 0)
-    return where + [_awaits_review()] * wanted.awaiting_review
-
-
-def _awaits_review() -> Sql:
-    return _E.metadata.contains(dumps({"status": MODEL_WRITTEN})[1:-1])

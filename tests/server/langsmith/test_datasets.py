@@ -47,7 +47,6 @@ def test_versions(client, golden):
     first, second, third = client.list_examples(dataset_id=golden.id)
     client.update_dataset_tag(dataset_id=golden.id, as_of=first.modified_at, tag="git:branch:a/b")
     client.update_example(first.id, inputs={"question": "Changed"})
-    client.update_example(first.id, inputs={"question": "Changed"})
     client.delete_example(second.id)
     long_ago = datetime(2001, 1, 1, tzinfo=UTC)
     added = client.create_example({"question": "New"}, dataset_id=golden.id, created_at=long_ago)

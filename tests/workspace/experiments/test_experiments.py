@@ -8,7 +8,7 @@ from support.examples import echo, examples, run, same
 
 import gradewell as gw
 from gradewell.evaluators import exact_match
-from gradewell.store.datasets.client_datasets import all_datasets
+from gradewell.store.datasets.catalog import all_datasets
 
 
 def test_an_experiment_stays_as_it_was_after_its_file_changes():

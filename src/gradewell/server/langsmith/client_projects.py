@@ -3,14 +3,13 @@
 import time
 from dataclasses import replace
 
-from gradewell.records.client_data import ClientDataset
+from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.experiment import ExperimentState
 from gradewell.records.project import ProjectRecord
 from gradewell.records.values import Fields, dumps
 from gradewell.store.database import Store
-from gradewell.store.datasets.catalog import delete_dataset
-from gradewell.store.datasets.client_datasets import require_dataset, version_at
+from gradewell.store.datasets.catalog import delete_dataset, require_dataset
 from gradewell.store.experiments.catalog import LATEST
 from gradewell.store.traces import projects
 from gradewell.wire.langsmith.projects import git_in, is_ended, will_report_its_end
@@ -61,7 +60,7 @@ def change_project(store: Store, identity: str, changes: Fields) -> ProjectRecor
     return project
 
 
-def delete_with_experiments(store: Store, dataset: ClientDataset) -> None:
+def delete_with_experiments(store: Store, dataset: DatasetRecord) -> None:
     """As LangSmith does, but an experiment that gradewell ran is not a client's to lose."""
     with store.read() as connection:
         theirs = projects.experiments_on(connection, dataset.pk)
@@ -71,7 +70,7 @@ def delete_with_experiments(store: Store, dataset: ClientDataset) -> None:
         )
     for experiment in theirs:
         delete_project(store, experiment)
-    delete_dataset(store, version_at(store, dataset, None))
+    delete_dataset(store, dataset.pk)
 
 
 def _check_name(name: str) -> None:

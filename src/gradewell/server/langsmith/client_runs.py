@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gradewell.records.client_data import ClientExample
+from gradewell.records.dataset import StoredExample
 from gradewell.records.errors import NotFound
 from gradewell.records.filter import Position, SpanFilter
 from gradewell.records.hiding import shown_spans
@@ -17,15 +17,13 @@ from gradewell.store.annotations.listing import AnnotationFilter, read_annotatio
 from gradewell.store.attachments import links_of_spans
 from gradewell.store.bulk import pages
 from gradewell.store.database import Connection, Store
-from gradewell.store.datasets.client_examples import uuids_of
-from gradewell.store.datasets.example_uuids import ensure_uuids
+from gradewell.store.datasets.examples import stored_examples, uuids_of
 from gradewell.store.traces import search
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
 from gradewell.wire.langsmith.projects import feedback_stats
 from gradewell.wire.langsmith.runs import ClientRun
 from gradewell.wire.times import iso
-from gradewell.workspace.sync.client_examples import read_examples
 
 
 def find_runs(
@@ -50,16 +48,16 @@ def require_run(store: Store, identity: str) -> ClientRun:
 
 
 def examples_with_runs(
-    store: Store, filters: Sequence[SpanFilter], dataset_pk: int, offset: int, limit: int
-) -> list[tuple[ClientExample, list[ClientRun]]]:
+    store: Store, filters: Sequence[SpanFilter], offset: int, limit: int
+) -> list[tuple[StoredExample, list[ClientRun]]]:
     """The examples that have a trial which meets one of the filters, each with those trials."""
-    ensure_uuids(store, [dataset_pk])
     with store.read() as connection:
         roots = search.trials_by_example(connection, filters, offset, limit)
+        examples = stored_examples(connection, list(roots))
     runs = runs_by_id(store, [identity for ids in roots.values() for identity in ids])
     return [
         (each, [runs[key] for key in roots[each.example.revision] if key in runs])
-        for each in read_examples(store, dataset_pk, list(roots))
+        for each in examples
     ]
 
 
@@ -109,7 +107,6 @@ def _as_runs(store: Store, found: list[StoredSpan]) -> list[ClientRun]:
     in_production = [e for e in found if (p := projects.get(e.project_pk)) and not p.dataset_pk]
     for each, span in zip(in_production, shown_spans([e.span for e in in_production]), strict=True):
         each.span = span
-    ensure_uuids(store, {each.dataset_pk for each in projects.values() if each.dataset_pk})
     with store.read() as connection:
         uuids = uuids_of(connection, {each.revision for each in found if each.revision})
         for page in pages(ids):

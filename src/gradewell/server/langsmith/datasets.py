@@ -1,28 +1,37 @@
-"""Datasets, their versions and their splits."""
+"""The routes for datasets, their versions and their splits."""
 
 from collections import defaultdict
 from typing import Any
 
-from gradewell.records.client_data import DEFAULT_SPLIT, ClientDataset
+from gradewell.files.examples import Columns, read_upload
+from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.example import DatasetVersion
+from gradewell.records.ids import new_id
 from gradewell.records.values import folded
 from gradewell.server.langsmith.client_projects import delete_with_experiments
-from gradewell.server.langsmith.client_upload import examples_in
+from gradewell.server.langsmith.example_changes import add_examples
 from gradewell.server.langsmith.routing import ApiRequest, Routes
-from gradewell.store.datasets import client_datasets as stored
-from gradewell.store.datasets.catalog import list_versions, set_tag
-from gradewell.store.datasets.versions import NEWEST
+from gradewell.store.datasets import catalog
+from gradewell.store.datasets.history import diff_versions
+from gradewell.store.datasets.search import count_examples
+from gradewell.store.datasets.versions import NEWEST, list_versions, set_tag, version_at
 from gradewell.wire.field_reader import FieldReader, contains, dashed
-from gradewell.wire.langsmith.examples import as_of_in, dataset_in, dataset_out, version_out
-from gradewell.workspace.sync.client_examples import add_examples, changed_between, splits_of
+from gradewell.wire.langsmith.examples import (
+    DEFAULT_SPLIT,
+    ExamplePatch,
+    as_of_in,
+    dataset_in,
+    dataset_out,
+    version_out,
+)
 
 route = Routes()
 
 
 @route("POST", "/datasets")
 def create(call: ApiRequest) -> object:
-    return dataset_out(add_examples(call.store, dataset_in(call.body), []))
+    return _create(call, dataset_in(call.body), [])
 
 
 @route("POST", "/datasets/upload")
@@ -38,9 +47,13 @@ def upload(call: ApiRequest) -> object:
         raise BadInput("The form has no `file`.")
     name = file.file_name or "upload.csv"
     given = FieldReader({"name": name} | {k: v[0] if len(v) == 1 else v for k, v in form.items()})
-    keys = (tuple(given.texts(f"{part}_keys") or ()) for part in ("input", "output", "metadata"))
-    changes = examples_in(name, file.content, *keys)
-    return dataset_out(add_examples(call.store, dataset_in(given), changes))
+    inputs, outputs, metadata = (
+        tuple(given.texts(f"{part}_keys") or ()) for part in ("input", "output", "metadata")
+    )
+    columns = Columns(inputs, outputs, metadata=metadata)
+    with read_upload(name if "." in name else f"{name}.csv", file.content, columns) as reading:
+        patches = [ExamplePatch.of(new_id(), row.example) for row in reading.rows]
+    return _create(call, dataset_in(given), patches)
 
 
 @route("GET", "/datasets")
@@ -50,7 +63,7 @@ def search(call: ApiRequest) -> object:
     part, metadata = folded(query.text("name_contains") or ""), query.object("metadata") or {}
     return call.page(
         dataset_out(each)
-        for each in stored.all_datasets(call.store, query.text("name"))
+        for each in catalog.all_datasets(call.store, query.text("name"))
         if (ids is None or each.id in ids)
         and (types is None or each.extras.get("data_type", "kv") in _plain(types))
         and part in folded(each.name)
@@ -65,7 +78,7 @@ def read(call: ApiRequest) -> object:
 
 @route("PATCH", "/datasets/{id}")
 def update(call: ApiRequest) -> object:
-    stored.update_dataset(call.store, dataset_in(call.body, _dataset(call)))
+    catalog.update_dataset(call.store, dataset_in(call.body, _dataset(call)))
     return read(call)
 
 
@@ -79,8 +92,8 @@ def versions(call: ApiRequest) -> object:
     part = call.query.text("search")
     return call.page(
         version_out(each)
-        for each in reversed(list_versions(call.store, _version(call, None)))
-        if each.version and (not part or any(part in tag for tag in each.tags))
+        for each in reversed(list_versions(call.store, _dataset(call).pk))
+        if not part or any(part in tag for tag in each.tags)
     )
 
 
@@ -107,24 +120,32 @@ def difference(call: ApiRequest) -> object:
     old, new = (
         _version(call, as_of_in(call.query.name(f"{end}_version"))) for end in ("from", "to")
     )
-    changes = zip(
-        ("added", "modified", "removed"), changed_between(call.store, old, new), strict=True
-    )
-    return {f"examples_{change}": list(map(dashed, uuids)) for change, uuids in changes}
+    lists: dict[str, list[str | None]] = {"added": [], "modified": [], "removed": []}
+    for uuid, (before, after) in sorted(diff_versions(call.store, new, old.version).items()):
+        kind = "modified" if before and after else "added" if after else "removed"
+        lists[kind].append(dashed(uuid))
+    return {f"examples_{kind}": uuids for kind, uuids in lists.items()}
 
 
 @route("GET", "/datasets/{id}/splits")
 def splits(call: ApiRequest) -> object:
-    held = splits_of(call.store, _version(call, as_of_in(call.query.text("as_of"))))
-    return sorted({name for names in held for name in names or (DEFAULT_SPLIT,)})
+    sizes, _ = count_examples(call.store, _version(call, as_of_in(call.query.text("as_of"))))
+    return sorted({name or DEFAULT_SPLIT for name in sizes})
 
 
-def _dataset(call: ApiRequest) -> ClientDataset:
-    return stored.dataset_by_id(call.store, call.id)
+def _create(call: ApiRequest, dataset: DatasetRecord, patches: list[ExamplePatch]) -> object:
+    with call.store.write(exclusive=True) as connection:
+        catalog.create_dataset(connection, dataset)
+        add_examples(connection, dataset.id, patches)
+        return dataset_out(catalog.require_dataset(connection, dataset.id))
+
+
+def _dataset(call: ApiRequest) -> DatasetRecord:
+    return catalog.dataset_by_id(call.store, call.id)
 
 
 def _version(call: ApiRequest, as_of: float | str | None) -> DatasetVersion:
-    return stored.version_at(call.store, _dataset(call), as_of)
+    return version_at(call.store, _dataset(call), as_of)
 
 
 def _plain(types: list[str]) -> list[str]:

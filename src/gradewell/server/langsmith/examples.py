@@ -1,61 +1,74 @@
-"""Examples, by the multipart routes and the older JSON ones."""
+"""The routes for examples: the multipart ones, and the older JSON ones."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from gradewell.records.client_data import ClientDataset, ClientExample, ExampleChange
+from gradewell.records.dataset import ExampleFilter, StoredExample
 from gradewell.records.errors import BadInput, NotFound
+from gradewell.records.example import DatasetVersion
 from gradewell.records.values import Fields
+from gradewell.server.langsmith.example_changes import (
+    add_examples,
+    delete_examples,
+    edit_examples,
+    require_examples,
+    update_examples,
+)
 from gradewell.server.langsmith.routing import PLATFORM, ApiRequest, Routes
-from gradewell.store.datasets.client_datasets import dataset_by_id, version_at
+from gradewell.store.database import Connection
+from gradewell.store.datasets.catalog import dataset_by_id, dataset_by_pk
+from gradewell.store.datasets.examples import stored_examples
+from gradewell.store.datasets.history import revisions_by_uuid
+from gradewell.store.datasets.search import example_page, matches_among
+from gradewell.store.datasets.versions import version_at
 from gradewell.wire.field_reader import FieldReader, dashed
 from gradewell.wire.langsmith.examples import (
     SPLIT,
-    ExampleQuery,
+    ExamplePatch,
     as_of_in,
-    change_in,
-    changes_in,
     example_out,
+    filter_in,
     metadata_edit,
+    patch_in,
+    patches_in,
     selected,
 )
 from gradewell.wire.times import iso
-from gradewell.workspace.sync import client_examples as examples
 
 route = Routes()
+
+Write = Callable[[Connection, str, Sequence[ExamplePatch]], DatasetVersion]
 
 
 @route("POST", "/datasets/{id}/examples", PLATFORM)
 def create_from_parts(call: ApiRequest) -> object:
-    changes = changes_in(call.parts)
-    return _receipt(examples.add_examples(call.store, call.id, changes), changes)
+    return _write_parts(call, add_examples)
 
 
 @route("PATCH", "/datasets/{id}/examples", PLATFORM)
 def update_from_parts(call: ApiRequest) -> object:
-    changes = changes_in(call.parts)
-    return _receipt(examples.update_examples(call.store, call.id, changes), changes)
+    return _write_parts(call, update_examples)
 
 
 @route("POST", "/examples")
 def create(call: ApiRequest) -> object:
-    return _write(call, [call.json], examples.add_examples)[0]
+    return _write(call, [call.json], add_examples)[0]
 
 
 @route("POST", "/examples/bulk")
 def create_many(call: ApiRequest) -> object:
-    return _write(call, call.array, examples.add_examples)
+    return _write(call, call.array, add_examples)
 
 
 @route("PATCH", "/examples/bulk")
 def update_many(call: ApiRequest) -> object:
-    updated = _write(call, call.array, examples.update_examples)
+    updated = _write(call, call.array, update_examples)
     return {"message": f"{len(updated)} examples updated"}
 
 
 @route("PATCH", "/examples/{id}")
 def update(call: ApiRequest) -> object:
-    return _write(call, [call.body.fields | {"id": call.id}], examples.update_examples)[0]
+    return _write(call, [call.body.fields | {"id": call.id}], update_examples)[0]
 
 
 @route("PATCH", "/datasets/{id}/examples/metadata", PLATFORM)
@@ -75,20 +88,17 @@ def edit_splits(call: ApiRequest) -> object:
 
 @route("GET", "/examples")
 def search(call: ApiRequest) -> object:
-    query, wanted = call.query, ExampleQuery.of(call.query)
+    query, wanted = call.query, filter_in(call.query)
     dataset_id, uuids = query.uuid("dataset"), query.uuids("id")
     if uuids is not None:
-        accepts = wanted.as_test()
-        found = call.page(
-            each
-            for each in _find(call, uuids)
-            if dataset_id in (None, each.dataset_id)
-            and accepts(each.example.metadata, each.example.splits)
-        )
+        named = _find(call, uuids, wanted)
+        found = call.page(each for each in named if dataset_id in (None, each.dataset_id))
     elif dataset_id is not None:
         dataset = dataset_by_id(call.store, dataset_id)
         version = version_at(call.store, dataset, as_of_in(query.text("as_of")))
-        found = examples.list_examples(call.store, version, wanted, *call.window)
+        revisions, _ = example_page(call.store, version, wanted, *call.window)
+        with call.store.read() as connection:
+            found = stored_examples(connection, revisions)
     else:
         raise BadInput("Name a `dataset`, or the examples by `id`.")
     # The SDK downloads every attachment that it is shown.
@@ -98,59 +108,70 @@ def search(call: ApiRequest) -> object:
 
 @route("GET", "/examples/{id}")
 def read(call: ApiRequest) -> object:
-    return example_out(_require(call, call.id), call.files_at)
+    for found in _find(call, [call.id], ExampleFilter()):
+        return example_out(found, call.files_at)
+    raise NotFound(f"No example has the id {dashed(call.id)}.")
 
 
 @route("DELETE", "/examples/{id}")
 def delete(call: ApiRequest) -> None:
-    examples.delete_examples(call.store, [call.id])
+    _delete(call, [call.id])
 
 
 @route("DELETE", "/examples")
 def delete_many(call: ApiRequest) -> None:
-    examples.delete_examples(call.store, call.query.uuids("example_ids") or [])
+    _delete(call, call.query.uuids("example_ids"))
 
 
 @route("POST", "/datasets/examples/delete", PLATFORM)
-def erase(call: ApiRequest) -> None:
-    uuids = call.body.uuids("example_ids") or []
-    examples.delete_examples(call.store, uuids, erase=bool(call.body.flag("hard_delete")))
+def delete_or_erase(call: ApiRequest) -> None:
+    _delete(call, call.body.uuids("example_ids"), erase=bool(call.body.flag("hard_delete")))
 
 
-def _receipt(dataset: ClientDataset, changes: Sequence[ExampleChange]) -> Fields:
-    ids = [dashed(change.uuid) for change in changes]
-    return {"count": len(ids), "example_ids": ids, "as_of": iso(dataset.modified_at)}
+def _write_parts(call: ApiRequest, write: Write) -> Fields:
+    patches = patches_in(call.parts)
+    with call.store.write(exclusive=True) as connection:
+        version = write(connection, call.id, patches)
+    ids = [dashed(patch.uuid) for patch in patches]
+    return {"count": len(ids), "example_ids": ids, "as_of": iso(version.created_at)}
 
 
-def _write(call: ApiRequest, items: Iterable[object], write: Callable[..., object]) -> list[Fields]:
+def _write(call: ApiRequest, items: Iterable[object], write: Write) -> list[Fields]:
     by_dataset, uuids = defaultdict(list), []
-    for given in (FieldReader(item, "An example") for item in items):
-        change, dataset_id = change_in(given), given.uuid("dataset_id")
-        if dataset_id is None and write is examples.add_examples:
-            raise BadInput("`dataset_id` is required.")
-        by_dataset[dataset_id or _require(call, change.uuid).dataset_id].append(change)
-        uuids.append(change.uuid)
-    for dataset_id, changes in by_dataset.items():
-        write(call.store, dataset_id, changes)
-    return [example_out(each, None) for each in examples.find_examples(call.store, uuids)]
+    with call.store.write(exclusive=True) as connection:
+        for given in (FieldReader(item, "An example") for item in items):
+            patch, dataset_id = patch_in(given), given.uuid("dataset_id")
+            if dataset_id is None:
+                if write is add_examples:
+                    raise BadInput("`dataset_id` is required.")
+                dataset_id = require_examples(connection, [patch.uuid])[patch.uuid].dataset_id
+            by_dataset[dataset_id].append(patch)
+            uuids.append(patch.uuid)
+        for dataset_id, patches in by_dataset.items():
+            write(connection, dataset_id, patches)
+        return [example_out(each, None) for each in require_examples(connection, uuids).values()]
 
 
 def _edit(call: ApiRequest, uuids: list[str], operations: list[object]) -> None:
     edit = metadata_edit(FieldReader(each, "An operation") for each in operations)
-    changes = list(map(ExampleChange, dict.fromkeys(uuids)))
-    examples.update_examples(call.store, call.id, changes, edit)
+    with call.store.write(exclusive=True) as connection:
+        edit_examples(connection, call.id, uuids, edit)
 
 
-def _find(call: ApiRequest, uuids: list[str]) -> list[ClientExample]:
-    as_of = as_of_in(call.query.text("as_of"))
-
-    def version_of(dataset_id: str) -> int:
-        return version_at(call.store, dataset_by_id(call.store, dataset_id), as_of).version
-
-    return examples.find_examples(call.store, uuids, version_of if as_of else None)
+def _delete(call: ApiRequest, uuids: list[str] | None, *, erase: bool = False) -> None:
+    with call.store.write(exclusive=True) as connection:
+        delete_examples(connection, uuids or [], erase=erase)
 
 
-def _require(call: ApiRequest, uuid: str) -> ClientExample:
-    for found in _find(call, [uuid]):
-        return found
-    raise NotFound(f"No example has the id {dashed(uuid)}.")
+def _find(call: ApiRequest, uuids: list[str], wanted: ExampleFilter) -> list[StoredExample]:
+    """Read examples of any datasets, each in its dataset's version at the query's `as_of`."""
+    store, as_of = call.store, as_of_in(call.query.text("as_of"))
+    with store.read() as connection:
+        histories = revisions_by_uuid(connection, uuids)
+        ranges = [each for uuid in dict.fromkeys(uuids) for each in histories.get(uuid, ())]
+        datasets = [dataset_by_pk(connection, pk) for pk in {each.dataset_pk for each in ranges}]
+    version = {each.pk: version_at(store, each, as_of).version for each in datasets}
+    revisions = [each.revision for each in ranges if each.includes(version[each.dataset_pk])]
+    revisions = matches_among(store, revisions, wanted)
+    with store.read() as connection:
+        return stored_examples(connection, revisions)

@@ -20,7 +20,8 @@ from gradewell.server.langsmith.routing import (
     numbered_page,
 )
 from gradewell.store.annotations.listing import AnnotationFilter
-from gradewell.store.datasets.client_datasets import dataset_by_id, version_at, versions_of
+from gradewell.store.datasets.catalog import dataset_by_id
+from gradewell.store.datasets.versions import version_at, versions_of
 from gradewell.store.langsmith_settings import save_setting
 from gradewell.wire.field_reader import TENANT, contains, dashed
 from gradewell.wire.langsmith.examples import as_of_in, example_out
@@ -148,7 +149,7 @@ def _results(
 
     return lambda offset, limit: [
         example_out(example, None) | {"runs": list(map(shown, runs))}
-        for example, runs in examples_with_runs(call.store, filters, dataset.pk, offset, limit)
+        for example, runs in examples_with_runs(call.store, filters, offset, limit)
     ]
 
 

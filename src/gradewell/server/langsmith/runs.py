@@ -9,7 +9,7 @@ from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_projects import require_projects
 from gradewell.server.langsmith.client_runs import find_runs, require_run, run_stats
 from gradewell.server.langsmith.routing import PAGE, V2, ApiRequest, Routes, page_size
-from gradewell.store.datasets.client_datasets import dataset_by_id
+from gradewell.store.datasets.catalog import dataset_by_id
 from gradewell.wire.field_reader import FieldReader
 from gradewell.wire.langsmith.queries import cursor_of, filter_in, position_in
 from gradewell.wire.langsmith.runs import path_of, run_out, run_out_v2, selected

@@ -2,16 +2,15 @@
 
 from starlette.responses import Response
 
-from gradewell.records.client_data import ClientDataset
+from gradewell.records.dataset import DatasetRecord, ExampleFilter
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetVersion
 from gradewell.reports.html.trends import score_charts
 from gradewell.server.web.forms import back_to, outcome
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
-from gradewell.store.browsing import ExampleFilter
-from gradewell.store.datasets.catalog import list_versions
-from gradewell.store.datasets.client_datasets import all_datasets, dataset_by_id
+from gradewell.store.datasets.catalog import all_datasets, dataset_by_id
+from gradewell.store.datasets.versions import list_versions
 from gradewell.workspace.datasets.editing import awaits_review
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.views import datasets, uploads
@@ -63,11 +62,10 @@ def upload(request: PageRequest) -> Response:
 def examples(request: PageRequest) -> Response:
     dataset, version = _version(request)
     words = search_words(request.query.get("q", ""))
-    wanted = ExampleFilter(
-        tuple(words), request.query.get("split", ""), "unreviewed" in request.query
-    )
+    split = request.query.get("split")
+    wanted = ExampleFilter(tuple(words), (split,) if split else (), "unreviewed" in request.query)
     splits, unreviewed = request.overviews.remembered(
-        ("examples", dataset.id, version.version),
+        ("examples", dataset.id, version.version, version.amendments),
         lambda: datasets.count_examples(request.store, version),
     )
     return request.show(
@@ -101,7 +99,7 @@ def experiments(request: PageRequest) -> Response:
 @page("/datasets/{id}/history")
 def versions(request: PageRequest) -> Response:
     dataset, version = _version(request)
-    found = [each for each in reversed(list_versions(request.store, version)) if each.version]
+    found = list_versions(request.store, dataset.pk)[::-1]
     counts, diff = datasets.changes_of(request.store, version)
     listed = page_of(found, request.page_number, _PAGE_SIZE)
     return request.show(
@@ -171,7 +169,7 @@ def decide(request: PageRequest) -> Response:
     return request.done(outcome(changed), back_to(request, f"/datasets/{dataset.id}"))
 
 
-def _version(request: PageRequest) -> tuple[ClientDataset, DatasetVersion]:
+def _version(request: PageRequest) -> tuple[DatasetRecord, DatasetVersion]:
     dataset, asked = dataset_by_id(request.store, request.id()), request.query.get("version")
     number = whole_number(asked, "The version") if asked else None
     return dataset, datasets.version_of(request.store, dataset, number)
@@ -181,5 +179,5 @@ def _revision(request: PageRequest) -> int:
     return whole_number(request.part("revision"), "The example")
 
 
-def _example_address(dataset: ClientDataset, revision: int) -> str:
+def _example_address(dataset: DatasetRecord, revision: int) -> str:
     return f"/datasets/{dataset.id}/examples/{revision}"

@@ -11,7 +11,7 @@ from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.urls import address
 from gradewell.store.annotations.queues import list_queues
-from gradewell.store.datasets.client_datasets import all_datasets
+from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.experiments.catalog import experiments_on
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint

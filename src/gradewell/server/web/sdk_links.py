@@ -7,7 +7,7 @@ from gradewell.server.sessions import local_path
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.urls import address
-from gradewell.store.browsing import revision_by_uuid
+from gradewell.store.datasets.history import revisions_by_uuid
 
 page = Pages()
 
@@ -34,9 +34,12 @@ def experiments(request: PageRequest) -> Response:
 
 @page("/datasets/{id}/e/{example}")
 def example(request: PageRequest) -> Response:
-    if (revision := revision_by_uuid(request.store, request.id("example"))) is None:
+    uuid = request.id("example")
+    with request.store.read() as connection:
+        history = revisions_by_uuid(connection, [uuid]).get(uuid)
+    if not history:
         raise NotFound("The dataset has no such example.")
-    return go_to(f"{request.path.rsplit('/', 2)[0]}/examples/{revision}")
+    return go_to(f"{request.path.rsplit('/', 2)[0]}/examples/{history[-1].revision}")
 
 
 @page("/projects/p/{id}")

@@ -12,7 +12,7 @@ from gradewell.server.web.forms import back_to, outcome, verdict_in
 from gradewell.server.web.request import PageRequest, download, go_to
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.urls import address
-from gradewell.store.datasets.client_datasets import all_datasets
+from gradewell.store.datasets.catalog import all_datasets
 from gradewell.workspace.review import queues
 from gradewell.workspace.views import traces
 from gradewell.workspace.views.datasets import boxes_of, history_of

@@ -1,102 +1,101 @@
-"""Lists, tags, describes and deletes datasets."""
+"""Creates, finds, updates and deletes datasets."""
 
-import re
+import time
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
-from gradewell.records.errors import BadInput, listed
-from gradewell.records.example import DatasetVersion
-from gradewell.records.values import storable
+from gradewell.records.dataset import DatasetRecord
+from gradewell.records.errors import BadInput, Conflict, NotFound, listed
+from gradewell.records.ids import new_id
+from gradewell.records.values import dumps, loads, storable
 from gradewell.store.database import Store
-from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, read_version
-from gradewell.store.schema import dataset_tags, dataset_versions, datasets, examples, experiments
+from gradewell.store.datasets.versions import EMPTY, add_version
+from gradewell.store.schema import dataset_versions, datasets, examples, experiments
+
+_C, _V = datasets.c, dataset_versions.c
+_ALL_VERSIONS = dataset_versions.alias()
+_NEWEST = select(func.max(_ALL_VERSIONS.c.version)).where(_ALL_VERSIONS.c.dataset_pk == _C.pk)
+_DATASETS = select(
+    *_C["pk", "id", "name", "created_at", "description", "metadata", "extras"],
+    *_V["version", "created_at", "size"],
+    select(func.count()).where(experiments.c.dataset_pk == _C.pk).scalar_subquery(),
+).where(_V.dataset_pk == _C.pk, _V.version == _NEWEST.scalar_subquery())
 
 
-def list_datasets(store: Store) -> list[DatasetVersion]:
-    """The newest version of each, the last changed first."""
-    c = dataset_versions.c
-    query = select(c.dataset_pk, func.max(c.version)).group_by(c.dataset_pk)
+def all_datasets(store: Store, name: str | None = None) -> list[DatasetRecord]:
+    """List the datasets, oldest first, or only the one with this name."""
     with store.read() as connection:
-        newest = connection.execute(query.order_by(func.max(c.created_at).desc())).all()
-        return [read_version(connection, pk, version) for pk, version in newest]
+        return _read(connection, *([] if name is None else [_C.name == name]))
 
 
-def list_versions(store: Store, dataset: DatasetVersion) -> list[DatasetVersion]:
-    """Oldest first."""
-    c = dataset_versions.c
-    query = select(c.version).where(c.dataset_pk == dataset.dataset_pk).order_by(c.version)
+def dataset_by_id(store: Store, identity: str) -> DatasetRecord:
     with store.read() as connection:
-        numbers = connection.scalars(query).all()
-        return [read_version(connection, dataset.dataset_pk, number) for number in numbers]
+        return require_dataset(connection, identity)
 
 
-def count_changes(store: Store, dataset: DatasetVersion) -> dict[str, int]:
-    """How many examples a version added, changed and removed."""
-    c = examples.c
-    ids = select(c.id).where(c.dataset_pk == dataset.dataset_pk)
-    came, went = (
-        ids.where(c.added_in == dataset.version),
-        ids.where(c.removed_in == dataset.version),
-    )
-    with store.read() as connection:
-        added, removed, changed = (
-            connection.execute(select(func.count()).select_from(query.subquery())).scalar_one()
-            for query in (came, went, came.where(c.id.in_(went.correlate(None))))
-        )
-    return {"added": added - changed, "changed": changed, "removed": removed - changed}
+def require_dataset(connection: Connection, identity: str) -> DatasetRecord:
+    if found := _read(connection, _C.id == identity):
+        return found[0]
+    # LangSmith's SDK looks for the first three words.
+    raise NotFound(f"Dataset not found: none has the id {identity}.")
 
 
-def tag_version(store: Store, dataset: DatasetVersion, tag: str) -> None:
-    """For a tag that a person types, and will type again after an `@`."""
-    if tag == NEWEST or VERSION_NUMBER.fullmatch(tag) or not re.fullmatch(r"\w[\w.-]*", tag):
-        raise BadInput(
-            f"{tag!r} can't be a tag. Use letters, digits, dots and dashes, "
-            "and neither `latest` nor a version's number such as 2 or v2."
-        )
-    set_tag(store, dataset, tag)
+def dataset_by_pk(connection: Connection, pk: int) -> DatasetRecord:
+    return _read(connection, _C.pk == pk)[0]
 
 
-def set_tag(store: Store, dataset: DatasetVersion, tag: str) -> None:
-    """A tag names one version of its dataset, so one that is in use moves."""
-    c = dataset_tags.c
+def ensure_dataset(connection: Connection, name: str) -> DatasetRecord:
+    """Find the dataset with this name, or create it."""
+    if not name.strip():
+        raise BadInput("A dataset's name can't be blank.")
+    if found := _read(connection, _C.name == storable(name)):
+        return found[0]
+    return create_dataset(connection, DatasetRecord(0, new_id(), storable(name)))
+
+
+def create_dataset(connection: Connection, dataset: DatasetRecord) -> DatasetRecord:
+    _refuse_duplicate(connection, dataset, (_C.id == dataset.id) | (_C.name == dataset.name))
+    insert = datasets.insert().values(id=dataset.id, created_at=time.time(), **_values(dataset))
+    add_version(connection, connection.execute(insert.returning(_C.pk)).scalar_one(), EMPTY, 0)
+    return require_dataset(connection, dataset.id)
+
+
+def update_dataset(store: Store, dataset: DatasetRecord) -> None:
     with store.write(exclusive=True) as connection:
-        connection.execute(
-            dataset_tags.delete().where(c.dataset_pk == dataset.dataset_pk, c.tag == tag)
-        )
-        connection.execute(
-            dataset_tags.insert().values(
-                dataset_pk=dataset.dataset_pk, tag=tag, version=dataset.version
-            )
-        )
+        _refuse_duplicate(connection, dataset, (_C.pk != dataset.pk) & (_C.name == dataset.name))
+        connection.execute(datasets.update().where(_C.pk == dataset.pk).values(_values(dataset)))
 
 
-def untag_version(store: Store, dataset: DatasetVersion, tag: str) -> None:
-    c = dataset_tags.c
-    removal = dataset_tags.delete().where(
-        c.dataset_pk == dataset.dataset_pk, c.tag == storable(tag)
-    )
-    with store.write() as connection:
-        if not connection.execute(removal).rowcount:
-            raise BadInput(f"`{dataset.name}` has no tag `{tag}`.")
+def describe_dataset(connection: Connection, pk: int, description: str) -> None:
+    connection.execute(datasets.update().filter_by(pk=pk).values(description=storable(description)))
 
 
-def describe_dataset(store: Store, dataset: DatasetVersion, description: str) -> None:
-    update = datasets.update().where(datasets.c.pk == dataset.dataset_pk)
-    with store.write() as connection:
-        connection.execute(update.values(description=storable(description)))
-
-
-def delete_dataset(store: Store, dataset: DatasetVersion) -> None:
-    """With all its versions. Experiments read their examples from it, so they must go first."""
-    pk = dataset.dataset_pk
+def delete_dataset(store: Store, pk: int) -> None:
+    """Delete a dataset with all its versions, unless an experiment still uses it."""
     with store.write(exclusive=True) as connection:
-        users = select(experiments.c.name).where(experiments.c.dataset_pk == pk)
-        if names := connection.scalars(users.order_by(experiments.c.pk)).all():
+        users = select(experiments.c.name).filter_by(dataset_pk=pk).order_by(experiments.c.pk)
+        if names := connection.scalars(users).all():
             raise BadInput(
-                f"Experiments were run on `{dataset.name}`: {listed(names)}. "
+                f"Experiments were run on `{dataset_by_pk(connection, pk).name}`: {listed(names)}. "
                 "Delete them first, with `gradewell delete`."
             )
-        for table in (examples, dataset_tags, dataset_versions):
-            connection.execute(table.delete().where(table.c.dataset_pk == pk))
-        connection.execute(datasets.delete().where(datasets.c.pk == pk))
+        connection.execute(examples.delete().filter_by(dataset_pk=pk))
+        connection.execute(datasets.delete().filter_by(pk=pk))
     store.give_back_space()
+
+
+def _read(connection: Connection, *where: ColumnElement[bool]) -> list[DatasetRecord]:
+    rows = connection.execute(_DATASETS.where(*where).order_by(_C.pk))
+    return [DatasetRecord(*(*row[:5], *map(loads, row[5:7]), *row[7:])) for row in rows]
+
+
+def _values(dataset: DatasetRecord) -> dict[str, str]:
+    texts = {"name": dataset.name, "description": dataset.description}
+    return texts | {"metadata": dumps(dataset.metadata), "extras": dumps(dataset.extras)}
+
+
+def _refuse_duplicate(
+    connection: Connection, dataset: DatasetRecord, same: ColumnElement[bool]
+) -> None:
+    if connection.scalar(select(_C.pk).where(same)):
+        raise Conflict(f"The dataset `{dataset.name}` already exists. Choose another name.")

@@ -1,49 +1,36 @@
-"""Examples that a running experiment has met, and that belong to no dataset version yet.
+"""Drafts: the examples of a running test suite, which belong to no dataset version yet.
 
 A test's example is known only when the test ends. Drafts let its trial be stored at once, while a
 whole run still makes at most one version.
 """
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam
 
 from gradewell.records.example import DatasetVersion, Example
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.values import dumps
-from gradewell.store.bulk import insert_rows, pages
+from gradewell.store.bulk import pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.database import Store
-from gradewell.store.datasets.versioning import COLUMNS, state_of
-from gradewell.store.datasets.versions import add_version, ensure_dataset, read_version
-from gradewell.store.schema import dataset_versions, examples, experiments, scores, spans, trials
-
-_NEWEST = select(func.max(examples.c.revision))
-_EMPTY = 0
-"""The version before the first. A draft is added and removed in it."""
+from gradewell.store.datasets.catalog import dataset_by_pk, ensure_dataset
+from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.versions import read_version
+from gradewell.store.schema import examples, experiments, scores, spans, trials
 
 
 def open_dataset(store: Store, name: str) -> DatasetVersion:
-    """Its newest version, which is an empty one if the dataset is new."""
+    """Find a dataset's newest version. A dataset that is absent is created."""
     with store.write(exclusive=True) as connection:
-        pk = ensure_dataset(connection, name, None)
-        c = dataset_versions.c
-        newest = connection.scalar(select(func.max(c.version)).where(c.dataset_pk == pk))
-        if newest is None:
-            add_version(connection, pk, _EMPTY, 0)
-        return read_version(connection, pk, newest or _EMPTY)
+        dataset = ensure_dataset(connection, name)
+        return read_version(connection, dataset.pk, dataset.version)
 
 
 def add_draft(connection: Connection, dataset_pk: int, example: Example) -> int:
-    """Its revision. The transaction must be exclusive."""
-    revision = (connection.scalar(_NEWEST) or 0) + 1
-    content, metadata, splits = state_of(example)
-    texts = content, dumps(example.inputs), dumps(example.outputs), metadata, splits
-    row = revision, dataset_pk, example.id, 0, _EMPTY, *texts, _EMPTY
-    insert_rows(connection, examples, (*COLUMNS, "removed_in"), [row])
-    return revision
+    """Store a draft, and return its revision. The transaction must be exclusive."""
+    return ChangeSet(connection, dataset_by_pk(connection, dataset_pk)).add_draft(example)
 
 
 def drop_draft(connection: Connection, revision: int, trial_id: str) -> None:
-    """With its trial."""
+    """Delete a draft with its trial."""
     connection.execute(examples.delete().where(examples.c.revision == revision))
     connection.execute(trials.delete().where(trials.c.id == trial_id))
     connection.execute(scores.delete().where(scores.c.span_id == trial_id))
@@ -52,8 +39,7 @@ def drop_draft(connection: Connection, revision: int, trial_id: str) -> None:
 
 
 def settle_drafts(store: Store, experiment: ExperimentRecord, moves: dict[int, int]) -> None:
-    """Move its trials from their drafts to these revisions of its dataset version."""
-    pk, e = experiment.dataset_pk, experiments.c
+    """Move an experiment's trials from their drafts to these revisions, and delete the drafts."""
     its_trial = trials.c.experiment_pk == experiment.pk, trials.c.revision == bindparam("draft")
     with store.write(exclusive=True) as connection:
         rows = [{"draft": draft, "revision": revision} for draft, revision in moves.items()]
@@ -61,8 +47,5 @@ def settle_drafts(store: Store, experiment: ExperimentRecord, moves: dict[int, i
         for page in pages(moves):
             connection.execute(examples.delete().where(examples.c.revision.in_(page)))
         moved = experiments.update().values(dataset_version=experiment.dataset_version)
-        connection.execute(moved.where(e.pk == experiment.pk))
-        is_used = select(e.pk).filter_by(dataset_pk=pk, dataset_version=_EMPTY).exists()
-        empty = dataset_versions.delete().filter_by(dataset_pk=pk, version=_EMPTY)
-        connection.execute(empty.where(~is_used))
+        connection.execute(moved.filter_by(pk=experiment.pk))
         note_change(connection, [experiment.pk])

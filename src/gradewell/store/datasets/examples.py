@@ -1,48 +1,88 @@
 """Reads examples by revision."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
 from sqlalchemy import Column, ColumnElement, Connection, select
 
-from gradewell.records.example import TEST_CASE, Example
+from gradewell.records.dataset import StoredExample
+from gradewell.records.example import TEST_CASE, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
-from gradewell.store.bulk import Row, pages, raw_rows
+from gradewell.store.bulk import Lookup, Row, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.retry import read_with_retry
-from gradewell.store.schema import examples
+from gradewell.store.schema import dataset_versions, datasets, examples
 
 Revisions: TypeAlias = "array[int]"
-"""Examples in an order, at eight bytes each."""
+"""An ordered list of examples, at eight bytes each."""
+
+_C, _V = examples.c, dataset_versions.c
+_EXAMPLE = _C["id", "inputs", "outputs", "metadata", "splits"]
+WITH_VERSION = examples.join(
+    dataset_versions, (_V.dataset_pk == _C.dataset_pk) & (_V.version == _C.added_in)
+)
+_STORED = select(
+    _C.revision, *_EXAMPLE, _C.uuid, datasets.c.id, _V.created_at, _C.extras
+).select_from(WITH_VERSION.join(datasets, datasets.c.pk == _C.dataset_pk))
+_STORED_BY_REVISION = Lookup(_STORED, _C.revision)
+_UUIDS = Lookup(select(_C.revision, _C.uuid), _C.revision)
+
+
+def in_version(dataset_pk: int, version: int) -> ColumnElement[bool]:
+    stays = _C.removed_in.is_(None) | (_C.removed_in > version)
+    return (_C.dataset_pk == dataset_pk) & (_C.added_in <= version) & stays
+
+
+def revisions_of(store: Store, version: DatasetVersion) -> Revisions:
+    """List the examples of one version, in the dataset's order."""
+    query = select(_C.revision).where(in_version(version.dataset_pk, version.version))
+    with store.read() as connection:
+        rows = raw_rows(connection, query.order_by(_C.position, _C.revision))
+        return array("q", (revision for (revision,) in rows))
 
 
 def read_examples(store: Store, revisions: Iterable[int]) -> Iterator[Example]:
-    """In the order asked for, a page at a time."""
-    c = examples.c
-    rows = _rows(store, revisions, c.id, c.inputs, c.outputs, c.metadata, c.splits)
-    for revision, identity, inputs, outputs, metadata, splits in rows:
-        names = () if splits == "[]" else tuple(loads(splits))
-        yield Example(loads(inputs), loads(outputs), loads(metadata), names, identity, revision)
+    """Read examples in the order given, a page at a time."""
+    return map(example_from, _rows(store, revisions, *_EXAMPLE))
+
+
+def stored_examples(connection: Connection, revisions: Sequence[int]) -> list[StoredExample]:
+    """Read examples in the order given, with their UUIDs and extras."""
+    found = {}
+    for *row, uuid, dataset_id, written_at, extras in _STORED_BY_REVISION(connection, revisions):
+        example = example_from(tuple(row))
+        found[row[0]] = StoredExample(example, uuid, dataset_id, written_at, loads(extras or "{}"))
+    return [found[revision] for revision in revisions]
+
+
+def uuids_of(connection: Connection, revisions: Iterable[int]) -> dict[int, str]:
+    return dict(_UUIDS(connection, revisions))
+
+
+def example_from(row: Row) -> Example:
+    revision, identity, inputs, outputs, metadata, splits = row
+    names = () if splits == "[]" else tuple(loads(splits))
+    return Example(loads(inputs), loads(outputs), loads(metadata), names, identity, revision)
 
 
 def read_keys(store: Store, revisions: Iterable[int]) -> tuple[list[str], list[str]]:
-    """Their ids, and the hashes of their inputs and references."""
-    rows = list(_rows(store, revisions, examples.c.id, examples.c.content))
+    """Read the examples' ids, and the keys on which their trials are paired."""
+    rows = list(_rows(store, revisions, _C.id, _C.content))
     contents = [row[1] if row[1].startswith(TEST_CASE) else row[2] for row in rows]
     return [row[1] for row in rows], contents
 
 
 def read_traits(store: Store, revisions: Iterable[int]) -> list[tuple[Fields, tuple[str, ...]]]:
-    """Their metadata and splits."""
-    rows = _rows(store, revisions, examples.c.metadata, examples.c.splits)
+    """Read the examples' metadata and splits."""
+    rows = _rows(store, revisions, _C.metadata, _C.splits)
     return [(loads(metadata), tuple(loads(splits))) for _, metadata, splits in rows]
 
 
 def has_field(store: Store, revisions: Iterable[int], part: str, field: str | None) -> bool:
-    """Whether any of the examples has this field in that part, or any field there at all."""
-    column = examples.c["outputs" if part == "reference_outputs" else part]
+    """Whether any example has this field in that part. None asks for any value there."""
+    column = _C["outputs" if part == "reference_outputs" else part]
     found = (loads(text) for _, text in _rows(store, revisions, column))
     if field is None:
         return any(not is_blank(value) for fields in found for value in fields.values())
@@ -50,11 +90,10 @@ def has_field(store: Store, revisions: Iterable[int], part: str, field: str | No
 
 
 def revisions_mentioning(store: Store, dataset_pk: int, pattern: str) -> list[int]:
-    """Those of the dataset whose metadata or splits hold this LIKE pattern."""
-    c, like = examples.c, f"%{pattern}%"
-    mentions = (c.metadata + c.splits).ilike(like)
+    """Find the dataset's revisions whose metadata or splits contain this LIKE pattern."""
+    mentions = (_C.metadata + _C.splits).ilike(f"%{pattern}%")
     with store.read() as connection:
-        query = select(c.revision).where(c.dataset_pk == dataset_pk, mentions)
+        query = select(_C.revision).where(_C.dataset_pk == dataset_pk, mentions)
         return [revision for (revision,) in raw_rows(connection, query)]
 
 
@@ -63,16 +102,16 @@ def subset(revisions: Revisions, places: Iterable[int]) -> Revisions:
 
 
 def among(column: ColumnElement[int], revisions: list[int]) -> ColumnElement[bool]:
-    """Revisions mostly come in unbroken runs, and a range is far cheaper to bind than a list."""
+    """An `IN` condition. Consecutive revisions become a range, which is much cheaper to bind."""
     low, high = min(revisions), max(revisions)
     return column.between(low, high) if high - low < len(revisions) else column.in_(revisions)
 
 
 def _rows(store: Store, revisions: Iterable[int], *columns: Column[Any]) -> Iterator[Row]:
-    query = select(examples.c.revision, *columns)
+    query = select(_C.revision, *columns)
 
     def by_revision(page: list[int], connection: Connection) -> dict[int, Row]:
-        rows = raw_rows(connection, query.where(among(examples.c.revision, page)))
+        rows = raw_rows(connection, query.where(among(_C.revision, page)))
         return {row[0]: row for row in rows}
 
     for page in pages(revisions):

@@ -1,159 +1,168 @@
-"""Datasets and their versions."""
+"""A dataset's versions and their tags."""
 
 import re
 import time
 from array import array
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import Connection, func, select
 
-from gradewell.records.errors import BadInput, did_you_mean
-from gradewell.records.example import DatasetVersion, Example
-from gradewell.records.ids import new_id
+from gradewell.records.dataset import DatasetRecord
+from gradewell.records.errors import BadInput, NotFound, did_you_mean
+from gradewell.records.example import DatasetVersion
+from gradewell.records.project import ProjectRecord
 from gradewell.records.values import storable
-from gradewell.store.bulk import raw_rows
 from gradewell.store.database import Store
-from gradewell.store.datasets.examples import Revisions
-from gradewell.store.datasets.versioning import write_changes
-from gradewell.store.schema import dataset_tags, dataset_versions, datasets, examples
+from gradewell.store.schema import dataset_tags, dataset_versions, datasets, examples, experiments
 
+EMPTY = 0
+"""The version that every dataset starts with. It has no examples, and is never listed."""
 NEWEST = "latest"
 VERSION_NUMBER = re.compile(r"v?([0-9]{1,9})")
+HALF_MICROSECOND = 0.5e-6
+"""The tolerance for a version's time: a float holds whole microseconds only approximately."""
+
+_D, _V, _T = datasets.c, dataset_versions.c, dataset_tags.c
 
 
-def save_dataset(
-    store: Store, name: str, content: Iterable[Example], description: str | None = None
-) -> tuple[DatasetVersion, Revisions]:
-    """Make `content` the newest version, and return that with the examples' revisions in order.
-
-    Content that is already the newest version changes nothing. An error stores nothing.
-    """
-    if not name.strip():
-        raise BadInput("A dataset's name can't be blank.")
-    with store.write(exclusive=True) as connection:
-        dataset_pk = ensure_dataset(
-            connection, storable(name), description and storable(description)
-        )
-        newest = _newest_version(connection, dataset_pk)
-        revisions, changed = write_changes(connection, dataset_pk, newest + 1, content)
-        if not revisions:
-            raise BadInput(f"The dataset `{name}` has no examples. Add at least one.")
-        if changed:
-            newest += 1
-            add_version(connection, dataset_pk, newest, len(revisions))
-        return read_version(connection, dataset_pk, newest), revisions
-
-
-def add_version(connection: Connection, dataset_pk: int, version: int, size: int) -> None:
-    """Clients name a version by its time, which therefore rises even if the clock does not."""
-    c = dataset_versions.c
-    last = connection.scalar(select(func.max(c.created_at)).where(c.dataset_pk == dataset_pk))
+def add_version(
+    connection: Connection, dataset_pk: int, version: int, size: int, test_run: str | None = None
+) -> None:
+    """Insert a version. Clients name it by its time, so that rises even if the clock does not."""
+    last = connection.scalar(select(func.max(_V.created_at)).where(_V.dataset_pk == dataset_pk))
     microseconds = max(time.time_ns() // 1000, round((last or 0) * 1e6) + 1)
-    row = {"dataset_pk": dataset_pk, "version": version, "size": size}
+    row = {"dataset_pk": dataset_pk, "version": version, "size": size, "test_run": test_run}
     connection.execute(dataset_versions.insert().values(**row, created_at=microseconds / 1e6))
 
 
-def find_dataset(store: Store, reference: str) -> DatasetVersion:
-    """The newest version of `NAME`, or the one that `NAME@TAG` or `NAME@2` names."""
+def can_amend(connection: Connection, dataset: DatasetRecord, test_run: str) -> bool:
+    """Whether this test run made the newest version, and nothing else refers to it yet."""
+    newest = {"dataset_pk": dataset.pk, "version": dataset.version}
+    made = select(_V.version).filter_by(**newest, test_run=test_run)
+    tagged = select(_T.tag).filter_by(**newest)
+    used = select(experiments.c.pk).where(experiments.c.id != test_run)
+    used = used.filter_by(dataset_pk=dataset.pk, dataset_version=dataset.version)
+    return connection.scalar(made.where(~tagged.exists(), ~used.exists())) is not None
+
+
+def amend_version(connection: Connection, dataset_pk: int, version: int, growth: int) -> None:
+    """Record that an existing version's examples have changed."""
+    update = dataset_versions.update().filter_by(dataset_pk=dataset_pk, version=version)
+    connection.execute(update.values(size=_V.size + growth, amendments=_V.amendments + 1))
+
+
+def read_version(connection: Connection, dataset_pk: int, version: int) -> DatasetVersion:
+    query = select(_D.name, _D.description, _V.version, _V.created_at, _V.size, _V.amendments)
+    query = query.join_from(datasets, dataset_versions)
+    *head, amendments = connection.execute(
+        query.where(_D.pk == dataset_pk, _V.version == version)
+    ).one()
+    tagged = select(_T.tag).filter_by(dataset_pk=dataset_pk, version=version).order_by(_T.tag)
+    return DatasetVersion(*(dataset_pk, *head, tuple(connection.scalars(tagged)), amendments))
+
+
+def newest_versions(store: Store) -> list[DatasetVersion]:
+    """List the newest version of each dataset, the last changed first."""
+    query = select(_V.dataset_pk, func.max(_V.version)).group_by(_V.dataset_pk)
+    with store.read() as connection:
+        newest = connection.execute(query.order_by(func.max(_V.created_at).desc())).all()
+        return [read_version(connection, pk, version) for pk, version in newest]
+
+
+def list_versions(store: Store, dataset_pk: int) -> list[DatasetVersion]:
+    """List a dataset's versions, oldest first."""
+    with store.read() as connection:
+        numbers = range(1, _newest(connection, dataset_pk) + 1)
+        return [read_version(connection, dataset_pk, number) for number in numbers]
+
+
+def newest_version(store: Store, name: str) -> int:
+    """The number of a dataset's newest version, or 0 if there is no such dataset."""
+    with store.read() as connection:
+        return _newest(connection, _pk_of(connection, storable(name)))
+
+
+def find_version(store: Store, reference: str) -> DatasetVersion:
+    """Find the newest version of `NAME`, or the one that `NAME@TAG` or `NAME@2` names."""
     reference = storable(reference)
     with store.read() as connection:
         name, which = reference, NEWEST
         if "@" in reference and _pk_of(connection, reference) is None:
             name, _, which = reference.rpartition("@")
-        by_id = select(datasets.c.pk).where(datasets.c.id == name.replace("-", ""))
+        by_id = select(_D.pk).where(_D.id == name.replace("-", ""))
         if (dataset_pk := _pk_of(connection, name) or connection.scalar(by_id)) is None:
-            known = connection.scalars(select(datasets.c.name)).all()
+            known = connection.scalars(select(_D.name)).all()
             hint = did_you_mean(name, known) if known else "Store one with `dataset import`."
             raise BadInput(f"No file or stored dataset is named `{name}`. {hint}")
-        return read_version(connection, dataset_pk, _version(connection, dataset_pk, name, which))
+        newest = _newest(connection, dataset_pk)
+        if number := VERSION_NUMBER.fullmatch(which):
+            if not 1 <= int(number[1]) <= newest:
+                raise BadInput(f"`{name}` has no version {number[1]}. Its newest is {newest}.")
+            return read_version(connection, dataset_pk, int(number[1]))
+        tags = _tags(connection, dataset_pk) | {NEWEST: newest}
+        if which not in tags:
+            raise BadInput(f"`{name}` has no tag `{which}`. {did_you_mean(which, tags)}")
+        return read_version(connection, dataset_pk, tags[which])
 
 
-def newest_version(store: Store, name: str) -> int:
-    """0 if there is no such dataset."""
+def version_at(store: Store, dataset: DatasetRecord, as_of: float | str | None) -> DatasetVersion:
+    """Find the version with a tag, or the last one at a time. None is the newest."""
     with store.read() as connection:
-        dataset_pk = _pk_of(connection, storable(name))
-        return 0 if dataset_pk is None else _newest_version(connection, dataset_pk)
+        if as_of is None or as_of == NEWEST:
+            number: int | None = dataset.version
+        elif isinstance(as_of, str):
+            if (number := _tags(connection, dataset.pk).get(as_of)) is None:
+                raise NotFound(f"`{dataset.name}` has no version tagged `{as_of}`.")
+        else:
+            earlier = _V.dataset_pk == dataset.pk, _V.created_at <= as_of + HALF_MICROSECOND
+            number = connection.scalar(select(func.max(_V.version)).where(*earlier))
+        return read_version(connection, dataset.pk, number or EMPTY)
 
 
-def in_version(dataset: DatasetVersion) -> ColumnElement[bool]:
-    c = examples.c
-    stays = or_(c.removed_in.is_(None), c.removed_in > dataset.version)
-    return (c.dataset_pk == dataset.dataset_pk) & (c.added_in <= dataset.version) & stays
-
-
-def revisions_of(store: Store, dataset: DatasetVersion) -> Revisions:
-    """The examples of one version, in the dataset's order."""
-    query = select(examples.c.revision).where(in_version(dataset))
-    query = query.order_by(examples.c.position, examples.c.revision)
-    with store.read() as connection:
-        return array("q", (revision for (revision,) in raw_rows(connection, query)))
-
-
-def revisions_ever(store: Store, name: str) -> tuple[Revisions, set[int]]:
-    """All that a dataset has held, oldest first, and which of them it holds now."""
-    query = (
-        select(examples.c.revision, examples.c.removed_in)
-        .join_from(examples, datasets, examples.c.dataset_pk == datasets.c.pk)
-        .where(datasets.c.name == name)
-        .order_by(examples.c.revision)
+def versions_of(store: Store, projects: Iterable[ProjectRecord]) -> dict[int, tuple[str, float]]:
+    """For each experiment's pk: its dataset's id, and the time of the version that it ran on."""
+    e = experiments.c
+    query = select(e.pk, _D.id, _V.created_at).where(
+        _D.pk == e.dataset_pk, _V.dataset_pk == e.dataset_pk, _V.version == e.dataset_version
     )
     with store.read() as connection:
-        rows = list(raw_rows(connection, query))
+        rows = connection.execute(query.where(e.pk.in_([each.pk for each in projects])))
+        return {pk: (identity, created_at) for pk, identity, created_at in rows}
+
+
+def revisions_ever(store: Store, name: str) -> tuple["array[int]", set[int]]:
+    """List all revisions of a dataset, oldest first, and those that are current."""
+    c = examples.c
+    query = select(c.revision, c.removed_in).where(c.dataset_pk == _D.pk, _D.name == name)
+    with store.read() as connection:
+        rows = connection.execute(query.order_by(c.revision)).all()
     return array("q", (row[0] for row in rows)), {row[0] for row in rows if row[1] is None}
 
 
+def set_tag(store: Store, version: DatasetVersion, tag: str) -> None:
+    """Tag a version. A tag that is in use moves to it."""
+    key = {"dataset_pk": version.dataset_pk, "tag": tag}
+    with store.write(exclusive=True) as connection:
+        connection.execute(dataset_tags.delete().filter_by(**key))
+        connection.execute(dataset_tags.insert().values(**key, version=version.version))
+
+
+def remove_tag(store: Store, version: DatasetVersion, tag: str) -> None:
+    removal = dataset_tags.delete().filter_by(dataset_pk=version.dataset_pk, tag=storable(tag))
+    with store.write() as connection:
+        if not connection.execute(removal).rowcount:
+            raise BadInput(f"`{version.name}` has no tag `{tag}`.")
+
+
 def _pk_of(connection: Connection, name: str) -> int | None:
-    pk: int | None = connection.scalar(select(datasets.c.pk).where(datasets.c.name == name))
+    pk: int | None = connection.scalar(select(_D.pk).where(_D.name == name))
     return pk
 
 
-def _version(connection: Connection, dataset_pk: int, name: str, which: str) -> int:
-    newest = _newest_version(connection, dataset_pk)
-    if which == NEWEST:
-        return newest
-    if number := VERSION_NUMBER.fullmatch(which):
-        if not 1 <= int(number[1]) <= newest:
-            raise BadInput(f"`{name}` has no version {number[1]}. Its newest is {newest}.")
-        return int(number[1])
-    c = dataset_tags.c
-    rows = connection.execute(select(c.tag, c.version).where(c.dataset_pk == dataset_pk))
-    tags: dict[str, int] = {row.tag: row.version for row in rows}
-    if which not in tags:
-        raise BadInput(f"`{name}` has no tag `{which}`. {did_you_mean(which, tags)}")
-    return tags[which]
+def _newest(connection: Connection, dataset_pk: int | None) -> int:
+    return connection.scalar(select(func.max(_V.version)).where(_V.dataset_pk == dataset_pk)) or 0
 
 
-def ensure_dataset(connection: Connection, name: str, description: str | None) -> int:
-    find = select(datasets.c.pk).where(datasets.c.name == name)
-    if connection.scalar(find) is None:
-        connection.execute(datasets.insert().values(id=new_id(), name=name, created_at=time.time()))
-    dataset_pk: int = connection.execute(find).scalar_one()
-    if description is not None:
-        connection.execute(
-            datasets.update().where(datasets.c.pk == dataset_pk).values(description=description)
-        )
-    return dataset_pk
-
-
-def _newest_version(connection: Connection, dataset_pk: int) -> int:
-    newest = select(func.max(dataset_versions.c.version))
-    return connection.scalar(newest.where(dataset_versions.c.dataset_pk == dataset_pk)) or 0
-
-
-def read_version(connection: Connection, dataset_pk: int, version: int) -> DatasetVersion:
-    name, description, created_at, size = connection.execute(
-        select(
-            datasets.c.name,
-            datasets.c.description,
-            dataset_versions.c.created_at,
-            dataset_versions.c.size,
-        )
-        .join_from(datasets, dataset_versions)
-        .where(datasets.c.pk == dataset_pk, dataset_versions.c.version == version)
-    ).one()
-    tags = connection.scalars(
-        select(dataset_tags.c.tag)
-        .where(dataset_tags.c.dataset_pk == dataset_pk, dataset_tags.c.version == version)
-        .order_by(dataset_tags.c.tag)
-    )
-    return DatasetVersion(dataset_pk, name, description, version, created_at, size, tuple(tags))
+def _tags(connection: Connection, dataset_pk: int) -> dict[str, int]:
+    rows = connection.execute(select(_T.tag, _T.version).filter_by(dataset_pk=dataset_pk))
+    return {row.tag: row.version for row in rows}

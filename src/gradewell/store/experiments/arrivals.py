@@ -1,18 +1,24 @@
 """Creates trials from the root spans that a client sends to an experiment."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from gradewell.records.dataset import RevisionRange
 from gradewell.records.example import Example
 from gradewell.records.project import ProjectRecord
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.store.bulk import pages, raw_rows
-from gradewell.store.datasets.example_uuids import Revision, revisions_by_uuid
+from gradewell.store.datasets.history import revisions_by_uuid
+from gradewell.store.datasets.versions import EMPTY, HALF_MICROSECOND
 from gradewell.store.experiments.batch import Batch
 from gradewell.store.schema import experiments, spans, trials
+
+_LONGEST_TEST = 600
+"""In seconds. A test run that is silent for longer is taken to have been killed."""
 
 
 @dataclass(slots=True)
@@ -33,7 +39,7 @@ def write_trials(
     """Repetitions are numbered as they arrive. A root whose example is unknown makes no trial."""
     known = revisions_by_uuid(connection, {arrival.example_uuid for arrival in arrivals})
     histories = {
-        uuid: [each for each in history if each.dataset_pk == experiment.dataset_pk]
+        uuid: [e for e in history if e.dataset_pk == experiment.dataset_pk and e.added_in != EMPTY]
         for uuid, history in known.items()
     }
     place_of, taken = _places(connection, experiment, histories)
@@ -41,13 +47,13 @@ def write_trials(
     for arrival in arrivals:
         if not (history := histories.get(arrival.example_uuid)):
             continue
-        if place_of.get(arrival.id, (0, 0))[0] not in (each.number for each in history):
-            revision = _read_at(history, arrival.as_of)
-            used = taken[revision.number]
+        if place_of.get(arrival.id, (0, 0))[0] not in (each.revision for each in history):
+            read = _read_at(history, arrival.as_of)
+            used = taken[read.revision]
             repetition = min(set(range(len(used) + 1)) - used)
             used.add(repetition)
-            place_of[arrival.id] = revision.number, repetition
-            pinned.append((arrival.id, revision))
+            place_of[arrival.id] = read.revision, repetition
+            pinned.append((arrival.id, read))
         number, repetition = place_of[arrival.id]
         example = Example({}, revision=number)
         trial = Trial(arrival.id, example, repetition, arrival.status, None, arrival.measures)
@@ -72,27 +78,48 @@ def roots_awaiting(connection: Connection, dataset_pk: int, uuids: Iterable[str]
     return [identity for each in found for identity in connection.scalars(each)]
 
 
+def test_run_on(
+    connection: Connection, dataset_pk: int, started_at: float | None = None
+) -> str | None:
+    """Find the id of the SDK's test run that is writing this dataset's examples, if any.
+
+    It is still active, or it has this start time, which it gives to the examples that it creates.
+    """
+    c = experiments.c
+    writes = (c.state == "running") & (c.heartbeat > time.time() - _LONGEST_TEST)
+    if started_at is not None:
+        writes |= c.started_at == started_at
+    query = select(c.id).filter_by(dataset_pk=dataset_pk, origin="sdk_tests").where(writes)
+    found: str | None = connection.scalar(query.order_by(c.pk.desc()).limit(1))
+    return found
+
+
 def _places(
-    connection: Connection, experiment: ProjectRecord, histories: dict[str, list[Revision]]
+    connection: Connection, experiment: ProjectRecord, histories: dict[str, list[RevisionRange]]
 ) -> tuple[dict[str, tuple[int, int]], defaultdict[int, set[int]]]:
     """The trials that these examples have already, and the repetitions that those take."""
     c = trials.c
     query = select(c.id, c.revision, c.repetition).where(c.experiment_pk == experiment.pk)
     place_of, taken = {}, defaultdict(set)
-    for page in pages(revision.number for history in histories.values() for revision in history):
+    for page in pages(each.revision for history in histories.values() for each in history):
         for identity, number, repetition in raw_rows(connection, query.where(c.revision.in_(page))):
             place_of[identity] = number, repetition
             taken[number].add(repetition)
     return place_of, taken
 
 
-def _read_at(history: list[Revision], as_of: float | None) -> Revision:
-    earlier = [each for each in history if as_of is None or each.written_by(as_of)]
+def _read_at(history: list[RevisionRange], as_of: float | None) -> RevisionRange:
+    earlier = [
+        each for each in history if as_of is None or each.written_at <= as_of + HALF_MICROSECOND
+    ]
     return (earlier or history)[-1]
 
 
 def _widen(
-    connection: Connection, experiment: ProjectRecord, made: list[Trial], pinned: list[Revision]
+    connection: Connection,
+    experiment: ProjectRecord,
+    made: list[Trial],
+    pinned: list[RevisionRange],
 ) -> None:
     """Keeps the experiment's count of repetitions, and its version, true of its trials."""
     c, mine = experiments.c, experiments.c.pk == experiment.pk

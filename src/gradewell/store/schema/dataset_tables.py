@@ -9,7 +9,7 @@ from sqlalchemy import (
     Text,
 )
 
-from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
+from gradewell.store.schema.columns import Pk, owner, required, schema
 
 datasets = Table(
     "datasets",
@@ -21,7 +21,6 @@ datasets = Table(
     required("created_at", Double),
     required("metadata", Text, "'{}'"),
     required("extras", Text, "'{}'"),  # what a client keeps with it, such as schemas
-    required("uuids_up_to", Integer, "0"),  # the last version whose examples all have a UUID
     sqlite_autoincrement=True,
 )
 
@@ -32,6 +31,8 @@ dataset_versions = Table(
     Column("version", Integer, primary_key=True),
     required("created_at", Double),
     required("size", Integer),
+    Column("test_run", Text),  # the id of the client's test experiment that made it
+    required("amendments", Integer, "0"),  # how often that run, or an erasure, has changed it
 )
 
 dataset_tags = Table(
@@ -48,17 +49,17 @@ examples = Table(
     schema,
     Column("revision", Pk, primary_key=True, autoincrement=False),
     required("dataset_pk", Pk),
-    required("id", Text),
+    required("uuid", Text),  # the example's key, the same in all its revisions
+    required("id", Text),  # its name in files: given by the user, or a hash of the inputs
     required("position", Integer),
     required("added_in", Integer),
     Column("removed_in", Integer),
     required("content", Text),  # a hash of inputs and outputs, which pairs trials
-    Column("uuid", Text),  # its id in the API, given when a client first asks
     Column("extras", Text),
     required("inputs", Text),
     required("outputs", Text),
     required("metadata", Text),
     required("splits", Text),
     Index("examples_of_dataset", "dataset_pk"),
-    index_where("examples_by_uuid", "uuid", "uuid"),
+    Index("examples_by_uuid", "uuid"),
 )

@@ -4,13 +4,12 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 
-from gradewell.records.client_data import DEFAULT_SPLIT, ExampleChange
 from gradewell.records.score import Label, Scale, Score
 from gradewell.records.span import Span
 from gradewell.records.span_update import Attachment
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.field_reader import dashed
-from gradewell.wire.langsmith.examples import SPLIT
+from gradewell.wire.langsmith.examples import SPLIT, ExamplePatch, metadata_out
 from gradewell.wire.langsmith.incoming import EXACT, SCALE
 from gradewell.wire.langsmith.runs import segment_of
 from gradewell.wire.times import iso
@@ -39,9 +38,10 @@ def bodies_of(items: Iterable[Parts]) -> Iterator[tuple[bytes, str]]:
         yield _body(held)
 
 
-def example_parts(example: ExampleChange) -> Parts:
-    name, splits = str(dashed(example.uuid)), list(example.splits or (DEFAULT_SPLIT,))
-    head = {"metadata": (example.metadata or {}) | {SPLIT: splits}, "split": splits}
+def example_parts(example: ExamplePatch) -> Parts:
+    name = str(dashed(example.uuid))
+    metadata = metadata_out(example.metadata or {}, example.splits or ())
+    head = {"metadata": metadata, "split": metadata[SPLIT]}
     parts = [_json(name, head), _json(f"{name}.inputs", example.inputs or {})]
     parts += [] if example.outputs is None else [_json(f"{name}.outputs", example.outputs)]
     if example.kept_files is not None:

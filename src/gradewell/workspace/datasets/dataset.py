@@ -1,8 +1,9 @@
 """`gradewell.Dataset`: loads, changes and samples a dataset."""
 
 import os
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -15,19 +16,14 @@ from gradewell.files.modules import split_reference
 from gradewell.files.writing import write_examples
 from gradewell.records.audience import worded
 from gradewell.records.errors import BadInput
-from gradewell.records.example import DatasetDiff, DatasetVersion, Example
+from gradewell.records.example import DatasetDiff, DatasetVersion, Example, derived_id
 from gradewell.records.values import Fields, fingerprint
 from gradewell.store.database import Store, open_store, store_in_memory
-from gradewell.store.datasets import catalog as catalog
+from gradewell.store.datasets import catalog, versions
 from gradewell.store.datasets import examples as stored_examples
-from gradewell.store.datasets.examples import Revisions, subset
-from gradewell.store.datasets.versioning import derived_id
-from gradewell.store.datasets.versions import (
-    find_dataset,
-    newest_version,
-    revisions_of,
-    save_dataset,
-)
+from gradewell.store.datasets.changes import ChangeSet, change_dataset
+from gradewell.store.datasets.examples import Revisions, revisions_of, subset
+from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, find_version, newest_version
 from gradewell.store.experiments.catalog import experiments_on
 from gradewell.store.location import project_folder
 from gradewell.workspace.datasets import editing
@@ -43,7 +39,7 @@ _EXPERIMENTS_CHECKED = 50
 class Dataset:
     """One version of a named set of examples, or a sample of one.
 
-    A change is made to the newest version and stored as the next, which this then stands for.
+    Each change applies to the newest version and makes the next one. This object then moves to it.
     """
 
     def __init__(self, store: Store, record: DatasetVersion, revisions: Revisions) -> None:
@@ -53,15 +49,16 @@ class Dataset:
         self.notes: list[str] = []
         """How a file's columns were read."""
         self.sampling = Sampling()
-        self._pinned = self._made_a_version = False
+        self._pinned = False
+        self._counts = {"added": 0, "changed": 0, "removed": 0}
 
     @classmethod
     def load(cls, name: str, *, store: Store | None = None) -> "Dataset":
         """The newest version of `NAME`, or the one that `NAME@TAG` or `NAME@2` names."""
         store = store or open_store(create=False)
-        record = find_dataset(store, name)
+        record = find_version(store, name)
         dataset = cls(store, record, revisions_of(store, record))
-        dataset._pinned = record != find_dataset(store, record.name)
+        dataset._pinned = record != find_version(store, record.name)
         return dataset
 
     @classmethod
@@ -74,44 +71,32 @@ class Dataset:
         columns: Columns | None = None,
         store: Store | None = None,
     ) -> "Dataset":
-        """Store a file or a list as the dataset's newest version, unless it is that already."""
+        """Store a file or a list as the newest version. The same examples make no new version."""
         reading = read_examples(source, columns or Columns())
         examples = (row.example for row in reading.rows)
         first = next(examples)
         store = store or open_store()
         name = name_for(source, first) if name is None else name
-        before = newest_version(store, name)
-        dataset = cls(store, *save_dataset(store, name, chain([first], examples), description))
-        dataset.notes = list(map(worded, reading.notes))
-        dataset._made_a_version = dataset.version != before
+        with change_dataset(store, name, description) as changes:
+            revisions = changes.replace_all(chain([first], examples))
+            dataset = cls(store, changes.finish(), revisions)
+        dataset.notes, dataset._counts = list(map(worded, reading.notes)), changes.counts
         return dataset
 
     @classmethod
-    def merge(
-        cls, name: str, examples: Iterable[Example], *, replace: bool, store: Store
-    ) -> "Dataset":
-        """Add examples that have ids, to a dataset that is made if need be.
-
-        Where it has the id already, `replace` says whether the new example takes its place.
-        """
-        new, before = {example.id: example for example in examples}, 0
-
-        def content() -> Iterator[Example]:
-            nonlocal before
-            before = newest_version(store, name)
-            for held in cls.load(name, store=store) if before else ():
-                rival = new.pop(held.id, held)
-                yield rival if replace else held
-            yield from new.values()
-
-        dataset = cls(store, *save_dataset(store, name, content()))
-        dataset._made_a_version = dataset.version != before
+    def changed(cls, store: Store, name: str, change: Callable[[ChangeSet], None]) -> "Dataset":
+        """Apply a function to a change set of the dataset, which is created if it is absent."""
+        with change_dataset(store, name) as changes:
+            change(changes)
+            record = changes.finish()
+        dataset = cls(store, record, revisions_of(store, record))
+        dataset._counts = changes.counts
         return dataset
 
     @staticmethod
     def all(*, store: Store | None = None) -> list[DatasetVersion]:
         """The newest version of each stored dataset."""
-        return catalog.list_datasets(store or open_store(create=False))
+        return versions.newest_versions(store or open_store(create=False))
 
     @property
     def name(self) -> str:
@@ -127,13 +112,12 @@ class Dataset:
 
     @property
     def is_stored(self) -> bool:
-        """False for a file that is only being looked at."""
+        """False for a file that was read without being stored."""
         return self.store.engine.url.database is not None
 
     def last_change(self) -> dict[str, int]:
-        """How many examples its last `save` or change `added`, `changed` and `removed`."""
-        counts = catalog.count_changes(self.store, self.record)
-        return counts if self._made_a_version else dict.fromkeys(counts, 0)
+        """Count the examples that the last `save` or change `added`, `changed` and `removed`."""
+        return dict(self._counts)
 
     def __len__(self) -> int:
         return len(self.revisions)
@@ -145,7 +129,7 @@ class Dataset:
         return f"<Dataset {self.name!r}, version {self.version}, {len(self):,} examples>"
 
     def find(self, example: str) -> Example:
-        """By its id, the first eight characters of that, or its whole question."""
+        """Find an example by its id, the first eight characters of that, or its whole question."""
         return editing.find_examples(self, [example])[0]
 
     def outline(self) -> tuple[dict[str, list[str]], Counter[str]]:
@@ -176,7 +160,7 @@ class Dataset:
         split: str | Sequence[str] | None = None,
         seed: int | None = 0,
     ) -> "Dataset":
-        """A seeded part of it. With `seed=None`, `limit` alone takes the first examples."""
+        """Draw a seeded sample. With `seed=None`, `limit` alone takes the first examples."""
         if not (sampling := Sampling.of(per, limit, split, seed)):
             return self
         part = Dataset(self.store, self.record, subset(self.revisions, draw(self, sampling)))
@@ -197,7 +181,7 @@ class Dataset:
         return check_examples(self, ids, (load_results(store, record) for record in records))
 
     def versions(self) -> list[DatasetVersion]:
-        return catalog.list_versions(self.store, self.record)
+        return versions.list_versions(self.store, self.record.dataset_pk)
 
     def at(self, version: int | str) -> "Dataset":
         """Another version, by its number or tag."""
@@ -215,29 +199,33 @@ class Dataset:
 
     def tag(self, tag: str) -> Self:
         """Name this version, so that `NAME@TAG` finds it. A tag that is in use moves."""
-        catalog.tag_version(self.store, self.record, tag)
+        if tag == NEWEST or VERSION_NUMBER.fullmatch(tag) or not re.fullmatch(r"\w[\w.-]*", tag):
+            raise BadInput(
+                f"{tag!r} can't be a tag. Use letters, digits, dots and dashes, "
+                "and neither `latest` nor a version's number such as 2 or v2."
+            )
+        versions.set_tag(self.store, self.record, tag)
         return self._refreshed()
 
     def untag(self, tag: str) -> Self:
-        catalog.untag_version(self.store, self.record, tag)
+        versions.remove_tag(self.store, self.record, tag)
         return self._refreshed()
 
     def describe(self, description: str) -> Self:
-        catalog.describe_dataset(self.store, self.record, description)
+        with self.store.write() as connection:
+            catalog.describe_dataset(connection, self.record.dataset_pk, description)
         return self._refreshed()
 
     def delete(self) -> None:
         """Delete the dataset with all its versions."""
         self._require_whole()
-        catalog.delete_dataset(self.store, self.record)
+        catalog.delete_dataset(self.store, self.record.dataset_pk)
 
     def add(self, source: object, *, columns: Columns | None = None) -> Self:
-        """Add the examples of a file or a list, but for those that it has already."""
+        """Add the examples of a file or a list. Those that it has already are skipped."""
         reading = read_examples(source, columns or Columns())
         self.notes = reading.notes
-        return self._change(
-            lambda held: editing.with_added(held, (r.example for r in reading.rows))
-        )
+        return self._change(lambda changes: changes.add(row.example for row in reading.rows))
 
     def edit(
         self,
@@ -249,24 +237,23 @@ class Dataset:
         splits: str | Sequence[str] | None = None,
     ) -> Self:
         """Set some fields of one example, which keeps its id. None as a value removes its field."""
-        changes = {"inputs": inputs or {}, "outputs": outputs or {}, "metadata": metadata or {}}
+        fields = {"inputs": inputs or {}, "outputs": outputs or {}, "metadata": metadata or {}}
 
-        def change(held: Dataset) -> Iterator[Example]:
-            new = editing.revised(held.find(example), changes)
+        def change(changes: ChangeSet) -> None:
+            new = editing.revised(self._newest().find(example), fields)
             if splits is not None:
                 new.splits = (splits,) if isinstance(splits, str) else tuple(splits)
-            return (new if old.id == new.id else old for old in held)
+            changes.put([new])
 
         return self._change(change)
 
     def remove(self, *examples: str) -> Self:
-        """Take examples out. Earlier versions keep them."""
+        """Remove examples. Earlier versions keep them."""
 
-        def change(held: Dataset) -> Iterator[Example]:
-            gone = {example.id for example in editing.find_examples(held, examples)}
-            if len(gone) == len(held):
+        def change(changes: ChangeSet) -> None:
+            changes.remove(e.revision for e in editing.find_examples(self._newest(), examples))
+            if not changes.size:
                 raise BadInput(f"That would leave `{self.name}` empty. Delete the dataset instead.")
-            return (example for example in held if example.id not in gone)
 
         return self._change(change)
 
@@ -274,31 +261,32 @@ class Dataset:
         """Mark model-written examples as accepted by a person: those named, or else all."""
         names = [examples] if isinstance(examples, str) else examples
 
-        def change(held: Dataset) -> Iterator[Example]:
-            chosen = held if names is None else editing.find_examples(held, names)
-            return editing.with_accepted(held, chosen)
+        def change(changes: ChangeSet) -> None:
+            newest = self._newest()
+            chosen = newest if names is None else editing.find_examples(newest, names)
+            changes.put({e.id: e for e in editing.accepted(chosen)}.values())
 
         return self._change(change)
 
     def split(self, shares: Mapping[str, float], *, seed: int = 0) -> Self:
         """Put each example into one split, at random: `{"train": 0.8, "test": 0.2}`."""
 
-        def change(held: Dataset) -> Iterator[Example]:
-            pairs = zip(held, divide(held, shares, seed), strict=True)
-            return (replace(example, splits=(split,)) for example, split in pairs)
+        def change(changes: ChangeSet) -> None:
+            newest = self._newest()
+            pairs = zip(newest, divide(newest, shares, seed), strict=True)
+            changes.put(replace(example, splits=(split,)) for example, split in pairs)
 
         return self._change(change)
 
-    def _change(self, change: Callable[["Dataset"], Iterable[Example]]) -> Self:
-        def content() -> Iterator[Example]:
-            # This runs under the store's write lock, so no one else's change is lost.
-            yield from change(Dataset.load(self.name, store=self.store))
-
+    def _change(self, change: Callable[[ChangeSet], None]) -> Self:
         self._require_whole()
-        before = newest_version(self.store, self.name)
-        self.record, self.revisions = save_dataset(self.store, self.name, content())
-        self._made_a_version = self.version != before
+        after = Dataset.changed(self.store, self.name, change)
+        self.record, self.revisions, self._counts = after.record, after.revisions, after._counts
         return self
+
+    def _newest(self) -> "Dataset":
+        """Call it inside a change, under the write lock, so that no one else's change is lost."""
+        return Dataset.load(self.name, store=self.store)
 
     def _require_whole(self) -> None:
         if self._pinned or self.sampling:
@@ -306,7 +294,7 @@ class Dataset:
             raise BadInput(f"This is {what} of `{self.name}`. Change `{self.name}` itself.")
 
     def _refreshed(self) -> Self:
-        self.record = find_dataset(self.store, f"{self.name}@{self.version}")
+        self.record = find_version(self.store, f"{self.name}@{self.version}")
         return self
 
     def _without(self, revisions: set[int]) -> Iterator[Example]:
@@ -319,7 +307,7 @@ def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
 
 
 def as_dataset(data: object, columns: Columns | None = None, store: Store | None = None) -> Dataset:
-    """What a run's `data` stands for. A file or a list is stored first."""
+    """Turn a run's `data` into a dataset. A file or a list is stored first."""
     if isinstance(data, Dataset):
         return data
     data = str(data) if isinstance(data, UUID) else data
@@ -347,7 +335,7 @@ def look_at(reference: str, columns: Columns) -> Dataset:
 
 
 def name_for(source: object, first: Example) -> str:
-    """A file goes by its path in the project, and a list by its first example."""
+    """The default name of a dataset: a file's path in the project, or a hash of a first example."""
     if not isinstance(source, str | os.PathLike):
         return f"examples-{fingerprint(first.inputs)[:8]}"
     return name_of_file(source)

@@ -5,40 +5,28 @@ from dataclasses import replace
 
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, did_you_mean
-from gradewell.records.example import ACCEPTED, MODEL_WRITTEN, SHORT_ID, DatasetDiff, Example
-from gradewell.records.values import Fields, canonical, plain
-from gradewell.store.datasets.versioning import content_of
-
-
-def with_added(held: Iterable[Example], new: Iterable[Example]) -> Iterator[Example]:
-    """An example that is there already is not added again."""
-    content_by_id = {}
-    for example in held:
-        content_by_id[example.id] = content_of(example)
-        yield example
-    contents = set(content_by_id.values())
-    for example in new:
-        content = content_of(example)
-        if content_by_id.get(example.id, content) != content:
-            raise BadInput(
-                f"The id `{example.id}` belongs to another example. Edit that one, "
-                "or give the new one its own id."
-            )
-        if example.id not in content_by_id and (example.id or content not in contents):
-            yield example
+from gradewell.records.example import (
+    ACCEPTED,
+    MODEL_WRITTEN,
+    SHORT_ID,
+    DatasetDiff,
+    Example,
+    state_of,
+)
+from gradewell.records.values import Fields, plain
 
 
 def awaits_review(example: Example) -> bool:
     return example.metadata.get("status") == MODEL_WRITTEN
 
 
-def with_accepted(held: Iterable[Example], chosen: Iterable[Example]) -> Iterator[Example]:
-    ids = {example.id for example in chosen if awaits_review(example)}
-    return (revised(e, {"metadata": {"status": ACCEPTED}}) if e.id in ids else e for e in held)
+def accepted(examples: Iterable[Example]) -> Iterator[Example]:
+    """Those that await review, marked as accepted."""
+    return (revised(e, {"metadata": {"status": ACCEPTED}}) for e in examples if awaits_review(e))
 
 
 def find_examples(held: Iterable[Example], references: Sequence[str]) -> list[Example]:
-    """Each by its id, the start of its id, or its whole question."""
+    """Find each example by its id, the start of its id, or its whole question."""
     wanted = set(references)
     starts = {len(reference) for reference in wanted if len(reference) >= SHORT_ID}
     by_id: dict[str, Example] = {}
@@ -53,7 +41,7 @@ def find_examples(held: Iterable[Example], references: Sequence[str]) -> list[Ex
 
 
 def revised(example: Example, changes: dict[str, Fields]) -> Example:
-    """`changes` holds fields for `inputs`, `outputs` and `metadata`. None takes a field away."""
+    """A copy with changed fields in `inputs`, `outputs` and `metadata`. None removes a field."""
     sections = {}
     for section, fields in changes.items():
         merged = getattr(example, section) | plain(fields)
@@ -63,7 +51,10 @@ def revised(example: Example, changes: dict[str, Fields]) -> Example:
 
 
 def placed(values: Fields, known: dict[str, list[str]]) -> dict[str, Fields]:
-    """Values by section. `answer` goes where the dataset has it; `metadata.owner` says its own."""
+    """Sort values into `inputs`, `outputs` and `metadata`.
+
+    A plain name such as `answer` goes where the dataset has it. `metadata.owner` names its section.
+    """
     changes: dict[str, Fields] = {section: {} for section in known}
     for name, value in values.items():
         section, _, field = name.partition(".")
@@ -94,14 +85,10 @@ def difference(earlier: Iterable[Example], later: Iterable[Example]) -> DatasetD
     for example in later:
         if (old := before.pop(example.id, None)) is None:
             diff.added.append(example)
-        elif _state(old) != _state(example):
+        elif state_of(old) != state_of(example):
             diff.changed.append((old, example))
     diff.removed = list(before.values())
     return diff
-
-
-def _state(example: Example) -> bytes:
-    return canonical([example.inputs, example.outputs, example.metadata, sorted(example.splits)])
 
 
 def _only(reference: str, found: list[Example]) -> Example:

@@ -11,7 +11,7 @@ from gradewell.records.score import Grader, Label, Score
 from gradewell.records.trial import Trial
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
-from gradewell.store.datasets.versions import save_dataset
+from gradewell.store.datasets.changes import save_dataset
 from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.experiments.catalog import update_experiment
 from gradewell.store.locks import lock_experiment

@@ -16,7 +16,6 @@ from gradewell.store.annotations.feedback import redirect_feedback, write_feedba
 from gradewell.store.annotations.feedback_scores import copy_feedback, copy_summary_feedback
 from gradewell.store.attachments import attach_to_span
 from gradewell.store.database import Connection, Store
-from gradewell.store.datasets.example_uuids import give_uuids
 from gradewell.store.experiments.arrivals import Arrival, write_trials
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
@@ -72,7 +71,6 @@ def refresh_traces(
             arrivals[project.pk].append(arrival)
     write_traces(connection, measured)
     for pk, its_arrivals in arrivals.items():
-        give_uuids(connection, [projects[pk].dataset_pk or 0])
         write_trials(connection, projects[pk], its_arrivals)
 
 

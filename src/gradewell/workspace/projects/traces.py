@@ -84,7 +84,9 @@ def add_traces(
         expected, why = _reference(store, trial) if outputs is None else (_like(trial, outputs), "")
         examples[shown] = Example(trial.inputs, expected, {SOURCE: shown}, tuple(splits), shown)
         notes += [f"{shown}: {why}"] if why else []
-    dataset = Dataset.merge(name, examples.values(), replace=outputs is not None, store=store)
+    dataset = Dataset.changed(
+        store, name, lambda changes: changes.put(examples.values(), overwrite=outputs is not None)
+    )
     dataset.notes = notes if dataset.last_change()["added"] else []
     return dataset
 

@@ -4,21 +4,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from gradewell.records.client_data import ClientDataset, ExampleChange
+from gradewell.files.limits import check_depth
+from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import Conflict, NotFound, did_you_mean
 from gradewell.records.ids import new_id
 from gradewell.records.span_update import Attachment
 from gradewell.store.attachments import read_attachment
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
-from gradewell.store.datasets.client_datasets import all_datasets, version_at
-from gradewell.store.datasets.versions import NEWEST, revisions_of
+from gradewell.store.datasets.catalog import all_datasets, create_dataset, require_dataset
+from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.examples import revisions_of, stored_examples
+from gradewell.store.datasets.history import current_examples
+from gradewell.store.datasets.versions import NEWEST, version_at
 from gradewell.wire.field_reader import FieldReader, dashed
-from gradewell.wire.langsmith.examples import change_in, dataset_in
+from gradewell.wire.langsmith.examples import ExamplePatch, dataset_in, patch_in
 from gradewell.wire.langsmith.outgoing import example_parts
 from gradewell.workspace.datasets.dataset import Dataset
-from gradewell.workspace.sync.client_examples import apply_changes, read_examples
-from gradewell.workspace.sync.matching import Changes, changes_between
+from gradewell.workspace.sync.matching import SyncPlan, plan_sync
 from gradewell.workspace.sync.remote import Remote
 
 _IDS_IN_A_URL = 100
@@ -26,7 +29,7 @@ _IDS_IN_A_URL = 100
 
 @dataclass(frozen=True, slots=True)
 class Copied:
-    """A dataset's examples, by what became of them at the destination."""
+    """The result of a pull or push: how many examples were added, changed and removed."""
 
     name: str
     examples: int
@@ -36,9 +39,9 @@ class Copied:
     only_there: int
 
     @classmethod
-    def of(cls, name: str, changes: Changes, mirror: bool) -> "Copied":
-        extra = len(changes.only_there)
-        counts = len(changes.id_there), len(changes.added), len(changes.changed)
+    def of(cls, name: str, plan: SyncPlan, mirror: bool) -> "Copied":
+        extra = len(plan.only_there)
+        counts = len(plan.id_there), len(plan.added), len(plan.changed)
         return cls(name, *counts, extra * mirror, extra * (not mirror))
 
 
@@ -49,7 +52,7 @@ def names_at(remote: Remote) -> list[str]:
 def pull_dataset(
     store: Store, remote: Remote, reference: str, name: str | None = None, *, mirror: bool = False
 ) -> Copied:
-    """`NAME`, or `NAME@TAG`. It makes one version here, or none if nothing differs."""
+    """Copy `NAME` or `NAME@TAG` here. It makes one version, or none if nothing differs."""
     found, as_of = remote.named("/datasets", reference), NEWEST
     if found is None and "@" in reference:
         bare, _, as_of = reference.rpartition("@")
@@ -59,17 +62,22 @@ def pull_dataset(
         raise NotFound(f"{remote.address} has no dataset `{reference}`. {hint}")
     # Its transformations have been applied to its examples already.
     theirs = dataset_in(FieldReader(found.fields | {"transformations": None}))
-    name, held = FieldReader({"--name": name}).short("--name") or theirs.name, []
-    if ours := next(iter(all_datasets(store, name)), None):
-        held = list(
-            stored_examples(store, ours, revisions_of(store, version_at(store, ours, None)))
-        )
-    else:
+    name = FieldReader({"--name": name}).short("--name") or theirs.name
+    ours = next(iter(all_datasets(store, name)), None)
+    held = local_examples(store, revisions_of(store, version_at(store, ours, None)) if ours else ())
+    if ours is None:
         is_taken = any(each.id == theirs.id for each in all_datasets(store))
         ours = replace(theirs, name=name, id=new_id() if is_taken else theirs.id)
-    changes = changes_between(examples_at(remote, theirs.id, as_of), held, (theirs.id, ours.id))
-    apply_changes(store, ours, changes.added, changes.changed, changes.only_there * mirror)
-    return Copied.of(name, changes, mirror)
+    plan = plan_sync(remote_examples(remote, theirs.id, as_of), held, (theirs.id, ours.id))
+    patches, removed = [*plan.added, *plan.changed], plan.only_there * mirror
+    with store.write(exclusive=True) as connection:
+        ours = require_dataset(connection, ours.id) if ours.pk else create_dataset(connection, ours)
+        old = current_examples(connection, [*(each.uuid for each in plan.changed), *removed])
+        changes = ChangeSet(connection, ours)
+        changes.write(patch.applied_to(old.get(patch.uuid)) for patch in patches)
+        changes.remove(old[uuid].example.revision for uuid in removed if uuid in old)
+        changes.finish()
+    return Copied.of(name, plan, mirror)
 
 
 def push_dataset(
@@ -77,17 +85,20 @@ def push_dataset(
 ) -> Copied:
     store, name = dataset.store, name or dataset.name
     [ours] = all_datasets(store, dataset.name)
-    its_id, source = id_at(remote, ours, name), stored_examples(store, ours, dataset.revisions)
-    changes = changes_between(source, examples_at(remote, its_id), (ours.id, its_id))
-    send_examples(remote, "POST", its_id, changes.added)
-    send_examples(remote, "PATCH", its_id, changes.changed)
-    for page in pages(changes.only_there * mirror, _IDS_IN_A_URL):
+    its_id, source = (
+        ensure_remote_dataset(remote, ours, name),
+        local_examples(store, dataset.revisions),
+    )
+    plan = plan_sync(source, remote_examples(remote, its_id), (ours.id, its_id))
+    send_examples(remote, "POST", its_id, plan.added)
+    send_examples(remote, "PATCH", its_id, plan.changed)
+    for page in pages(plan.only_there * mirror, _IDS_IN_A_URL):
         remote.call("DELETE", "/examples", params={"example_ids": list(map(dashed, page))})
-    return Copied.of(name, changes, mirror)
+    return Copied.of(name, plan, mirror)
 
 
-def id_at(remote: Remote, ours: ClientDataset, name: str) -> str:
-    """Of the server's dataset of this name, which is made like ours if there is none."""
+def ensure_remote_dataset(remote: Remote, ours: DatasetRecord, name: str) -> str:
+    """Find the id of the server's dataset with this name. If absent, it is created like ours."""
     if (found := remote.named("/datasets", name)) is None:
         body = {"name": name, "description": ours.description, "extra": {"metadata": ours.metadata}}
         body |= ours.extras
@@ -99,13 +110,13 @@ def id_at(remote: Remote, ours: ClientDataset, name: str) -> str:
     return found.uuid("id") or ours.id
 
 
-def send_examples(remote: Remote, method: str, its_id: str, sent: list[ExampleChange]) -> None:
+def send_examples(remote: Remote, method: str, its_id: str, sent: list[ExamplePatch]) -> None:
     path = f"{remote.platform}/datasets/{dashed(its_id)}/examples"
     remote.upload(method, path, map(example_parts, sent))
 
 
-def examples_at(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterator[ExampleChange]:
-    """Of one version, so that a change in between can't shift the pages."""
+def remote_examples(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterator[ExamplePatch]:
+    """Read the examples of one version, so that a change meanwhile can't shift the pages."""
     query = {"dataset": dashed(its_id), "select": ["outputs", "metadata", "attachment_urls"]}
     with suppress(*([NotFound] if as_of == NEWEST else [])):  # an empty dataset may have no version
         version = remote.call("GET", f"/datasets/{dashed(its_id)}/version", params={"tag": as_of})
@@ -117,16 +128,16 @@ def examples_at(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterator[Ex
             content = remote.download(link.text("presigned_url") or "")
             mime_type = link.text("mime_type") or "application/octet-stream"
             files.append(Attachment(key.removeprefix("attachment."), mime_type, content))
-        change = change_in(given, files)
-        yield replace(change, metadata=change.metadata or {}, splits=change.splits or ())
+        patch = patch_in(given, files)
+        check_depth(given.fields, f"The example {dashed(patch.uuid)}")
+        yield replace(patch, metadata=patch.metadata or {}, splits=patch.splits or ())
 
 
-def stored_examples(
-    store: Store, dataset: ClientDataset, revisions: Iterable[int]
-) -> Iterator[ExampleChange]:
+def local_examples(store: Store, revisions: Iterable[int]) -> Iterator[ExamplePatch]:
     for page in pages(revisions):
-        for each in read_examples(store, dataset.pk, page):
-            example, links = each.example, each.extras.get("attachments", {})
+        with store.read() as connection:
+            found = stored_examples(connection, page)
+        for each in found:
+            links = each.extras.get("attachments", {})
             files = (replace(read_attachment(store, v[0]), name=key) for key, v in links.items())
-            parts = example.inputs, example.outputs or None, example.metadata, example.splits
-            yield ExampleChange(each.uuid, *parts, files=tuple(files))
+            yield ExamplePatch.of(each.uuid, each.example, files)

@@ -15,8 +15,8 @@ from gradewell.records.values import Fields, fingerprint
 from gradewell.reports.wording import counted
 from gradewell.store.attachments import links_of_spans, read_attachment
 from gradewell.store.bulk import pages
-from gradewell.store.datasets.client_datasets import all_datasets
-from gradewell.store.datasets.client_examples import uuids_of
+from gradewell.store.datasets.catalog import all_datasets
+from gradewell.store.datasets.examples import uuids_of
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
 from gradewell.wire.field_reader import dashed
@@ -31,8 +31,13 @@ from gradewell.wire.times import iso
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint
-from gradewell.workspace.sync.datasets import examples_at, id_at, send_examples, stored_examples
-from gradewell.workspace.sync.matching import carried, changes_between
+from gradewell.workspace.sync.datasets import (
+    ensure_remote_dataset,
+    local_examples,
+    remote_examples,
+    send_examples,
+)
+from gradewell.workspace.sync.matching import copied_id, plan_sync
 from gradewell.workspace.sync.remote import Remote
 
 _TRIALS_AT_ONCE = 50
@@ -47,7 +52,7 @@ class Pushed:
 
 
 def what_to_push(reference: str) -> Dataset | StoredExperiment:
-    """An experiment comes first. `NAME@latest` is the dataset of the same name."""
+    """Find an experiment, or else a dataset. `NAME@latest` always means the dataset."""
     try:
         return StoredExperiment.load(reference)
     except BadInput as no_experiment:
@@ -63,7 +68,7 @@ def push_experiment(
     name: str | None = None,
     dataset: str | None = None,
 ) -> Pushed:
-    """`name` and `dataset` are what it and its dataset are called on the server."""
+    """Send an experiment. `name` and `dataset` are the names to use on the server."""
     results = experiment.results()
     record, status = results.experiment, counted_status(results)
     if record.state == "running":
@@ -89,7 +94,7 @@ def push_experiment(
         remote.call("POST", "/sessions", json=project)
     remote.upload("POST", "/runs/multipart", _traces(experiment, results, its_id, uuids))
     for score in results.summary_scores:
-        remote.call("POST", "/feedback", json=_placed(score_out(score), its_id, None))
+        remote.call("POST", "/feedback", json=_addressed(score_out(score), its_id, None))
     ended = {"end_time": iso(record.started_at + record.duration)}
     remote.call("PATCH", f"/sessions/{dashed(its_id)}", json=ended)
     return Pushed(name, dataset, int((status != Status.SKIPPED).sum()), added)
@@ -98,28 +103,29 @@ def push_experiment(
 def _push_examples(
     remote: Remote, experiment: StoredExperiment, results: Results, name: str
 ) -> tuple[str, dict[int, str], int]:
-    """The dataset's id there, each revision's example there, and how many examples were added.
+    """Send the examples that the server lacks.
 
-    None is changed: the server's may be the newer, and others' experiments rest on it.
+    Returns the dataset's id there, each revision's UUID there, and how many examples were added.
+    No example is changed: the server's may be newer, and other experiments depend on it.
     """
     store, record, plan = experiment.store, experiment.record, results.plan[0]
     [ours] = all_datasets(store, record.dataset)
     reference = f"{record.dataset}@{record.dataset_version}"
     revisions = dict.fromkeys([*Dataset.load(reference, store=store).revisions, *plan])
-    source = {each.uuid: each for each in stored_examples(store, ours, revisions)}
-    source |= {each.uuid: each for each in stored_examples(store, ours, plan)}
-    its_id = id_at(remote, ours, name)
-    changes = changes_between(source.values(), examples_at(remote, its_id), (ours.id, its_id))
+    source = {each.uuid: each for each in local_examples(store, revisions)}
+    source |= {each.uuid: each for each in local_examples(store, plan)}
+    its_id = ensure_remote_dataset(remote, ours, name)
+    sync = plan_sync(source.values(), remote_examples(remote, its_id), (ours.id, its_id))
     with store.read() as connection:
-        uuids = {key: changes.id_there[uuid] for key, uuid in uuids_of(connection, plan).items()}
-    if differing := changes.other_content.intersection(uuids.values()):
+        uuids = {key: sync.id_there[uuid] for key, uuid in uuids_of(connection, plan).items()}
+    if differing := sync.other_content.intersection(uuids.values()):
         raise Conflict(
             f"`{name}` at {remote.address} has other inputs or references for "
             f"{counted(len(differing), 'example')} than `{record.name}` ran on. Overwrite them "
             f"with `gradewell push {quoted(reference)}`, or name a new dataset with --dataset."
         )
-    send_examples(remote, "POST", its_id, changes.added)
-    return its_id, uuids, len(changes.added)
+    send_examples(remote, "POST", its_id, sync.added)
+    return its_id, uuids, len(sync.added)
 
 
 def _traces(
@@ -137,7 +143,7 @@ def _traces(
     )
 
     def there(identity: str) -> str:
-        return carried(identity, experiment.id, its_id)
+        return copied_id(identity, experiment.id, its_id)
 
     def files_of(span_id: str) -> Iterator[Attachment]:
         return (read_attachment(store, link[0]) for link in links[there(span_id)].values())
@@ -150,24 +156,24 @@ def _traces(
                 replace(span, id=there(span.id), parent_id=span.parent_id and there(span.parent_id))
                 for span in (_root_of(trial), *trial.spans[1:])
             ]
-            said = [*map(score_out, trial.scores.values()), *labels[trial.id]]
+            feedback = [*map(score_out, trial.scores.values()), *labels[trial.id]]
             yield [
                 *trace_parts(spans, its_id, uuids[trial.example.revision], files_of),
-                *(feedback_part(_placed(each, its_id, spans[0].id)) for each in said),
+                *(feedback_part(_addressed(each, its_id, spans[0].id)) for each in feedback),
             ]
 
 
 def _root_of(trial: Trial) -> Span:
-    """The API knows a trial's status only by its root's error."""
+    """A trial's root span. The API has no status, so a failure becomes the root's error."""
     failed = trial.status in (Status.FAILED, Status.PAUSED)
     error = (trial.error or str(trial.status).capitalize()) if failed else None
     return replace(trial.spans[0], inputs=trial.spans[0].inputs or trial.inputs, error=error)
 
 
-def _placed(said: Fields, project_id: str, root_id: str | None) -> Fields:
-    """Its id comes from what it says, so that only a changed verdict is stored again."""
-    return said | {
-        "id": dashed(fingerprint(project_id, root_id, said)),
+def _addressed(feedback: Fields, project_id: str, root_id: str | None) -> Fields:
+    """Feedback with its owner. Its id is a hash, so that only a changed verdict is stored again."""
+    return feedback | {
+        "id": dashed(fingerprint(project_id, root_id, feedback)),
         "session_id": dashed(project_id),
         **dict.fromkeys(("run_id", "trace_id"), dashed(root_id)),
         "created_at": iso(time.time()),

@@ -4,58 +4,54 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from gradewell.records.client_data import ExampleChange
+from gradewell.records.example import state_of
 from gradewell.records.values import canonical
+from gradewell.wire.langsmith.examples import ExamplePatch
 
 
 @dataclass(slots=True)
-class Changes:
-    """Examples go by their ids at the destination."""
+class SyncPlan:
+    """What to write at the destination. Examples have the UUIDs that they have there."""
 
-    added: list[ExampleChange] = field(default_factory=list)
-    changed: list[ExampleChange] = field(default_factory=list)
+    added: list[ExamplePatch] = field(default_factory=list)
+    changed: list[ExamplePatch] = field(default_factory=list)
     only_there: list[str] = field(default_factory=list)
     id_there: dict[str, str] = field(default_factory=dict)
-    """For each example of the source."""
+    """For each UUID at the source, the UUID at the destination."""
     other_content: set[str] = field(default_factory=set)
-    """The changed ones whose inputs or references differ."""
+    """The changed examples whose inputs or references differ."""
 
 
-def carried(identity: str, source_id: str, destination_id: str) -> str:
-    """The id that something gets when it is copied from one owner to another.
+def copied_id(identity: str, source_id: str, destination_id: str) -> str:
+    """The UUID that an example or span gets when it is copied to another dataset or experiment.
 
     It is the same each time, and copying it back gives the first id again.
     """
     return f"{int(identity, 16) ^ int(source_id, 16) ^ int(destination_id, 16):032x}"
 
 
-def changes_between(
-    source: Iterable[ExampleChange], destination: Iterable[ExampleChange], ids: tuple[str, str]
-) -> Changes:
-    """`ids` are the datasets'. Examples match by id, or else by their inputs."""
-    there, changes = {each.uuid: each for each in destination}, Changes()
-    pairs = [(each, there.pop(carried(each.uuid, *ids), None)) for each in source]
-    by_inputs: defaultdict[bytes, deque[ExampleChange]] = defaultdict(deque)
+def plan_sync(
+    source: Iterable[ExamplePatch], destination: Iterable[ExamplePatch], ids: tuple[str, str]
+) -> SyncPlan:
+    """Match examples by UUID, or else by their inputs. `ids` are those of the two datasets."""
+    there, plan = {each.uuid: each for each in destination}, SyncPlan()
+    pairs = [(each, there.pop(copied_id(each.uuid, *ids), None)) for each in source]
+    by_inputs: defaultdict[bytes, deque[ExamplePatch]] = defaultdict(deque)
     for each in there.values():
         by_inputs[canonical(each.inputs)].append(each)
     for new, old in pairs:
         if old is None and by_inputs and (alike := by_inputs.get(canonical(new.inputs))):
             old = there.pop(alike.popleft().uuid)
-        uuid = changes.id_there[new.uuid] = old.uuid if old else carried(new.uuid, *ids)
+        uuid = plan.id_there[new.uuid] = old.uuid if old else copied_id(new.uuid, *ids)
         if old is None:
-            changes.added.append(replace(new, uuid=uuid))
-        elif (_content(new), _traits(new)) != (_content(old), _traits(old)):
+            plan.added.append(replace(new, uuid=uuid))
+            continue
+        ours, theirs = (state_of(each.applied_to(None).example) for each in (new, old))
+        if ours != theirs or set(new.files) != set(old.files):
             outputs = {} if new.outputs is None and old.outputs else new.outputs
             kept: dict[str, str] | None = {} if old.files else None
-            changes.changed.append(replace(new, uuid=uuid, outputs=outputs, kept_files=kept))
-            changes.other_content |= {uuid} if _content(new) != _content(old) else set()
-    changes.only_there = list(there)
-    return changes
-
-
-def _content(example: ExampleChange) -> bytes:
-    return canonical([example.inputs or {}, example.outputs or {}])
-
-
-def _traits(example: ExampleChange) -> object:
-    return example.metadata or {}, sorted(example.splits or ()), set(example.files)
+            plan.changed.append(replace(new, uuid=uuid, outputs=outputs, kept_files=kept))
+        if ours.content != theirs.content:
+            plan.other_content.add(uuid)
+    plan.only_there = list(there)
+    return plan

@@ -10,16 +10,15 @@ import orjson
 
 from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.files.writing import WRITABLE
-from gradewell.records.client_data import ClientDataset
+from gradewell.records.dataset import NO_SPLIT, DatasetRecord, ExampleFilter, RevisionRange
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
-from gradewell.store import browsing
-from gradewell.store.browsing import ExampleFilter, RevisionRange
 from gradewell.store.database import Store
-from gradewell.store.datasets.catalog import count_changes
-from gradewell.store.datasets.examples import read_examples
-from gradewell.store.datasets.versions import newest_version, read_version, revisions_of
+from gradewell.store.datasets import search
+from gradewell.store.datasets.examples import read_examples, revisions_of
+from gradewell.store.datasets.history import count_changes, diff_versions, revisions_of_example
+from gradewell.store.datasets.versions import newest_version, read_version
 from gradewell.workspace.datasets import editing
 from gradewell.workspace.datasets.dataset import Dataset, write_dataset
 from gradewell.workspace.views.paging import Page
@@ -49,7 +48,7 @@ class RevisionHistory:
     """As the newest version has it; None if it was removed."""
 
 
-def version_of(store: Store, dataset: ClientDataset, number: int | None) -> DatasetVersion:
+def version_of(store: Store, dataset: DatasetRecord, number: int | None) -> DatasetVersion:
     if number is not None and number != dataset.version and not 1 <= number <= dataset.version:
         raise NotFound(
             f"`{dataset.name}` has no version {number}. Its newest is {dataset.version}."
@@ -62,24 +61,23 @@ def list_examples(
     store: Store, version: DatasetVersion, wanted: ExampleFilter, number: int
 ) -> Page[Example]:
     offset = (number - 1) * PAGE_SIZE
-    revisions, total = browsing.example_page(store, version, wanted, offset, PAGE_SIZE)
+    revisions, total = search.example_page(store, version, wanted, offset, PAGE_SIZE)
     return Page(list(read_examples(store, revisions)), number, PAGE_SIZE, total)
 
 
 def count_examples(store: Store, version: DatasetVersion) -> tuple[Counter[str], int]:
     """The size of each split, and how many examples await review."""
-    splits: Counter[str] = Counter()
-    rows = browsing.example_counts(store, version)
-    for names, size, _ in rows:
-        splits.update(dict.fromkeys(loads(names), size))
-    return splits, sum(row[2] for row in rows)
+    splits, unreviewed = search.count_examples(store, version)
+    del splits[NO_SPLIT]
+    return splits, unreviewed
 
 
 def changes_of(store: Store, version: DatasetVersion) -> tuple[dict[str, int], DatasetDiff]:
     """How many examples it added, changed and removed, and the first of them."""
-    went, came = browsing.changed_in(store, version, PAGE_SIZE)
-    first = editing.difference(read_examples(store, went), read_examples(store, came))
-    return count_changes(store, version), first
+    pairs = diff_versions(store, version, version.version - 1, PAGE_SIZE).values()
+    went = read_examples(store, (old for old, _ in pairs if old))
+    came = read_examples(store, (new for _, new in pairs if new))
+    return count_changes(store, version, version.version - 1), editing.difference(went, came)
 
 
 def as_file(store: Store, version: DatasetVersion, form: str) -> tuple[str, bytes]:
@@ -99,7 +97,7 @@ def follows_a_file(name: str) -> bool:
 
 
 def history_of(store: Store, dataset_pk: int, revision: int) -> RevisionHistory:
-    if not (stays := browsing.revision_ranges(store, dataset_pk, revision)):
+    if not (stays := revisions_of_example(store, dataset_pk, revision)):
         raise NotFound("The dataset has no such example.")
     example, last = read_examples(store, [revision, stays[-1].revision])
     return RevisionHistory(example, stays, last if stays[-1].removed_in is None else None)
@@ -116,7 +114,7 @@ def boxes_of(example: Example, section: str) -> list[Box]:
 
 def blank_example(store: Store, version: DatasetVersion) -> Example:
     """An empty one, with the inputs and references that the dataset's first has."""
-    first, _ = browsing.example_page(store, version, ExampleFilter(), 0, 1)
+    first, _ = search.example_page(store, version, ExampleFilter(), 0, 1)
     for example in read_examples(store, first):
         return Example(_emptied(example.inputs), _emptied(example.outputs))
     return Example({"question": ""})
@@ -144,7 +142,7 @@ def changes_in(form: Mapping[str, str], shown: Example) -> dict[str, Fields]:
 
 
 def edit_example(
-    store: Store, dataset: ClientDataset, revision: int, form: Mapping[str, str]
+    store: Store, dataset: DatasetRecord, revision: int, form: Mapping[str, str]
 ) -> Dataset:
     """`form` holds the boxes of that revision, as someone left them."""
     history = history_of(store, dataset.pk, revision)
@@ -182,7 +180,7 @@ def add_to(store: Store, name: str, examples: Iterable[Example]) -> Dataset:
     return Dataset.save(examples, name=name, store=store)
 
 
-def decide(store: Store, dataset: ClientDataset, revision: int, *, keep: bool) -> Dataset:
+def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -> Dataset:
     """Accept an example that a model wrote, or remove any."""
     if (example := history_of(store, dataset.pk, revision).current) is None:
         raise Conflict("This example was removed from the dataset in the meantime.")

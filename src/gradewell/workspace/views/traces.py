@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gradewell.analysis.summaries.summary import Summary
+from gradewell.records.dataset import RevisionRange
 from gradewell.records.errors import NotFound
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.feedback import Feedback
@@ -101,9 +102,7 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
     )
 
 
-def tries_of(
-    overviews: Overviews, dataset_pk: int, stays: list[browsing.RevisionRange]
-) -> list[Tries]:
+def tries_of(overviews: Overviews, dataset_pk: int, stays: list[RevisionRange]) -> list[Tries]:
     """An example in the newest experiments that ran any of its revisions."""
     store, revisions = overviews.store, [stay.revision for stay in stays]
     tried = dict(browsing.experiments_that_tried(store, dataset_pk, revisions, _EXPERIMENTS_SHOWN))

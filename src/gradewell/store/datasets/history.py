@@ -1,0 +1,100 @@
+"""The revisions of an example, and the differences between versions."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from gradewell.records.dataset import RevisionRange, StoredExample
+from gradewell.records.example import DatasetVersion
+from gradewell.store.bulk import Lookup, pages, raw_rows
+from gradewell.store.change_tokens import note_change
+from gradewell.store.database import Store
+from gradewell.store.datasets.examples import WITH_VERSION, in_version, stored_examples, uuids_of
+from gradewell.store.datasets.versions import amend_version
+from gradewell.store.schema import attachments, dataset_versions, examples, experiments
+
+_C, _V = examples.c, dataset_versions.c
+_RANGES = Lookup(
+    select(*_C["uuid", "revision", "dataset_pk", "added_in", "removed_in"], _V.created_at)
+    .select_from(WITH_VERSION)
+    .order_by(_C.revision),
+    _C.uuid,
+)
+
+
+def revisions_by_uuid(
+    connection: Connection, uuids: Iterable[str]
+) -> dict[str, list[RevisionRange]]:
+    """List the revisions of each known example, oldest first."""
+    found = defaultdict(list)
+    for uuid, *rest in _RANGES(connection, set(uuids)):
+        found[uuid].append(RevisionRange(*rest))
+    return dict(found)
+
+
+def revisions_of_example(store: Store, dataset_pk: int, revision: int) -> list[RevisionRange]:
+    """List all revisions of this revision's example in the dataset, oldest first."""
+    with store.read() as connection:
+        histories = revisions_by_uuid(connection, uuids_of(connection, [revision]).values())
+    found = [each for all_ in histories.values() for each in all_ if each.dataset_pk == dataset_pk]
+    return found if any(each.revision == revision for each in found) else []
+
+
+def current_examples(connection: Connection, uuids: Iterable[str]) -> dict[str, StoredExample]:
+    """Read the examples with these UUIDs that are in their dataset's newest version."""
+    histories = revisions_by_uuid(connection, uuids).values()
+    current = [each.revision for all_ in histories for each in all_ if each.removed_in is None]
+    return {each.uuid: each for each in stored_examples(connection, current)}
+
+
+def diff_versions(
+    store: Store, new: DatasetVersion, old: int, limit: int | None = None
+) -> dict[str, tuple[int | None, int | None]]:
+    """For each example that differs, by UUID: its revisions in version `old` and in `new`."""
+    went, came = _only_in(new.dataset_pk, old, new.version)
+    query = select(_C.uuid, *(func.max(_C.revision).filter(side) for side in (went, came)))
+    with store.read() as connection:
+        chosen = went | came
+        if limit is not None:
+            first = select(_C.uuid).where(chosen).order_by(_C.revision).limit(limit)
+            chosen &= _C.uuid.in_(connection.scalars(first).all())
+        query = query.where(chosen).group_by(_C.uuid).order_by(func.min(_C.revision))
+        return {uuid: (before, after) for uuid, before, after in raw_rows(connection, query)}
+
+
+def count_changes(store: Store, new: DatasetVersion, old: int) -> dict[str, int]:
+    """Count the examples that were added, changed and removed between version `old` and `new`."""
+    went, came = _only_in(new.dataset_pk, old, new.version)
+    replaced = _C.uuid.in_(select(_C.uuid).where(went).correlate(None))
+    query = select(*(func.count().filter(each) for each in (came, went, came & replaced)))
+    with store.read() as connection:
+        added, removed, changed = connection.execute(query.where(went | came)).one()
+    return {"added": added - changed, "changed": changed, "removed": removed - changed}
+
+
+def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
+    """Delete examples from every version. Their rows stay, empty, because trials refer to them."""
+    blank = dict.fromkeys(("inputs", "outputs", "metadata"), "{}")
+    for page in pages(uuids):
+        theirs = _C.uuid.in_(page)
+        stays = _C.removed_in.is_(None) | (_C.removed_in > _V.version)
+        held = _V.dataset_pk == _C.dataset_pk, _V.version >= _C.added_in, stays
+        losses = select(_V.dataset_pk, _V.version, func.count()).where(theirs, *held)
+        for pk, version, lost in connection.execute(
+            losses.group_by(_V.dataset_pk, _V.version)
+        ).all():
+            amend_version(connection, pk, version, -lost)
+        homes = select(_C.dataset_pk).where(theirs)
+        run_on = select(experiments.c.pk).where(experiments.c.dataset_pk.in_(homes))
+        note_change(connection, connection.scalars(run_on))
+        erased = examples.update().where(theirs)
+        connection.execute(erased.values(**blank, extras=None, removed_in=_C.added_in))
+        attached = attachments.c.owner_id.in_(page), attachments.c.dataset_pk.is_not(None)
+        connection.execute(attachments.delete().where(*attached))
+
+
+def _only_in(dataset_pk: int, one: int, other: int) -> list[ColumnElement[bool]]:
+    """The conditions for revisions that are only in the one version, and only in the other."""
+    first, second = in_version(dataset_pk, one), in_version(dataset_pk, other)
+    return [first & ~second, second & ~first]
