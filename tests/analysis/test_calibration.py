@@ -29,7 +29,7 @@ def test_the_figures_match_statsmodels():
     assert (rate.low, rate.high) == pytest.approx(proportion_confint(7, 31, method="beta"))
     assert [case.example_id for case in report.false_fails] == [f"e70{row}" for row in range(6)]
     assert report.corrected.mean == pytest.approx(0.7 * 63 / 70 + 0.3 * 6 / 30)
-    assert "taken to be a random sample" in report.sample
+    assert "assumed to be a random sample" in report.sample
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from scipy.stats import fisher_exact
 from support import planted
 from support.results import ERROR, MISSING, UNGRADED, results_of
 
-from gradewell.analysis.diagnosis.chance import weigh
-from gradewell.analysis.diagnosis.failures import divide_trials, rows_to_read
+from gradewell.analysis.diagnosis.failures import rows_to_read, split_trials
+from gradewell.analysis.diagnosis.permutation import permutation_test
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Scale
 
@@ -48,7 +48,7 @@ def test_hundreds_of_patterns_make_no_finding_of_noise(tasks, tries):
     for _ in range(50):
         shown = (random.random((150, tasks)) < 0.25)[:, groups]
         failed = random.random(len(groups)) < random.beta(0.2, 0.4, tasks)[groups]
-        found += weigh(shown, failed, groups, np.zeros(150))[1].min() < 0.05
+        found += permutation_test(shown, failed, groups, np.zeros(150))[1].min() < 0.05
     assert found <= 6
 
 
@@ -70,7 +70,7 @@ def test_repeating_two_hard_examples_proves_nothing():
 def test_strength_is_fishers_exact_test(trials):
     shown, failed = np.array(trials).T
     table = [[(a & b).sum() for b in (failed, ~failed)] for a in (shown, ~shown)]
-    [strength], _ = weigh(shown[None], failed, np.arange(len(trials)), np.zeros(1))
+    [strength], _ = permutation_test(shown[None], failed, np.arange(len(trials)), np.zeros(1))
     assert np.exp(-strength) == pytest.approx(fisher_exact(table, alternative="greater").pvalue)
 
 
@@ -85,23 +85,23 @@ def test_strength_is_fishers_exact_test(trials):
     ],
 )
 def test_what_counts_as_a_failure(values, scale, rule, sides):
-    division = divide_trials(results_of(s=values, scale=scale))
+    division = split_trials(results_of(s=values, scale=scale))
     marks = np.where(division.failed, "F", np.where(division.passed, "P", "-"))
     assert (division.rule, "".join(marks[:, 0])) == (rule, sides)
 
 
 def test_the_key():
     results = results_of(tone=["a", "b"], length=[3, 9], safe=[1, 1], right=[1, 0])
-    assert divide_trials(results).key == "right"
+    assert split_trials(results).key == "right"
     with pytest.raises(BadInput, match="Did you mean `right`"):
-        divide_trials(results, "rihgt")
+        split_trials(results, "rihgt")
     with pytest.raises(BadInput, match="are names"):
-        divide_trials(results, "tone")
+        split_trials(results, "tone")
 
 
 def test_a_sample_keeps_rare_failures():
     values = np.ones((50_000, 2))
     values[::1000, 1] = 0
-    division = divide_trials(results_of(s=values))
+    division = split_trials(results_of(s=values))
     rows = rows_to_read(division, 300)
     assert (len(rows), division.failed[rows].sum()) == (150, 50)

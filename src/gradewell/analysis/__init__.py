@@ -1,1 +1,1 @@
-"""Pure functions from trials to summaries and comparisons."""
+"""Statistics as pure functions of results: summaries, comparisons, gates and diagnoses."""

@@ -1,4 +1,4 @@
-"""Measures a judge against people's labels, and corrects the score for its bias."""
+"""Measures a judge against human labels, and corrects the score for its bias."""
 
 import math
 from collections import defaultdict
@@ -14,11 +14,12 @@ from gradewell.records.score import DRAWN_AT_RANDOM, Label
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
-LOPSIDED = 0.001
-"""Labels whose spread over the verdicts is less likely than this were not drawn at random."""
-ONE_SIDED = 0.05
-"""The same, where every label is on one verdict."""
+_NOT_RANDOM_P = 0.001
+"""Labels are not a random sample if their split of verdicts is less likely than this."""
+_ONLY_FAILURES_P = 0.05
+"""The same limit, if every labelled trial is one that the judge failed."""
 _TIE = 0.5
+_CONFUSION = ("true_passes", "false_fails", "false_passes", "true_fails")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Disagreement:
 
 @dataclass(slots=True)
 class JudgeReport:
-    """One pass/fail key. The figures are from the random sample if there is one."""
+    """The judge's accuracy on one pass/fail key, measured on the random sample if there is one."""
 
     judge: str | None
     labelled: int
@@ -59,11 +60,12 @@ class JudgeReport:
     disputed: int
     """Trials on which reviewers disagree."""
     tied: int
-    """Those with no majority. They count against the judge, and as half a pass in a score."""
+    """Disputed trials with no majority. They count as judge errors, and as half a pass in a
+    score."""
     not_blind: int
     """Labels of the random draw that were given or changed after the judge's verdict was shown."""
     unsure: int
-    """Trials behind the figures on which the judge was unsure."""
+    """The labelled trials on which the judge was unsure."""
     sure_agreement: Estimate
     unsure_agreement: Estimate
 
@@ -78,7 +80,7 @@ class CalibrationResult:
 
 
 def calibrate(results: Results, *, picked: bool = False) -> CalibrationResult:
-    """A report for each pass/fail key with labels. `picked`: a file's labels were not random."""
+    """Report on each pass/fail key with labels. With `picked`, a file's labels are not random."""
     reports = {key: _report(results, each, picked) for key, each in results.columns.items()}
     return CalibrationResult(
         results.experiment.name, {k: each for k, each in reports.items() if each}
@@ -109,7 +111,7 @@ def _report(results: Results, column: Column, picked: bool) -> JudgeReport | Non
         corrected = _on_scale(_corrected(outcomes, judged, passed, sample), outcomes)
         alone = _on_scale(_share(right | wrong, truth), outcomes)
     return JudgeReport(
-        judge=column.grader.judge or ", ".join(column.judges) or None,
+        judge=column.judge,
         labelled=count(~np.isnan(everyone) | right | wrong),
         random_labels=0 if sample is None else int(table.sum()),
         agreement=agreement.mean,
@@ -118,13 +120,7 @@ def _report(results: Results, column: Column, picked: bool) -> JudgeReport | Non
         kappa=kappa.mean,
         kappa_low=kappa.low,
         kappa_high=kappa.high,
-        confusion=dict(
-            zip(
-                ("true_passes", "false_fails", "false_passes", "true_fails"),
-                table.tolist(),
-                strict=True,
-            )
-        ),
+        confusion=dict(zip(_CONFUSION, table.tolist(), strict=True)),
         false_pass_rate=_share(wrong, passed),
         false_fail_rate=_share(right, ~passed),
         uncorrected=float(counted.mean()),
@@ -143,7 +139,7 @@ def _report(results: Results, column: Column, picked: bool) -> JudgeReport | Non
 
 
 def _sides(truth: Numbers, passed: Mask) -> tuple[Mask, Mask]:
-    """What people passed and failed. A tie is hard, so leaving it out would flatter the judge."""
+    """The trials that people passed, and failed. A tie counts as a judge error, to be safe."""
     tied = truth == _TIE
     return (truth == 1) | (tied & ~passed), (truth == 0) | (tied & passed)
 
@@ -164,9 +160,9 @@ def _majority(labels: list[tuple[Cell, Label]], judged: Mask) -> Numbers:
 def _random_sample(
     labels: list[tuple[Cell, Label]], judged: Mask, passed: Mask, picked: bool
 ) -> tuple[Numbers | None, str]:
-    """The labels that can be corrected from, and a sentence on why."""
+    """The labels that are a random sample, and sentences that explain the choice."""
     kept, sentences = [], []
-    for kinds, source in ((DRAWN_AT_RANDOM, "the blind draw"), (("file",), "the file")):
+    for kinds, source in ((DRAWN_AT_RANDOM, "the blind sample"), (("file",), "the file")):
         drawn = kinds[0]
         group = [(cell, replace(x, value=x.first_value)) for cell, x in labels if x.drawn in kinds]
         labelled = ~np.isnan(_majority(group, judged))
@@ -176,9 +172,11 @@ def _random_sample(
         if size == count(judged):
             sentences.append(f"Every graded trial has a label from {source}.")
         elif drawn == "file" and picked:
-            sentences.append("The labels from the file were picked, as you said, so not random.")
+            sentences.append(
+                "The labels from the file were picked (--picked), so they are not random."
+            )
             continue
-        elif _lopsided(passes, size, rate):
+        elif _looks_picked(passes, size, rate):
             sentences.append(
                 f"The labels from {source} don't look random: the judge passed {passes:,} of those "
                 f"{size:,}, but {rate:.0%} of all trials."
@@ -186,28 +184,29 @@ def _random_sample(
             continue
         elif drawn == "file":
             sentences.append(
-                "The labels from the file are taken to be a random sample. If someone chose which "
-                "rows to label, say so with --picked."
+                "The labels from the file are assumed to be a random sample. If someone chose "
+                "which rows to label, add --picked."
             )
         else:
-            sentences.append("The labels from the blind draw are a random sample.")
+            sentences.append("The labels from the blind sample are random.")
         kept += group
     if any(label.drawn == "picked" for _, label in labels):
-        sentences.append("Labels on trials that a reviewer chose are no random sample.")
+        sentences.append("Labels on trials that a reviewer chose are not a random sample.")
     return _majority(kept, judged) if kept else None, " ".join(sentences)
 
 
-def _lopsided(passes: int, size: int, rate: float) -> bool:
+def _looks_picked(passes: int, size: int, rate: float) -> bool:
     tail = min(binomial_cdf(passes, size, rate), 1 - binomial_cdf(passes - 1, size, rate))
-    # Labelling only the failures is the usual way to pick, so that needs less evidence.
-    return tail < (ONE_SIDED if passes == 0 else LOPSIDED / 2)
+    # People often label only the failures, so that case needs less evidence.
+    return tail < (_ONLY_FAILURES_P if passes == 0 else _NOT_RANDOM_P / 2)
 
 
 def _corrected(outcomes: Outcomes, judged: Mask, passed: Mask, truth: Numbers) -> Estimate:
-    """The true pass rate: for each verdict, its share of trials times how often people pass those.
+    """Estimate the true pass rate from the judge's verdicts and a random sample of labels.
 
-    This is prediction-powered inference with the best weight for each verdict. The parts'
-    intervals are joined by adding their squares (MOVER).
+    For each verdict, multiply its fraction of the trials by how often people pass those trials.
+    This is prediction-powered inference with the best weight for each verdict. The intervals of the
+    two parts are combined by MOVER, which adds their squares.
     """
     counted = ~np.isnan(outcomes.values)
     expected = np.where(counted, 0.0, np.nan)  # A trial with no answer is a known fail.
@@ -216,13 +215,13 @@ def _corrected(outcomes: Outcomes, judged: Mask, passed: Mask, truth: Numbers) -
         if verdict.any():
             share = count(verdict) / count(counted)
             rate, low, high = _rate_among(verdict & ~np.isnan(truth), truth)
-            if math.isnan(rate):  # No label contradicts the judge here, and none bears it out.
+            if math.isnan(rate):  # No trial with this verdict has a label, so trust the judge.
                 rate = float(verdict is passed)
             expected[verdict] = rate
             below += (share * (rate - low)) ** 2
             above += (share * (high - rate)) ** 2
     mean = float(expected[counted].mean())
-    # Other examples would have got other verdicts.
+    # Add the sampling error of the examples themselves.
     by_example = np.where(counted, expected - mean, 0.0).sum(axis=1)
     sampling = 1.96**2 * float(np.square(by_example).sum()) / count(counted) ** 2
     low, high = mean - math.sqrt(below + sampling), mean + math.sqrt(above + sampling)
@@ -232,7 +231,7 @@ def _corrected(outcomes: Outcomes, judged: Mask, passed: Mask, truth: Numbers) -
 
 
 def _rate_among(among: Mask, hits: Numbers) -> tuple[float, float, float]:
-    """A share with its Jeffreys interval. Labels on one example count about as one."""
+    """A rate with its Jeffreys interval. Several labels on one example count about as one."""
     sizes = among.sum(axis=1)
     if not sizes.any():
         return math.nan, 0.0, 1.0
@@ -257,7 +256,7 @@ def _kappa(table: Numbers) -> Estimate:
         return 2 * (a * d - b * c) / ((a + b) * (b + d) + (a + c) * (c + d))
 
     if table.sum() in (table[0], table[3]):
-        return Estimate()  # Everyone always said the same, so chance explains it all.
+        return Estimate()  # Kappa is undefined if all verdicts and labels are the same.
     value = float(kappa(*table.astype(np.float64)))
     draws = kappa(*np.random.default_rng(0).dirichlet(table + 0.5, 4000).T)
     low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2]).tolist()

@@ -11,10 +11,10 @@ from gradewell.records.values import Fields
 class Candidate:
     prompt: str
     file: str | None = None
-    """A copy of it, unless it was rejected."""
+    """The path of a copy of the prompt. None if it was rejected."""
     experiment: str | None = None
     score: float | None = None
-    """On the examples that rank prompts. None if it did not get that far."""
+    """Its score on the ranking examples. None if it was dropped before that."""
     rejected: str | None = None
     """Why it was never run."""
 
@@ -24,7 +24,7 @@ class SearchSpending:
     calls: int
     trials: int
     requests: int
-    """For a new prompt."""
+    """Requests to the LLM for a new prompt."""
     tokens: int
     cost: float | None
     """US dollars. None if a price is unknown, or the target's calls are not traced."""
@@ -45,7 +45,7 @@ class ImprovementResult:
     best: Candidate
     ended: str
     comparison: ComparisonResult | None
-    """On the held-out examples. None if no draft got to them."""
+    """The comparison on the held-out examples. None if no draft was tested on them."""
     finalists: int
     complete: bool
     spending: SearchSpending
@@ -54,19 +54,19 @@ class ImprovementResult:
 
     @property
     def improved(self) -> bool:
-        """Whether a score that was sought is better on the held-out examples, and none worse."""
+        """Whether a target score is better on the held-out examples, and no score is worse."""
         changes = self.comparison.scores if self.comparison else {}
         gains = any(key in self.keys and each.verdict == "better" for key, each in changes.items())
         return gains and not any(each.verdict == "worse" for each in changes.values())
 
     @property
     def prompt(self) -> str:
-        """The one to use: the user's own, unless another proved better."""
+        """The prompt to use: the best draft if it proved better, or else the user's own."""
         return (self.best if self.improved else self.candidates[0]).prompt
 
     @property
     def diff(self) -> str:
-        """From the user's prompt to the best draft."""
+        """The diff from the user's prompt to the best draft."""
         before, after = (each.prompt.splitlines() for each in (self.candidates[0], self.best))
         return "\n".join(
             difflib.unified_diff(before, after, self.source, "best draft", lineterm="")

@@ -18,7 +18,7 @@ _DEEPEST_RECEIPT = 3
 
 
 def measure(spans: list[Span]) -> Measures:
-    """`spans` has the root first. Fills in `usage.cost` of the model spans that it counts."""
+    """Measure a trial from its spans, root first. Also sets `usage.cost` on its model spans."""
     root = spans[0]
     measures = Measures(None if root.end is None else root.end - root.start)
     if root.first_token is not None:
@@ -35,7 +35,7 @@ def measure(spans: list[Span]) -> Measures:
 
 
 def _is_bare(outputs: Fields | None) -> bool:
-    """Whether outputs are too flat to tell of tokens or calls. Every trial passes here."""
+    """A quick test that the outputs can't hold usage or calls. It runs for every trial."""
     for name, value in outputs.items() if outputs else ():
         if type(value) in (list, dict) or lists_calls(name):
             return False
@@ -79,7 +79,7 @@ def _receipt(span: Span) -> ResponseInfo:
 
 
 def _agents_with_totals(trace: Trace) -> list[Span]:
-    """Other spans that report tokens, where nothing under or over them accounts for those."""
+    """The non-LLM spans that report tokens which no ancestor or descendant span reports."""
     reporting = [span for span in trace.spans if span.usage and span.kind != "embedding"]
     agents = [span for span in reporting if span.kind != "llm"]
     if not agents:
@@ -94,14 +94,15 @@ def _agents_with_totals(trace: Trace) -> list[Span]:
 
 
 def _reported(exchange: Exchange) -> list[ResponseInfo]:
-    """What the outputs say was spent, less what came in with the example's own history."""
+    """The usage that the outputs report, without that of the example's input history."""
     given = list(_receipts_in(exchange.inputs, _DEEPEST_RECEIPT)) if exchange.echoed else []
     receipts = list(_receipts_in(exchange.outputs, _DEEPEST_RECEIPT))
     return receipts[len(given) :] if receipts[: len(given)] == given else receipts
 
 
 def _receipts_in(value: Any, depth: int) -> Iterator[ResponseInfo]:
-    """A `usage` field is the total of the messages beside it, so one of the two is read."""
+    """Find the usage in a value. A `usage` field totals the messages beside it, so only one
+    counts."""
     own = receipt_of(value) if isinstance(value, dict) else ResponseInfo()
     parts = value.values() if isinstance(value, dict) else value
     inner = [

@@ -17,15 +17,14 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True, slots=True)
 class InferredScale(Scale):
-    """What was declared of a key, with what its values show."""
+    """A key's scale, from its declaration and its values."""
 
     limits: Range = (-inf, inf)
-    """The range. Without one, values that are never negative are taken to start at 0, and those
-    that look like shares to end at 1."""
+    """The declared range. Without one, non-negative values start at 0 and fractions end at 1."""
 
     @property
     def worst(self) -> float:
-        """What a trial with no answer counts as. Infinite if there is no such value."""
+        """The value of a trial with no answer. Infinite if the scale has no worst value."""
         return self.limits[self.lower_is_better]
 
 
@@ -34,17 +33,17 @@ PASS_FAIL = InferredScale("pass_fail", (0.0, 1.0), limits=(0.0, 1.0))
 
 @dataclass(frozen=True, slots=True)
 class Outcomes:
-    """Arrays have a row for each example and a column for each repetition."""
+    """One key's value in each trial: a row for each example and a column for each repetition."""
 
     scale: InferredScale
     values: Numbers
     """NaN where a trial does not count. An unsure verdict is its best guess."""
     unknown: Mask
-    """Ungraded or missing: it could have gone any way."""
+    """The ungraded and missing trials, which could have any value."""
     guesses: Hashes
-    """Not 0 where the verdict is unsure, and so could be any other."""
+    """Non-zero where the verdict is unsure, and so could have any value."""
     unscored: Mask
-    """With no answer, where the scale has no worst value to count that as."""
+    """The trials with no answer, if the scale has no worst value to give them."""
 
     @property
     def unsure(self) -> Mask:
@@ -60,29 +59,28 @@ class Outcomes:
         return counted
 
     def counts(self) -> Numbers:
-        """By example: the trials that count, or would if they were graded."""
+        """The number of trials that count in each example, including the unknown ones."""
         counts: Numbers = self.counted().sum(axis=1, dtype=np.float64)
         return counts
 
     def means(self, doubtful_as: float) -> Numbers:
-        """By example, with unknown and unsure trials at this value. NaN where no trial counts."""
+        """Each example's mean, with `doubtful_as` for unknown and unsure trials. NaN if empty."""
         return row_means(np.where(self.unknown | self.unsure, doubtful_as, self.values))
 
     def failing(self) -> Mask:
-        """For a pass/fail key."""
+        """The trials that fail a pass/fail key."""
         failing: Mask = self.values == float(self.scale.lower_is_better)
         return failing
 
 
 def outcomes_of(status: Codes, column: Column, scale: InferredScale | None = None) -> Outcomes:
-    """A trial with no answer gets the worst score, so that crashing on hard examples never pays."""
+    """A key's outcomes. A trial with no answer gets the worst score, so a crash never helps."""
     scale = scale or scale_of(column)
-    done = status == Status.DONE
-    graded, unscored = done & (column.grading == GradingState.GRADED), unanswered(status)
+    graded, unscored = column.in_state(GradingState.GRADED, status), unanswered(status)
     values = np.where(graded, column.values, np.nan)
     if isfinite(scale.worst):
         values[unscored], unscored = scale.worst, np.zeros_like(unscored)
-    unknown = (status == Status.MISSING) | (done & (column.grading == GradingState.UNGRADED))
+    unknown = (status == Status.MISSING) | column.in_state(GradingState.UNGRADED, status)
     guesses = (
         np.zeros(status.shape, np.int64) if column.guesses is None else column.guesses * graded
     )
@@ -90,36 +88,36 @@ def outcomes_of(status: Codes, column: Column, scale: InferredScale | None = Non
 
 
 def scale_of(*columns: Column) -> InferredScale:
-    """One scale for a key's columns: what was declared where the values bear it out."""
+    """The common scale of a key's columns. A declaration is used only if the values fit it."""
     declared = [column.grader.scale for column in reversed(columns)]
     kind = next((scale.kind for scale in declared if scale.kind), None)
     bounds = next((scale.range for scale in declared if scale.range), None)
-    falling = any(scale.lower_is_better for scale in declared)
+    lower_wins = any(scale.lower_is_better for scale in declared)
     if kind == "class" or (kind != "classification" and any(map(_has_names, columns))):
         return InferredScale("class")
     numbers = np.concatenate([each.values[~np.isnan(each.values)] for each in columns])
-    # Nothing but the number 1 may as well be the lowest of a rating as a pass.
+    # If every value is the number 1, it may be a pass or the lowest rating.
     only_ones = all(each.numeric for each in columns) and len(numbers) and (numbers == 1).all()
     may_be_pass_fail = tuple(bounds) == (0, 1) if bounds else not only_ones
     may_be_pass_fail = is_pass_fail(Scale(kind)) if kind else may_be_pass_fail
     if may_be_pass_fail and ((numbers == 0) | (numbers == 1)).all():
-        return InferredScale(kind or "pass_fail", (0.0, 1.0), falling, (0.0, 1.0))
+        return InferredScale(kind or "pass_fail", (0.0, 1.0), lower_wins, (0.0, 1.0))
     least, most = numbers.min(initial=inf), numbers.max(initial=-inf)
     if bounds and -inf < bounds[0] < bounds[1] < inf and bounds[0] <= least and most <= bounds[1]:
-        return InferredScale("number", (bounds[0], bounds[1]), falling, (bounds[0], bounds[1]))
-    # Where lower is better, values under 1 are as likely to be seconds or dollars as shares.
-    are_shares = least >= 0 and 0.1 <= most <= 1 and not falling
-    limits = 0.0 if least >= 0 else -inf, 1.0 if are_shares else inf
-    return InferredScale("number", None, falling, limits)
+        return InferredScale("number", (bounds[0], bounds[1]), lower_wins, (bounds[0], bounds[1]))
+    # If lower is better, values under 1 may be seconds or dollars, not fractions.
+    are_fractions = least >= 0 and 0.1 <= most <= 1 and not lower_wins
+    limits = 0.0 if least >= 0 else -inf, 1.0 if are_fractions else inf
+    return InferredScale("number", None, lower_wins, limits)
 
 
 def _has_names(column: Column) -> bool:
-    """`read_verdicts` gives a number to every name or to none."""
+    """Whether the values are class names. `read_verdicts` converts all names or none."""
     return bool(column.classes) and bool(np.isnan(column.values[next(iter(column.classes))]))
 
 
 def read_verdicts(column: Column) -> None:
-    """Give its names their numbers, if all are like "pass" or "10" and not declared classes."""
+    """Convert names such as "pass" or "10" to numbers, if all can be and none is a class."""
     numbers = {name: as_number(name) for name in set(column.classes.values())}
     if column.grader.scale.kind not in ("class", "classification") and None not in numbers.values():
         column.numeric &= not any(isinstance(number, bool) for number in numbers.values())
@@ -132,7 +130,7 @@ def is_pass_fail(scale: Scale) -> bool:
 
 
 def extremes(*sides: Outcomes) -> Range:
-    """The least and most that an unknown trial is taken to be: the range, or else what was seen."""
+    """The lowest and highest value for an unknown trial: the range, or else the values seen."""
     if bounds := sides[0].scale.range:
         return bounds
     seen = np.concatenate([side.values[~np.isnan(side.values)] for side in sides])
@@ -154,13 +152,13 @@ def unanswered(status: Codes) -> Mask:
 
 
 def taking_part(status: Codes) -> Mask:
-    """By example: whether it has a trial that was not skipped."""
+    """The examples that have a trial that was not skipped."""
     mask: Mask = (status != Status.SKIPPED).any(axis=1)
     return mask
 
 
 def not_run(results: Results) -> Mask:
-    """The missing trials that were never tried, as opposed to refused."""
+    """The missing trials that never started. The other missing ones were refused."""
     missing: Mask = results.status == Status.MISSING
     retries = results.measures.get("retries")
     return missing if retries is None else missing & np.isnan(retries)
@@ -178,9 +176,10 @@ def stopped_early(results: Results) -> bool:
 
 
 def counted_status(results: Results) -> Codes:
-    """Statuses, with everything past the finished start of a run that stopped early skipped.
+    """The statuses to use in statistics.
 
-    Trials that ended beyond a gap are the fast ones, and would bias the sample.
+    If the run stopped early, all trials after the first unfinished example count as skipped. They
+    are the fast ones, so they would bias the sample.
     """
     if not stopped_early(results):
         return results.status
@@ -194,14 +193,11 @@ def counted_status(results: Results) -> Codes:
 def incomplete(results: Results) -> bool:
     """Whether a trial is missing or ungraded. Stopping early leaves none missing."""
     status = counted_status(results)
-    # Trials that just arrive, as pytest's do, have no plan to show which are missing.
+    # A run with no plan, such as pytest's, can't show which trials are missing.
     if results.experiment.state == "interrupted" and not results.plan[1]:
         return True
-    done = status == Status.DONE
-    return bool((status == Status.MISSING).any()) or any(
-        (done & (column.grading == GradingState.UNGRADED)).any()
-        for column in results.columns.values()
-    )
+    ungraded = (each.in_state(GradingState.UNGRADED, status) for each in results.columns.values())
+    return bool((status == Status.MISSING).any()) or any(mask.any() for mask in ungraded)
 
 
 def count(mask: Mask) -> int:

@@ -10,37 +10,38 @@ from numpy.typing import NDArray
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Grader, Label, Score
 from gradewell.records.span import Usage
+from gradewell.records.trial import Status
 from gradewell.records.values import Fields, fingerprint
 
 Numbers = NDArray[np.float64]
 Codes = NDArray[np.int8]
 Hashes = NDArray[np.int64]
 Cell = tuple[int, int]
-"""A trial's place: its example's row, and its repetition."""
+"""A trial's position: its example's row, and its repetition."""
 
 
 class GradingState(IntEnum):
     GRADED = 0
     UNGRADED = 1
-    """The evaluator failed, or has not seen the trial. It sees only those that are `DONE`."""
+    """The evaluator failed, or has not run on the trial. It runs only on `DONE` trials."""
     NOT_APPLICABLE = 2
 
 
 @dataclass(slots=True)
 class Column:
-    """One key's scores from its newest grader, as stored: a failed trial is not yet a zero."""
+    """One key's scores from its latest grader, as stored. A failed trial has no value yet."""
 
     grader: Grader
     grading: Codes
     values: Numbers
     """NaN where there is no number."""
     classes: dict[Cell, str] = field(default_factory=dict)
-    """The values that are names; for `classification`, the predicted ones."""
+    """The values that are class names. For `classification`, the predicted classes."""
     expected_classes: dict[Cell, str] = field(default_factory=dict)
     judges: dict[str, int] = field(default_factory=dict)
     """How many scores each judge gave."""
     guesses: Hashes | None = None
-    """`guess_of` each unsure verdict, and 0 elsewhere. None if all are sure."""
+    """The `guess_of` hash of each unsure verdict, and 0 elsewhere. None if all are sure."""
     numeric: bool = False
     """Whether the values were given as numbers, and none as a boolean."""
 
@@ -49,11 +50,20 @@ class Column:
         grading = np.full(shape, GradingState.UNGRADED, np.int8)
         return cls(grader, grading, np.full(shape, np.nan), numeric=True)
 
+    @property
+    def judge(self) -> str | None:
+        return self.grader.judge or ", ".join(self.judges) or None
+
+    def in_state(self, state: GradingState, status: Codes) -> NDArray[np.bool_]:
+        """The trials that have an answer and are in this grading state."""
+        mask: NDArray[np.bool_] = (status == Status.DONE) & (self.grading == state)
+        return mask
+
 
 def guess_of(score: Score, outputs: Fields | None) -> int:
-    """A hash, never 0, that two unsure verdicts share if they are one guess on one answer.
+    """A non-zero hash that is equal for the same guess on the same answer.
 
-    A judge's `case` is a hash of all that it was shown. Without it, the outputs stand for that.
+    A judge stores a hash of its whole input as `case`. Without that, the outputs are used.
     """
     value = score.value if isinstance(score.value, str) else float(score.value or 0)
     case = (score.details or {}).get("case") or (outputs, score.comment)
@@ -62,17 +72,20 @@ def guess_of(score: Score, outputs: Fields | None) -> int:
 
 @dataclass(slots=True)
 class ExampleKeys:
-    """By row."""
+    """The id and content hash of each example, by row."""
 
     ids: list[str]
     contents: list[str]
-    """A hash of inputs and references, equal across datasets and stores. Duplicates share one."""
+    """Hashes of inputs and references, the same in every dataset and store."""
 
 
 @dataclass(slots=True)
 class Results:
-    """Every array has a row for each planned example, in running order, and a column for each
-    repetition. What is seldom needed is read when its function is called."""
+    """An experiment's statuses, measures and scores.
+
+    Each array has a row for each planned example, in running order, and a column for each
+    repetition. Data that is rarely needed is behind a function, and is read when that is called.
+    """
 
     experiment: ExperimentRecord
     status: Codes
@@ -90,8 +103,8 @@ class Results:
     summary_scores: list[Score] = field(default_factory=list)
     """From `summary_evaluators`: scores of the experiment as a whole."""
     plan: tuple[Sequence[int], bool] = ((), False)
-    """By row, the examples' revisions; and whether they were planned or just arrived."""
+    """The examples' revisions by row, and whether they were planned before the run."""
     unreviewed: int = 0
     """How many of its examples a model wrote and nobody had accepted."""
     notes: list[str] = field(default_factory=list)
-    """For a baseline: what was graded again to match a candidate, or why it could not be."""
+    """For a baseline: what was graded again to match a candidate, or why that failed."""

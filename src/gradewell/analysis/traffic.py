@@ -18,7 +18,7 @@ from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
 WINDOW = 5 * MINUTE
-"""Availability is judged in windows of this many seconds, by the clock."""
+"""The length of the clock-aligned windows in which availability is measured."""
 
 _STEPS = (MINUTE, WINDOW, 15 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, DAY, 7 * DAY)
 _CLASSES_KEPT = 20
@@ -27,18 +27,18 @@ _TOTALS = ("input_tokens", "output_tokens", "model_calls", "tool_calls", "tool_e
 
 @dataclass(frozen=True, slots=True)
 class Availability:
-    """Shares that were served without error. None where no request has ended."""
+    """The fractions of requests and of windows with no error. None if no request has ended."""
 
     requests: float | None
     windows: float | None
-    """Of the windows in which an ended request started."""
+    """Only counts windows in which a finished request started."""
     windows_with_requests: int
     windows_with_errors: int
 
 
 @dataclass(frozen=True, slots=True)
 class Traffic:
-    """The requests that started from `start` and before `end`. A request is a trace."""
+    """The statistics of the requests (traces) that started at or after `start` and before `end`."""
 
     start: float
     end: float
@@ -46,7 +46,7 @@ class Traffic:
     errors: int
     unfinished: int
     error_rate: float | None
-    """Among those that have ended."""
+    """The fraction of finished requests that failed."""
     availability: Availability
     latency: Percentiles | None
     first_token: Percentiles | None
@@ -76,7 +76,7 @@ class Trend:
     means: list[float | None]
     counts: list[int]
     classes: dict[str, int] = field(default_factory=dict)
-    """The commonest of the values that are names."""
+    """The counts of the most common class names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +96,7 @@ class ProjectReport:
 
 
 def steps_between(since: float, until: float, most: int, utc_offset: int) -> tuple[int, Numbers]:
-    """The shortest round step that gives at most so many, and the steps' edges."""
+    """The shortest round step that gives at most `most` steps, and the edges of the steps."""
     wanted = (until - since) / max(most - 1, 1)
     step = next((s for s in _STEPS if s >= wanted), math.ceil(wanted / _STEPS[-1]) * _STEPS[-1])
     origin = 4 * DAY - utc_offset  # a Monday's midnight
@@ -105,7 +105,7 @@ def steps_between(since: float, until: float, most: int, utc_offset: int) -> tup
 
 
 def traffic_in(entries: NDArray[np.void], edges: Numbers) -> tuple[Traffic, list[Traffic]]:
-    """In all, and for each step. The entries are in order of start."""
+    """The traffic of the whole period, and of each step. `entries` is sorted by start."""
     columns = {name: entries[name].copy() for name in entries.dtype.names or ()}
     columns["window"] = (columns["start"] / WINDOW).astype(np.int64)
     cuts = columns["start"].searchsorted(edges).tolist()
@@ -119,7 +119,7 @@ def traffic_in(entries: NDArray[np.void], edges: Numbers) -> tuple[Traffic, list
 def trend_of(
     starts: Numbers, outcomes: Outcomes, names: Iterable[str | None], edges: Numbers
 ) -> Trend:
-    """`outcomes` has a row for each start. The interval holds however the ungraded would go."""
+    """One key over time. `outcomes` has a row for each start. The interval covers ungraded ones."""
     values, unknown, scale = outcomes.values[:, 0], outcomes.unknown[:, 0], outcomes.scale
     known = ~np.isnan(values)
     step_of = edges.searchsorted(starts[known], side="right") - 1

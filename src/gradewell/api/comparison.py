@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.comparisons import comparison as analysis
-from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.matchup import PairedExperiments
 from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
 from gradewell.records.errors import BadInput
@@ -65,8 +65,8 @@ def compare(baseline: Source, *candidates: Source) -> Comparison:
     for each, results in sides:
         if each.store is before.store and plan_of(each) == plan_of(before):
             results.example_keys = reference.example_keys  # Read once for both.
-    found = analysis.compare_matchups(
-        [Matchup(graded_alike((before, reference), side), side[1]) for side in sides]
+    found = analysis.compare_paired(
+        [PairedExperiments(graded_alike((before, reference), side), side[1]) for side in sides]
     )
     add_changed_files(found, before, after)
     return Comparison(found.baseline, found.candidates, sides, (before, reference))

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from gradewell.analysis.gates.result import GateResult
 from gradewell.records.example import Example
-from gradewell.reports.layout import Grid, Heading
+from gradewell.reports.layout import Heading, TableBlock
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import gist
 
@@ -29,4 +29,4 @@ def draw_gate(gate: GateResult, examples: Mapping[str, Example]) -> Group:
     if not (gate.passed or any(check.status == "failed" for check in gate.checks)):
         title = "Gate not passed: not enough evidence"
     style = "bold green" if gate.passed else "bold red"
-    return Group(Heading(title, style=style), Grid(("", ""), rows))
+    return Group(Heading(title, style=style), TableBlock(("", ""), rows))

@@ -30,7 +30,7 @@ class Heading:
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class TableBlock:
     """A table whose first column names each row. With empty headings, it is a list of facts."""
 
     headings: Sequence[str]
@@ -76,8 +76,8 @@ class Diff:
         return Group(*(safe(line, self.longest_line, style) for line, style in styled))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> Grid:
-    return Grid(headings, list(rows))
+def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> TableBlock:
+    return TableBlock(headings, list(rows))
 
 
 def indented(*parts: RenderableType) -> Padding:

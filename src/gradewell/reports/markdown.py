@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from gradewell.reports.layout import WARNING, Cases, Grid, Heading
+from gradewell.reports.layout import WARNING, Cases, Heading, TableBlock
 from gradewell.reports.terminal import safe
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -31,10 +31,10 @@ def _blocks(part: RenderableType) -> Iterator[str]:
             yield f"#{'#' * level} {_text(text)}"
         case Text():
             yield "> " * (part.style == WARNING) + _text(part, _LONGEST_PARAGRAPH)
-        case Grid(headings, rows) if any(headings):
+        case TableBlock(headings, rows) if any(headings):
             header, *body = ("| " + " | ".join(map(_text, row)) + " |" for row in (headings, *rows))
             yield "\n".join([header, "|" + "---|" * len(headings), *body])
-        case Grid(_, rows):
+        case TableBlock(_, rows):
             yield "\n".join(
                 f"- {_fact(name, text, _LONGEST_PARAGRAPH)}" if name else f"  - {_text(text)}"
                 for name, text in rows

@@ -63,7 +63,7 @@ def _flaky(ids: list[str], examples: Mapping[str, Example]) -> Text:
     names = [
         gist(examples[each].inputs) if each in examples else each for each in ids[:FLAKY_SHOWN]
     ]
-    line = Text(f"{counted(len(ids), 'flaky example')} (passed and failed):  ")
+    line = Text(f"{counted(len(ids), 'flaky example')} (passed and failed): ")
     line += Text("; ").join(safe(name, 40, "dim") for name in names)
     return line + ("; …" if len(ids) > FLAKY_SHOWN else "")
 

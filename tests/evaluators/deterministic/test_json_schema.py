@@ -83,7 +83,7 @@ def test_a_schema_file_is_part_of_the_options(project):
 @pytest.mark.parametrize("word", ["$ref", "$dynamicRef"])
 def test_a_reference_outside_the_schema_is_refused_and_not_read(project, word):
     (project / "other.json").write_text("{}")
-    with pytest.raises(BadInput, match="Nothing is fetched"):
+    with pytest.raises(BadInput, match="never downloaded"):
         json_schema({"properties": {"a": {word: (project / "other.json").as_uri()}}})
 
 
@@ -93,7 +93,7 @@ def test_a_reference_outside_the_schema_is_refused_and_not_read(project, word):
         ("absent.json", "can't be read"),
         ({"type": "text"}, r"not valid at \$.type"),
         ({"name": "string"}, "every answer would pass"),
-        ({"$ref": "#/$defs/absent"}, "not in it"),
+        ({"$ref": "#/$defs/absent"}, "outside it"),
         (int, "Pydantic"),
         (5, "can't take schema=5"),
     ],

@@ -43,7 +43,7 @@ def test_the_rank_is_the_best_over_all_searches():
     searches = ["a", "b", "c"], ["d", "c"]
     score = graded("c", *searches)
     assert (score.value, score.details["rank"]) == (True, 2)
-    assert score.comment == '"c" came back at rank 2.'
+    assert score.comment == '"c" was retrieved at rank 2.'
     assert graded("c", *searches, k=2).value is True
     assert graded("c", *searches, k=1).value is False
     assert graded("c", *searches, mode="reciprocal_rank").value == 0.5
@@ -55,7 +55,7 @@ def test_several_sources(sources):
     assert graded(sources, ["a", "b"]).value is True
     score = graded(sources, ["a", "b"], mode="all")
     assert score.value is False
-    assert '"z" did not come back. Retrieved: `a`, `b`.' in score.comment
+    assert '"z" was not retrieved. Retrieved: `a`, `b`.' in score.comment
 
 
 def test_no_search_fails_and_no_source_does_not_apply():

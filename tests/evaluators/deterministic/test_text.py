@@ -86,7 +86,7 @@ def test_contains_a_reference(answer, reference, passes):
 
 def test_contains_needs_all_of_a_fixed_list():
     score = contains(["refund", "30 days"])(outputs="Refunds take a week")
-    assert (score.value, score.comment) == (False, 'The answer lacks "30 days".')
+    assert (score.value, score.comment) == (False, 'The answer does not contain "30 days".')
     assert value(contains(["refund", "30 days"], mode="any"), "Refunds take a week") is True
     assert value(contains(mode="all"), "a b", ["a", "c"]) is False
     assert value(contains("refund", ignore_case=False), "Refund") is False

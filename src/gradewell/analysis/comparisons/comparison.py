@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from gradewell.analysis.comparisons import significance
-from gradewell.analysis.comparisons.matchup import Change, Matchup
+from gradewell.analysis.comparisons.matchup import Change, PairedExperiments
 from gradewell.analysis.outcomes import Rows, is_pass_fail
 from gradewell.analysis.results import Numbers, Results
 from gradewell.analysis.statistics.intervals import ALPHA
@@ -19,18 +19,20 @@ Verdict = Literal["better", "worse", "undecided"]
 
 @dataclass(slots=True)
 class ScoreChange:
-    """One key, candidate minus baseline. The means are over the pairs graded on both sides."""
+    """One key's change, candidate minus baseline, over the pairs that are graded on both sides."""
 
     kind: ScoreKind | None
     lower_is_better: bool
     approximate: bool
     pairs: int
     unknown: int
-    """Ungraded and missing trials, which the interval and the verdict allow for."""
+    """The number of ungraded and missing trials. The interval and verdict cover any value of
+    them."""
     unsure: int = 0
-    """Unsure verdicts, allowed for in the same way, but for those that both sides share."""
+    """The number of unsure verdicts, treated the same way. Guesses that both sides share cancel
+    out."""
     graders_differ: bool = False
-    """A change may then be theirs, so there is no verdict."""
+    """If true there is no verdict, because the graders may have caused the change."""
     baseline: float | None = None
     candidate: float | None = None
     difference: float | None = None
@@ -42,7 +44,7 @@ class ScoreChange:
     verdict: Verdict = "undecided"
     fixed: int = 0
     broken: int = 0
-    """Examples whose mean got better, and worse."""
+    """The numbers of examples whose mean got better, and worse."""
     fixed_examples: list[str] = field(default_factory=list)
     broken_examples: list[str] = field(default_factory=list)
     """Their ids in the candidate, the largest change first."""
@@ -64,10 +66,10 @@ class Contrast:
     """The median, in seconds."""
     cost: Change
     tokens: Change
-    """The means for a trial."""
+    """The means per trial."""
     error_rate: Change
     notes: list[str]
-    """How the two sides differ, besides the target."""
+    """Differences between the two experiments, other than the target."""
     changed_files: list[Fields] = field(default_factory=list)
     """The project's files that the target read and that differ: `path`, `change` and `diff`."""
 
@@ -79,7 +81,7 @@ class ComparisonResult:
 
     @property
     def scores(self) -> dict[str, ScoreChange]:
-        """Those of the only candidate."""
+        """The scores of the only candidate."""
         if len(self.candidates) > 1:
             raise AttributeError("With several candidates, read `candidates[i].scores`.")
         return self.candidates[0].scores
@@ -92,32 +94,32 @@ class ComparisonResult:
 
 
 def compare(baseline: Results, *candidates: Results) -> ComparisonResult:
-    """Raises `BadInput` if a candidate shares no example with the baseline."""
-    return compare_matchups([Matchup(baseline, candidate) for candidate in candidates])
+    """Compare candidates with a baseline. Each must share an example with it."""
+    return compare_paired([PairedExperiments(baseline, candidate) for candidate in candidates])
 
 
-def compare_matchups(matchups: list[Matchup]) -> ComparisonResult:
-    contrasts = [_contrast(matchup) for matchup in matchups]
+def compare_paired(pairings: list[PairedExperiments]) -> ComparisonResult:
+    contrasts = [_contrast(paired) for paired in pairings]
     tested = [
-        (matchup, key, change, change.p)
-        for matchup, contrast in zip(matchups, contrasts, strict=True)
+        (paired, key, change, change.p)
+        for paired, contrast in zip(pairings, contrasts, strict=True)
         for key, change in contrast.scores.items()
         if change.p is not None
     ]
     rises = [
         (change.difference or 0) * (-1) ** change.lower_is_better > 0 for *_, change, _ in tested
     ]
-    scaled = [p * ALPHA / matchup.alpha for matchup, _, _, p in tested]
-    # Apart, so that a gain on one score never lowers the bar for calling another worse.
+    scaled = [p * ALPHA / paired.alpha for paired, _, _, p in tested]
+    # Correct gains and drops separately, so a gain on one score never makes another `worse`.
     corrected = [
         significance.holm(
             [p if rise == side else 1.0 for p, rise in zip(scaled, rises, strict=True)]
         )
         for side in (False, True)
     ]
-    for at, (matchup, key, change, _) in enumerate(tested):
+    for at, (paired, key, change, _) in enumerate(tested):
         p = 1.0 if change.graders_differ else corrected[rises[at]][at]
-        differences, alpha = matchup.differences[key], matchup.alpha / len(tested)
+        differences, alpha = paired.differences[key], paired.alpha / len(tested)
         change.p_corrected = p
         if p < ALPHA:
             change.verdict = "better" if rises[at] else "worse"
@@ -126,45 +128,45 @@ def compare_matchups(matchups: list[Matchup]) -> ComparisonResult:
         change.detectable_drop = significance.detectable_drop(
             differences.graded, alpha, pass_fail=is_pass_fail(differences.after.scale)
         )
-    return ComparisonResult(matchups[0].baseline.experiment.name, contrasts)
+    return ComparisonResult(pairings[0].baseline.experiment.name, contrasts)
 
 
-def _contrast(matchup: Matchup) -> Contrast:
-    only_in_baseline, only_in_candidate = matchup.unpaired
+def _contrast(paired: PairedExperiments) -> Contrast:
+    only_in_baseline, only_in_candidate = paired.unpaired
     return Contrast(
-        candidate=matchup.candidate.experiment.name,
-        scores={key: _score_change(matchup, key) for key in matchup.differences},
-        pairs=matchup.pairs,
+        candidate=paired.candidate.experiment.name,
+        scores={key: _score_change(paired, key) for key in paired.differences},
+        pairs=paired.pairs,
         only_in_baseline=only_in_baseline,
         only_in_candidate=only_in_candidate,
-        stopped_early=matchup.anytime,
-        latency=matchup.change(lambda each: each.latency.p50 if each.latency else None),
-        cost=matchup.change(lambda each: each.cost, per_trial=True),
-        tokens=matchup.change(
+        stopped_early=paired.anytime,
+        latency=paired.change(lambda each: each.latency.p50 if each.latency else None),
+        cost=paired.change(lambda each: each.cost, per_trial=True),
+        tokens=paired.change(
             lambda each: each.input_tokens + each.output_tokens or None, per_trial=True
         ),
-        error_rate=matchup.error_rates(),
-        notes=matchup.notes(),
+        error_rate=paired.error_rates(),
+        notes=paired.notes(),
     )
 
 
-def _score_change(matchup: Matchup, key: str) -> ScoreChange:
-    differences = matchup.differences[key]
+def _score_change(paired: PairedExperiments, key: str) -> ScoreChange:
+    differences = paired.differences[key]
     scale, graded = differences.after.scale, differences.graded
     change = ScoreChange(
         scale.kind, scale.lower_is_better, not scale.range, len(graded), differences.unknown
     )
-    change.unsure, change.graders_differ = differences.unsure, matchup.graders_differ(key)
+    change.unsure, change.graders_differ = differences.unsure, paired.graders_differ(key)
     if not len(graded):
         return change
-    p = significance.p_value(differences, anytime=matchup.anytime)
+    p = significance.p_value(differences, anytime=paired.anytime)
     mean = float(graded.mean())
-    if interval := significance.difference_interval(differences, p, anytime=matchup.anytime):
+    if interval := significance.difference_interval(differences, p, anytime=paired.anytime):
         change.low, change.high = min(interval[0], mean), max(interval[1], mean)
     before, after = differences.side_means()
     gains = differences.seen * differences.direction
     fixed, broken = (
-        matchup.candidate_ids(differences.places[_largest_first(side)]) for side in (gains, -gains)
+        paired.candidate_ids(differences.places[_largest_first(side)]) for side in (gains, -gains)
     )
     return replace(
         change,

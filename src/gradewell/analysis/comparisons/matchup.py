@@ -31,7 +31,7 @@ from gradewell.records.trial import Status
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A figure on the paired examples. None is unknown."""
+    """A value before and after, on the paired examples. None means unknown."""
 
     baseline: float | None
     candidate: float | None
@@ -45,7 +45,9 @@ def no_pairs(baseline: str, candidate: str) -> BadInput:
     )
 
 
-class Matchup:
+class PairedExperiments:
+    """The rows of two experiments that have the same inputs and references."""
+
     def __init__(self, baseline: Results, candidate: Results) -> None:
         self.baseline, self.candidate = baseline, candidate
         self._candidate_keys = candidate.example_keys()
@@ -55,7 +57,7 @@ class Matchup:
         self.unpaired = len(baseline.status) - len(before), len(candidate.status) - len(after)
         self.anytime = stopped_early(baseline) or stopped_early(candidate)
         if self.anytime and not stopped_early(candidate):
-            order = np.argsort(before)  # The order that was watched is the one that is random.
+            order = np.argsort(before)  # Use the random order of the run that stopped early.
             before, after = before[order], after[order]
         self._sides = (baseline, before), (candidate, after)
         self.statuses = counted_status(baseline), counted_status(candidate)
@@ -69,7 +71,7 @@ class Matchup:
 
     @cached_property
     def all_rows(self) -> tuple[Rows, Rows]:
-        """The same for every example of either side, the candidate's first. -1 is no partner."""
+        """The rows of every example on either side, the candidate's first. -1 means no partner."""
         (before, after), size = self.paired_rows, len(self.candidate.status)
         partners, left = np.full(size, -1), np.delete(np.arange(len(self.baseline.status)), before)
         partners[after] = before
@@ -77,21 +79,21 @@ class Matchup:
 
     @property
     def sampled(self) -> Mask:
-        """Of `all_rows`, those that speak for a run that stopped early; all of any other's."""
+        """Which of `all_rows` count: all, or only the sample of a run that stopped early."""
         rows = self.all_rows[1]
         reached = taking_part(self.statuses[1])[rows] & (rows >= 0)
         return reached if stopped_early(self.candidate) else np.ones_like(reached)
 
     @property
     def alpha(self) -> float:
-        """The chance of a false verdict that is left to spend."""
+        """The significance level. It is lower if tests for early stopping used part of it."""
         watched = self.candidate.experiment.settings.get(WATCHED_SETTING)
         ended = watched == self.baseline.experiment.name and not self.anytime
         return FINAL_ALPHA if ended else ALPHA
 
     @cached_property
     def differences(self) -> dict[str, Differences]:
-        """For each key that both sides have and that has a mean."""
+        """The differences of each key that both sides have, except class names."""
         differences = {}
         for key, after in self.candidate.columns.items():
             before = self.baseline.columns.get(key)
@@ -103,7 +105,7 @@ class Matchup:
         return differences
 
     def graders_differ(self, key: str) -> bool:
-        """Whether both have the key, from other code, options or judges."""
+        """Whether both sides have the key, but from different code, options or judges."""
         before, after = (side.columns.get(key) for side in (self.baseline, self.candidate))
         return bool(before and after and not same_grader(before.grader, after.grader))
 
@@ -143,7 +145,7 @@ class Matchup:
 
     def notes(self) -> list[str]:
         mixed = (
-            f"`{side.experiment.name}` mixes trials of more than one version of its target."
+            f"`{side.experiment.name}` has trials from more than one version of its target."
             for side in (self.baseline, self.candidate)
             if side.experiment.settings.get("target_changed")
         )
@@ -156,7 +158,7 @@ class Matchup:
         if any(self.unpaired):
             which = f" ({' against '.join(datasets)})" * (datasets[0] != datasets[1])
             notes.append(
-                f"The datasets differ{which}. Examples left out for having no partner: "
+                f"The datasets differ{which}. Unpaired examples are not compared: "
                 f"{self.unpaired[0]:,} in the baseline, {self.unpaired[1]:,} in the candidate."
             )
         elif datasets[0] != datasets[1] and not (
@@ -189,34 +191,38 @@ class Matchup:
         for key in (key for key in after if key in before):
             old, new = before[key].grader, after[key].grader
             if key not in self.differences:
-                notes.append(f"`{key}` gives class names, which have no better or worse.")
+                notes.append(
+                    f"`{key}` gives class names, which have no order and can't be compared."
+                )
             elif old.judge and new.judge and old.judge != new.judge:
                 notes.append(
-                    f"The judges of `{key}` differ ({old.judge} against {new.judge}), so a change "
-                    "may be the judge's. Use `gradewell score` to grade both with one."
+                    f"The judges of `{key}` differ ({old.judge} against {new.judge}), which may "
+                    "cause a change. Use `gradewell score` to grade both with the same judge."
                 )
             elif self.graders_differ(key):
                 notes.append(
-                    f"The evaluators of `{key}` differ in code, options or prompt, so a change may "
-                    "be theirs. Use `gradewell score` to grade both with one."
+                    f"The evaluators of `{key}` differ in code, options or prompt, which may "
+                    "cause a change. Use `gradewell score` to grade both with the same one."
                 )
-            elif apart := self._one_sided(key):
-                notes.append(f"`{key}` applies on one side only to {apart:,} examples, left out.")
+            elif n := self._one_sided(key):
+                notes.append(
+                    f"`{key}` applies to {n:,} examples on one side only. They are not compared."
+                )
         return notes
 
 
 def same_grader(one: Grader, other: Grader) -> bool:
-    """As far as is known: scores that a client sent may name no grader."""
+    """Whether two graders are the same. An unnamed one, as from a client, matches any."""
     known = ((one.fingerprint, other.fingerprint), (one.judge, other.judge))
     return next((first == second for first, second in known if first and second), True)
 
 
 def is_from_file(experiment: ExperimentRecord) -> bool:
-    """Such a one has a dataset named after the file, whatever it was run on."""
+    """Whether an experiment was read from a file. Its dataset is then named after the file."""
     return experiment.origin == "file"
 
 
 def completion(status: Codes) -> Outcomes:
-    """Whether each trial ended with an answer, as if that were a pass/fail score."""
+    """A pass/fail outcome for each trial: whether it ended with an answer."""
     passes = Column(Grader("", "", ""), np.zeros_like(status), np.ones(status.shape))
     return outcomes_of(status, passes, PASS_FAIL)

@@ -14,7 +14,7 @@ _ROUNDING = 1e-12
 
 
 def pair_rows(baseline: ExampleKeys, candidate: ExampleKeys) -> tuple[Rows, Rows]:
-    """The rows that pair up, in the candidate's order. Duplicates pair by id, or else in turn."""
+    """The paired rows, in the candidate's order. Duplicates pair by id, or else in order."""
     if baseline == candidate:
         return np.arange(len(baseline.ids)), np.arange(len(baseline.ids))
     by_content = {content: row for row, content in enumerate(baseline.contents)}
@@ -43,14 +43,14 @@ class Differences:
     """Candidate minus baseline for one key, by example."""
 
     places: Rows
-    """Which of the pairs the key applies to. The other arrays follow these."""
+    """The indexes of the pairs that the key applies to. The other arrays have one item for each."""
     before: Outcomes
     after: Outcomes
     seen: Numbers
-    """NaN where a side has no graded trial."""
+    """The observed differences. NaN where one side has no graded trial."""
     lowest: Numbers
     highest: Numbers
-    """What the difference is at least and at most, however the unknown and unsure trials go."""
+    """The bounds of each difference, over all values of the unknown and unsure trials."""
 
     @classmethod
     def between(cls, before: Outcomes, after: Outcomes) -> "Differences":
@@ -91,7 +91,7 @@ class Differences:
 
     @property
     def direction(self) -> int:
-        """What a difference is multiplied by to make it a gain."""
+        """The sign that turns a difference into a gain."""
         return -1 if self.after.scale.lower_is_better else 1
 
     def least_gains(self) -> Numbers:
@@ -107,7 +107,8 @@ class Differences:
 
 
 def with_gaps(outcomes: Outcomes, status: Codes, rows: Rows) -> Outcomes:
-    """These rows, with every trial that has no value as unknown. Row -1 is one that it lacks."""
+    """Take these rows, and mark each trial with no value as unknown. Row -1 is a missing
+    example."""
     taken, lacking = outcomes.take(rows), (rows < 0)[:, None]
     counted = taken.counted() & ~lacking
     is_trial = (status[rows] != Status.SKIPPED) | ~counted.any(axis=1, keepdims=True)
@@ -121,9 +122,10 @@ def with_gaps(outcomes: Outcomes, status: Codes, rows: Rows) -> Outcomes:
 
 
 def without_shared_guesses(before: Outcomes, after: Outcomes) -> tuple[Outcomes, Outcomes]:
-    """One guess on one answer is as right on both sides, so it can't hide a change.
+    """Treat a guess as sure if both sides have the same guess on the same answer.
 
-    It counts as sure for as large a share of each side's repetitions as the other has it too.
+    It is equally right or wrong on both sides, so it can't hide a change. With repetitions, this
+    applies to the fraction of trials that the two sides share.
     """
     if not (before.guesses.any() and after.guesses.any()):
         return before, after
@@ -142,6 +144,6 @@ def without_shared_guesses(before: Outcomes, after: Outcomes) -> tuple[Outcomes,
 
 
 def minus(after: Numbers, before: Numbers) -> Numbers:
-    """The same values summed in another order must not count as a change."""
+    """Subtract, ignoring rounding errors from summing the same values in another order."""
     difference = after - before
     return np.where(np.abs(difference) < _ROUNDING * np.abs(before), 0.0, difference)

@@ -26,7 +26,7 @@ ProblemKind = Literal[
 _ALIKE = 0.9
 _NEIGHBOURS = 3
 _COMPARED = 500
-"""Only so many characters from each end of a long input are compared for likeness."""
+"""Only this many characters from each end of a long input are compared."""
 _ENOUGH_FOR_A_SOURCE = 5
 _NUMBER = re.compile(r"\d+")
 
@@ -44,7 +44,7 @@ class Checkup:
     experiments: int
     """How many were searched for examples that always fail."""
     findings: list[Problem]
-    """The gravest kinds first."""
+    """The most serious kinds first."""
 
     def as_dict(self) -> Fields:
         return asdict(self)
@@ -61,7 +61,7 @@ class _ExampleGist(NamedTuple):
 def check_examples(
     examples: Iterable[Example], ids: Mapping[str, Sequence[str]], history: Iterable[Results]
 ) -> Checkup:
-    """`ids` are the examples' ids by content, which is how `history` is matched with them."""
+    """Find the problems in a dataset. `ids` maps content hashes to ids, to match `history`."""
     by_question: defaultdict[int, list[_ExampleGist]] = defaultdict(list)
     by_source: defaultdict[str, list[str]] = defaultdict(list)
     empty, size = [], 0
@@ -80,7 +80,12 @@ def check_examples(
             by_source[source].append(example.id)
     repeated = [p for same in by_question.values() if len(same) > 1 for p in _repeats(same)]
     experiments, failing = _always_failed(ids, history)
-    problems = [*repeated, *_lookalikes(by_question.values()), *failing, *_thin(by_source)]
+    problems = [
+        *repeated,
+        *_near_duplicates(by_question.values()),
+        *failing,
+        *_small_sources(by_source),
+    ]
     if empty:
         none = "No example has a reference." if len(empty) == size else "These have no reference."
         problems.append(Problem("empty_reference", none, empty))
@@ -89,7 +94,7 @@ def check_examples(
 
 
 def _folded(fields: Fields) -> str:
-    """The values without case, width, spaces or a closing mark."""
+    """The fields' values without case, width, spaces or final punctuation."""
     texts = [as_text(fields[name]) for name in sorted(fields) if not is_blank(fields[name])]
     folded = ("".join(unicodedata.normalize("NFKC", text).casefold().split()) for text in texts)
     return "\n".join(text.rstrip("?!.。") or text for text in folded)
@@ -106,17 +111,17 @@ def _repeats(same: list[_ExampleGist]) -> Iterator[Problem]:
         yield Problem("leak", f"One question is in the splits {splits}.", ids)
     for copies in by_reference.values() if references > 1 else [ids]:
         if len(copies) > 1:
-            yield Problem("duplicate", f"One question comes {len(copies)} times.", copies)
+            yield Problem("duplicate", f"One question appears {len(copies)} times.", copies)
 
 
 def _crossed_splits(gists: Sequence[_ExampleGist]) -> str:
-    """One example may be in several splits. It is copies in different ones that leak."""
+    """The splits, if copies of a question are in different ones. One example may be in several."""
     places = {gist.splits for gist in gists if gist.splits}
     return " and ".join(sorted({s for splits in places for s in splits})) * (len(places) > 1)
 
 
-def _lookalikes(questions: Iterable[list[_ExampleGist]]) -> Iterator[Problem]:
-    """Questions a few characters apart, with the same numbers and the same reference."""
+def _near_duplicates(questions: Iterable[list[_ExampleGist]]) -> Iterator[Problem]:
+    """Find questions that differ by a few characters, and have the same numbers and reference."""
     buckets = defaultdict(list)
     for first, *_ in questions:
         if first.reference is not None:
@@ -131,7 +136,7 @@ def _lookalikes(questions: Iterable[list[_ExampleGist]]) -> Iterator[Problem]:
 
 
 def _clusters(gists: list[_ExampleGist]) -> list[list[_ExampleGist]]:
-    """Near copies share a start or an end, so they are neighbours in one of two sort orders."""
+    """Cluster near-duplicates. They share a prefix or a suffix, so sorting puts them together."""
     leader = list(range(len(gists)))
 
     def find(index: int) -> int:
@@ -152,7 +157,7 @@ def _clusters(gists: list[_ExampleGist]) -> list[list[_ExampleGist]]:
     return [cluster for cluster in clusters.values() if len(cluster) > 1]
 
 
-def _thin(by_source: dict[str, list[str]]) -> Iterator[Problem]:
+def _small_sources(by_source: dict[str, list[str]]) -> Iterator[Problem]:
     average = fmean(map(len, by_source.values())) if by_source else 0
     few = min(max(average / 3, average >= 2.5), _ENOUGH_FOR_A_SOURCE - 1)
     for source, ids in by_source.items():
@@ -164,7 +169,7 @@ def _thin(by_source: dict[str, list[str]]) -> Iterator[Problem]:
 def _always_failed(
     ids: Mapping[str, Sequence[str]], history: Iterable[Results]
 ) -> tuple[int, list[Problem]]:
-    """A crash says nothing of the reference, and one experiment is too few to doubt it."""
+    """Find examples that failed in all of two or more experiments. Crashes do not count."""
     failures: Counter[str] = Counter()
     passed: set[str] = set()
     experiments = 0

@@ -1,7 +1,7 @@
 """Seeded sampling of a dataset.
 
-An example's lot depends on the seed and its id alone, so a draw survives reordering, and adding
-rows changes it as little as it can.
+An example's random rank depends only on the seed and its id. So a sample does not change when rows
+are reordered, and changes as little as possible when rows are added.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from gradewell.records.example import Example
 from gradewell.records.values import as_text, canonical, is_blank
 
 Per = str | Mapping[str, int]
-"""So many examples for each value of a field: `"source=2"` or `{"source": 2}`."""
+"""The number of examples for each value of a field: `"source=2"` or `{"source": 2}`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Sampling:
         cls, per: Per | None, limit: int | None, split: str | Sequence[str] | None, seed: int | None
     ) -> "Sampling":
         if limit is not None and (type(limit) is not int or limit < 1):
-            raise BadInput(f"--limit is a number of examples, 1 or more, and not {limit!r}.")
+            raise BadInput(f"--limit must be a whole number of 1 or more, not {limit!r}.")
         field, each = (None, 0) if per is None else _field_and_count(per)
         return cls(
             field, each, limit, (split,) if isinstance(split, str) else tuple(split or ()), seed
@@ -55,7 +55,7 @@ class Sampling:
 
 
 def draw(examples: Iterable[Example], sampling: Sampling) -> list[int]:
-    """The places of the chosen examples, in the dataset's order."""
+    """The indexes of the chosen examples, in the dataset's order."""
     groups: defaultdict[str | None, list[tuple[int, int]]] = defaultdict(list)
     splits: dict[str, None] = {}
     fields: dict[str, object] = {}
@@ -63,20 +63,22 @@ def draw(examples: Iterable[Example], sampling: Sampling) -> list[int]:
         splits.update(dict.fromkeys(example.splits))
         if sampling.splits and not any(split in example.splits for split in sampling.splits):
             continue
-        lot = _lot(sampling.seed or 0, example.id.encode()) if sampling.is_random else place
+        rank = (
+            _random_rank(sampling.seed or 0, example.id.encode()) if sampling.is_random else place
+        )
         if sampling.field is None:
-            groups[None].append((lot, place))
+            groups[None].append((rank, place))
             if len(groups[None]) == sampling.limit and not (sampling.is_random or sampling.splits):
                 break
         else:
             fields |= example.metadata | example.outputs
-            groups[next(iter(values_of(example, sampling.field)), None)].append((lot, place))
+            groups[next(iter(values_of(example, sampling.field)), None)].append((rank, place))
     for split in sampling.splits:
         if split not in splits:
             raise BadInput(f"No example is in the split `{split}`. {did_you_mean(split, splits)}")
     if sampling.field is not None and list(groups) == [None]:
         raise _no_field(sampling.field, fields)
-    # Every group's first comes before any group's second, so that a limit keeps the spread.
+    # Take one from each group in turn, so that a limit still covers all groups.
     turns = sorted(
         (turn, *drawn)
         for members in groups.values()
@@ -91,21 +93,21 @@ def divide(examples: Iterable[Example], shares: Mapping[str, float], seed: int) 
         name.strip() and 0 < share < math.inf for name, share in shares.items()
     ):
         raise BadInput("Give each split a name and a share above 0, as in train=0.8 test=0.2.")
-    lots = [_lot(seed, canonical(example.inputs)) for example in examples]
+    ranks = [_random_rank(seed, canonical(example.inputs)) for example in examples]
     names, whole = list(shares), sum(shares.values())
     split_of: dict[int, str] = {}
     given, index, reach = 0, 0, shares[names[0]]
-    for lot, size in sorted(Counter(lots).items()):
-        while index < len(names) - 1 and (given + size / 2) / len(lots) > reach / whole:
+    for rank, size in sorted(Counter(ranks).items()):
+        while index < len(names) - 1 and (given + size / 2) / len(ranks) > reach / whole:
             index += 1
             reach += shares[names[index]]
-        split_of[lot] = names[index]
+        split_of[rank] = names[index]
         given += size
-    return [split_of[lot] for lot in lots]
+    return [split_of[rank] for rank in ranks]
 
 
 def values_of(example: Example, field: str) -> list[str]:
-    """What an example has for a field of its metadata, reference or inputs, or for `split`."""
+    """An example's values of a metadata, reference or input field, or of `split`."""
     for fields in (example.metadata, example.outputs, example.inputs):
         if (key := _key_for(field, tuple(fields))) is not None:
             items = fields[key] if isinstance(fields[key], list) else [fields[key]]
@@ -123,7 +125,7 @@ def _key_for(field: str, keys: tuple[str, ...]) -> str | None:
     return next((key for name in alike for key in keys if normalise(key) == name), None)
 
 
-def _lot(seed: int, identity: bytes) -> int:
+def _random_rank(seed: int, identity: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(b"%d:%b" % (seed, identity), digest_size=8).digest())
 
 
@@ -131,7 +133,7 @@ def _field_and_count(per: Per) -> tuple[str, int]:
     text = per if isinstance(per, str) else " ".join(f"{key}={n}" for key, n in per.items())
     field, _, count = (part.strip() for part in text.partition("="))
     if not field or not count.isdecimal() or int(count) < 1:
-        raise BadInput(f"--per takes one field and a count, as in source=2, and not `{text}`.")
+        raise BadInput(f"--per takes one field and a count, as in source=2, not `{text}`.")
     return field, int(count)
 
 

@@ -1,4 +1,4 @@
-"""Divides trials into failures and passes, and samples those to read."""
+"""Splits trials into failures and passes, and samples the ones to read."""
 
 from dataclasses import dataclass
 
@@ -18,23 +18,23 @@ from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.trial import Status
 
 LABEL, ERROR = "label", "error"
-"""Stand in for a key: people's verdicts, and whether the target answered at all."""
+"""Special keys: human labels, and whether the target gave an answer."""
 
 
 @dataclass(frozen=True, slots=True)
-class Division:
-    """An ungraded or missing trial is on neither side."""
+class FailureSplit:
+    """The failed and the passed trials of one key. Ungraded and missing trials are in neither."""
 
     key: str
     rule: str
     failed: Mask
     passed: Mask
     unsure: Mask
-    """On the side of the judge's best guess."""
+    """The unsure verdicts, which are placed by the judge's best guess."""
 
 
-def divide_trials(results: Results, key: str | None = None) -> Division:
-    """By default the first pass/fail score that has a failure."""
+def split_trials(results: Results, key: str | None = None) -> FailureSplit:
+    """Split the trials by a key. The default is the first pass/fail score with a failure."""
     key = _default_key(results) if key is None else key
     if key in results.columns:
         return _by_score(results, key)
@@ -43,7 +43,7 @@ def divide_trials(results: Results, key: str | None = None) -> Division:
     if key == ERROR:
         answered = results.status == Status.DONE
         failed = unanswered(results.status)
-        return Division(ERROR, "gave no answer", failed, answered, np.zeros_like(failed))
+        return FailureSplit(ERROR, "gave no answer", failed, answered, np.zeros_like(failed))
     known = [*results.columns, *[LABEL] * bool(results.labels), ERROR]
     raise BadInput(f"`{results.experiment.name}` has no score `{key}`. {did_you_mean(key, known)}")
 
@@ -55,14 +55,14 @@ def failing_keys(results: Results) -> list[str]:
     return [key for key, each in every if is_pass_fail(each.scale) and each.failing().any()]
 
 
-def rows_to_read(division: Division, most_trials: int) -> Rows:
-    """Whole examples, half of them with a failure where there are that many.
+def rows_to_read(split: FailureSplit, most_trials: int) -> Rows:
+    """Sample whole examples, half of them with a failure if there are enough.
 
-    They are chosen by outcome alone, so the choice can't make a pattern look telling.
+    The sample depends only on outcomes, so it can't create a false pattern.
     """
-    failing = division.failed.any(axis=1)
-    sides = np.flatnonzero(failing), np.flatnonzero(division.passed.any(axis=1) & ~failing)
-    counts = (division.failed | division.passed).sum(axis=1)
+    failing = split.failed.any(axis=1)
+    sides = np.flatnonzero(failing), np.flatnonzero(split.passed.any(axis=1) & ~failing)
+    counts = (split.failed | split.passed).sum(axis=1)
     if counts.sum() <= most_trials:
         return np.flatnonzero(counts)
     random = np.random.default_rng(0)
@@ -83,7 +83,7 @@ def _default_key(results: Results) -> str:
     return keys[0] if keys else LABEL if results.labels else ERROR
 
 
-def _by_score(results: Results, key: str) -> Division:
+def _by_score(results: Results, key: str) -> FailureSplit:
     status = counted_status(results)
     outcomes = outcomes_of(status, results.columns[key])
     scale, values = outcomes.scale, outcomes.values
@@ -95,20 +95,22 @@ def _by_score(results: Results, key: str) -> Division:
         )
     if is_pass_fail(scale) or not graded.any():
         failed = outcomes.failing()
-        return Division(key, f"failed `{key}`", failed, graded & ~failed, outcomes.unsure)
+        return FailureSplit(key, f"failed `{key}`", failed, graded & ~failed, outcomes.unsure)
     sign = -1 if scale.lower_is_better else 1
-    merit = sign * values[graded]
-    line = sign * sum(scale.range) / 2 if scale.range else float(np.median(merit))
-    if not scale.range and line == merit.min() < merit.max():
-        line = float(merit[merit > line].min())
-    worse = sign * values < line
-    rule = f"scored {'over' if scale.lower_is_better else 'under'} {sign * line:g} on `{key}`"
+    signed = sign * values[graded]
+    cutoff = sign * sum(scale.range) / 2 if scale.range else float(np.median(signed))
+    if not scale.range and cutoff == signed.min() < signed.max():
+        cutoff = float(signed[signed > cutoff].min())
+    worse = sign * values < cutoff
+    rule = f"scored {'over' if scale.lower_is_better else 'under'} {sign * cutoff:g} on `{key}`"
     worse |= unanswered(status)
-    return Division(key, rule, worse, graded & ~worse, outcomes.unsure)
+    return FailureSplit(key, rule, worse, graded & ~worse, outcomes.unsure)
 
 
-def _by_label(results: Results) -> Division:
+def _by_label(results: Results) -> FailureSplit:
     votes = np.zeros(results.status.shape)
     for cell, label in results.labels:
         votes[cell] += 1 if label.value >= 0.5 else -1
-    return Division(LABEL, "were labelled wrong", votes < 0, votes > 0, np.zeros(votes.shape, bool))
+    return FailureSplit(
+        LABEL, "were labelled wrong", votes < 0, votes > 0, np.zeros(votes.shape, bool)
+    )

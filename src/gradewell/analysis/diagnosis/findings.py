@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 
 from gradewell.analysis.diagnosis import patterns
-from gradewell.analysis.diagnosis.chance import weigh
 from gradewell.analysis.diagnosis.patterns import PatternKind, Profile
+from gradewell.analysis.diagnosis.permutation import permutation_test
 from gradewell.analysis.diagnosis.table import PatternTable, tabulate
 from gradewell.analysis.outcomes import Mask, count
 from gradewell.analysis.statistics.intervals import ALPHA
@@ -17,16 +17,16 @@ from gradewell.records.values import Fields
 
 MOST_FINDINGS = 6
 FEW_PASSES = 3
-"""With fewer there is next to nothing to set the failures against."""
+"""With fewer passes than this, failures can't be compared with passes."""
 
-_HANDICAP = math.log(3)
-"""A pattern that is no fault in itself needs three times the evidence."""
+_PENALTY = math.log(3)
+"""A pattern that is not a fault in itself needs three times the evidence."""
 _SAME = 0.8
-"""The share of their failures that two patterns must have in common to be merged."""
+"""Two patterns are merged if they share this fraction of their failures."""
 _NEARLY_AS_STRONG = 0.7
 _LEAST_GAP = 0.1
 _MOST_MERGED = 3
-_GOES_WITHOUT_SAYING = {
+_IMPLIED = {
     PatternKind.NO_TOOL: (
         PatternKind.TOOL_NOT_CALLED,
         PatternKind.EMPTY_RETRIEVAL,
@@ -50,12 +50,12 @@ class Finding:
     pattern: str
     failures: int
     passes: int
-    """How many of each show the pattern."""
+    """The numbers of failures and passes that show the pattern."""
     p: float | None
-    """Corrected for every pattern that was looked at. None where nothing was tested."""
+    """The p-value, corrected for all patterns. None for an observation, which is not tested."""
     example_ids: list[str]
     trial_ids: list[str]
-    """Both are of the failures that show it."""
+    """The ids of the failures that show the pattern."""
     passing_trial_ids: list[str]
     also: list[str] = field(default_factory=list)
     """The sentences of the patterns that were merged into it."""
@@ -70,7 +70,7 @@ class ReasonGroup:
 
 @dataclass(slots=True)
 class Suggestion:
-    """An LLM's reading of some failures. Nothing in it is tested."""
+    """An LLM's explanation of some failures, and its suggested fix. It is not tested."""
 
     judge: str
     failures_read: int
@@ -96,7 +96,7 @@ class DiagnosisResult:
     passes_read: int = 0
     findings: list[Finding] = field(default_factory=list)
     observations: list[Finding] = field(default_factory=list)
-    """Counts that are worth knowing whether or not the passes differ."""
+    """Counts that are useful even if the passes are no different."""
     suggestion: Suggestion | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -112,105 +112,115 @@ class DiagnosisResult:
 def explain(
     profiles: Sequence[Profile], *, sampled: bool = False, most: int = MOST_FINDINGS
 ) -> tuple[list[Finding], list[Finding]]:
-    """Findings and observations. Each finding after the first is sought among the trials that
-    those before it leave, so none restates another."""
+    """Find the findings and the observations.
+
+    Each finding is searched for only in the trials that earlier findings do not cover, so that none
+    repeats another.
+    """
     table = tabulate(profiles)
-    teller = _Teller(table, profiles, sampled)
+    writer = _FindingWriter(table, profiles, sampled)
     findings: list[Finding] = []
     left = np.ones(len(profiles), bool)
-    while len(findings) < most and (standing := _standing_out(table, left)):
-        row = _lead(table, left, standing)
-        finding = teller.finding(row, standing[row][1])
-        finding.also = [teller.sentence(each) for each in _merged(table, row, standing)]
+    while len(findings) < most and (significant := _significant(table, left)):
+        row = _likeliest_cause(table, left, significant)
+        finding = writer.finding(row, significant[row][1])
+        finding.also = [writer.sentence(each) for each in _merged(table, row, significant)]
         findings.append(finding)
         left &= ~table.shown[row]
-    told = {finding.pattern for finding in findings}
-    observed = (teller.finding(row, None) for row in _worth_knowing(table, profiles, left))
-    return findings, [each for each in observed if each.pattern not in told]
+    reported = {finding.pattern for finding in findings}
+    observed = (writer.finding(row, None) for row in _observations(table, profiles, left))
+    return findings, [each for each in observed if each.pattern not in reported]
 
 
-def _standing_out(table: PatternTable, left: Mask) -> dict[int, tuple[float, float]]:
-    """By row, the strongest first: the strength and p-value of what is beyond chance."""
+def _significant(table: PatternTable, left: Mask) -> dict[int, tuple[float, float]]:
+    """The strength and p-value of each significant pattern, by row, strongest first."""
     shown, failed = table.shown[:, left], table.failed[left]
     supports = shown.sum(axis=1)
     rows = np.flatnonzero((supports > 1) & (supports < len(failed)))
-    told = (table.shown & table.failed & ~left).sum(axis=1)
-    is_new = told < _SAME * (table.shown & table.failed).sum(axis=1)
+    reported = (table.shown & table.failed & ~left).sum(axis=1)
+    is_new = reported < _SAME * (table.shown & table.failed).sum(axis=1)
     if not len(rows) or failed.all() or not failed.any():
         return {}
-    handicaps = np.array(
-        [0.0 if table.patterns[row].kind.is_a_fault else _HANDICAP for row in rows]
-    )
-    strengths, p = weigh(shown[rows], failed, table.groups[left], handicaps)
+    penalties = np.array([0.0 if table.patterns[row].kind.is_a_fault else _PENALTY for row in rows])
+    strengths, p = permutation_test(shown[rows], failed, table.groups[left], penalties)
     return {
         int(rows[at]): (float(strengths[at]), float(p[at]))
         for at in np.argsort(-strengths, kind="stable")
-        if p[at] < ALPHA and is_new[rows[at]] and _matters(table.shown[rows[at]], table.failed)
+        if p[at] < ALPHA
+        and is_new[rows[at]]
+        and _is_large_enough(table.shown[rows[at]], table.failed)
     }
 
 
-def _matters(shown: Mask, failed: Mask) -> bool:
-    """Many trials can prove a gap too small to act on, or one in what most passes do too."""
+def _is_large_enough(shown: Mask, failed: Mask) -> bool:
+    """False if the gap is too small to act on, or if most passes show the pattern too."""
     in_failures, in_passes = shown[failed].mean(), shown[~failed].mean()
     return bool(in_passes <= 0.5 and in_failures >= min(in_passes + _LEAST_GAP, 2 * in_passes))
 
 
-def _lead(table: PatternTable, left: Mask, standing: dict[int, tuple[float, float]]) -> int:
-    """Of the patterns that cover the strongest one's failures, the likeliest cause."""
-    best = next(iter(standing))
+def _likeliest_cause(
+    table: PatternTable, left: Mask, significant: dict[int, tuple[float, float]]
+) -> int:
+    """The most likely cause among the patterns that cover the same failures as the strongest."""
+    best = next(iter(significant))
     alike = [
         row
-        for row, (strength, _) in standing.items()
-        if strength >= _NEARLY_AS_STRONG * standing[best][0]
+        for row, (strength, _) in significant.items()
+        if strength >= _NEARLY_AS_STRONG * significant[best][0]
         and min(_within(table, left, row, best), _within(table, left, best, row)) >= _SAME
     ]
     return min(alike, key=lambda row: table.patterns[row].kind, default=best)
 
 
-def _merged(table: PatternTable, lead: int, standing: dict[int, tuple[float, float]]) -> list[int]:
-    """One pattern of each other kind, where it is about the lead's own failures."""
+def _merged(
+    table: PatternTable, lead: int, significant: dict[int, tuple[float, float]]
+) -> list[int]:
+    """The related patterns that are mostly in the lead pattern's failures, one of each kind."""
     kind = table.patterns[lead].kind
-    said, rows = {kind, *_GOES_WITHOUT_SAYING.get(kind, ())}, []
-    for row in standing:
+    covered, rows = {kind, *_IMPLIED.get(kind, ())}, []
+    for row in significant:
         kind = table.patterns[row].kind
-        if kind not in said and _within(table, table.failed, row, lead) >= _SAME:
-            said.update((kind, *_GOES_WITHOUT_SAYING.get(kind, ())))
+        if kind not in covered and _within(table, table.failed, row, lead) >= _SAME:
+            covered.update((kind, *_IMPLIED.get(kind, ())))
             rows.append(row)
     return rows[:_MOST_MERGED]
 
 
 def _within(table: PatternTable, among: Mask, row: int, other: int) -> float:
-    """The share of one pattern's failures that show the other too."""
+    """The fraction of one pattern's failures that also show the other."""
     own = table.shown[row] & table.failed & among
     return count(own & table.shown[other]) / max(count(own), 1)
 
 
-def _worth_knowing(table: PatternTable, profiles: Sequence[Profile], left: Mask) -> Iterator[int]:
-    """What needs no contrast: an error always fails, and the right document should have sufficed.
-    With hardly a pass, any fault that most failures share is all there is to go on."""
+def _observations(table: PatternTable, profiles: Sequence[Profile], left: Mask) -> Iterator[int]:
+    """The patterns to report without a test.
+
+    These are errors, and wrong answers from the right document. If almost no trial passed, they
+    also include any fault that most failures share.
+    """
     failures = count(table.failed)
     hits = (table.shown & table.failed).sum(axis=1)
     unexplained = (table.shown & table.failed & left).sum(axis=1)
     lacks_passes = len(profiles) - failures < FEW_PASSES
-    # An agent that has no tools or no search is not at fault for leaving them unused.
-    vacuous = {patterns.NO_DOCUMENT, patterns.SOURCE_MISSED}
+    # It is not a fault to use no tools or search if the agent has none.
+    irrelevant = {patterns.NO_DOCUMENT, patterns.SOURCE_MISSED}
     if any(each.kind is PatternKind.DOCUMENT for each in table.patterns):
-        vacuous.clear()
+        irrelevant.clear()
     if not any(each.asked_a_model or each.tools for each in profiles):
-        vacuous.add(patterns.NO_TOOL)
-    said: set[PatternKind] = set()
+        irrelevant.add(patterns.NO_TOOL)
+    covered: set[PatternKind] = set()
     for row in sorted(range(len(hits)), key=lambda row: -hits[row]):
         pattern = table.patterns[row]
         certain = pattern.kind is PatternKind.ERROR or pattern == patterns.STILL_WRONG
         common = lacks_passes and pattern.kind.is_a_fault and hits[row] > max(failures / 2, 1)
-        is_new = unexplained[row] and pattern.kind not in said and pattern not in vacuous
+        is_new = unexplained[row] and pattern.kind not in covered and pattern not in irrelevant
         if is_new and (certain or common):
-            said.update((pattern.kind, *_GOES_WITHOUT_SAYING.get(pattern.kind, ())))
+            covered.update((pattern.kind, *_IMPLIED.get(pattern.kind, ())))
             yield row
 
 
 @dataclass(frozen=True, slots=True)
-class _Teller:
+class _FindingWriter:
     table: PatternTable
     profiles: Sequence[Profile]
     sampled: bool
@@ -233,13 +243,13 @@ class _Teller:
 
     def sentence(self, row: int) -> str:
         pattern, shown, failed = self.table.patterns[row], self.table.shown[row], self.table.failed
-        said = f"{self._share(shown[failed], 'failure', 'failures')} {pattern.words}"
+        text = f"{self._share(shown[failed], 'failure', 'failures')} {pattern.words}"
         if pattern == patterns.STILL_WRONG:
-            said += " and were still wrong"
+            text += " and were still wrong"
         if failed.all():
-            return said
+            return text
         did = "retrieved it" if pattern == patterns.STILL_WRONG else "did"
-        return f"{said}; {self._share(shown[~failed], 'pass', 'passes')} {did}"
+        return f"{text}; {self._share(shown[~failed], 'pass', 'passes')} {did}"
 
     def _share(self, shown: Mask, one: str, several: str) -> str:
         noun = "sampled " * self.sampled + (one if len(shown) == 1 else several)

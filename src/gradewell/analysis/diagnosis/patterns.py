@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum, auto
+from functools import lru_cache
 from itertools import combinations, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gradewell.models.embedded.reading.cues import REFUSAL
 from gradewell.records.conventions import CLASS, named, normalise
@@ -18,7 +19,8 @@ from gradewell.records.values import as_text, dumps, is_blank
 
 
 class PatternKind(IntEnum):
-    """Causes come before their symptoms: of patterns in the same trials, the first is told."""
+    """The kinds of pattern, causes before symptoms. Among overlapping ones, the first is
+    reported."""
 
     ERROR = auto()
     NO_TOOL = auto()
@@ -45,7 +47,7 @@ class PatternKind(IntEnum):
 
     @property
     def is_a_fault(self) -> bool:
-        """Suspect in itself, whereas the others only describe a trial."""
+        """Whether it is a problem in itself. The other kinds only describe a trial."""
         return self <= PatternKind.EMPTY_ANSWER
 
     @property
@@ -56,13 +58,13 @@ class PatternKind(IntEnum):
 class Pattern(NamedTuple):
     kind: PatternKind
     words: str
-    """They complete "3 of 5 failures ..."."""
+    """The end of the sentence "3 of 5 failures ..."."""
     general: bool = False
-    """Another pattern says the same of one tool or one error, and is told if it covers as much."""
+    """True if a more specific pattern exists. That one is reported if it covers the same trials."""
 
 
 class NumericFeature(NamedTuple):
-    """A number that becomes patterns once the trials together show where to cut it."""
+    """A number that is turned into threshold patterns after all trials are read."""
 
     kind: PatternKind
     before: str
@@ -72,31 +74,31 @@ class NumericFeature(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class TrialEvidence:
-    """A trial, as evaluators would read it."""
+    """A trial with the fields that evaluators would read from it."""
 
     trial: Trial
     transcript: Transcript
     question: str
     answer: str | None
-    """None where no one field is the answer."""
+    """None if no single field is the answer."""
     source_rank: int | None = None
-    """Where the example's source came back from a search; 0 if it did not."""
+    """The search rank of the example's source, or 0 if it was not retrieved."""
     expected_tools: list[str] | None = None
 
 
 @dataclass(slots=True)
 class Profile:
-    """All that is kept of a trial once it has been read."""
+    """The patterns of one trial. Only this is kept in memory, not the trial."""
 
     trial_id: str
     example_id: str
     group: str
-    """Trials that share it are tries of one task."""
+    """The same for all repetitions of one task."""
     failed: bool
     patterns: list[Pattern]
     quantities: dict[NumericFeature, float]
     tools: set[str] | None
-    """None if it never answered: what it would have called is unknown."""
+    """The tools that it called. None if it gave no answer, since it might have called more."""
     asked_a_model: bool
 
 
@@ -130,7 +132,7 @@ def profile_of(evidence: TrialEvidence, group: str, *, failed: bool) -> Profile:
     patterns = [*_of_example(evidence), *_of_calls(transcript), *_of_order(calls)]
     if transcript.cut_off:
         patterns.append(Pattern(PatternKind.CUT_OFF, "had a reply cut off at the token limit"))
-    # A crash leaves no answer and often no call, which says nothing more about it.
+    # After a crash, a missing answer or call is only a symptom.
     answered = trial.status is Status.DONE
     if answered:
         patterns += [] if calls else [NO_TOOL]
@@ -143,11 +145,17 @@ def profile_of(evidence: TrialEvidence, group: str, *, failed: bool) -> Profile:
         trial.example_id,
         group,
         failed,
-        list(dict.fromkeys(patterns)),
-        dict(_quantities(trial, calls)),
+        list(map(_interned, dict.fromkeys(patterns))),
+        {_interned(feature): value for feature, value in _quantities(trial, calls)},
         {call.name for call in calls} if answered else None,
         asked_a_model=trial.measures.model_calls > 0,
     )
+
+
+@lru_cache(maxsize=10_000)
+def _interned(feature: Any) -> Any:
+    """One shared object for equal patterns, since thousands of trials repeat the same ones."""
+    return feature
 
 
 def not_called(tool: str) -> Pattern:
@@ -288,7 +296,7 @@ def _quantities(trial: Trial, calls: list[ToolCall]) -> Iterator[tuple[NumericFe
 
 
 def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
-    """Besides metadata, a test's parameters and an expected class also sort examples."""
+    """The fields that group examples: metadata, a test's parameters and the expected class."""
     parameters = trial.inputs if trial.example_id.startswith(TEST_CASE) else {}
     reference = trial.reference_outputs
     classes = {name: reference[name] for name in named(reference, CLASS)}
@@ -299,6 +307,6 @@ def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
 
 
 def _quoted(name: str) -> str:
-    """On one line. A long name keeps both ends, where paths and URLs differ."""
+    """Quote a name on one line. A long one keeps both ends, where paths and URLs differ."""
     name, half = " ".join(name.split()), _LONGEST_NAME // 2
     return f"`{name}`" if len(name) <= _LONGEST_NAME else f"`{name[:half]}…{name[-half:]}`"

@@ -26,23 +26,23 @@ _CUTS = np.linspace(0, 1, 21)
 @dataclass(frozen=True, slots=True)
 class PatternTable:
     patterns: list[Pattern]
-    """In the order in which they would be told."""
+    """In order of priority."""
     shown: Mask
     """A row for each pattern and a column for each trial."""
     failed: Mask
     groups: Rows
-    """By trial: a number that the tries of one task share."""
+    """For each trial, the number of its task."""
 
 
 def tabulate(profiles: Sequence[Profile]) -> PatternTable:
-    """Which patterns are kept never depends on the outcomes, or the test would not hold."""
+    """Build the table. It must not choose patterns by outcome, or the test would be invalid."""
     numbers: dict[str, int] = {}
     groups = np.array([numbers.setdefault(each.group, len(numbers)) for each in profiles])
     rows = dict(chain(_listed(profiles), _absent_tools(profiles), _cut_quantities(profiles)))
     patterns = [
         pattern
         for pattern, row in rows.items()
-        # What one task alone has is that task, and no slice.
+        # A property of only one task is not a slice of the data.
         if row.any() and (not pattern.kind.is_of_the_example or np.ptp(groups[row]))
     ]
     patterns.sort(key=lambda pattern: (pattern.kind, pattern.general))
@@ -79,7 +79,7 @@ def _cut_quantities(profiles: Sequence[Profile]) -> Iterator[tuple[Pattern, Mask
 
 
 def _cuts(quantity: NumericFeature, values: Numbers) -> Iterator[tuple[Pattern, Mask]]:
-    """At every twentieth of the trials, and at the widest gap, where two populations part."""
+    """Threshold patterns at every 5% quantile, and at the widest gap between values."""
     kind, before, after, may_be_low = quantity
     ordered = np.sort(values[~np.isnan(values)])
     cuts = set(ordered[(_CUTS * (len(ordered) - 1)).astype(int)].tolist())

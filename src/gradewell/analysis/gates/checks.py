@@ -7,8 +7,8 @@ removing results, or making the agent worse, never turns a failed gate into a pa
 from collections.abc import Collection
 
 from gradewell.analysis.advice import RESUME
-from gradewell.analysis.comparisons.comparison import compare_matchups
-from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.comparison import compare_paired
+from gradewell.analysis.comparisons.matchup import PairedExperiments
 from gradewell.analysis.gates.baseline import baseline_checks
 from gradewell.analysis.gates.measures import increase_check, measure_check
 from gradewell.analysis.gates.must_pass import must_pass_check
@@ -50,12 +50,12 @@ def check_gates(
             score = summary_scores.get(key, Score(key))
             gate.checks.append(summary_score_check(results, limit, score))
     if baseline is not None:
-        matchup = Matchup(baseline, results)
-        if keys_known and not matchup.differences and not limits.max_increase:
+        paired = PairedExperiments(baseline, results)
+        if keys_known and not paired.differences and not limits.max_increase:
             raise no_shared_key(baseline, results.columns)
-        gate.comparison = compare_matchups([matchup])
-        gate.checks += baseline_checks(matchup, gate.comparison.scores, limits)
-        gate.checks += [increase_check(matchup, limits, key) for key in limits.max_increase]
+        gate.comparison = compare_paired([paired])
+        gate.checks += baseline_checks(paired, gate.comparison.scores, limits)
+        gate.checks += [increase_check(paired, limits, key) for key in limits.max_increase]
     if must_pass:
         gate.checks.append(must_pass_check(results, set(must_pass)))
     # If any check failed for certain, more results would not change the outcome.

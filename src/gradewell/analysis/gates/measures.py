@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.matchup import PairedExperiments
 from gradewell.analysis.gates.baseline import unpaired_among
 from gradewell.analysis.gates.result import Check
 from gradewell.analysis.gates.thresholds import ERRORS, Limit, Percentage, Thresholds
@@ -49,18 +49,18 @@ def measure_check(results: Results, limits: Thresholds, limit: Limit) -> Check:
     return Check(limit.name, False, message.strip(), decided=bounds.unanswered > 0)
 
 
-def increase_check(matchup: Matchup, limits: Thresholds, key: str) -> Check:
+def increase_check(paired: PairedExperiments, limits: Thresholds, key: str) -> Check:
     """Check a measure against `--max-increase`."""
     name, limit = f"{key} against the baseline", limits.max_increase[key]
-    olds, news = matchup.all_rows
+    olds, news = paired.all_rows
     # Where the baseline gave no answer, it has no latency or cost to compare with.
-    crashed = unanswered(matchup.baseline.status[olds])
+    crashed = unanswered(paired.baseline.status[olds])
     kept = ~crashed.all(axis=1) | (olds < 0) | (key == ERRORS)
-    kept &= (taking_part(matchup.baseline.status)[olds] & (olds >= 0)) | (
-        taking_part(matchup.candidate.status)[news] & (news >= 0)
+    kept &= (taking_part(paired.baseline.status)[olds] & (olds >= 0)) | (
+        taking_part(paired.candidate.status)[news] & (news >= 0)
     )
-    before = _bounds_of(matchup.baseline, olds[kept], key, None)
-    after = _bounds_of(matchup.candidate, news[kept], key, limits)
+    before = _bounds_of(paired.baseline, olds[kept], key, None)
+    after = _bounds_of(paired.candidate, news[kept], key, limits)
     old, new = before.aggregate(key), after.aggregate(key)
     is_relative = isinstance(limit, Percentage) and key != ERRORS
     low, high = (each * (1 + limit) if is_relative else each + limit for each in old)
@@ -71,7 +71,7 @@ def increase_check(matchup: Matchup, limits: Thresholds, key: str) -> Check:
     if new[0] > high:
         return Check(name, False, f"{change}, more than the allowed rise of {allowed}.")
     missing = [
-        *unpaired_among(matchup, np.flatnonzero(kept)),
+        *unpaired_among(paired, np.flatnonzero(kept)),
         _what_is_missing(key, before, "the baseline"),
         _what_is_missing(key, after, "this run"),
     ]
@@ -82,7 +82,7 @@ def increase_check(matchup: Matchup, limits: Thresholds, key: str) -> Check:
 
 
 def _bounds_of(results: Results, rows: Rows, key: str, limits: Thresholds | None) -> _Bounds:
-    """It missing row -1, and any that was skipped. Without `limits` it is a baseline."""
+    """Read a measure. Row -1 and skipped rows count as missing. `limits` is None for a baseline."""
     measure, status = key.partition("_")[0], results.status[rows]
     status[(rows < 0) | (status == Status.SKIPPED).all(axis=1)] = Status.MISSING
 

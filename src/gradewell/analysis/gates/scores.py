@@ -41,7 +41,7 @@ def mean_check(results: Results, limit: Limit) -> Check:
         values = np.where(unanswered(status), worst, values)
         if not is_pass_fail(scale) or worst != scale.worst:
             note = f" Trials with no answer count as the worst score: {failed:,}."
-    if unused := count((status == Status.DONE) & (column.grading == GradingState.NOT_APPLICABLE)):
+    if unused := count(column.in_state(GradingState.NOT_APPLICABLE, status)):
         note += f" Trials that it does not apply to are not counted: {unused:,}."
     graded = ~np.isnan(values)
     check = _value_check(limit, float(values[graded].mean()) if graded.any() else None, note)

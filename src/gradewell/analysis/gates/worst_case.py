@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.matchup import PairedExperiments
 from gradewell.analysis.comparisons.pairing import minus, with_gaps, without_shared_guesses
 from gradewell.analysis.comparisons.significance import rise_p
 from gradewell.analysis.comparisons.stopping import drop_test, tolerance_left
@@ -40,7 +40,9 @@ class WorstCase:
     """The size of the score's range. The tolerance is a fraction of it."""
 
     @classmethod
-    def of(cls, before: Outcomes, after: Outcomes, places: Rows, matchup: Matchup) -> "WorstCase":
+    def of(
+        cls, before: Outcomes, after: Outcomes, places: Rows, paired: PairedExperiments
+    ) -> "WorstCase":
         scale, known = after.scale, before.values[~np.isnan(before.values)]
         sign = -1 if scale.lower_is_better else 1
         worst, best = scale.limits[::sign]
@@ -52,7 +54,7 @@ class WorstCase:
         size = scale.range[1] - scale.range[0] if scale.range else 1.0
         size = size if scale.range or not len(known) else max(1.0, abs(float(known.mean())))
         unequal_counts = scale.range and (before.counts() != after.counts()).any()
-        return cls.of_gains(scale, places, gains, matchup, size, -size if unequal_counts else None)
+        return cls.of_gains(scale, places, gains, paired, size, -size if unequal_counts else None)
 
     @classmethod
     def of_gains(
@@ -60,50 +62,50 @@ class WorstCase:
         scale: InferredScale,
         places: Rows,
         gains: Numbers,
-        matchup: Matchup,
+        paired: PairedExperiments,
         size: float = 1.0,
         floor: float | None = None,
     ) -> "WorstCase":
-        drop = -float(gains.sum()) / max(count(matchup.all_rows[0][places] >= 0), 1)
+        drop = -float(gains.sum()) / max(count(paired.all_rows[0][places] >= 0), 1)
         p = rise_p(-gains, floor) if 0 < drop < np.inf else 1.0
-        return cls(scale, places, gains, drop, p * ALPHA / matchup.alpha, size)
+        return cls(scale, places, gains, drop, p * ALPHA / paired.alpha, size)
 
-    def is_tolerable(self, matchup: Matchup, tolerance: float) -> bool:
+    def is_tolerable(self, paired: PairedExperiments, tolerance: float) -> bool:
         if self.drop > tolerance * self.size + ROUNDING or self.p < ALPHA:
             return False
-        if not stopped_early(matchup.candidate):
+        if not stopped_early(paired.candidate):
             return True
-        test = drop_test(tolerance_left(tolerance, matchup.unpaired[0], len(matchup.statuses[0])))
+        test = drop_test(tolerance_left(tolerance, paired.unpaired[0], len(paired.statuses[0])))
         span = self.scale.limits[1] - self.scale.limits[0] if self.scale.kind != "class" else 1
-        test.add(self.gains[matchup.all_rows[1][self.places] >= 0] / span)
+        test.add(self.gains[paired.all_rows[1][self.places] >= 0] / span)
         return span < np.inf and test.p < ALPHA
 
 
-def worst_case(matchup: Matchup, key: str) -> WorstCase:
-    columns = [side.columns.get(key) for side in (matchup.baseline, matchup.candidate)]
-    usable = [None if matchup.graders_differ(key) else columns[0], columns[1]]
+def worst_case(paired: PairedExperiments, key: str) -> WorstCase:
+    columns = [side.columns.get(key) for side in (paired.baseline, paired.candidate)]
+    usable = [None if paired.graders_differ(key) else columns[0], columns[1]]
     scale = scale_of(*filter(None, usable))
-    applies = np.zeros(len(matchup.all_rows[0]), dtype=np.bool_)
-    for column, status, rows in zip(columns, matchup.statuses, matchup.all_rows, strict=True):
+    applies = np.zeros(len(paired.all_rows[0]), dtype=np.bool_)
+    for column, status, rows in zip(columns, paired.statuses, paired.all_rows, strict=True):
         if column:
             counted = (column.grading != GradingState.NOT_APPLICABLE) | (status != Status.DONE)
             applies |= (counted & (status != Status.SKIPPED)).any(axis=1)[rows] & (rows >= 0)
-    places = np.flatnonzero(applies & matchup.sampled)
+    places = np.flatnonzero(applies & paired.sampled)
     grader = next(filter(None, columns)).grader
     sides = [
         (status, column or Column.ungraded(grader, status.shape), rows[places])
-        for column, status, rows in zip(usable, matchup.statuses, matchup.all_rows, strict=True)
+        for column, status, rows in zip(usable, paired.statuses, paired.all_rows, strict=True)
     ]
     if scale.kind == "class":
         olds, news = (
             [_names(status, column, row) for row in rows] for status, column, rows in sides
         )
-        return WorstCase.of_gains(scale, places, np.array([*map(_name_gain, olds, news)]), matchup)
+        return WorstCase.of_gains(scale, places, np.array([*map(_name_gain, olds, news)]), paired)
     before, after = (
         with_gaps(outcomes_of(status, column, scale), status, rows)
         for status, column, rows in sides
     )
-    return WorstCase.of(before, after, places, matchup)
+    return WorstCase.of(before, after, places, paired)
 
 
 def _names(status: Codes, column: Column, row: int) -> list[object]:

@@ -35,7 +35,7 @@ def _beta_lower_tail(x: float, a: float, b: float) -> float:
 
 
 def beta_quantile(q: float, a: float, b: float) -> float:
-    if min(a, b) > 1e8:  # Normal for all purposes, and the fraction would converge slowly.
+    if min(a, b) > 1e8:  # Practically normal, and the fraction would converge slowly.
         mean = a / (a + b)
         return mean + normal_quantile(q) * math.sqrt(mean * (1 - mean) / (a + b + 1))
     return boundary(lambda x: beta_cdf(x, a, b) >= q, 0.0, 1.0)
@@ -50,7 +50,7 @@ def normal_quantile(q: float) -> float:
 
 
 def t_critical(alpha: float, degrees: float) -> float:
-    """The size that Student's t passes with probability `alpha`, on either side."""
+    """The two-sided critical value of Student's t at level `alpha`."""
     share = beta_quantile(1 - alpha, 0.5, degrees / 2)
     return math.sqrt(degrees * share / (1 - share))
 
@@ -62,7 +62,7 @@ def binomial_cdf(successes: int, tries: int, rate: float) -> float:
 
 
 def boundary(holds: Callable[[float], bool], low: float, high: float, steps: int = 46) -> float:
-    """Where a condition that is false at `low` and true at `high` turns, by bisection."""
+    """Bisect to the point where `holds` changes from false (at `low`) to true (at `high`)."""
     for _ in range(steps):
         middle = (low + high) / 2
         low, high = (low, middle) if holds(middle) else (middle, high)

@@ -1,4 +1,4 @@
-"""95% intervals for a mean. Each value is one example's, so that repetitions count once."""
+"""95% confidence intervals for a mean. Each value is the mean of one example's repetitions."""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """A figure with its 95% interval. None is undefined."""
+    """A value with its 95% interval. None means undefined."""
 
     mean: float | None = None
     low: float | None = None
@@ -38,7 +38,7 @@ def mean_interval(
 
 
 def chance_at_most(mean: float, values: Numbers, floor: float) -> float:
-    """The one-sided p-value, by the interval's method, for a true mean no greater than this."""
+    """The one-sided p-value for a true mean of at most `mean`, by the interval's method."""
     span = float(values.max()) - floor
     return beta_cdf(
         (mean - floor) / span, *_beta_shape((values - floor) / span, np.ones_like(values))
@@ -53,11 +53,10 @@ def _lower_limit(values: Numbers, weights: Numbers, floor: float) -> float:
 
 
 def _beta_shape(shares: Numbers, weights: Numbers) -> tuple[float, float]:
-    """The successes and failures that give Clopper-Pearson's lower limit on the effective size.
+    """The parameters of the beta distribution that gives the lower limit (Gaffke's bound).
 
-    The sample is joined by one unseen example that scores 0, and the beta distribution has the mean
-    and variance of their Dirichlet-weighted average (Gaffke's bound). For zeros and ones that is
-    exactly Clopper-Pearson.
+    One extra example with a score of 0 is added. The beta distribution then has the mean and
+    variance of the Dirichlet-weighted average. For zeros and ones, this is exactly Clopper-Pearson.
     """
     shares = np.append(shares, 0.0)
     mean, variance = _mean_and_variance(shares, np.append(weights, weights.mean()))
@@ -67,7 +66,7 @@ def _beta_shape(shares: Numbers, weights: Numbers) -> tuple[float, float]:
 
 
 def _approximate_limit(values: Numbers, weights: Numbers) -> float:
-    """Student's limit, or a lower one where the values trail off downwards."""
+    """The lower limit by Student's t, or a lower one if the values have a long lower tail."""
     mean, variance = _mean_and_variance(values, weights)
     size = len(values)
     student = mean - t_critical(ALPHA, size - 1) * math.sqrt(variance * size / (size - 1))

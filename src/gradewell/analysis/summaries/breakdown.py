@@ -38,14 +38,14 @@ class Group:
 class Breakdown:
     field: str
     groups: dict[str, Group]
-    """The weakest first, by the first key."""
+    """Sorted by the first key, worst first."""
 
     def as_dict(self) -> Fields:
         return asdict(self)
 
 
 def break_down(results: Results, field: str) -> Breakdown:
-    """An example whose field is a list is in the group of each item."""
+    """Group the scores by a field. If the field is a list, the example is in each item's group."""
     status, anytime = counted_status(results), stopped_early(results)
     every = {key: outcomes_of(status, column) for key, column in results.columns.items()}
     every = {key: outcomes for key, outcomes in every.items() if outcomes.scale.kind != "class"}
@@ -85,7 +85,7 @@ def rows_by_value(results: Results, field: str) -> dict[str, list[int]]:
     rows: defaultdict[str, list[int]] = defaultdict(list)
     for row, (metadata, splits) in enumerate(traits):
         value = list(splits) if by_split else metadata.get(field)
-        if type(value) is str and value.strip():  # by far the commonest
+        if type(value) is str and value.strip():  # fast path for the usual case
             rows[value].append(row)
             continue
         values = value if isinstance(value, list) else [value]

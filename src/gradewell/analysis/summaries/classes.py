@@ -10,7 +10,7 @@ from gradewell.analysis.results import Cell, Codes, Column, GradingState
 from gradewell.records.trial import Status
 
 ERROR, UNKNOWN = "(error)", "(unknown)"
-"""In place of a predicted class: the target crashed or paused; the trial is ungraded or missing."""
+"""The predicted class of a trial that crashed or paused, and of one that is ungraded or missing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +23,16 @@ class ClassFigures:
 
 
 def class_counts(column: Column, graded: Mask) -> dict[str, int]:
-    """The commonest first. A number among the names counts as a name."""
+    """The count of each class, most common first. A number counts as a name."""
     counts = Counter(name for cell, name in column.classes.items() if graded[cell])
     counts.update(f"{value:g}" for value in column.values[graded & ~np.isnan(column.values)])
     return dict(counts.most_common())
 
 
 def predictions(column: Column, status: Codes) -> dict[Cell, str]:
-    """What each trial with an expected class chose, or why it has no choice."""
-    crashed = unanswered(status)
-    graded = (status == Status.DONE) & (column.grading == GradingState.GRADED)
-    unknown = (status == Status.MISSING) | (status == Status.DONE) & (
-        column.grading == GradingState.UNGRADED
-    )
+    """The predicted class of each trial that has an expected one, or `ERROR` or `UNKNOWN`."""
+    crashed, graded = unanswered(status), column.in_state(GradingState.GRADED, status)
+    unknown = (status == Status.MISSING) | column.in_state(GradingState.UNGRADED, status)
     return {
         cell: column.classes.get(cell, "") if graded[cell] else ERROR if crashed[cell] else UNKNOWN
         for cell in column.expected_classes
@@ -60,7 +57,7 @@ def predicted_names(confusion: dict[str, dict[str, int]]) -> list[str]:
 
 
 def per_class(confusion: dict[str, dict[str, int]]) -> dict[str, ClassFigures]:
-    """An error is a miss. An unknown trial is no hit either, so recall is the least it can be."""
+    """Precision, recall and F1 by class. Errors and unknown trials count as wrong in recall."""
     predicted: Counter[str] = Counter()
     for row in confusion.values():
         predicted.update({name: row[name] for name in row if name not in (ERROR, UNKNOWN)})

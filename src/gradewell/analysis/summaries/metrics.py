@@ -13,7 +13,7 @@ from gradewell.records.trial import Status
 
 @dataclass(frozen=True, slots=True)
 class Percentiles:
-    """In seconds."""
+    """Percentiles of a duration, in seconds."""
 
     p50: float
     p95: float
@@ -22,7 +22,7 @@ class Percentiles:
 
 @dataclass(frozen=True, slots=True)
 class Efficiency:
-    """The target's own time and totals, without the judge's."""
+    """The target's time, tokens and cost. The judge's are not included."""
 
     latency: Percentiles | None
     first_token: Percentiles | None
@@ -41,7 +41,7 @@ class Efficiency:
 
 @dataclass(frozen=True, slots=True)
 class LabelSummary:
-    """People's labels under one key."""
+    """The human labels of one key."""
 
     mean: float
     labels: int
@@ -50,7 +50,7 @@ class LabelSummary:
 @dataclass(frozen=True, slots=True)
 class Quality:
     completion_rate: float | None
-    """The share of finished answers among the trials that the target got to run."""
+    """The fraction of started trials that ended with an answer."""
     feedback: dict[str, LabelSummary]
 
 
@@ -60,7 +60,7 @@ class Stability:
     error_kinds: dict[str, int]
     tool_errors: int
     recovered_tool_errors: int
-    """Those in trials that still ended with an answer."""
+    """Tool errors in trials that still ended with an answer."""
     retries: int
 
 

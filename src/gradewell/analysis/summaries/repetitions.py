@@ -6,10 +6,10 @@ from gradewell.analysis.outcomes import Outcomes, Rows
 
 
 def pass_rates(outcomes: Outcomes) -> tuple[list[float], list[float]]:
-    """pass^k and pass@k for k = 1, 2, ...: the chance that all, or any, of k tries pass.
+    """pass^k and pass@k for k = 1, 2, ...: the chance that all, or any, of k trials pass.
 
-    Each is the mean, over the examples with at least k graded trials, of the share of their
-    k-subsets in which that holds.
+    For one example, it is the fraction of the k-subsets of its graded trials in which that is true.
+    The result is the mean over the examples with at least k graded trials.
     """
     graded = (~np.isnan(outcomes.values)).sum(axis=1)
     width = outcomes.values.shape[1] + 1

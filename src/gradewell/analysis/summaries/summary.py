@@ -31,30 +31,33 @@ from gradewell.records.values import Fields
 
 @dataclass(slots=True)
 class ScoreSummary:
-    """The mean is over graded trials, with an unsure verdict as its best guess. The interval holds
-    however the unsure, ungraded and missing ones go."""
+    """The statistics of one key.
+
+    The mean is over graded trials, and uses an unsure verdict's best guess. The interval covers
+    every possible value of the unsure, ungraded and missing trials.
+    """
 
     mean: float | None
     low: float | None
     high: float | None
     graded: int
-    """Failed and paused trials are among these, with the worst score."""
+    """Includes failed and paused trials, which get the worst score."""
     unsure: int
-    """Those of the graded whose verdict is only the judge's best guess."""
+    """How many of the graded verdicts are only the judge's best guess."""
     ungraded: int
     not_applicable: int
     left_out: int
-    """Failed and paused trials, for a key that has no worst score. It then has no mean."""
+    """Failed and paused trials, if the key has no worst score. Then it has no mean."""
     kind: ScoreKind | None
     range: tuple[float, float] | None
     lower_is_better: bool
     approximate: bool
-    """The score has no declared range, so the interval can't be guaranteed."""
+    """True if the score has no declared range, so the interval's coverage is not guaranteed."""
     judge: str | None
     judges: dict[str, int]
     """How many scores each judge gave."""
     mean_of_answers: float | None = None
-    """For a number, where some trials gave no answer: the mean of the others."""
+    """For a numeric score: the mean of the answered trials, if some have no answer."""
     passed: int | None = None
     pass_all: list[float] | None = None
     pass_any: list[float] | None = None
@@ -72,7 +75,7 @@ class Summary:
     state: str
     complete: bool
     trials: int
-    """Those that were tried."""
+    """The number of trials that were started."""
     planned: int
     errors: int
     paused: int
@@ -80,7 +83,7 @@ class Summary:
     skipped: int
     examples: int
     unreviewed: int
-    """Of the examples, those that a model wrote and nobody had accepted."""
+    """The number of examples that a model wrote and nobody had accepted."""
     repetitions: int
     scores: dict[str, ScoreSummary]
     summary_scores: dict[str, Fields]
@@ -158,7 +161,7 @@ def estimate_mean(outcomes: Outcomes, *, anytime: bool = False) -> Estimate:
 
 
 def _likely_range(least: float, most: float, size: int) -> Range | None:
-    """For a score that declares none. Assuming one allows for bad cases that were not drawn."""
+    """A range to assume if none is declared. It widens the interval for rare bad cases."""
     if least >= 0 and 0.1 <= most <= 1:
         return 0.0, 1.0
     return (0.0, most) if least == most > 0 and size > 1 else None
@@ -166,11 +169,8 @@ def _likely_range(least: float, most: float, size: int) -> Range | None:
 
 def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSummary:
     outcomes = outcomes_of(status, column)
-    scale, done = outcomes.scale, status == Status.DONE
-    graded, without_answer = (
-        done & (column.grading == GradingState.GRADED),
-        count(unanswered(status)),
-    )
+    scale, graded = outcomes.scale, column.in_state(GradingState.GRADED, status)
+    without_answer = count(unanswered(status))
     estimate = Estimate()
     if scale.kind != "class":
         estimate = estimate_mean(outcomes, anytime=stopped_early(results))
@@ -180,14 +180,14 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
         high=estimate.high,
         graded=count(graded) + without_answer - count(outcomes.unscored),
         unsure=count(outcomes.unsure),
-        ungraded=count(done & (column.grading == GradingState.UNGRADED)),
-        not_applicable=count(done & (column.grading == GradingState.NOT_APPLICABLE)),
+        ungraded=count(column.in_state(GradingState.UNGRADED, status)),
+        not_applicable=count(column.in_state(GradingState.NOT_APPLICABLE, status)),
         left_out=count(outcomes.unscored),
         kind=scale.kind,
         range=scale.range,
         lower_is_better=scale.lower_is_better,
         approximate=scale.kind == "number" and scale.range is None,
-        judge=column.grader.judge or ", ".join(column.judges) or None,
+        judge=column.judge,
         judges=column.judges,
     )
     if is_pass_fail(scale) and summary.graded:
@@ -207,7 +207,8 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
 
 
 def failing_trials(results: Results) -> Mask:
-    """Those that failed, paused, were refused or are ungraded."""
+    """The trials that failed a score or are ungraded, and those that crashed, paused or were
+    refused."""
     status = results.status
     failing = in_error(results)
     for column in results.columns.values():
@@ -219,7 +220,7 @@ def failing_trials(results: Results) -> Mask:
 
 
 def unsure_trials(results: Results) -> Mask:
-    """Those with an unsure verdict under any key."""
+    """The trials with an unsure verdict for any key."""
     unsure = np.zeros(results.status.shape, dtype=np.bool_)
     for column in results.columns.values():
         if column.guesses is not None:

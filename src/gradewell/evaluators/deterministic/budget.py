@@ -27,9 +27,10 @@ def budget(
     steps: int | None = None,
     key: str = "budget",
 ) -> Evaluator:
-    """Passes a trial within every limit: seconds, tokens, US dollars, and model and tool calls.
+    """Passes if the trial is within every limit.
 
-    A figure that is unknown leaves the trial ungraded, unless it is already over some limit.
+    The units are seconds, tokens, US dollars, and model calls plus tool calls. If a value is
+    unknown, the trial is ungraded, unless it is already over another limit.
     """
     options = {"latency": latency, "tokens": tokens, "cost": cost, "steps": steps}
     limits = {name: limit for name, limit in options.items() if limit is not None}
@@ -41,7 +42,7 @@ def budget(
 
     def grade(run: Any, transcript: Transcript | None = None) -> Score:
         spent = {name: getattr(run.measures, name) for name in limits}
-        # Costs are sums of floats, in which 0.1 + 0.2 would be over 0.3.
+        # Round first: in floating point, 0.1 + 0.2 is more than 0.3.
         if over := [name for name in limits if round(spent[name] or 0, 12) > limits[name]]:
             comment = "; ".join(_excess(name, spent[name], limits[name]) for name in over)
             return Score(value=False, comment=f"Over budget: {comment}.", details=spent)

@@ -37,7 +37,7 @@ _EXPECTED_NAMES = (_CLASS_NAMES, _LOOSE_NAMES, *REFERENCE_NAMES)
 def classification(
     *, answer: str | None = None, reference: str | None = None, key: str = "classification"
 ) -> Evaluator:
-    """Passes the expected class, in any case.
+    """Passes if the answer is the expected class, ignoring upper and lower case.
 
     The summary adds each class's precision, recall and F1, and a confusion matrix.
     """

@@ -17,8 +17,8 @@ from gradewell.records.values import Fields, dumps, is_blank, loads
 
 _FENCED = re.compile(r"```[\w-]*(.*)```", re.DOTALL)
 _ALTERNATIVES = ("items", "anyOf", "oneOf")
-_MOST_FAULTS = 5
-_LONGEST_FAULT = 200
+_MOST_ERRORS = 5
+_LONGEST_ERROR = 200
 
 
 @factory
@@ -29,9 +29,9 @@ def json_schema(
     answer: str | None = None,
     key: str = "json_schema",
 ) -> Evaluator:
-    """Passes JSON that fits `schema`: a dict, a file or a Pydantic model. With none, any JSON.
+    """Passes JSON that is valid under `schema`: a dict, a file or a Pydantic model.
 
-    With `fenced`, the JSON may stand in a Markdown code fence.
+    Without a schema, any JSON passes. With `fenced`, it may be inside a Markdown code block.
     """
     rules = _read(schema)
     validator = _validator(rules)
@@ -49,10 +49,10 @@ def json_schema(
             try:
                 given = loads(fence[1] if fence and fenced else given)
             except ValueError as error:
-                hint = " fenced=True allows its code fence." if fence and not fenced else ""
+                hint = " To allow a code block, set fenced=True." if fence and not fenced else ""
                 return Score(value=False, comment=f"The answer is not JSON: {error}.{hint}")
-        faults = islice(validator.iter_errors(_composed(given)), _MOST_FAULTS)
-        comment = "; ".join(f"{f.json_path}: {f.message}"[:_LONGEST_FAULT] for f in faults)
+        errors = islice(validator.iter_errors(_composed(given)), _MOST_ERRORS)
+        comment = "; ".join(f"{f.json_path}: {f.message}"[:_LONGEST_ERROR] for f in errors)
         return Score(value=False, comment=comment) if comment else True
 
     options = {"schema": rules, "fenced": fenced, "answer": answer}
@@ -60,10 +60,10 @@ def json_schema(
 
 
 def _is_the_document(outputs: Fields, described: set[str]) -> bool:
-    """Whether the target returned the object itself, and not an answer that holds it."""
+    """Whether the outputs are the JSON object itself, rather than a field that contains it."""
     if not described.isdisjoint(map(composed, outputs)):
         return True
-    # Beside a schema that names other fields, the only field is the answer whatever its name.
+    # A single field that the schema does not name is the answer, whatever it is called.
     return not (has_plain_answer(outputs) or (len(outputs) == 1 and bool(described)))
 
 
@@ -74,7 +74,7 @@ def _composed(value: object) -> Any:
 def _read(schema: Any) -> Fields:
     if isinstance(schema, type):
         if not hasattr(schema, "model_json_schema"):
-            raise BadInput(f"`json_schema` needs a Pydantic model; `{schema.__name__}` is none.")
+            raise BadInput(f"`json_schema` needs a Pydantic model; `{schema.__name__}` is not one.")
         schema = schema.model_json_schema()
     elif isinstance(schema, str | Path):
         written = str(schema).lstrip().startswith("{")
@@ -87,7 +87,7 @@ def _read(schema: Any) -> Fields:
     if not isinstance(schema, dict | None):
         raise BadInput('A JSON Schema is an object, such as {"type": "array"}.')
     rules: Fields = _composed(schema or {})
-    # By the standard, a number or a list would meet any rule on fields.
+    # In JSON Schema, rules on fields do not apply to a number or a list, so those would pass.
     if rules.keys() & {"properties", "required"} and rules.keys().isdisjoint(_ALTERNATIVES):
         rules.setdefault("type", "object")
     return rules
@@ -103,7 +103,7 @@ def _validator(rules: Fields) -> Any:
         draft.check_schema(rules)
     except jsonschema.SchemaError as error:
         raise BadInput(
-            f"The schema is not valid at {error.json_path}: {error.message}. Correct it there."
+            f"The schema is not valid at {error.json_path}: {error.message}. Correct the schema."
         ) from None
     if rules and rules.keys().isdisjoint(draft.VALIDATORS):
         raise BadInput(
@@ -115,8 +115,8 @@ def _validator(rules: Fields) -> Any:
     root = DRAFT202012.detect(rules).create_resource(rules)
     for target in _unresolved(root, registry.resolver_with_root(root)):
         raise BadInput(
-            f"The schema refers to `{target}`, which is not in it. Nothing is fetched: "
-            "copy that part under `$defs`."
+            f"The schema refers to `{target}`, which is outside it. References are never "
+            "downloaded, so copy that part under `$defs`."
         )
     return draft(rules, registry=registry, format_checker=draft.FORMAT_CHECKER)
 
@@ -135,7 +135,7 @@ def _unresolved(resource: Any, resolver: Any) -> Iterator[str]:
 
 
 def _described_fields(rules: Any) -> set[str]:
-    """The names that a schema gives to the fields of the outermost object."""
+    """The top-level field names in a schema."""
     if not isinstance(rules, dict):
         return set()
     parts = [part for word in ("allOf", "anyOf", "oneOf") for part in rules.get(word, ())]

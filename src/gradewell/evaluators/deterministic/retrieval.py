@@ -1,4 +1,4 @@
-"""Grades whether a search brought back the document that holds the answer."""
+"""Grades whether a search returned the document that has the answer."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from gradewell.records.transcript import UNSEEN_SEARCHES, Document, Transcript
 from gradewell.records.values import Fields
 
 Search = list[list[str]]
-"""What one search returned, best first: for each document, the names that it goes by."""
+"""The results of one search, best first. Each document is a list of its possible names."""
 
 _NAMING_FIELDS = (*conventions.SOURCE, "filepath", "path", "url", "title")
 _SEVERAL = re.compile(r"[,;|\n，；、]")
@@ -41,9 +41,9 @@ def retrieval(
     reference: str | None = None,
     key: str = "retrieval",
 ) -> Evaluator:
-    """Passes when the example's `source` came back from a search, within the first `k` if given.
+    """Passes if a search returned the example's `source`, in the top `k` if that is given.
 
-    Of several sources `any` one is enough, or `all` are needed. `reciprocal_rank` scores 1 / rank.
+    With several sources, `any` needs one and `all` needs all. `reciprocal_rank` scores 1 / rank.
     """
     if k is not None and k < 1:
         raise BadInput(f"`retrieval` needs a k of 1 or more, not {k}.")
@@ -114,7 +114,7 @@ def _several(text: str) -> list[str]:
 
 
 def _ranks(source: str, searches: list[Search]) -> Iterator[tuple[str, int | None]]:
-    """A cell may name several sources, or one whose name has a comma in it."""
+    """The rank of each source in a cell. A comma may separate sources, or be part of a name."""
     rank = _rank(source, searches)
     parts = _several(source)
     if rank is None and len(parts) > 1:
@@ -143,12 +143,12 @@ def _path(name: str) -> _Path:
 
 
 def _step(text: str) -> str:
-    """`Leave Policy` is `leave_policy`, but `v1.1` is not `v11`, nor `c++` `c`."""
+    """Normalise a name: `Leave Policy` equals `leave_policy`, but `v1.1` does not equal `v11`."""
     return re.sub(r"(?<!\d)[\s_-]+|[\s_-]+(?!\d)", "", text)
 
 
 def _same_document(one: _Path, other: _Path) -> bool:
-    """Folders and suffixes count only as far as both sides give them."""
+    """Whether two paths match. Folders and extensions are compared only if both have them."""
     shared = min(len(one.steps), len(other.steps))
     suffixes_agree = one.suffix == other.suffix or not (one.suffix and other.suffix)
     return suffixes_agree and one.steps[-shared:] == other.steps[-shared:]
@@ -157,8 +157,8 @@ def _same_document(one: _Path, other: _Path) -> bool:
 def _comment(ranks: dict[str, int | None], documents: Search, k: int | None) -> str:
     sentences = []
     for source, rank in ranks.items():
-        late = f", past the first {k}" if rank and k and rank > k else ""
-        where = f"came back at rank {rank}{late}" if rank else "did not come back"
+        late = f", outside the top {k}" if rank and k and rank > k else ""
+        where = f"was retrieved at rank {rank}{late}" if rank else "was not retrieved"
         sentences.append(f"{quoted(source)} {where}.")
     if not all(ranks.values()):
         got = listed(dict.fromkeys(names[0][:80] for names in documents if names), _MOST_SHOWN)

@@ -38,7 +38,7 @@ PATTERN_SECONDS = 1.0
 """A pattern that backtracks for longer leaves the trial ungraded."""
 
 _ANCHOR = re.compile(r"(?<!\[)\^|\\[AB]|\(\?<[=!]")
-"""Without one, a pattern that fits empty text fits the end of every answer."""
+"""Without an anchor, a pattern that matches empty text matches every answer."""
 
 
 @factory
@@ -49,7 +49,7 @@ def exact_match(
     reference: str | None = None,
     key: str = "exact_match",
 ) -> Evaluator:
-    """Passes an answer that equals a reference, but for spacing, width and Unicode form."""
+    """Passes if the answer equals a reference, ignoring spacing, width and Unicode form."""
     form = partial(folded, ignore_case=ignore_case)
 
     def grade(
@@ -82,7 +82,7 @@ def contains(
     reference: str | None = None,
     key: str = "contains",
 ) -> Evaluator:
-    """Passes an answer that holds all of `text`, or else any one reference as whole words.
+    """Passes if the answer contains all of `text`, or by default any reference as whole words.
 
     Part of a number never counts: `5 days` is not in `15 days`.
     """
@@ -100,10 +100,12 @@ def contains(
             return NOT_APPLICABLE
         if not (given := form(find_answer(outputs, answer, transcript, wanted))):
             return no_answer(answer)
-        absent = [one for one in wanted if not _holds(given, form(one), not fixed)]
+        absent = [one for one in wanted if not _contains(given, form(one), not fixed)]
         if not absent or (not needs_all and len(absent) < len(wanted)):
             return True
-        return Score(value=False, comment=f"The answer lacks {', '.join(map(quoted, absent))}.")
+        return Score(
+            value=False, comment=f"The answer does not contain {', '.join(map(quoted, absent))}."
+        )
 
     options = {
         "text": fixed,
@@ -125,7 +127,8 @@ def matches(
     reference: str | None = None,
     key: str = "matches",
 ) -> Evaluator:
-    """Passes an answer in which a regular expression is found: `pattern`, or else a reference."""
+    """Passes if a regular expression is found in the answer: `pattern`, or by default a
+    reference."""
     _one_source("matches", "pattern", pattern, reference)
     if isinstance(pattern, re.Pattern):
         flags = "".join(letter for letter in "aimsx" if pattern.flags & getattr(re, letter.upper()))
@@ -193,11 +196,11 @@ def similarity(
 
 def _one_source(name: str, option: str, fixed: object, reference: str | None) -> None:
     if fixed is not None and reference is not None:
-        raise BadInput(f"`{name}` takes `{option}` or reference=, not both. Leave one out.")
+        raise BadInput(f"`{name}` takes `{option}` or reference=, not both. Remove one.")
 
 
 def _equal(given: Any, expected: Any, form: Callable[[str], str]) -> bool:
-    """Where only one side is text, as a cell of a CSV file always is, that side is read first."""
+    """Compare two values. If only one is text, as a CSV cell always is, it is parsed first."""
     if isinstance(given, str) != isinstance(expected, str):
         given, expected = _read(given), _read(expected)
     return same(given, expected, form)
@@ -213,7 +216,7 @@ def _read(value: Any) -> Any:
         return value
 
 
-def _holds(text: str, part: str, whole_words: bool) -> bool:
+def _contains(text: str, part: str, whole_words: bool) -> bool:
     start = text.find(part) if part else -1
     while start >= 0:
         if not whole_words or not (_cuts_word(text, start) or _cuts_word(text, start + len(part))):
@@ -232,10 +235,10 @@ def _letters() -> re.Pattern[str]:
 
 
 def _compiled(pattern: str, ignore_case: bool, whole: bool) -> Any:
-    import regex  # unlike `re`, it can give up on a pattern that backtracks without end
+    import regex  # unlike `re`, it has a timeout
 
     if "\b" in pattern:
-        raise BadInput(r'This pattern holds a backspace. For a word boundary, write r"\b".')
+        raise BadInput(r'This pattern has a backspace character. For a word boundary, write r"\b".')
     try:
         compiled = regex.compile(composed(pattern), regex.IGNORECASE if ignore_case else 0)
     except regex.error as error:
@@ -245,21 +248,21 @@ def _compiled(pattern: str, ignore_case: bool, whole: bool) -> Any:
         ) from None
     if not whole and compiled.search("") and not _ANCHOR.search(pattern):
         raise BadInput(
-            f"{quoted(pattern)} is found in any text, so no answer could fail. "
+            f"{quoted(pattern)} matches any text, so no answer could fail. "
             "Anchor it with ^, or set whole=True."
         )
     return compiled
 
 
 def _found(pattern: Any, text: str, whole: bool) -> bool:
-    minds_width = OTHER_WIDTHS.search(pattern.pattern) or r"\uff" in pattern.pattern.lower()
-    text = composed(text) if minds_width else one_width(text)
+    keeps_width = OTHER_WIDTHS.search(pattern.pattern) or r"\uff" in pattern.pattern.lower()
+    text = composed(text) if keeps_width else one_width(text)
     try:
         return bool((pattern.fullmatch if whole else pattern.search)(text, timeout=PATTERN_SECONDS))
     except TimeoutError:
         raise NoVerdict(
             f"The pattern {quoted(pattern.pattern)} took over {PATTERN_SECONDS:g} s on this "
-            "answer. Rewrite it without a repetition inside a repetition."
+            "answer. Rewrite it without nested repetition, such as (a+)+."
         ) from None
 
 

@@ -1,1 +1,1 @@
-"""Results as HTML, for the pages, the exported report and notebooks alike."""
+"""Results as HTML, shared by the web pages, the exported report and notebooks."""

@@ -1,4 +1,4 @@
-"""Charts as places in percent, which templates draw as SVG of any width."""
+"""Chart coordinates in percent, which the templates draw as SVG of any width."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ class Datum(NamedTuple):
 
 
 class Point(NamedTuple):
-    """Measured from the left and from the top. Without a value, it has no `y`."""
+    """A datum's position from the left and the top. `y` is None if it has no value."""
 
     datum: Datum
     x: float
@@ -34,13 +34,13 @@ class Chart:
     form: Literal["intervals", "line", "bars"]
     points: list[Point]
     width: float
-    """Of one point's share."""
+    """The width that each point gets."""
     ticks: list[tuple[float, str]]
     labelled: list[Point]
 
 
 class Whisker(NamedTuple):
-    """An estimate and its interval on a level scale."""
+    """The position of an estimate and its interval on a horizontal axis."""
 
     at: float
     low: float
@@ -55,7 +55,7 @@ def chart(
     bounds: tuple[float, float] | None = None,
     labels: int = 3,
 ) -> Chart:
-    """Without `bounds`, the scale takes in zero and every value."""
+    """Lay out a chart. Without `bounds`, the axis covers zero and every value."""
     values = [x for each in data for x in (each.value, each.low, each.high) if x is not None]
     least, most = bounds or (-_round_up(-min([0, *values])), _round_up(max([0, *values])))
     most = most if most > least else least + 1
@@ -82,7 +82,7 @@ def whisker(
 
 
 def around_zero(change: ScoreChange, among: Sequence[ScoreChange]) -> Whisker:
-    """Zero is in the middle. Pass/fail scores share one scale, and any other has its own."""
+    """A change on an axis centred on zero. All pass/fail scores share one axis."""
     peers = [change] if change.kind == "number" else [x for x in among if x.kind != "number"]
     reach = 1.15 * max(abs(end or 0) for x in peers for end in (x.difference, x.low, x.high)) or 1
     return whisker(change.difference or 0, change.low, change.high, (-reach, reach))
@@ -93,7 +93,7 @@ def _share(value: float, least: float, most: float) -> float:
 
 
 def _round_up(value: float) -> float:
-    """To a number whose half is round too."""
+    """Round up to a number whose half is also round."""
     if not 1e-300 < value < 1e300:
         return max(value, 0)
     unit = 10.0 ** math.floor(math.log10(value))

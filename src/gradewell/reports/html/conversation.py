@@ -1,4 +1,4 @@
-"""A transcript as turns to draw, with the judge's quotations marked where they stand."""
+"""A transcript as turns for a page, with the judge's quotations highlighted."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,14 +16,14 @@ from gradewell.reports.html.text import IN_FULL, Mark, in_full
 
 MOST_TURNS = 300
 _LOOSE_SEARCH = 150_000
-"""Characters to search for quotations that are not letter for letter, which is slow."""
+"""The most characters to search for inexact quotations, because that search is slow."""
 
 
 @dataclass(slots=True)
 class PassageView:
     text: str
     heading: str = ""
-    """What the judge read just before it, and may have quoted with it."""
+    """The text before it in the judge's prompt, which a quotation may include."""
     marks: list[Mark] = field(default_factory=list)
 
     def html(self, most: int = IN_FULL) -> Markup:
@@ -61,15 +61,15 @@ class Criterion:
 class ConversationView:
     turns: list[TurnView]
     left_out: int
-    """Turns from the middle."""
+    """The number of turns omitted from the middle."""
     criteria: dict[str, list[Criterion]]
-    """By score."""
+    """By score key."""
 
 
 def conversation_of(
     transcript: Transcript, scores: dict[str, Score], name: str
 ) -> ConversationView:
-    """`name` keeps its anchors apart from those of others in the same document."""
+    """Build the view. `name` makes its anchors unique in a page with several conversations."""
     turns = list(_turns(transcript))
     left_out = max(len(turns) - MOST_TURNS, 0)
     del turns[MOST_TURNS // 2 : MOST_TURNS // 2 + left_out]
@@ -90,7 +90,7 @@ def conversation_of(
 
 
 def _turns(transcript: Transcript) -> Iterator[TurnView]:
-    """A result goes with its call."""
+    """The turns, with each tool result shown under its call."""
     in_messages = [call for message in transcript.messages for call in message.tool_calls]
     answered = {call.id for call in in_messages if call.result is not None or call.error}
     for message in transcript.messages:
@@ -114,7 +114,7 @@ def _call(call: ToolCall) -> CallView:
 
 
 def _readable(text: str) -> str:
-    """A JSON object with a line for each field, and a list of them with a gap between."""
+    """Format JSON objects with one field on each line, and a blank line between objects."""
     try:
         value = loads(text) if text[:1] in "{[" and len(text) <= IN_FULL else None
     except ValueError:
@@ -127,7 +127,7 @@ def _readable(text: str) -> str:
 
 
 def _passages(turns: list[TurnView]) -> list[PassageView]:
-    """The assistant's own first, since criteria are about what it did."""
+    """The texts to search. The assistant's come first, because criteria are about its actions."""
     own: list[PassageView] = []
     others: list[PassageView] = []
     for turn in turns:

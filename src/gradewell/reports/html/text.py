@@ -1,4 +1,4 @@
-"""Users' text as HTML. It is escaped here, and only marks of our own are put around it."""
+"""Users' text as HTML. It is always escaped, and only our own tags are added."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ class Mark(NamedTuple):
     end: int
     tag: str = "mark"
     attributes: str = ""
-    """Ours, never a user's."""
+    """Not escaped, so it must never hold users' text."""
 
 
 class FieldView(NamedTuple):
@@ -44,7 +44,7 @@ class FieldView(NamedTuple):
 
 
 def marked(text: str, marks: Iterable[Mark] = ()) -> Markup:
-    """Where marks overlap, the later one starts where the earlier ends."""
+    """Escape a text and add its marks. An overlapping mark starts where the previous one ends."""
     parts, at = [], 0
     for start, end, tag, attributes in sorted(marks):
         start, end = max(start, at), max(end, at)
@@ -66,7 +66,7 @@ def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Mar
 
 
 def sentence(text: str) -> Markup:
-    """One of our own messages, with the names that it quotes in backticks set as code."""
+    """One of our messages, with names in backticks shown as code."""
     pieces = _QUOTED.split(text[:IN_FULL])
     return Markup().join(
         Markup("<code>{}</code>").format(marked(piece)) if at % 2 else marked(piece)
@@ -77,7 +77,7 @@ def sentence(text: str) -> Markup:
 def in_full(
     text: str, marks: Sequence[Mark] = (), most: int = IN_FULL, boxed: bool = True
 ) -> Markup:
-    """A long one scrolls in a box of its own. It is never cut before a mark."""
+    """A whole text, in a scrolling box if it is long. It is never cut before a mark."""
     most = max([most, *(mark.end + IN_LIST for mark in marks)])
     shown = marked(text[:most], marks)
     if len(text) > most:
@@ -92,7 +92,7 @@ def is_long(text: str) -> bool:
 
 
 def difference(before: str, after: str, *, always: bool = False) -> Markup:
-    """The later text with what was put in and taken out marked, unless the two share too little."""
+    """The later text with insertions and deletions marked. Very different texts get no marks."""
     if before == after or max(len(before), len(after)) > IN_FULL:
         return in_full(after)
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
@@ -109,7 +109,7 @@ def difference(before: str, after: str, *, always: bool = False) -> Markup:
 
 
 def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
-    """What went, what came, and what follows unchanged. A space does not part two changes."""
+    """Yield (deleted, inserted, unchanged) texts. Changes separated only by a space are joined."""
     gone = come = ""
     for tag, *ends in Indel.opcodes(old, new).as_list():
         was, now = "".join(old[ends[0] : ends[1]]), "".join(new[ends[2] : ends[3]])
@@ -124,7 +124,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
 def main_entries(
     fields: Fields | None, words: Sequence[str] = (), most: int = 4, role: str = "user"
 ) -> list[FieldView]:
-    """What a reader wants first of inputs or outputs. A field that stands alone needs no name."""
+    """The main fields of inputs or outputs. A single field is shown without its name."""
     while fields and len(fields) == 1 and isinstance(inner := next(iter(fields.values())), dict):
         fields = inner
     if not fields:
@@ -140,7 +140,7 @@ def main_entries(
 
 
 def _gist(name: str, value: object, role: str) -> str:
-    """Of messages, the last that this role spoke: a run may end in a tool's result."""
+    """A field's main text. For messages, this role's last one, since a tool result may be last."""
     messages = messages_in(value) if name == "messages" else None
     spoken = (x.text for x in reversed(messages or ()) if x.role == role and x.text.strip())
     return next(spoken, "") or gist({name: value})
@@ -152,7 +152,7 @@ def answer_text(outputs: Fields | None) -> str:
 
 
 def headline(fields: Fields | None) -> str:
-    """One text to know an example by."""
+    """A short title for an example."""
     found = main_entries(fields, most=_MOST_ENTRIES)
     return next(
         (x.text for x in found if normalise(x.name) in _TITLES), found[0].text if found else ""
@@ -160,14 +160,14 @@ def headline(fields: Fields | None) -> str:
 
 
 def traits(metadata: Fields, words: Sequence[str] = (), most: int = 4) -> list[FieldView]:
-    """A few fields with their names: what was searched for, and what a reviewer checks, first."""
+    """A few metadata fields. Search matches and the quotation come first."""
     shown = (item for item in metadata.items() if item != ("status", MODEL_WRITTEN))
     found = [FieldView(name, gist({"": value})) for name, value in shown]
     return sorted(found, key=lambda x: (not _has_any(x, words), x.name != "quotation"))[:most]
 
 
 def changed_fields(old: Example, new: Example) -> list[tuple[str, str, str]]:
-    """Each one's name, and its text before and after."""
+    """The name, old text and new text of each changed field."""
     before, after = (
         {x.name: x.text for x in _flattened(fields, "", 0)}
         for fields in (
@@ -213,5 +213,5 @@ def _flattened(fields: Fields, prefix: str, depth: int) -> Iterator[FieldView]:
 
 
 def _escaped(text: str) -> str:
-    """Control characters become their pictures, which can be seen."""
+    """Escape HTML, and replace control characters with visible symbols."""
     return _CONTROL.sub(lambda found: chr(0x2400 + ord(found[0])), str(escape(text)))

@@ -1,4 +1,4 @@
-"""A trace's spans as the rows of a tree, each with its place in time."""
+"""A trace's spans as rows of a tree, each with its position in time."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ class Step:
     depth: int
     left: float
     width: float
-    """In percent of the whole trace. A span that has not ended runs to the edge."""
+    """In percent of the whole trace. An unfinished span extends to the right edge."""
 
 
 def timeline_of(spans: list[Span]) -> list[Step]:
-    """`spans` has the root first. One whose parent is absent hangs under the root."""
+    """Lay out spans, root first. A span whose parent is missing goes under the root."""
     if not spans:
         return []
     start, end = min(span.start for span in spans), max(map(end_of, spans))
@@ -28,7 +28,7 @@ def timeline_of(spans: list[Span]) -> list[Step]:
     known = {span.id for span in spans}
     orphans = [span for span in spans[1:] if span.parent_id not in known]
     steps, seen = [], set()
-    # The last are for spans that name each other as parents.
+    # Every span is also queued once, in case some form a cycle of parents.
     waiting = [(span, 1) for span in reversed(orphans + spans[1:])] + [(spans[0], 0)]
     while waiting:
         span, depth = waiting.pop()

@@ -13,7 +13,7 @@ MOST_CHARTS = 12
 
 
 def score_charts(summaries: Sequence[Summary], numbers: Sequence[int]) -> list[Chart]:
-    """For each key with a mean. The experiments go by `numbers`, since names are too long."""
+    """A chart for each key with a mean. `numbers` label the experiments, as names are too long."""
     keys = {key: None for x in summaries for key, s in x.scores.items() if s.mean is not None}
     charts = []
     for key in list(keys)[:MOST_CHARTS]:
@@ -36,7 +36,7 @@ def _experiment(summary: Summary, key: str, number: int) -> Datum:
 
 
 def project_charts(report: ProjectReport, link: Callable[[Traffic], str]) -> list[Chart]:
-    """`link` gives the address of one step."""
+    """The charts of a project. `link` gives the URL of one step."""
     steps, total = report.steps, report.total
     shape = (
         "%m-%d"

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from gradewell.analysis.diagnosis import findings
 from gradewell.analysis.diagnosis.failures import (
-    Division,
-    divide_trials,
+    FailureSplit,
     failing_keys,
     rows_to_read,
+    split_trials,
 )
 from gradewell.analysis.diagnosis.patterns import Profile, profile_of
 from gradewell.analysis.outcomes import count
@@ -71,21 +71,21 @@ def examine(
     """Diagnose an experiment with statistics only, without an LLM."""
     require_count("most_trials", most_trials, MOST_TRIALS_READ)
     results = results or experiment.results()
-    division = divide_trials(results, key)
+    split = split_trials(results, key)
     diagnosis = Diagnosis(
         experiment.name,
-        division.key,
-        division.rule,
-        count(division.failed),
-        count(division.passed),
-        [other for other in failing_keys(results) if other != division.key],
-        unsure=count(division.unsure),
+        split.key,
+        split.rule,
+        count(split.failed),
+        count(split.passed),
+        [other for other in failing_keys(results) if other != split.key],
+        unsure=count(split.unsure),
         source=(experiment, results),
     )
     if not diagnosis.failures:
         return diagnosis
     profiles = []
-    for cell, profile in _profiles(experiment, results, division, most_trials):
+    for cell, profile in _profiles(experiment, results, split, most_trials):
         profiles.append(profile)
         if profile.failed:
             diagnosis.failed_cells[profile.trial_id] = cell
@@ -96,7 +96,7 @@ def examine(
     )
     for finding in diagnosis.findings:
         # A feature that makes the judge unsure, such as a long answer, can look like a cause.
-        guessed = sum(bool(division.unsure[diagnosis.failed_cells[x]]) for x in finding.trial_ids)
+        guessed = sum(bool(split.unsure[diagnosis.failed_cells[x]]) for x in finding.trial_ids)
         if 2 * guessed > len(finding.trial_ids):
             finding.summary += "; the judge was unsure of most of these, so review them first"
     return diagnosis
@@ -109,16 +109,16 @@ def at_a_glance(experiment: StoredExperiment, results: Results) -> str | None:
 
 
 def _profiles(
-    experiment: StoredExperiment, results: Results, division: Division, most: int
+    experiment: StoredExperiment, results: Results, split: FailureSplit, most: int
 ) -> Iterator[tuple[Cell, Profile]]:
-    rows = rows_to_read(division, most).tolist()
+    rows = rows_to_read(split, most).tolist()
     remaining, row, revision = iter(rows), -1, None
-    counted = division.failed | division.passed
+    counted = split.failed | split.passed
     for trial in read_trials(experiment.store, results.experiment, rows, with_spans=True):
         if trial.example.revision != revision:
             row, revision = next(remaining), trial.example.revision
         if counted[cell := (row, trial.repetition)]:
-            failed = bool(division.failed[cell])
+            failed = bool(split.failed[cell])
             yield cell, profile_of(evidence_of(trial), _task_of(trial), failed=failed)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_matchups
-from gradewell.analysis.comparisons.matchup import Matchup
+from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_paired
+from gradewell.analysis.comparisons.matchup import PairedExperiments
 from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.results import Cell, ExampleKeys, Numbers
 from gradewell.records.errors import BadInput, did_you_mean
@@ -101,17 +101,17 @@ def side_by_side(
 
 
 def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
-    size, matchups = len(baseline.results.status), []
+    size, pairings = len(baseline.results.status), []
     for candidate in candidates:
         sides = [baseline.results, candidate.results]
         if candidate.store is baseline.store and sides[0].plan[0] == sides[1].plan[0]:
             # The same examples in the same order pair by row, so none need be read.
             sides = [replace(x, example_keys=lambda: ExampleKeys([""] * size, [])) for x in sides]
-        matchups.append(Matchup(*sides))
-    pairing = _Pairing(compare_matchups(matchups))
+        pairings.append(PairedExperiments(*sides))
+    pairing = _Pairing(compare_paired(pairings))
     first, *others = (StoredExperiment(each.store, each.record) for each in (baseline, *candidates))
     add_changed_files(pairing.comparison, first, others)
-    for matchup in matchups:
+    for matchup in pairings:
         before, after = matchup.paired_rows
         pairing.partners.append(np.full(size, -1, np.intp))
         pairing.partners[-1][before] = after

@@ -34,7 +34,7 @@ class Expectation(NamedTuple):
 
 
 def read_calls(value: object) -> list[Expectation]:
-    """The calls in a list or in a cell's text."""
+    """Read the calls from a list, or from the text of a cell."""
     try:
         return list(_calls(value))
     except (ValueError, RecursionError) as error:
@@ -69,9 +69,9 @@ def _from_fields(fields: Fields) -> Iterator[Expectation]:
         yield from _from_message(fields)
     elif names := named(fields, _NAME_FIELDS):
         known = _NAME_FIELDS + _ARGUMENT_FIELDS + _OTHER_FIELDS
-        # An argument that stood here would go unchecked.
+        # An argument at this level would never be checked.
         if unknown := [field for field in fields if normalise(field) not in known]:
-            raise ValueError(f"`{unknown[0]}` stands beside the name, and not under `args`")
+            raise ValueError(f"`{unknown[0]}` is next to the name, but belongs under `args`")
         given = [fields[field] for field in named(fields, _ARGUMENT_FIELDS)]
         yield Expectation(_name(fields[names[0]]), _arguments(given[0]) if given else None)
     else:
@@ -121,7 +121,7 @@ def _from_call(text: str) -> Expectation:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """The parts between separators that stand outside quotes and brackets."""
+    """Split text at the separators that are outside quotes and brackets."""
     depth, start, parts = 0, 0, []
     for token in _TOKEN.finditer(text):
         if token.lastgroup == "between" and not depth:

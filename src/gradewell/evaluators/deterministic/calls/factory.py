@@ -25,7 +25,7 @@ NamedRule = Literal["whole", "partial", "ignore"]
 Rule = NamedRule | Callable[[Fields, Fields], object]
 
 _CLOSING_TOOLS = ("done", "finish", "finalanswer", "finalresult")
-"""A graph ends when the model asks for one of these, and so never runs it."""
+"""A graph ends when the model requests one of these tools, so the tool never runs."""
 
 
 @factory
@@ -40,15 +40,15 @@ def tool_calls(
     reference: str | None = None,
     key: str = "tool_calls",
 ) -> Evaluator:
-    """Passes when the calls fit `expected`, or else the example's `expected_tool_calls`.
+    """Passes if the calls match `expected`, or by default the example's `expected_tool_calls`.
 
     Modes: `contains` (every expected call was made), `ordered` (and in that order), `exact` (and
-    no other), `only` (no call outside the expected). `[]` allows no call. `arguments` says how an
+    no other), `only` (no unexpected call). `[]` allows no call. `arguments` says how an
     expectation's arguments are compared, for all tools or by tool; a function gets the actual and
     the expected ones. With `requested`, a call counts even if nothing ran it.
     """
     if expected is not None and reference is not None:
-        raise BadInput("`tool_calls` takes `expected` or reference=, not both. Leave one out.")
+        raise BadInput("`tool_calls` takes `expected` or reference=, not both. Remove one.")
     fixed = None if expected is None else read_calls(plain(expected))
     banned = [] if forbidden is None else read_calls(plain(forbidden))
     by_tool = arguments if isinstance(arguments, dict) else {}
@@ -69,7 +69,7 @@ def tool_calls(
             reported = []
         try:
             calls = transcript.tool_calls if reported is None else _as_calls(reported)
-        except BadInput as error:  # the agent's fault, and not the user's
+        except BadInput as error:  # the agent's output is invalid, not the user's data
             return Score(value=False, comment=str(error))
         check = CallMatcher(_counted(calls, requested), agrees)
         check.forbid(banned)
@@ -126,7 +126,7 @@ def _expected(reference_outputs: Fields, reference: str | None) -> list[Expectat
 
 
 def _reported(outputs: Fields, transcript: Transcript, answer: str | None) -> object:
-    """The calls that a target lists in its outputs; None where the transcript is to be read."""
+    """The calls that the target lists in its outputs. None means to use the transcript."""
     if answer is not None:
         is_there = outputs not in (None, {}, {"output": None})
         return (at_path(outputs, answer, "answer", "outputs") or []) if is_there else None

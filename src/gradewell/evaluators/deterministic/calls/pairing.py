@@ -1,4 +1,4 @@
-"""Pairs expectations with calls, one to one. Both are given by their positions."""
+"""One-to-one matching of expected calls with actual calls. Both are given as indexes."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -7,7 +7,7 @@ Fits = Callable[[int, int], bool]
 
 
 def best_pairs(expectations: Iterable[int], calls: Sequence[int], fits: Fits) -> dict[int, int]:
-    """As many pairs as there can be, as the expectation that each paired call meets."""
+    """A maximum bipartite matching, as the expectation that each matched call meets."""
     pairs: dict[int, int] = {}
     for expectation in expectations:
         _add(expectation, calls, fits, pairs)
@@ -15,9 +15,9 @@ def best_pairs(expectations: Iterable[int], calls: Sequence[int], fits: Fits) ->
 
 
 def met_in_order(count: int, steps: Iterable[Sequence[int]], fits: Fits) -> int:
-    """How many of the first expectations are met in order, when a step's calls have none.
+    """How many of the first expectations are met in order. Calls in one step have no order.
 
-    Letting each step meet as many as it can never harms a later step.
+    Greedy matching is optimal: meeting more in one step never harms a later step.
     """
     met = 0
     for calls in steps:
@@ -28,7 +28,7 @@ def met_in_order(count: int, steps: Iterable[Sequence[int]], fits: Fits) -> int:
 
 
 def _add(expectation: int, calls: Sequence[int], fits: Fits, pairs: dict[int, int]) -> bool:
-    """Find the expectation a call, moving earlier ones to other calls where that frees one.
+    """Match one more expectation, moving earlier ones to other calls if that frees a call.
 
     This is a breadth-first search for an augmenting path.
     """

@@ -24,10 +24,10 @@ _MOST_SHOWN = 10
 
 
 class CallMatcher:
-    """One trial's calls, of which those that did not run meet no expectation.
+    """Matches one trial's tool calls against expected and forbidden ones.
 
-    Such a call still counts against the agent where it is forbidden or not allowed, since it is
-    no merit of the agent's that nothing carried it out.
+    A call that was requested but never ran meets no expectation. It still fails the trial if it is
+    forbidden or not allowed, because the agent did try to make it.
     """
 
     def __init__(self, calls: list[ToolCall], agrees: Agrees) -> None:
@@ -36,13 +36,13 @@ class CallMatcher:
         self._tools = [normalise(call.name) for call in calls]
         self._ran = [place for place, call in enumerate(calls) if call.ran]
         self._unrun = [place for place, call in enumerate(calls) if not call.ran]
-        self._faults: list[str] = []
+        self._problems: list[str] = []
         self._named: list[Expectation] = []
         self._unknown: str | None = None
         self._details: dict[str, list[str]] = {"called": self._names(self._ran)}
 
     def forbid(self, forbidden: list[Expectation]) -> None:
-        """A forbidden call with arguments is any call that has at least those."""
+        """Check forbidden calls. A rule with arguments matches any call that has at least those."""
         self._named += forbidden
         found = []
         for (place, call), rule in product(enumerate(self._calls), forbidden):
@@ -75,10 +75,12 @@ class CallMatcher:
             if met < len(expected):
                 early, before = expected[met], expected[met - 1]
                 self._details["out_of_order"] = [early.name]
-                self._faults.append(f"Out of order: {_shown(early)} must follow {_shown(before)}.")
+                self._problems.append(
+                    f"Out of order: {_shown(early)} must follow {_shown(before)}."
+                )
 
     def score(self, untraced: list[str]) -> Score:
-        """`untraced` names the functions that could have run unseen."""
+        """The final score. `untraced` names the functions whose calls could not be seen."""
         unseen = set(map(normalise, untraced)).difference(self._tools)
         hidden = next((one.name for one in self._named if normalise(one.name) in unseen), None)
         if hidden and self._details.keys().isdisjoint(("forbidden", "extra")):
@@ -86,14 +88,14 @@ class CallMatcher:
                 error=f"`{hidden}` is not traced, so a call to it could not be seen. "
                 'Put @gw.trace(kind="tool") above it.'
             )
-        if self._unknown and not self._faults:
+        if self._unknown and not self._problems:
             return Score(error=self._unknown)
         called = _joined(self._details["called"])
-        sentences = [*self._faults, f"Called: {called}." if called else "No tool ran."]
+        sentences = [*self._problems, f"Called: {called}." if called else "No tool ran."]
         if self._unrun:
             self._details["never_ran"] = self._names(self._unrun)
             sentences.append(f"Requested but never ran: {_joined(self._details['never_ran'])}.")
-        return Score(value=not self._faults, comment=" ".join(sentences), details=self._details)
+        return Score(value=not self._problems, comment=" ".join(sentences), details=self._details)
 
     def _fits(self, expected: list[Expectation]) -> Fits:
         tools = [normalise(one.name) for one in expected]
@@ -117,12 +119,12 @@ class CallMatcher:
             else:
                 shown.append(_shown(expected[one]))
         self._details["missing"] = [expected[one].name for one in unmet]
-        self._faults.append(f"Missing: {_joined(shown)}.")
+        self._problems.append(f"Missing: {_joined(shown)}.")
 
-    def _report_calls(self, fault: str, places: Iterable[int]) -> None:
+    def _report_calls(self, problem: str, places: Iterable[int]) -> None:
         if calls := [self._calls[place] for place in places]:
-            self._details[fault] = [call.name for call in calls]
-            self._faults.append(f"{fault.capitalize()}: {_joined([_shown(c) for c in calls])}.")
+            self._details[problem] = [call.name for call in calls]
+            self._problems.append(f"{problem.capitalize()}: {_joined([_shown(c) for c in calls])}.")
 
     def _names(self, places: list[int]) -> list[str]:
         return [self._calls[place].name for place in places]
@@ -134,7 +136,7 @@ def _bare(name: str) -> str:
 
 
 def _has_arguments(given: Any, banned: Any) -> bool:
-    """Loosely, since a tool may take `"100"` for 100 and `ALL` for `all`."""
+    """Compare loosely, since a tool may accept `"100"` for 100 and `ALL` for `all`."""
     if isinstance(given, dict) and isinstance(banned, dict):
         return all(name in given and _has_arguments(given[name], banned[name]) for name in banned)
     return same(given, banned, in_part=True) or folded(as_text(given)) == folded(as_text(banned))

@@ -1,8 +1,8 @@
-"""Tests whether a pattern among failures could be chance, given how many were tried.
+"""A permutation test of patterns in failures, corrected for the number of patterns.
 
-The outcomes are dealt out again at random, and each pattern is held against the strongest of every
-deal (Westfall and Young). Unlike Holm's correction, that charges nothing for patterns that overlap
-or are too rare to stand out, so 14 trials can still show one.
+The outcomes are shuffled many times, and each pattern is compared with the strongest pattern of
+each shuffle (Westfall and Young). Unlike Holm's correction, this loses no power for patterns that
+overlap or are very rare, so it can find a pattern in only 14 trials.
 """
 
 from collections.abc import Iterator
@@ -14,38 +14,40 @@ from gradewell.analysis.outcomes import Mask, Rows
 from gradewell.analysis.results import Numbers
 from gradewell.analysis.statistics.intervals import ALPHA
 
-DEALS = 1999
+PERMUTATIONS = 1999
 _CELLS_AT_ONCE = 1_000_000
 
 
-def weigh(shown: Mask, failed: Mask, groups: Rows, handicaps: Numbers) -> tuple[Numbers, Numbers]:
+def permutation_test(
+    shown: Mask, failed: Mask, groups: Rows, penalties: Numbers
+) -> tuple[Numbers, Numbers]:
     """Each pattern's strength, and its p-value corrected for all of them.
 
-    Strength is -log of Fisher's one-sided p, less the pattern's handicap.
+    Strength is -log of Fisher's one-sided p, minus the pattern's penalty.
     """
     size, failures = len(failed), int(failed.sum())
     supports, hits = shown.sum(axis=1), (shown & failed).sum(axis=1)
     log_factorials = np.concatenate([[0.0], np.log(np.arange(1, size + 1)).cumsum()])
-    tails = {n: _surprise(n, failures, size, log_factorials) for n in set(supports.tolist())}
+    tails = {n: _fisher_tail(n, failures, size, log_factorials) for n in set(supports.tolist())}
     plain = np.array([tails[n][hit] for n, hit in zip(supports, hits, strict=True)])
     repeated = len(set(groups.tolist())) < size
     if not repeated and plain.max() < -np.log(ALPHA):
-        return plain - handicaps, np.ones(len(shown))
+        return plain - penalties, np.ones(len(shown))
 
     columns = shown.T.astype(np.float32)
-    counts = np.vstack([hits, *(deals @ columns for deals in _deals(failed, groups))])
+    counts = np.vstack([hits, *(shuffles @ columns for shuffles in _permutations(failed, groups))])
     if repeated:
         counts = _as_if_independent(counts, supports, failures, size)
     strengths = np.column_stack(
         [np.interp(counts[:, j], np.arange(n + 1), tails[n]) for j, n in enumerate(supports)]
     )
-    strengths -= handicaps
+    strengths -= penalties
     best = np.sort(strengths.max(axis=1))
     return strengths[0], (len(best) - best.searchsorted(strengths[0] - 1e-9)) / len(best)
 
 
-def _surprise(support: int, failures: int, size: int, log_factorials: Numbers) -> Numbers:
-    """By count: -log of the chance that at least so many of `support` trials are failures."""
+def _fisher_tail(support: int, failures: int, size: int, log_factorials: Numbers) -> Numbers:
+    """For each count: -log of the chance that at least that many of `support` trials fail."""
 
     def log_choose(whole: int, part: Rows | int) -> Numbers:
         ways: Numbers = log_factorials[whole] - log_factorials[part] - log_factorials[whole - part]
@@ -58,26 +60,28 @@ def _surprise(support: int, failures: int, size: int, log_factorials: Numbers) -
     return np.concatenate([np.zeros(least), tail, np.full(support - most, tail[-1])])
 
 
-def _deals(failed: Mask, groups: Rows) -> Iterator[NDArray[np.float32]]:
-    """Tasks with equally many tries swap outcomes whole, so a hard task stays one event."""
+def _permutations(failed: Mask, groups: Rows) -> Iterator[NDArray[np.float32]]:
+    """Shuffle outcomes between tasks with equal repetitions, so that a hard task counts once."""
     random = np.random.default_rng(0)
     order = np.argsort(groups, kind="stable")
     tries = np.bincount(groups)[groups[order]]
     blocks = [order[tries == each].reshape(-1, each) for each in sorted(set(tries.tolist()))]
     at_once = max(1, _CELLS_AT_ONCE // len(failed))
-    for done in range(0, DEALS, at_once):
-        dealt = np.empty((min(at_once, DEALS - done), len(failed)), np.float32)
+    for done in range(0, PERMUTATIONS, at_once):
+        shuffled = np.empty((min(at_once, PERMUTATIONS - done), len(failed)), np.float32)
         for block in blocks:
-            tasks = random.permuted(np.tile(np.arange(len(block)), (len(dealt), 1)), axis=1)
+            tasks = random.permuted(np.tile(np.arange(len(block)), (len(shuffled), 1)), axis=1)
             outcomes = failed[block][tasks]
-            dealt[:, block] = random.permuted(outcomes, axis=2) if block.shape[1] > 1 else outcomes
-        yield dealt
+            shuffled[:, block] = (
+                random.permuted(outcomes, axis=2) if block.shape[1] > 1 else outcomes
+            )
+        yield shuffled
 
 
 def _as_if_independent(counts: Numbers, supports: Rows, failures: int, size: int) -> Numbers:
-    """Rescales each pattern's counts to the spread that independent trials would give them.
+    """Rescale each pattern's counts to the variance that independent trials would give.
 
-    Otherwise patterns that hold for whole tasks, which swing wider, would drown the others.
+    Patterns of whole tasks vary more, and would otherwise hide the other patterns.
     """
     mean = supports * failures / size
     spread = np.sqrt(mean * (1 - failures / size) * (size - supports) / (size - 1))
