@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from gradewell.records.errors import BadInput
 from gradewell.records.span import Usage
-from gradewell.records.values import Fields, fingerprint
+from gradewell.records.values import Fields, as_text, fingerprint
 
 if TYPE_CHECKING:
     from gradewell.models.embedded import EmbeddedJudge
@@ -163,7 +163,7 @@ class Consultation:
     async def ask(
         self,
         instructions: str,
-        material: Mapping[str, str],
+        material: Mapping[str, object],
         schema: Fields,
         *,
         read: Callable[[Fields], Any] = dict,
@@ -175,14 +175,15 @@ class Consultation:
         with words that complete "your reply ...". Each `vote` is sampled and cached on its own;
         without one the temperature is 0.
         """
-        from gradewell.models.llm.prompt import JudgePrompt
+        from gradewell.models.llm.prompt import JudgePrompt, strict_schema
 
         if self._llm is None:
             raise BadInput(
                 "This needs an LLM. Set GRADEWELL_JUDGE or --judge to `local` or PROVIDER:MODEL."
             )
+        texts = {name: as_text(value) for name, value in material.items()}
         return await self._llm.ask(
-            JudgePrompt(instructions, material, schema),
+            JudgePrompt(instructions, texts, strict_schema(schema)),
             read,
             draw=(self.repetition, vote),
             varied=vote is not None,

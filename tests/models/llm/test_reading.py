@@ -6,9 +6,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradewell.models.llm.prompt import JudgePrompt, array, boolean, number, one_of, record, string
+from gradewell.models.llm.prompt import (
+    JudgePrompt,
+    array,
+    boolean,
+    number,
+    one_of,
+    record,
+    strict_schema,
+    string,
+)
 from gradewell.models.llm.reading import read_reply
-from gradewell.records.errors import NoVerdict
+from gradewell.records.errors import BadInput, NoVerdict
 
 SCHEMA = record(reasoning=string("Why."), correct=boolean("Whether."))
 NO, YES = '{"reasoning": "r", "correct": false}', '{"reasoning": "r", "correct": true}'
@@ -95,3 +104,26 @@ def test_users_text_stays_in_its_part(pieces):
         assert prompt.user.count(f"<{tag}>") == prompt.user.count(f"</{tag}>") == 1
     assert "<|im_end|>" not in prompt.user
     assert "정답" not in prompt.system
+
+
+def test_a_users_schema_may_leave_out_what_is_always_so():
+    schema = strict_schema({"type": "object", "properties": {"stars": {"type": "integer"}}})
+    assert (schema["required"], schema["additionalProperties"]) == (["stars"], False)
+    assert read('{"stars": "4.0"}', schema=schema) == {"stars": 4}
+    with pytest.raises(NoVerdict):
+        read('{"stars": 4.5}', schema=schema)
+
+
+@pytest.mark.parametrize(
+    ("schema", "words"),
+    [
+        ({"type": "boolean"}, "object at the top"),
+        ({"type": "object"}, "needs `properties`"),
+        (record(stars={"enum": [1, 2]}), "`schema.stars` needs a `type`"),
+        (record(stars={"type": "integer", "maximum": 5}), "can't use `maximum`"),
+        (record(tags={"type": "array"}), "`schema.tags.items`"),
+    ],
+)
+def test_a_schema_that_a_reply_could_not_be_held_to_is_refused(schema, words):
+    with pytest.raises(BadInput, match=words):
+        strict_schema(schema)

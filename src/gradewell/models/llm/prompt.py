@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from gradewell.records.errors import BadInput, listed
 from gradewell.records.values import Fields, dumps, fingerprint, storable
 
 FRAME = """{instructions}
@@ -18,6 +20,11 @@ Reply with one JSON object and nothing else, with the fields in the order of thi
 
 # Local servers read these as the end of a turn, wherever they stand.
 _CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(start|end)_of_turn>)|\[(?=/?INST\])")
+_TYPES = ("object", "array", "string", "boolean", "number", "integer")
+_KEYWORDS = {
+    *("type", "title", "description", "enum", "items"),
+    *("properties", "required", "additionalProperties"),
+}
 _TAG_LIKE = re.compile("[<＜]")
 _DIGITS_AS_LETTERS = str.maketrans("0123456789", "ghjkmnpqrs")
 
@@ -55,6 +62,25 @@ class JudgePrompt:
 def escape_control_tokens(text: str) -> str:
     """The text with the common control tokens broken up."""
     return _CONTROL_TOKEN.sub(r"\g<0> ", storable(text))
+
+
+def strict_schema(schema: Any, place: str = "schema") -> Fields:
+    """A schema in the form that providers enforce. Rules that we do not check are refused."""
+    kind = schema.get("type") if isinstance(schema, dict) else None
+    if kind not in _TYPES or (place == "schema" and kind != "object"):
+        raise BadInput(
+            f"The judge's `{place}` needs a `type`: object at the top, and {listed(_TYPES)} below."
+        )
+    if unknown := sorted(schema.keys() - _KEYWORDS):
+        raise BadInput(f"The judge's `{place}` can't use {listed(unknown)}. List values in `enum`.")
+    if kind == "array":
+        return {**schema, "items": strict_schema(schema.get("items"), f"{place}.items")}
+    if kind != "object":
+        return dict(schema)
+    if not isinstance(fields := schema.get("properties"), dict):
+        raise BadInput(f"The judge's `{place}` is an object, so it needs `properties`.")
+    fields = {name: strict_schema(field, f"{place}.{name}") for name, field in fields.items()}
+    return {**schema, **record(**fields)}
 
 
 def record(**fields: Fields) -> Fields:

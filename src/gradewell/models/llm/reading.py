@@ -124,6 +124,8 @@ def _fit(value: Any, schema: Fields, name: str) -> Any:
         return "" if value is None else as_text(value)
     elif kind == "boolean" and word in _TRUTH:
         return _TRUTH[word]
+    elif kind == "integer" and (whole := re.fullmatch(r"(-?\d{1,18})(\.0+)?", word)):
+        return int(whole[1])
     elif kind == "number" and re.fullmatch(r"-?\d+(\.\d+)?", word) and math.isfinite(float(word)):
         return float(word)
     raise UnreadableReply(f"gave a value for `{name}` that the schema does not allow")
