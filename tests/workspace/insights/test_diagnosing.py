@@ -34,7 +34,7 @@ def tutorial(target=agent, **options):
 
 def test_the_tutorial_in_the_summary_the_library_and_the_command(capsys):
     experiment = tutorial(name="first", progress=True)
-    assert f"{TUTORIAL}. More: gradewell diagnose first" in capsys.readouterr().err
+    assert f"{TUTORIAL}.\nMore: gradewell diagnose first" in capsys.readouterr().err
     [finding] = gw.diagnose(experiment).findings
     failed = [trial.id for trial in experiment if not trial.scores["exact_match"]]
     assert (finding.summary, finding.trial_ids) == (TUTORIAL, failed)
