@@ -23,7 +23,7 @@ _VERDICTS = {
 
 
 def tidy(text: str) -> str:
-    """The text without what its writer could not see."""
+    """The text without invisible characters and outer spaces."""
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
@@ -47,7 +47,7 @@ def parse_label(value: object, where: str) -> float | None:
 
 
 def structure_in(text: str) -> Any:
-    """The list or dict that the text spells in JSON or Python, or else None."""
+    """The list or dict in a text that is JSON or Python, or else None."""
     if not text.startswith(("[", "{")):
         return None
     try:

@@ -20,7 +20,7 @@ _FORMULA = re.compile(r"'*\s*(?!-\d+(\.\d+)?\Z)[=+\-@＝＋－＠]")
 
 
 def read_delimited(lines: Iterator[str], name: str, told: Sequence[str], usual: str) -> Table:
-    """`usual` is the separator that the suffix promises."""
+    """Read a CSV or TSV file. `usual` is the normal separator for its suffix."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     head = list(islice(lines, 5 * HEAD))
     if declared := _SEPARATOR_LINE.fullmatch(head[0]):
@@ -44,7 +44,7 @@ def _guarded(cell: object) -> str:
 
 
 def _fit(head: list[str], separator: str, usual: str, told: Sequence[str]) -> tuple[int, int]:
-    """How well a separator splits the first lines: known names, then rows as wide as the header."""
+    """Score a separator by the known column names, then by the rows as wide as the header."""
     rows: list[list[str]] = []
     with suppress(csv.Error):
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)

@@ -91,7 +91,7 @@ def _short(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
 
 
 def _sections(source: str, paragraphs: Iterable[Paragraph]) -> list[Section]:
-    """A section ends at a heading or at its longest. One too short to ask about joins another."""
+    """Group paragraphs into sections, by heading and size. A very short one joins another."""
     sections: list[Section] = []
     texts: list[str] = []
     heading = latest_heading = ""

@@ -20,7 +20,7 @@ __all__ = ["Columns", "Reading", "Row", "is_file_source", "read_examples", "read
 _NO_COLUMNS = Columns()
 _PYTHON = re.compile(r".+\.py(:[^/\\@]*)?", re.IGNORECASE)
 _HEAD = 200
-"""The columns' roles are settled from this many records."""
+"""The number of records from which the columns' roles are chosen."""
 # The readers of the other formats can't be held to our limits, or unpack without bound.
 _UPLOADS = tuple(suffix for suffix in SUFFIXES if suffix not in (".xls", ".ods"))
 
@@ -96,7 +96,7 @@ def read_records(table: Table, columns: Columns = _NO_COLUMNS, *, with_outputs: 
 
 
 def _bounded(records: Iterator[tuple[int, Fields]], name: str) -> Iterator[tuple[int, Fields]]:
-    """A group's fields and merged cells repeat in each row, so a small file can spell out a lot."""
+    """Limit the rows' total size. Groups and merged cells repeat, so a small file can grow."""
     size = 0
     for number, record in records:
         size += len(dumps(record))

@@ -1,4 +1,4 @@
-"""Rows from records whose columns stand side by side: `question,answer,source`."""
+"""Reads flat records, such as `question,answer,source`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -33,7 +33,7 @@ _CALLED = {
 
 
 class FlatReader:
-    """`head` is the first records, from which the roles are settled."""
+    """Reads flat records. `head` is the first few, from which the roles are chosen."""
 
     def __init__(self, table: Table, head: list[Fields], told: Columns, with_outputs: bool) -> None:
         self._table, self._told, self._with_outputs = table, told, with_outputs
@@ -118,7 +118,7 @@ class FlatReader:
             self._table.notes.append(f"Rows with no input were left out, from {unit} {number}.")
 
     def _meet(self, record: Fields, number: int) -> None:
-        """Takes in columns that the first records lacked, unless they change the others' roles."""
+        """Add columns that the first records lacked, unless they change the others' roles."""
         new = [name for name in record if name not in self._roles]
         where = self._table.at(number)
         if len(self._roles) + len(new) > MAX_COLUMNS:

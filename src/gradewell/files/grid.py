@@ -26,7 +26,7 @@ _FIGURE = re.compile(r"[^\w]{0,3}(\d[\d,.\s]*\w{0,10}\W{0,2})?")
 
 
 def table_in(rows: Iterable[NumberedCells], name: str, unit: str, told: Sequence[str]) -> Table:
-    """`told` are the columns that the user named, which help to find the header."""
+    """Read a sheet as a table. The columns that the user named help to find the header."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(filled, HEAD))
     table = Table(name, iter(()), unit, textual=True)
@@ -61,7 +61,7 @@ def find_header(rows: Sequence[list[str]], told: Sequence[str]) -> int:
 
 
 def _filled(cells: list[str]) -> int:
-    """A single letter is too little to take a row for the header in place of the one above."""
+    """One-letter names do not count here: they are weak evidence that a row is the header."""
     return sum(len(cell.strip()) > 1 for cell in cells)
 
 

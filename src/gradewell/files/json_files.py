@@ -71,7 +71,7 @@ def _cause(error: json.JSONDecodeError) -> str:
 
 
 def _joined(lines: Iterator[tuple[int, str]], name: str) -> str:
-    """The text again, with each line at its own number."""
+    """The lines as one text, with their line numbers kept."""
     parts, size, previous = [], 0, 0
     for number, line in lines:
         size += len(line)

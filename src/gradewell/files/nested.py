@@ -1,4 +1,4 @@
-"""Rows from records that say their own roles: `inputs`, `outputs`, `metadata`, and results."""
+"""Reads nested records, which have `inputs`, `outputs`, `metadata` and perhaps results."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

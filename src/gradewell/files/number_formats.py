@@ -125,7 +125,7 @@ def _column(letters: str) -> int:
 
 
 def _shared_text_sizes(archive: zipfile.ZipFile) -> list[int]:
-    """A text is stored once however many cells show it, but is loaded once for each."""
+    """The size of each shared string. It is stored once, but loaded for each cell."""
     sizes = []
     for part in archive.namelist():
         if part.lower() == "xl/sharedstrings.xml":

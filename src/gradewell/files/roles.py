@@ -144,7 +144,7 @@ class _Assignment:
         )
 
     def _leads(self, name: str) -> bool:
-        """Whether a column stands where a question would: before the answers, or alone by one."""
+        """Whether a column is placed like a question: before the answers, or one of only two."""
         before = self._names[: self._names.index(name)]
         return len(self._names) <= 2 or not any(other in self.roles for other in before)
 

@@ -10,7 +10,7 @@ from gradewell.records.values import Fields
 
 @dataclass(frozen=True, slots=True)
 class Columns:
-    """What the user says of a file's columns. The rest is read from their names."""
+    """The roles that the user gave to a file's columns. The rest are guessed from names."""
 
     input: tuple[str, ...] = ()
     reference: tuple[str, ...] = ()
@@ -41,9 +41,9 @@ class Table:
     """Each with its number in the file."""
     unit: str = "line"
     textual: bool = False
-    """Whether a list or an object can only be spelt out as text, as in a spreadsheet's cell."""
+    """Whether a list or an object can only be written as text, as in a spreadsheet's cell."""
     exact: bool = False
-    """Whether a program made the values, so that even their spaces are meant."""
+    """Whether a program made the values, so that their spaces must be kept."""
     notes: list[str] = field(default_factory=list)
     banners: frozenset[int] = frozenset()
     """The rows of a sheet in which cells are merged side by side, as in a group's heading."""
@@ -54,7 +54,7 @@ class Table:
 
 @dataclass(slots=True)
 class Row:
-    """An example and, in a file of results, what came of it."""
+    """An example and, in a file of results, its output and scores."""
 
     example: Example
     outputs: Fields | None = None

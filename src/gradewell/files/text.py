@@ -52,7 +52,7 @@ def read_lines(
 
 
 def _telling_words(lines: Iterator[bytes]) -> bytes:
-    """ASCII is the same in every encoding, and would drown one Korean cell in an English file."""
+    """Sample only non-ASCII lines, or one Korean cell in an English file would not count."""
     words = (word[0] for line in lines if not line.isascii() for word in _WORD.finditer(line))
     return b" ".join(dict.fromkeys(islice((word for word in words if not word.isascii()), 5000)))
 

@@ -100,7 +100,7 @@ class _Sheet:
         self._merged = self._sheet.merged_cell_ranges if has_merges else []
 
     def rows(self) -> Iterator[NumberedCells]:
-        """Every cell as it is shown. One merged over several rows stands in each of them."""
+        """Every cell as it is shown. A cell merged over several rows is repeated in each."""
         if self._sheet.start is None:
             return
         left = self._sheet.start[1]

@@ -52,7 +52,7 @@ class Alignment:
 
     @cached_property
     def conclusion(self) -> Sentence:
-        """The sentence or row that answers the question. It is chosen blind to the reference."""
+        """The sentence or row that answers the question. The reference is not used for this."""
         sentences, is_worked = self.answer.sentences, "=" in self.answer.text
 
         def score(sentence: Sentence) -> float:
@@ -82,7 +82,7 @@ class Alignment:
 
     @cached_property
     def objection(self) -> Sentence | None:
-        """Another sentence on the same matter, which may take the closest one back."""
+        """Another sentence on the same subject, which may retract the closest one."""
 
         def score(one: Sentence) -> float:
             turns = cues.CORRECTION.search(one.text) or cues.CONTRAST.search(one.text)

@@ -29,7 +29,7 @@ class Mention(NamedTuple):
 
 
 class Subject:
-    """The words that say what is asked. One that is all over the text counts for less."""
+    """The question's key words. One that is frequent in the text counts for less."""
 
     def __init__(self, terms: Sequence[Term], document: Prose) -> None:
         present = [term for term in terms if not document.known.isdisjoint(term.keys)]

@@ -103,7 +103,7 @@ class Case(Alignment):
         return ("phrase" if size <= _PHRASE else "statement") + "_with_figure" * bool(figures)
 
     def _may_not_be_meant(self, found: Signals) -> bool:
-        """The answer takes its match back, or has the right figure for another subject."""
+        """Whether the answer retracts its match, or gives the right figure for another subject."""
         closest = self.closest[0]
         strays = (
             self.kind == "figure"
@@ -113,7 +113,7 @@ class Case(Alignment):
         return strays or found["stance"] < 0 or max(found[name] for name in _WARNINGS) > 0.5
 
     def _may_be_other_words(self, found: Signals) -> bool:
-        """Another language or another name hides a right answer, unless the model sees a denial."""
+        """Whether a fail may be a right answer in another language, or by another name."""
         if script(self.answer.text) != script(self.reference.text):
             return not self.figures
         if self.kind == "passage":
@@ -168,7 +168,7 @@ class Case(Alignment):
         }
 
     def _cues(self) -> dict[str, float]:
-        """Each counts only as far as the reference does not do the same."""
+        """Signals of wording. Each counts only if the reference does not have it too."""
         opening = " ".join(one.text for one in self.answer.sentences[:2])
         point, closest = self.point.text, self.closest[0]
         denies, denied = (bool(cues.NEGATION.search(one)) for one in (point, self._giving.text))
@@ -189,7 +189,7 @@ class Case(Alignment):
         return max(clauses, key=lambda one: self.share(self.point, one))
 
     def _substitutes(self) -> float:
-        """The share of the point's words in whose place, by their neighbours, another stands."""
+        """The share of the point's words that the answer replaces, judged by their neighbours."""
         own, said = (
             ["^", *_TOKEN.findall(one.text.lower()), "$"] for one in (self.point, self.closest[0])
         )

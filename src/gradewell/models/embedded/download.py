@@ -16,7 +16,7 @@ _MEGABYTES = 574
 
 
 def model_identity(folder: Path | None) -> str:
-    """What tells this model from another, without a download or a read of the whole weights."""
+    """The model's id, found without a download and without reading all the weights."""
     if folder is None:
         return f"{REPOSITORY}@{REVISION}"
     digest = hashlib.sha256()

@@ -82,7 +82,7 @@ def figure_signals(
         signals["replaced"] += share * sum(rivals)
         signals["omitted"] += share * (not right)
         if right and rivals[0]:
-            # Wherever it stands and however it is marked: whose words are nearer the question's?
+            # Whatever its position or marking, compare whose words are nearer the question's.
             rival, own = (
                 max(one.features["clause"] for one, agrees in pairs if bool(agrees) == side)
                 for side in (False, True)
@@ -94,7 +94,7 @@ def figure_signals(
 
 
 def mismatch(figures: list[Figure], weights: Mapping[str, float]) -> str | None:
-    """The first figure in whose place the answer most likely gives another, in words."""
+    """Describe the first figure of the reference that the answer probably replaces."""
     for figure in figures:
         chances = shares(figure.candidates, weights)
         if sum(chances) > 0.4 and not figure.agreements[best := chances.index(max(chances))]:

@@ -99,7 +99,7 @@ class Grounding:
         ]
 
     def _differs(self, claim: Sentence) -> float:
-        """How like the claim is a clause of the passages that has another figure or polarity."""
+        """The claim's similarity to a clause of the passages with another figure or polarity."""
         near = sorted(self.source.sentences, key=lambda one: -weight_in(claim.terms, one.known))[:3]
         clauses = [clause for one in near for clause in one.clauses]
         found = [0.0]
@@ -116,7 +116,7 @@ class Grounding:
         return max(found)
 
     def _premise(self, claim: Sentence) -> str:
-        """The sentences that hold the claim's words. Each next one adds the most that is left."""
+        """The sentences that cover the claim's words, chosen greedily."""
         ranked = sorted(self.source.sentences, key=lambda one: -weight_in(claim.labels, one.known))
         left, near, chosen = claim.labels, ranked[:30], list[Sentence]()
         while near and len(chosen) < 3:
