@@ -14,8 +14,7 @@ from support.server import http_client, serving
 
 import gradewell as gw
 from gradewell.records.errors import StoreError
-from gradewell.server.body_limits import zstd
-from gradewell.server.limits import RequestLimits
+from gradewell.server.body_limits import RequestLimits, zstd
 from gradewell.store.database import open_store
 from gradewell.workspace.projects import feedback
 
@@ -59,7 +58,7 @@ def test_sizes():
 
 @pytest.mark.parametrize("length, status", [(10**12, b"413"), (100, b"408")])
 def test_a_body_that_does_not_come_is_not_waited_for(length, status):
-    with limited(silence=0.05) as http:
+    with limited(read_timeout=0.05) as http:
         with socket.create_connection(("127.0.0.1", http.base_url.port), timeout=60) as raw:
             raw.sendall(b"POST /runs HTTP/1.1\r\nhost: localhost\r\n")
             raw.sendall(b"content-length: %d\r\n\r\n{" % length)
@@ -67,7 +66,7 @@ def test_a_body_that_does_not_come_is_not_waited_for(length, status):
         assert http.post("/runs", content=run()).status_code == 200
 
 
-@pytest.mark.parametrize("limits", [{"waiting": 0}, {"patience": 0.05}, {"held": 25_000}])
+@pytest.mark.parametrize("limits", [{"waiting": 0}, {"queue_timeout": 0.05}, {"held": 25_000}])
 def test_overload_gets_429_and_what_was_taken_is_kept(limits, monkeypatch):
     ingest, go_on, inside = feedback.ingest, threading.Event(), threading.Semaphore(0)
 

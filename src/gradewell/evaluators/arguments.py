@@ -101,9 +101,9 @@ class TrialView:
         return Example(*parts, stored.splits, stored.id, stored.revision)
 
     def run(self) -> object:
-        from gradewell.wire.langsmith_run import Run
+        from gradewell.evaluators.span_view import SpanView
 
-        return Run.of_trial(self.trial)
+        return SpanView.of_trial(self.trial)
 
     def transcript(self) -> Transcript:
         if self._transcript is None:

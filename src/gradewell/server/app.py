@@ -5,11 +5,9 @@ from fastapi.responses import JSONResponse
 
 from gradewell.records.errors import GradewellError
 from gradewell.server.auth import HEALTH, AuthMiddleware
-from gradewell.server.body_limits import BodyLimitMiddleware
-from gradewell.server.context import TheStore
+from gradewell.server.body_limits import BodyLimitMiddleware, RequestLimits
 from gradewell.server.errors import reply_to
 from gradewell.server.langsmith import add_langsmith_api
-from gradewell.server.limits import RequestLimits
 from gradewell.server.otlp import add_otlp
 from gradewell.server.web import add_pages
 from gradewell.store.database import Store
@@ -19,25 +17,21 @@ from gradewell.store.keys import has_keys
 def create_app(
     store: Store, *, public: bool = False, limits: RequestLimits | None = None
 ) -> FastAPI:
-    """`public` says that other machines can connect."""
+    """The application. Set `public` if other machines can connect."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.store = store
-    app.add_exception_handler(GradewellError, _refuse)
+    app.add_exception_handler(GradewellError, lambda _, error: reply_to(error))
     app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())
-    app.add_middleware(AuthMiddleware, store=store, public=public)  # the last added comes first
-    app.add_api_route(HEALTH, _health, methods=["GET", "HEAD"])
+    app.add_middleware(AuthMiddleware, store=store, public=public)  # added last, so runs first
+    app.add_route(HEALTH, _health)
     add_otlp(app)
     add_langsmith_api(app)
     add_pages(app)
     return app
 
 
-async def _refuse(request: Request, error: Exception) -> JSONResponse:
-    return reply_to(error)
-
-
-def _health(store: TheStore) -> JSONResponse:
-    """503 while the store can't be read."""
-    with store.read() as connection:
+def _health(request: Request) -> JSONResponse:
+    """The health check, which answers 503 while the store can't be read."""
+    with request.app.state.store.read() as connection:
         has_keys(connection)
     return JSONResponse({"status": "ok"})

@@ -18,8 +18,8 @@ from gradewell.store.keys import has_keys, key_of_session, key_with
 
 HEALTH = "/health"
 
-# The SDK reads /info, a constant, before all else. It fetches an attachment with no header, by an
-# address that is its own proof.
+# These need no key. The SDK reads /info, a constant, first. It fetches an attachment without
+# headers, at an address that can't be guessed.
 _OPEN_TO_READ = re.compile(r"/static/.+|(/api|/api/v1)?/(info|attachments/[\w-]+)")
 _SIGNING = ("/sign-in", "/sign-out")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]+))(?::\d+)?")
@@ -28,7 +28,7 @@ _MAKE_A_KEY = "Make one on the server with `gradewell keys create NAME`."
 
 
 def is_loopback(host: str) -> bool:
-    """By its text alone: a name that merely resolves to this machine may be anyone's."""
+    """Whether a host is this machine. DNS is not used: anyone can point a name at loopback."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -36,7 +36,7 @@ def is_loopback(host: str) -> bool:
 
 
 class AuthMiddleware:
-    """`public` says that other machines can connect: a key is then needed even if none exists."""
+    """Checks keys. A `public` server, which other machines can reach, always needs one."""
 
     def __init__(self, app: ASGIApp, store: Store, public: bool) -> None:
         self._app, self._store, self._public = app, store, public
@@ -45,12 +45,12 @@ class AuthMiddleware:
         answer = self._app
         if scope["type"] == "http" and scope["path"] != HEALTH:
             try:
-                answer = await self._turn_away(Request(scope)) or answer
+                answer = await self._refusal(Request(scope)) or answer
             except GradewellError as error:
                 answer = reply_to(error)
         await answer(scope, receive, send)
 
-    async def _turn_away(self, request: Request) -> Response | None:
+    async def _refusal(self, request: Request) -> Response | None:
         method, path = request.method, request.scope["path"]
         is_plain_read = method in ("GET", "HEAD")
         _require_same_origin(request, is_plain_read)
@@ -69,7 +69,7 @@ class AuthMiddleware:
         return None
 
     def _identify(self, request: Request) -> Caller:
-        """From the store each time, so that a new or revoked key counts at once everywhere."""
+        """The caller. Keys are not cached, so a new or revoked key applies at once."""
         secret, token = _secret_in(request), request.cookies.get(COOKIE)
         with self._store.read() as connection:
             if not self._public and not has_keys(connection):
@@ -87,7 +87,7 @@ def _secret_in(request: Request) -> str:
 
 
 def _require_same_origin(request: Request, is_plain_read: bool) -> None:
-    """Browsers set both headers themselves, and no page can change them."""
+    """Refuse cross-site requests. Browsers set both headers, and a page can't change them."""
     origin, site = request.headers.get("origin"), request.headers.get("sec-fetch-site")
     if site == "same-origin":  # also true behind a proxy that rewrites Host
         return
@@ -98,14 +98,14 @@ def _require_same_origin(request: Request, is_plain_read: bool) -> None:
 
 
 def _require_this_machine(request: Request) -> None:
-    """A site can point its own name at loopback, and a proxy can bring anyone here."""
+    """Refuse other host names (DNS rebinding), and requests that came through a proxy."""
     host = _HOST.fullmatch(request.headers.get("host", "").lower())
     is_local = host is not None and is_loopback(host[1] or host[2])
     if not is_local or any(name in request.headers for name in _PROXY_HEADERS):
         raise RequestError(
             403,
-            "This server has no key, so it answers only to `localhost` and through no proxy. "
-            f"Any other way in needs a key. {_MAKE_A_KEY}",
+            "This server has no key, so it answers only to `localhost`, without a proxy. "
+            f"Any other access needs a key. {_MAKE_A_KEY}",
         )
 
 

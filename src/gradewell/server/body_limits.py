@@ -6,34 +6,45 @@ import io
 import sys
 import zlib
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gradewell.records.errors import GradewellError, RateLimitedError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
-from gradewell.server.limits import MIB, RequestLimits
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-# Read as streams: the SDK's zstd frames do not state their size, and a body may hold several.
-_UNPACKERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
-    "gzip": lambda packed: gzip.GzipFile(fileobj=packed),
-    "zstd": zstd.ZstdFile,
-    "deflate": lambda packed: _Inflating(packed.getvalue()),
-}
+MIB = 2**20
 _WRITES_AT_ONCE = 2
 """One is parsed while another commits. More would only wait for the store's lock."""
 _QUERIES_AT_ONCE = 4
 _FRAMING = (b"content-encoding", b"content-length", b"transfer-encoding")
 _BUSY = "The server is busy, and stored none of this request. Send it again shortly."
+
+
+@dataclass(frozen=True, slots=True)
+class RequestLimits:
+    """The limits of one server process, in bytes and seconds."""
+
+    body: int = 64 * MIB
+    """The size as sent. The LangSmith SDK's batches reach 20 MiB."""
+    unpacked: int = 128 * MIB
+    held: int = 512 * MIB
+    """The total size of the bodies in memory."""
+    waiting: int = 256
+    """The number of requests in the queue."""
+    read_timeout: float = 60.0
+    """The longest pause in the middle of a body."""
+    queue_timeout: float = 8.0
+    """The longest wait in the queue. The SDK gives up on a batch after 10 seconds."""
 
 
 class BodyLimitMiddleware:
@@ -44,56 +55,49 @@ class BodyLimitMiddleware:
         self._waiting = self._held = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or _is_bare_read(scope):
+        if scope["type"] != "http" or _is_read_without_body(scope):
             return await self._app(scope, receive, send)
-        turns = self._queries if only_reads(scope["method"], scope["path"]) else self._writes
-        headers = Headers(scope=scope)
+        request, received = Request(scope, receive), io.BytesIO()
+        encoding = request.headers.get("content-encoding", "").strip().lower()
+        slots = self._queries if only_reads(scope["method"], scope["path"]) else self._writes
         try:
-            with ExitStack() as holding:
-                body = await self._read(headers, receive, holding)
-                async with self._turn(turns):
-                    encoding = headers.get("content-encoding", "").strip().lower()
-                    if encoding not in ("", "identity"):
-                        body = await run_in_threadpool(self._unpack, body, encoding)
-                    await self._app(_plain(scope, body), _replaying(body, receive), send)
+            await self._read(request, received)
+            async with self._slot(slots):
+                body = received.getvalue()
+                if encoding not in ("", "identity"):
+                    body = await run_in_threadpool(_unpack, body, encoding, self._limits.unpacked)
+                await self._app(*_with_body(scope, receive, body), send)
         except GradewellError as error:
             await reply_to(error)(scope, receive, send)
         except ClientDisconnect:
             pass
+        finally:
+            self._held -= received.tell()
 
-    async def _read(self, headers: Headers, receive: Receive, holding: ExitStack) -> bytes:
-        limits, body, is_more = self._limits, io.BytesIO(), True
-        holding.callback(lambda: self._release(body.tell()))
-        declared = int(headers.get("content-length", 0))
-        while is_more and max(declared, body.tell()) <= limits.body:
-            try:
-                async with asyncio.timeout(limits.silence):
-                    message = await receive()
-            except TimeoutError:
-                raise RequestError(
-                    408, f"The body paused for {limits.silence:g} seconds."
-                ) from None
-            if message["type"] == "http.disconnect":
-                raise ClientDisconnect
-            self._held += body.write(message.get("body", b""))
-            if self._held > limits.held:
-                raise RateLimitedError(_BUSY)
-            is_more = message.get("more_body", False)
-        if max(declared, body.tell()) > limits.body:
-            raise _too_large("The body is", limits.body)
-        return body.getvalue()
-
-    def _release(self, size: int) -> None:
-        self._held -= size
+    async def _read(self, request: Request, received: io.BytesIO) -> None:
+        limits, chunks = self._limits, request.stream()
+        _check_size("The body", int(request.headers.get("content-length", 0)), limits.body)
+        try:
+            while True:
+                async with asyncio.timeout(limits.read_timeout):
+                    self._held += received.write(await anext(chunks))
+                if self._held > limits.held:
+                    raise RateLimitedError(_BUSY)
+                _check_size("The body", received.tell(), limits.body)
+        except StopAsyncIteration:
+            pass
+        except TimeoutError:
+            problem = f"The body paused for {limits.read_timeout:g} seconds."
+            raise RequestError(408, problem) from None
 
     @asynccontextmanager
-    async def _turn(self, turns: asyncio.Semaphore) -> AsyncIterator[None]:
-        if turns.locked() and self._waiting >= self._limits.waiting:
+    async def _slot(self, slots: asyncio.Semaphore) -> AsyncIterator[None]:
+        if slots.locked() and self._waiting >= self._limits.waiting:
             raise RateLimitedError(_BUSY)
         self._waiting += 1
         try:
-            async with asyncio.timeout(self._limits.patience):
-                await turns.acquire()
+            async with asyncio.timeout(self._limits.queue_timeout):
+                await slots.acquire()
         except TimeoutError:
             raise RateLimitedError(_BUSY) from None
         finally:
@@ -101,60 +105,63 @@ class BodyLimitMiddleware:
         try:
             yield
         finally:
-            turns.release()
-
-    def _unpack(self, body: bytes, encoding: str) -> bytes:
-        if encoding not in _UNPACKERS:
-            raise RequestError(
-                415, f"Content-Encoding must be gzip, zstd or deflate, not {encoding!r:.40}."
-            )
-        unpacked = io.BytesIO()
-        try:
-            with _UNPACKERS[encoding](io.BytesIO(body)) as stream:
-                while unpacked.write(stream.read(MIB)):
-                    if unpacked.tell() > self._limits.unpacked:
-                        raise _too_large("Unpacked, the body is", self._limits.unpacked)
-        except (OSError, EOFError, zlib.error, zstd.ZstdError):
-            raise RequestError(400, f"The body is damaged, cut short, or not {encoding}.") from None
-        return unpacked.getvalue()
+            slots.release()
 
 
-class _Inflating(io.BufferedIOBase):
-    """zlib has no file class of its own."""
-
-    def __init__(self, packed: bytes) -> None:
-        self._rest, self._inflater = packed, zlib.decompressobj()
-
-    def read(self, size: int | None = -1) -> bytes:
-        chunk = self._inflater.decompress(self._rest, max(size or 0, 0))
-        self._rest = self._inflater.unconsumed_tail
-        if not chunk and not self._inflater.eof:
-            raise EOFError
-        return chunk
+def _inflate(body: bytes, most: int) -> bytes:
+    inflater = zlib.decompressobj()
+    unpacked = inflater.decompress(body, most)
+    if len(unpacked) < most and not inflater.eof:
+        raise EOFError
+    return unpacked
 
 
-def _is_bare_read(scope: Scope) -> bool:
-    return scope["method"] in ("GET", "HEAD") and not any(
-        name in _FRAMING for name, _ in scope["headers"]
-    )
+def _read_stream(stream: io.BufferedIOBase, most: int) -> bytes:
+    """Read in chunks, because `read(most)` would allocate all of `most` at once."""
+    unpacked = io.BytesIO()
+    while unpacked.tell() < most and unpacked.write(stream.read(MIB)):
+        pass
+    return unpacked.getvalue()
 
 
-def _too_large(subject: str, limit: int) -> RequestError:
-    return RequestError(
-        413, f"{subject} over the limit of {limit / MIB:g} MiB. Send smaller batches."
-    )
+# The SDK's zstd frames do not state their size, and a body may hold several, so they are streamed.
+_UNPACKERS: dict[str, Callable[[bytes, int], bytes]] = {
+    "gzip": lambda body, most: _read_stream(gzip.GzipFile(fileobj=io.BytesIO(body)), most),
+    "zstd": lambda body, most: _read_stream(zstd.ZstdFile(io.BytesIO(body)), most),
+    "deflate": _inflate,
+}
 
 
-def _plain(scope: Scope, body: bytes) -> Scope:
-    """The request as if this body had been sent as it is."""
-    kept = [header for header in scope["headers"] if header[0] not in _FRAMING]
-    return {**scope, "headers": [*kept, (b"content-length", b"%d" % len(body))]}
+def _unpack(body: bytes, encoding: str, limit: int) -> bytes:
+    if encoding not in _UNPACKERS:
+        problem = f"Content-Encoding must be gzip, zstd or deflate, not {encoding!r:.40}."
+        raise RequestError(415, problem)
+    try:
+        unpacked = _UNPACKERS[encoding](body, limit + 1)
+    except (OSError, EOFError, zlib.error, zstd.ZstdError):
+        raise RequestError(400, f"The body is damaged, cut short, or not {encoding}.") from None
+    _check_size("Unpacked, the body", len(unpacked), limit)
+    return unpacked
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def _check_size(subject: str, size: int, limit: int) -> None:
+    if size > limit:
+        problem = f"{subject} is over the limit of {limit / MIB:g} MiB. Send smaller batches."
+        raise RequestError(413, problem)
+
+
+def _is_read_without_body(scope: Scope) -> bool:
+    has_body = any(name in _FRAMING for name, _ in scope["headers"])
+    return scope["method"] in ("GET", "HEAD") and not has_body
+
+
+def _with_body(scope: Scope, receive: Receive, body: bytes) -> tuple[Scope, Receive]:
+    """The request as if this body had been sent uncompressed, in one piece."""
+    headers = [header for header in scope["headers"] if header[0] not in _FRAMING]
+    headers.append((b"content-length", b"%d" % len(body)))
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:
         return unread.pop() if unread else await receive()
 
-    return replay
+    return {**scope, "headers": headers}, replay

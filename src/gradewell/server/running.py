@@ -19,7 +19,7 @@ from gradewell.workspace.views.catalog import read_ahead
 
 _SHUTDOWN_SECONDS = 10
 _IDLE_SECONDS = 75
-"""Longer than clients and proxies keep a connection, so that none is closed as they reuse it."""
+"""Longer than the keep-alive of clients and proxies, so they never reuse a closed connection."""
 
 _LOGGING = {
     "version": 1,
@@ -34,7 +34,7 @@ _LOGGING = {
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Port 0 takes any that is free."""
+    """A listening socket. Port 0 picks a free port."""
     if not 0 <= port <= 65_535:
         raise BadInput(f"A port is a number from 0 to 65535, not {port}.")
     try:
@@ -45,7 +45,7 @@ def listen(host: str, port: int) -> socket.socket:
         number = getattr(error, "errno", None)
         if number == errno.EADDRINUSE:
             raise BadInput(
-                f"Port {port} is in use. Stop what is on it, or choose another with --port."
+                f"Port {port} is in use. Stop that program, or choose another with --port."
             ) from error
         if number == errno.EACCES:
             raise BadInput(f"You may not listen on port {port}. Try --port 8765.") from error
@@ -62,7 +62,7 @@ def is_public(listener: socket.socket) -> bool:
 
 
 def origin_of(listener: socket.socket) -> str:
-    """How a browser or a client reaches it."""
+    """The URL at which a browser or a client reaches the socket."""
     host, port = listener.getsockname()[:2]
     if host in ("0.0.0.0", "::"):
         host = socket.gethostname()
@@ -72,7 +72,7 @@ def origin_of(listener: socket.socket) -> str:
 
 
 def sdk_endpoint(origin: str) -> str:
-    """The SDK drops the port from its links to `localhost`, unless the address has a user."""
+    """The value for LANGSMITH_ENDPOINT. Without a user name, the SDK's links lose the port."""
     return f"{origin.replace('//localhost:', '//gradewell@localhost:')}/api/v1"
 
 
@@ -97,7 +97,7 @@ def run(listener: socket.socket, workers: int) -> None:
 
 
 def _app(public: bool) -> FastAPI:
-    gc.set_threshold(IN_A_RUN)  # a batch's objects all die with its request
+    gc.set_threshold(IN_A_RUN)  # a request's objects are freed when it ends
     speak_to("pages")
     store = open_store()
     store.sync_every_commit()  # a client drops what the server has acknowledged

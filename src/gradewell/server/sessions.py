@@ -17,7 +17,7 @@ _LOCAL_PATH = re.compile(r"/(?![/\\])[^\x00-\x1f\x7f]*")
 @dataclass(frozen=True, slots=True)
 class Caller:
     name: str | None
-    """That of the key. None while keys are off, and on a route that needs no key."""
+    """The key's name. None while keys are off, and on a route that needs no key."""
     can_write: bool
     keys_on: bool
 
@@ -28,7 +28,7 @@ def caller_of(request: Request) -> Caller:
 
 
 def sign_in(request: Request, secret: str, response: Response) -> bool:
-    """Whether the key is good. If so, the response carries the session's cookie."""
+    """Set the session cookie if the key is valid, and return whether it is."""
     token = open_session(request.app.state.store, secret)
     if token is not None:
         is_https = request.url.scheme == "https"
@@ -46,5 +46,5 @@ def sign_out(request: Request, response: Response) -> None:
 
 
 def local_path(given: str | None) -> str:
-    """Where to go after signing in: never to another site."""
+    """The path to open after signing in. It is never on another site."""
     return given if given and _LOCAL_PATH.fullmatch(given) else "/"

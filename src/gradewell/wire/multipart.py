@@ -1,6 +1,6 @@
-"""The parts of a multipart body, as bytes.
+"""Splits a multipart body into parts of bytes.
 
-The SDK gives its parts no file name and sends thousands, which form parsers corrupt or refuse.
+LangSmith's SDK sends thousands of parts without file names. Form parsers corrupt or refuse those.
 """
 
 import re
@@ -40,8 +40,8 @@ class Part:
 def parts_of(body: bytes, content_type: str) -> Iterator[Part]:
     if not (boundary := _boundary_in(content_type)):
         raise BadInput("The body must be multipart/form-data, with a boundary.")
-    # Python's SDK uses one boundary for life, so data that quotes a request holds it. JSON can't
-    # hold the raw line break before it.
+    # The Python SDK never changes its boundary, so a value may contain it. The delimiter includes
+    # the line break before it, which JSON can't contain.
     delimiter = b"\r\n--" + boundary.encode(errors="replace")
     body, size = b"\r\n" + body, len(delimiter)
     at = body.find(delimiter)

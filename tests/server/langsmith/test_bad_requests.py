@@ -66,7 +66,7 @@ def known(server):
 @settings(max_examples=8)
 @given(changes=st.dictionaries(st.sampled_from(FIELDS), VALUES, min_size=2, max_size=6))
 def test_no_route_fails(server, known, changes):
-    from gradewell.server.langsmith import _TABLES
+    from gradewell.server.langsmith import _ROUTES
 
     fields = known | json.loads(json.dumps(changes).replace("KNOWN", known["id"]))
     query = {
@@ -74,9 +74,7 @@ def test_no_route_fails(server, known, changes):
         for name, v in fields.items()
         if isinstance(v, str | int)
     }
-    routes = {
-        handler: (method, path) for each in _TABLES for method, path, handler, _ in each.table
-    }
+    routes = {each.handler: (min(each.methods), each.path) for each in _ROUTES}
     with requests.Session() as session:
         for method, path in routes.values():
             identity = str(uuid4()) if method == "DELETE" else known["id"]

@@ -1,9 +1,8 @@
 """LangSmith's API, for its unmodified SDKs."""
 
-import re
-
 from fastapi import FastAPI
 
+from gradewell.server.errors import RequestError
 from gradewell.server.langsmith import (
     datasets,
     examples,
@@ -14,24 +13,30 @@ from gradewell.server.langsmith import (
     threads,
     tracing,
 )
-from gradewell.server.langsmith.routing import unsupported_route
+from gradewell.server.langsmith.routing import ApiRequest, ApiRoute
 from gradewell.workspace.projects.catalog import ensure_default_project
 
-_TABLES = [
-    module.route
-    for module in (tracing, feedback, examples, datasets, projects, runs, threads, queues)
-]
-_READING_POST = re.compile("|".join(path for each in _TABLES for path in each.reading_posts()))
+_MODULES = tracing, feedback, examples, datasets, projects, runs, threads, queues
+_ROUTES = [route for module in _MODULES for route in module.route]
+_QUERIES = [route.path_regex for route in _ROUTES if route.only_reads]
 
 
 def add_langsmith_api(app: FastAPI) -> None:
-    """Add it last: it ends in a route that refuses whatever no other has taken."""
+    """Add the routes. The last one refuses every request that is not from a browser."""
     ensure_default_project(app.state.store)
-    app.router.routes += [route for each in _TABLES for route in each.built()]
-    app.router.routes.append(unsupported_route())
+    fallback = ApiRoute("/{path:path}", _refuse, "GET", "POST", "PUT", "PATCH", "DELETE")
+    app.router.routes += [*_ROUTES, fallback]
 
 
 def only_reads(method: str, path: str) -> bool:
-    """Whether a request changes nothing. The API asks some questions by POST."""
-    is_query = method == "POST" and _READING_POST.fullmatch(path) is not None
+    """Whether a request changes nothing. Some queries of the API use POST."""
+    is_query = method == "POST" and any(each.fullmatch(path) for each in _QUERIES)
     return is_query or method in ("GET", "HEAD")
+
+
+def _refuse(call: ApiRequest) -> None:
+    raise RequestError(
+        404,
+        f"gradewell does not support {call.request.method} {call.request.url.path:.200}. "
+        "docs/langsmith.md lists the supported calls.",
+    )

@@ -1,8 +1,6 @@
-"""Runs API routes, which are blocking functions that return JSON, on threads."""
+"""The requests, routes and paging of LangSmith's API."""
 
-import re
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
@@ -90,67 +88,48 @@ def numbered_page(given: FieldReader, read: Callable[[int, int], list[Fields]]) 
 
 
 class ApiRoute(Route):
+    """A route whose handler runs on a thread, and returns a response or a JSON value."""
+
+    def __init__(
+        self, path: str, handler: Handler, *methods: str, only_reads: bool = False
+    ) -> None:
+        super().__init__(path, self._endpoint, methods=list(methods))
+        self.handler, self.only_reads = handler, only_reads
+
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        """Pages share some of the API's paths, and browsers are left to those."""
+        """Some paths are also pages. A browser gets the page."""
         match, found = super().matches(scope)
-        if match is Match.FULL and not self._is_for_browser(scope):
+        if match is Match.FULL and not _is_for_browser(scope):
             return match, found
         return Match.NONE, {}
 
-    def _is_for_browser(self, scope: Scope) -> bool:
-        is_shared = not scope["path"].startswith(("/api/", "/v1/"))
-        return is_shared and "text/html" in Headers(scope=scope).get("accept", "")
+    async def _endpoint(self, request: Request) -> Response:
+        return await run_in_threadpool(self._answer, ApiRequest(request, await request.body()))
+
+    def _answer(self, call: ApiRequest) -> Response:
+        try:
+            result = self.handler(call)
+        except NotFound as error:
+            # The JavaScript SDK looks for these words, and not at the status.
+            raise NotFound(f"Resource not found. {error}") from None
+        if isinstance(result, Response):
+            return result
+        return Response(dumps({} if result is None else result), media_type="application/json")
 
 
-@dataclass
-class Routes:
-    table: list[tuple[str, str, Handler, bool]] = field(default_factory=list)
+class Routes(list[ApiRoute]):
+    """A module's routes. Call it to get a decorator that adds one under each base path."""
 
     def __call__(
         self, method: str, path: str, bases: tuple[str, ...] = PLAIN, *, only_reads: bool = False
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.table += [(method, base + path, handler, only_reads) for base in bases]
+            self.extend(ApiRoute(at + path, handler, method, only_reads=only_reads) for at in bases)
             return handler
 
         return add
 
-    def built(self) -> list[Route]:
-        return [
-            ApiRoute(path, _endpoint(handler), methods=[method])
-            for method, path, handler, _ in self.table
-        ]
 
-    def reading_posts(self) -> list[str]:
-        """Their paths, as patterns."""
-        paths = (path for _, path, _, only_reads in self.table if only_reads)
-        return [re.sub(r"\{\w+\}", "[^/]+", path) for path in paths]
-
-
-def unsupported_route() -> Route:
-    async def refuse(request: Request) -> Response:
-        raise NotFound(
-            f"gradewell does not support {request.method} {request.url.path:.200}. "
-            "docs/langsmith.md lists what it does."
-        )
-
-    return ApiRoute("/{path:path}", refuse, methods=["GET", "POST", "PUT", "PATCH", "DELETE"])
-
-
-def as_json(content: object, status: int = 200) -> Response:
-    return Response(dumps(content), status, media_type="application/json")
-
-
-def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
-    def answer(call: ApiRequest) -> Response:
-        try:
-            result = handler(call)
-        except NotFound as error:
-            # JavaScript's SDK goes by these words, and not by the status.
-            raise NotFound(f"Resource not found. {error}") from None
-        return result if isinstance(result, Response) else as_json({} if result is None else result)
-
-    async def endpoint(request: Request) -> Response:
-        return await run_in_threadpool(answer, ApiRequest(request, await request.body()))
-
-    return endpoint
+def _is_for_browser(scope: Scope) -> bool:
+    is_shared = not scope["path"].startswith(("/api/", "/v1/"))
+    return is_shared and "text/html" in Headers(scope=scope).get("accept", "")

@@ -82,7 +82,7 @@ def _take(tokens: list[re.Match[str]], mark: str) -> bool:
 
 
 def _unquoted(quoted: str) -> str:
-    """Double quotes hold JSON's escapes. Single ones mostly hold JSON, whose escapes must stay."""
+    """A string's value. Escapes stay inside single quotes, which usually hold JSON text."""
     if quoted[0] == '"':
         try:
             return storable(json_in(quoted, "A filter's text"))
@@ -93,4 +93,4 @@ def _unquoted(quoted: str) -> str:
 
 def _unreadable(tokens: list[re.Match[str]]) -> BadInput:
     place = f"`{tokens[-1].string[tokens[-1].start() :].strip():.30}`" if tokens else "its end"
-    return BadInput(f'Can\'t read the filter at {place}. One looks like eq(name, "agent").')
+    return BadInput(f'Can\'t read the filter at {place}. Example: eq(name, "agent").')

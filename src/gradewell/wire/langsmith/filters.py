@@ -33,7 +33,7 @@ _FIELDS = _IDS | _TEXTS | _TIMES | _NUMBERS
 
 
 def parse_filter(text: str) -> Condition:
-    """A filter on runs."""
+    """Parse a filter on runs."""
     return _condition(parse(text))
 
 
@@ -70,7 +70,7 @@ def _condition(call: FilterCall) -> Condition:
 
 
 def _all_of(calls: list[FilterCall]) -> Condition:
-    """Tests of a key and its value speak of one entry. A second key starts another."""
+    """An `and`. Tests of a key and a value apply to one entry. A second key starts a new entry."""
     others, pairs = [], dict[str, list[list[FilterCall]]]()
     for call in calls:
         if (field := _paired_field(call)) is None:
@@ -91,7 +91,7 @@ def _all_of(calls: list[FilterCall]) -> Condition:
 
 
 def _paired_field(call: FilterCall) -> str | None:
-    """The one field of a metadata or feedback entry that the whole call tests, if it is so."""
+    """The metadata or feedback field that a call tests. None if it tests anything else too."""
     if call.name in _COMPARISONS:
         return tested if (tested := call.operands()[0]) in _PAIRED else None
     if call.name not in ("and", "or", "not"):

@@ -1,4 +1,4 @@
-"""A query for runs, in either version of the API, as a filter."""
+"""Converts a query for runs, in either version of the API, to a filter."""
 
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import Compare, Condition, Mentions, Position, Related, SpanFilter
@@ -6,7 +6,7 @@ from gradewell.wire.field_reader import FieldReader, uuid_in
 from gradewell.wire.langsmith.filters import parse_filter
 
 NOT_ABANDONED = Compare("abandoned", "eq", False)
-"""The SDK takes every root in an experiment for a trial, so refused attempts are not shown."""
+"""The SDK counts every root in an experiment as a trial, so refused attempts are not shown."""
 
 _ID_FIELDS = {
     "id": ("id", "ids"),
@@ -27,7 +27,9 @@ def filter_in(query: FieldReader, project_pks: tuple[int, ...]) -> SpanFilter:
     for field, names in _ID_FIELDS.items():
         for ids in map(query.uuids, names):
             if ids is not None and len(ids) > _MOST_IDS:
-                raise BadInput(f"A query may name at most {_MOST_IDS:,} ids. Ask in parts.")
+                raise BadInput(
+                    f"A query may name at most {_MOST_IDS:,} ids. Split it into smaller queries."
+                )
             where += [] if ids is None else [Compare(field, "in", tuple(ids))]
     if kind := query.text("run_type"):
         where.append(Compare("kind", "eq", kind.lower()))

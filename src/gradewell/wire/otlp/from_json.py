@@ -14,7 +14,7 @@ from gradewell.wire.field_reader import FieldReader, json_in
 from gradewell.wire.otlp.spans import ERROR_STATUS, Exported, text_of_bytes
 
 _ENUMS = {"SPAN_KIND_SERVER": 2, "SPAN_KIND_CONSUMER": 5, "STATUS_CODE_ERROR": ERROR_STATUS}
-_MISSHAPEN = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
+_MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _NOT_OTLP = "The body is not OTLP, which lists `resourceSpans`, their `scopeSpans` and `spans`."
 
 
@@ -28,7 +28,7 @@ def spans_in(body: bytes) -> Iterator[Exported | BadInput]:
                     scope = FieldReader(scoped).inner("scope").text("name") or ""
                     for span in _listed(scoped, "spans", "scope", "schemaUrl"):
                         yield _span(span, resource, scope)
-    except _MISSHAPEN:
+    except _MALFORMED:
         raise BadInput(_NOT_OTLP) from None
 
 
@@ -38,7 +38,7 @@ def reply(rejected: int, reason: str) -> bytes:
 
 
 def _listed(message: Fields, name: str, *others: str) -> list[Any]:
-    """An empty list may be left out. Another format must not pass for that, and be dropped."""
+    """A list that may be absent. Unknown keys in its place mean that the body is not OTLP."""
     items = message.get(name) or []
     if not isinstance(items, list) or (name not in message and message.keys() - others):
         raise ValueError
@@ -68,7 +68,7 @@ def _span(span: Any, resource: Fields, scope: str) -> Exported | BadInput:
         )
     except BadInput as error:
         return error
-    except _MISSHAPEN:
+    except _MALFORMED:
         return BadInput("An id, a time or an attribute does not have the form that OTLP gives it.")
 
 

@@ -1,6 +1,6 @@
 """Reads an export request in protobuf.
 
-Each span is decoded by itself, so that one with broken text or too deep a value spoils no other.
+Each span is decoded separately, so one with broken text or too deep a value does not fail the rest.
 """
 
 from collections import defaultdict
@@ -47,7 +47,7 @@ def reply(rejected: int, reason: str) -> bytes:
 
 
 def _messages_in(data: bytes) -> defaultdict[int, list[bytes]]:
-    """By field number, still encoded."""
+    """The nested messages by field number, still encoded."""
     found = defaultdict(list)
     fields: Any = UnknownFieldSet(Empty.FromString(data))  # its stub does not say that it iterates
     for field in fields:
