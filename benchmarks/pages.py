@@ -23,10 +23,10 @@ import httpx2 as httpx
 
 from gradewell.analysis.measures import measure
 from gradewell.api.experiment import Experiment
+from gradewell.records.annotation import Annotation
 from gradewell.records.example import Example
-from gradewell.records.feedback import Feedback
 from gradewell.records.ids import new_id
-from gradewell.records.score import Grader, Label, Score
+from gradewell.records.score import Grader, Score
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate
 from gradewell.records.trial import Status, Trial
@@ -86,7 +86,9 @@ def entries(size, pass_rate):
         trial.spans = spans
         right = Score("correctness", passed, REASON.format(days, number % 30))
         gradings = [(GRADERS[0], [right]), (GRADERS[1], [Score("similarity", rng.random())])]
-        labels = [Label(trial.id, float(rng.random() < 0.8), drawn="file")] * (number % 500 == 0)
+        labels = [Annotation(trial.id, float(rng.random() < 0.8), drawn="file")] * (
+            number % 500 == 0
+        )
         yield RecordedTrial(trial, gradings, labels)
 
 
@@ -107,7 +109,7 @@ def fill(store, size):
             if rng.random() < 0.1:
                 liked = rng.random() < 0.8
                 feedback.append(
-                    Feedback(new_id(), "thumbs", spans[0].id, start, start, score=liked)
+                    Annotation(spans[0].id, liked, "thumbs", id=new_id(), sender="code")
                 )
         ingest(store, pieces, feedback)
 

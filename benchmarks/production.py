@@ -8,7 +8,7 @@ import tempfile
 import time
 
 import gradewell as gw
-from gradewell.records.feedback import Feedback
+from gradewell.records.annotation import Annotation
 from gradewell.records.ids import new_id
 from gradewell.records.period import DAY
 from gradewell.records.span import Usage
@@ -37,10 +37,10 @@ def fill(store, traces, spans_each):
             common |= {"trace_id": root.id, "parent_id": root.id}
             pieces += [root, *(SpanUpdate(new_id(), **common) for _ in range(spans_each - 1))]
             pieces[-1].kind, pieces[-1].model, pieces[-1].usage = "llm", "gpt-4o", Usage(900, 60)
-            for key, source in (("thumb", "api"), ("relevance", "model")):
+            for key, sender in (("thumb", "code"), ("relevance", "evaluator")):
                 if draw.random() < SHARE_RATED:
                     liked = draw.random() < 0.8
-                    feedback.append(Feedback(new_id(), key, root.id, start, start, source, liked))
+                    feedback.append(Annotation(root.id, liked, key, id=new_id(), sender=sender))
         ingest(store, pieces, feedback)
 
 

@@ -4,7 +4,7 @@ from statsmodels.stats.proportion import proportion_confint
 from support.results import ERROR, UNGRADED, results_of
 
 from gradewell.analysis.calibration import calibrate
-from gradewell.records.score import Label
+from gradewell.records.annotation import Annotation
 
 VERDICTS = [1] * 700 + [0] * 300
 # 63 true passes, 7 false passes, 6 false fails and 24 true fails.
@@ -13,7 +13,9 @@ LABELS = {row: row >= 7 for row in range(70)} | {700 + row: row < 6 for row in r
 
 def labelled(labels, drawn="file", verdicts=VERDICTS):
     results = results_of(ok=verdicts)
-    results.labels = [((row, 0), Label("", value, drawn=drawn)) for row, value in labels.items()]
+    results.labels = [
+        ((row, 0), Annotation("", value, drawn=drawn)) for row, value in labels.items()
+    ]
     return results
 
 
@@ -65,7 +67,7 @@ def test_errors_stay_fails_and_the_ungraded_widen_the_interval():
 
 def test_labellers_are_put_to_a_vote_and_kappa_may_be_undefined():
     results = labelled({0: 1, 1: 1}, verdicts=[1, 1])
-    results.labels += [((1, 0), Label("", value, drawn="file")) for value in (0, 1)]
+    results.labels += [((1, 0), Annotation("", value, drawn="file")) for value in (0, 1)]
     report = calibrate(results).scores["ok"]
     assert (report.labelled, report.disputed, report.agreement, report.kappa) == (2, 1, 1, None)
 
@@ -74,7 +76,7 @@ def test_reviewers_who_disagree_do_not_raise_agreement():
     results = labelled(LABELS, "random")
     alone = calibrate(results).scores["ok"]
     # A second reviewer sides with the judge on its 7 false passes, and against it on 3 others.
-    results.labels += [((row, 0), Label("", row < 7, drawn="random")) for row in range(10)]
+    results.labels += [((row, 0), Annotation("", row < 7, drawn="random")) for row in range(10)]
     report = calibrate(results).scores["ok"]
     assert (report.labelled, report.disputed, report.tied) == (100, 10, 10)
     assert report.agreement == pytest.approx(alone.agreement - 0.03)

@@ -11,8 +11,9 @@ from support.results import ERROR, MISSING, NOT_APPLICABLE, PAUSED, SKIPPED, UNG
 
 from gradewell.analysis.summaries.breakdown import break_down
 from gradewell.analysis.summaries.summary import failing_cells, summarize
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput
-from gradewell.records.score import Label, Scale
+from gradewell.records.score import Scale
 
 
 def score_of(values, scale=None):
@@ -118,7 +119,7 @@ def test_metrics_keep_an_unknown_price_unknown_and_labels_out_of_the_mean():
         "tool_errors": [2, 0, 1],
     }.items():
         results.measures[name] = np.array(values, float)[:, None]
-    results.labels = [((0, 0), Label("", 0))]
+    results.labels = [((0, 0), Annotation("", 0))]
     summary = summarize(results)
     assert summary.efficiency.latency.p95 == pytest.approx(np.percentile([1, 2, 9], 95))
     assert (summary.efficiency.cost, summary.efficiency.known_cost) == (None, 0.5)

@@ -12,9 +12,9 @@ from support.examples import echo, examples, run, same
 from support.server import serving
 
 import gradewell as gw
-from gradewell.records.score import Label
+from gradewell.records.annotation import Annotation
 from gradewell.server.body_limits import BodyLimitMiddleware
-from gradewell.store.annotations.labels import write_labels
+from gradewell.store.annotations.writing import write_labels
 from gradewell.store.database import open_store
 from gradewell.store.keys import create_key
 from gradewell.workspace.sync import remote as remote_module
@@ -130,7 +130,7 @@ def test_an_experiment_has_the_same_numbers_there(team, remote):
     ours = run(agent, 6, evaluators, num_repetitions=2, summary_evaluators=whole)
     with ours.store.write() as connection:
         write_labels(
-            connection, ours.record.pk, [Label(ours.trials()[3].id, 1, "same", None, "김")]
+            connection, ours.record.pk, [Annotation(ours.trials()[3].id, 1, "same", None, "김")]
         )
 
     for _ in range(2):

@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 import httpx2 as httpx
 
 import gradewell as gw
-from gradewell.records.feedback import Feedback
+from gradewell.records.annotation import Annotation
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate
@@ -94,7 +94,7 @@ def send_traces(store):
         ]
         spans[0].error = "TimeoutError: no reply" if number == 2 else None
         pieces += [SpanUpdate.of_span(span, "support") for span in spans]
-    thumbs = [Feedback(new_id(), "thumbs", ids[n], now, now, score=n == 0) for n in (0, 1)]
+    thumbs = [Annotation(ids[n], n == 0, "thumbs", id=new_id(), sender="code") for n in (0, 1)]
     ingest(store, pieces, thumbs)
     return f"/projects/{find_project(store, 'support').id}", ids
 

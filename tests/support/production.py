@@ -2,7 +2,7 @@
 
 import time
 
-from gradewell.records.feedback import Feedback
+from gradewell.records.annotation import Annotation
 from gradewell.records.ids import new_id
 from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import open_store
@@ -25,12 +25,14 @@ def under(root, **more):
     )
 
 
-def thumb(root, score=None, key="thumb", **more):
-    return Feedback(new_id(), key, root.id, time.time(), time.time(), score=score, **more)
+def thumb(root, value=None, key="thumb", sender="code", **more):
+    return Annotation(
+        root.id, value, key, id=new_id(), created_at=time.time(), sender=sender, **more
+    )
 
 
 def send(*items):
     """Pieces and feedback."""
     pieces = [each for each in items if isinstance(each, SpanUpdate)]
-    ingest(open_store(), pieces, [each for each in items if isinstance(each, Feedback)])
+    ingest(open_store(), pieces, [each for each in items if isinstance(each, Annotation)])
     return items

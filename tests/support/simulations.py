@@ -13,7 +13,8 @@ from gradewell.analysis.comparisons.pairing import Differences
 from gradewell.analysis.comparisons.stopping import WATCHED_SETTING, StoppingRule
 from gradewell.analysis.outcomes import outcomes_of
 from gradewell.analysis.summaries.summary import estimate_mean
-from gradewell.records.score import Label, Scale
+from gradewell.records.annotation import Annotation
+from gradewell.records.score import Scale
 
 UNIT = Scale("number", (0, 1))
 
@@ -132,7 +133,8 @@ def corrections(verdicts, labels, draws, answers=2000, labelled=100):
         rows = rng.choice(len(labels), answers, replace=answers > len(labels))
         results = results_of(score=verdicts[rows, None])
         results.labels = [
-            ((row, 0), Label("", float(labels[rows[row]]), drawn="file")) for row in range(labelled)
+            ((row, 0), Annotation("", float(labels[rows[row]]), drawn="file"))
+            for row in range(labelled)
         ]
         report = calibrate(results).scores["score"]
         corrected, alone = report.corrected, report.labels_alone

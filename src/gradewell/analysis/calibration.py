@@ -10,7 +10,7 @@ from gradewell.analysis.outcomes import Mask, Outcomes, count, is_pass_fail, out
 from gradewell.analysis.results import Cell, Column, Numbers, Results
 from gradewell.analysis.statistics.distributions import beta_quantile, binomial_cdf
 from gradewell.analysis.statistics.intervals import ALPHA, Estimate, mean_interval
-from gradewell.records.score import DRAWN_AT_RANDOM, Label
+from gradewell.records.annotation import DRAWN_AT_RANDOM, Annotation
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
@@ -144,7 +144,7 @@ def _sides(truth: Numbers, passed: Mask) -> tuple[Mask, Mask]:
     return (truth == 1) | (tied & ~passed), (truth == 0) | (tied & passed)
 
 
-def _majority(labels: list[tuple[Cell, Label]], judged: Mask) -> Numbers:
+def _majority(labels: list[tuple[Cell, Annotation]], judged: Mask) -> Numbers:
     """For each judged trial, 1 or 0 as most labellers said, `_TIE`, or NaN with no label."""
     votes: defaultdict[Cell, int] = defaultdict(int)
     for cell, label in labels:
@@ -158,7 +158,7 @@ def _majority(labels: list[tuple[Cell, Label]], judged: Mask) -> Numbers:
 
 
 def _random_sample(
-    labels: list[tuple[Cell, Label]], judged: Mask, passed: Mask, picked: bool
+    labels: list[tuple[Cell, Annotation]], judged: Mask, passed: Mask, picked: bool
 ) -> tuple[Numbers | None, str]:
     """The labels that are a random sample, and sentences that explain the choice."""
     kept, sentences = [], []

@@ -7,8 +7,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.score import Grader, Label, Score
+from gradewell.records.score import Grader, Score
 from gradewell.records.span import Usage
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields, fingerprint
@@ -99,7 +100,7 @@ class Results:
     error_kinds: dict[str, int] = field(default_factory=dict)
     """How many trials ended in each kind of error."""
     judge_usage: Usage | None = None
-    labels: list[tuple[Cell, Label]] = field(default_factory=list)
+    labels: list[tuple[Cell, Annotation]] = field(default_factory=list)
     summary_scores: list[Score] = field(default_factory=list)
     """From `summary_evaluators`: scores of the experiment as a whole."""
     plan: tuple[Sequence[int], bool] = ((), False)

@@ -1,4 +1,4 @@
-"""Scores, the graders that give them, and people's labels."""
+"""Scores, and the graders that give them."""
 
 import re
 from dataclasses import KW_ONLY, dataclass, field
@@ -107,29 +107,3 @@ class Grader:
     scale: Scale = Scale()
     judge: str | None = None
     options: Fields = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """A person's verdict on a trial. It measures scores and never mixes into their mean."""
-
-    trial_id: str
-    value: float
-    key: str = ""
-    """The score that it speaks of; empty for the trial as a whole."""
-    comment: str | None = None
-    labeller: str = ""
-    drawn: Literal["random", "file", "picked", "was_pass", "was_fail", "seen"] = "picked"
-    """How the trial came to be labelled: our own random draw, a file's column, or by choice.
-
-    The last three were drawn at random but are not blind: a pass or a fail that was changed after
-    the judge's verdict was shown, and a label by someone who had seen that verdict before.
-    """
-
-    @property
-    def first_value(self) -> float:
-        """What was said before the judge's verdict was shown."""
-        return {"was_pass": 1.0, "was_fail": 0.0}.get(self.drawn, self.value)
-
-
-DRAWN_AT_RANDOM = ("random", "was_pass", "was_fail", "seen")

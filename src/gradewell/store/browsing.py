@@ -1,25 +1,16 @@
 """Queries for the pages: experiments, and where their trials are."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.score import Label
 from gradewell.store.bulk import Row, pages, raw_rows
 from gradewell.store.conditions import holds
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import among
-from gradewell.store.schema import (
-    datasets,
-    experiment_tags,
-    experiments,
-    feedback,
-    labels,
-    trials,
-)
+from gradewell.store.schema import datasets, experiment_tags, experiments, trials
 
 _T = trials.c
 
@@ -42,20 +33,6 @@ def experiments_matching(store: Store, words: Sequence[str], dataset_pk: int | N
         return list(
             connection.scalars(query.filter(c.dataset_pk == dataset_pk) if dataset_pk else query)
         )
-
-
-def pairwise_tally(
-    store: Store, experiment_pks: Sequence[int], comparison_id: str
-) -> dict[str, dict[int, tuple[float, int]]]:
-    """By key and experiment, the mean and count of a client's pairwise verdicts."""
-    c, tally = feedback.c, defaultdict[str, dict[int, tuple[float, int]]](dict)
-    query = select(c["key"], c.experiment_pk, func.avg(c.score), func.count(c.score))
-    query = query.where(c.experiment_pk.in_(experiment_pks), c.score.is_not(None))
-    query = query.where(c.comparison_id == comparison_id).group_by(c["key"], c.experiment_pk)
-    with store.read() as connection:
-        for key, pk, mean, count in raw_rows(connection, query) if comparison_id else ():
-            tally[key][pk] = mean, count
-    return dict(tally)
 
 
 def place_of(connection: Connection, span_id: str) -> TrialLocation | None:
@@ -87,13 +64,3 @@ def experiments_that_tried(
     query = query.where(_T.experiment_pk.in_(on_dataset), _T.revision.in_(revisions))
     with store.read() as connection:
         return list(raw_rows(connection, query.order_by(_T.experiment_pk.desc()).limit(limit)))
-
-
-def labels_on(
-    connection: Connection, project_pk: int, span_ids: Sequence[str]
-) -> list[tuple[Label, bool]]:
-    """Oldest first, each with whether it is a copy of a client's feedback."""
-    c = labels.c
-    fields = c.span_id, c.value, c["key"], c.comment, c.labeller, c.drawn, c.feedback_id
-    query = select(*fields).where(c.experiment_pk == project_pk, c.span_id.in_(span_ids))
-    return [(Label(*row[:6]), bool(row[6])) for row in raw_rows(connection, query.order_by(c.pk))]

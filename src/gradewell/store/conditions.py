@@ -18,13 +18,13 @@ from sqlalchemy import (
     func,
     literal,
     literal_column,
-    null,
     or_,
     select,
     true,
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
+from gradewell.records.annotation import Source
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import (
     TRACE_SORTS,
@@ -40,12 +40,10 @@ from gradewell.records.filter import (
 from gradewell.records.trial import Status
 from gradewell.records.values import dumps, storable
 from gradewell.store.schema import (
+    annotations,
     examples,
     experiments,
-    feedback,
     graders,
-    labels,
-    scores,
     spans,
     traces,
     trials,
@@ -180,28 +178,21 @@ class SpanConditions:
         return in_root if root_only else in_root | query.where(*children).exists()
 
     def _has_feedback(self, part: Condition) -> Sql:
-        c = self._table.c
+        c, a, g = self._table.c, annotations.c, graders.c
 
-        def among(key: Sql, score: Sql, value: Sql, grader: Sql, *where: Sql) -> Sql:
-            columns = {"key": key, "score": score, "value": value, "grader": grader}
+        def among(key: Sql, *where: Sql) -> Sql:
+            columns = {"key": key, "score": a.number, "value": a.text, "grader": a.grader_pk}
 
             def leaf(test: Compare | Mentions | Related) -> Sql:
                 assert isinstance(test, Compare)
                 return compared(columns[test.field], test)
 
-            query = select(key).where(*where, combined(part, leaf))
+            query = select(key).where(a.span_id == c.id, *where, combined(part, leaf))
             return query.correlate(self._table).exists()
 
-        f, s, g, label = feedback.c, scores.c, graders.c, labels.c
-        scored = g.experiment_pk == c.experiment_pk, s.grader_pk == g.pk, s.span_id == c.id
-        labelled = label.experiment_pk == c.experiment_pk, label.span_id == c.id
-        unquoted = func.trim(f.value, '"') if self._is_sqlite else func.btrim(f.value, '"')
-        nobody = cast(null(), Double)
-        return or_(
-            among(f.key, f.score, unquoted, nobody, f.span_id == c.id),
-            among(g.key, s.number, s.text, g.pk, *scored, ~s.superseded),
-            among(label.key, label.value, cast(null(), Text), nobody, *labelled),
-        )
+        # A score from gradewell has no key of its own, and is indexed by its grader.
+        scored = g.experiment_pk == c.experiment_pk, a.grader_pk == g.pk, ~a.superseded
+        return among(a["key"], a["key"].is_not(None)) | among(g["key"], *scored)
 
     def _number_in(self, column: Sql, key: str) -> Sql:
         if self._is_sqlite:
@@ -223,7 +214,10 @@ class TraceConditions(SpanConditions):
             case "steps":
                 return c.model_calls + c.tool_calls
             case "labelled":
-                return c.id.in_(select(labels.c.span_id))
+                labels = select(annotations.c.span_id).filter_by(source=int(Source.REVIEWER))
+                # Naming every experiment lets their index find the labels.
+                anywhere = annotations.c.experiment_pk.in_(select(experiments.c.pk).correlate(None))
+                return c.id.in_(labels.where(anywhere))
             case "start" | "tokens":
                 return super().column(field)
         return c[field]

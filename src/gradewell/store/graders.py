@@ -14,7 +14,7 @@ from gradewell.store.bulk import insert_rows
 from gradewell.store.schema import graders
 
 WHOLE = ""
-"""The key of what an evaluator says of a trial as a whole: it failed, or does not apply."""
+"""The key of a result that stands for all of an evaluator's keys: it failed, or does not apply."""
 
 SUMMARY = "summary:"
 """Starts the fingerprint of a grader that scores the experiment and not its trials."""
@@ -24,14 +24,14 @@ SUMMARY = "summary:"
 class StoredGrader:
     grader: Grader
     pk: int
-    """Its rows hold this key's scores."""
+    """The `grader_pk` of this key's scores."""
     whole_pk: int
     sibling_pks: tuple[int, ...]
-    """All of the same evaluator's. A trial with a row under any of them has been seen."""
+    """Those of all the evaluator's keys. It has run on any trial that has a score under one."""
 
 
 def register_grader(connection: Connection, experiment_pk: int, grader: Grader) -> int:
-    """Make it the newest of its key, and return the number that its scores carry."""
+    """Make it the latest grader of its key, and return its `pk`."""
     row = {
         "experiment_pk": experiment_pk,
         "fingerprint": grader.fingerprint,
@@ -76,15 +76,17 @@ def newest_graders(
     used_at: dict[str, float] = {}
     for whole, *keyed in by_fingerprint.values():
         siblings = (whole.pk, *(row.pk for row in keyed))
-        # An evaluator that has given no score yet goes by its own name.
+        # An evaluator that has given no score yet is listed under its own name.
         for row in keyed or [whole]:
             key = row.key or row.evaluator
             if whole.used_at >= used_at.get(key, 0):
-                scale = Scale(**loads(row.scale))
-                if scale.range:
-                    scale = replace(scale, range=(scale.range[0], scale.range[1]))
-                options = loads(row.options)
+                scale, options = scale_from(row.scale), loads(row.options)
                 grader = Grader(key, row.fingerprint, row.evaluator, scale, row.judge, options)
                 newest[key] = StoredGrader(grader, row.pk, whole.pk, siblings)
                 used_at[key] = whole.used_at
     return newest
+
+
+def scale_from(stored: str) -> Scale:
+    scale = Scale(**loads(stored))
+    return replace(scale, range=(scale.range[0], scale.range[1])) if scale.range else scale

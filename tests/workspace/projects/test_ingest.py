@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import production
 
 import gradewell as gw
-from gradewell.records.feedback import Feedback
+from gradewell.records.annotation import Annotation
 from gradewell.records.filter import AllOf, Compare, Mentions, Not, Related, SpanFilter
 from gradewell.records.span import Usage
 from gradewell.records.span_update import SpanUpdate
@@ -98,7 +98,7 @@ def entry(key, operator, value, of="metadata", field="value"):
 )
 def test_filters(any_store, condition, names):
     store = open_store()
-    ingest(store, [], [Feedback(OTHER, "liked", STEP, 1.0, 1.0, score=True)])
+    ingest(store, [], [Annotation(STEP, True, "liked", id=OTHER, sender="code")])
     ingest(store, pieces(ROOT))
     assert [each.span.name for each in found(store, condition)] == names
 

@@ -17,8 +17,8 @@ from gradewell.records.period import DAY, HOUR
 from gradewell.records.span import Usage
 from gradewell.records.span_update import SpanUpdate
 from gradewell.store import schema
+from gradewell.store.annotations.writing import change_annotation, delete_annotation
 from gradewell.workspace.projects import scoring
-from gradewell.workspace.projects.feedback import change_feedback, delete_feedback
 
 pytestmark = pytest.mark.usefixtures("any_store")
 
@@ -40,7 +40,7 @@ def test_the_report_counts_what_happened_in_the_period():
     outside = request(start=NOON - 1), request(start=NOON + 900), request(start=NOON, project="x")
     send(ok, slow, failed, call, request(start=NOON + 302), request(start=NOON + 601, latency=None))
     send(*outside, thumb(ok, 1), thumb(failed, 1), thumb(slow, 0), thumb(outside[0], 0))
-    send(thumb(call, key="tone", value="친절"), thumb(ok, 4, key="stars"))
+    send(thumb(call, key="tone", text="친절"), thumb(ok, 4, key="stars"))
 
     report = shop().report(NOON, NOON + 900, steps=4)
 
@@ -95,9 +95,9 @@ def test_feedback_counts_whenever_it_came_and_as_it_now_is():
     root = request()
     early, changed, gone = thumb(root, 1), thumb(root, 1), thumb(root, 1)
     send(early)
-    send(root, changed, gone, thumb(root, 1, key="judged", source="model"))
-    change_feedback(shop().store, changed.id, score=0)
-    delete_feedback(shop().store, gone.id)
+    send(root, changed, gone, thumb(root, 1, key="judged", sender="evaluator"))
+    change_annotation(shop().store, changed.id, lambda vote: replace(vote, value=0))
+    delete_annotation(shop().store, gone.id)
     report = shop().report("1h")
     assert {key: each.mean for key, each in report.feedback.items()} == {"thumb": 0.5}
     assert {key: each.mean for key, each in report.scores.items()} == {"judged": 1}
@@ -202,9 +202,9 @@ def test_pruning_leaves_nothing_of_old_traces_and_all_of_new_ones():
     assert shop().prune("30d") == 1
 
     with shop().store.read() as connection:
-        left = (schema.spans, schema.traces, schema.feedback, schema.scores)
+        left = (schema.spans, schema.traces, schema.annotations)
         counts = [connection.scalar(select(func.count()).select_from(each)) for each in left]
-    assert counts == [3, 2, 1, 1]
+    assert counts == [3, 2, 2]
     assert (shop().report().total.requests, shop().size()[0]) == (1, 1)
 
 

@@ -101,7 +101,7 @@ def efficiency_of(results: Results, among: Mask) -> Efficiency:
 def quality_of(results: Results) -> Quality:
     by_key = defaultdict(list)
     for _, label in results.labels:
-        by_key[label.key].append(label.value)
+        by_key[label.key].append(label.value or 0.0)
     feedback = {key: LabelSummary(sum(each) / len(each), len(each)) for key, each in by_key.items()}
     return Quality(_share_of_ran(results, Status.DONE), feedback)
 

@@ -21,7 +21,7 @@ from gradewell.store.datasets.examples import stored_examples, uuids_of
 from gradewell.store.traces import search
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
-from gradewell.wire.langsmith.projects import feedback_stats
+from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.runs import ClientRun
 from gradewell.wire.times import iso
 

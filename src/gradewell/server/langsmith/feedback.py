@@ -1,6 +1,7 @@
-"""Feedback, and the settings of its keys."""
+"""Routes for feedback, and for the configs of its keys."""
 
 import time
+from functools import partial
 
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.ids import new_id
@@ -8,13 +9,14 @@ from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_projects import require_projects
 from gradewell.server.langsmith.routing import ApiRequest, Routes
 from gradewell.server.langsmith.tracing import take
-from gradewell.store.annotations.listing import AnnotationFilter
+from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
+from gradewell.store.annotations.scales import declare_scale
+from gradewell.store.annotations.writing import change_annotation, delete_annotation
 from gradewell.store.langsmith_settings import delete_setting, read_settings, save_setting
 from gradewell.wire.field_reader import TENANT, FieldReader, dashed
-from gradewell.wire.langsmith.incoming import Delivery, verdict_in
-from gradewell.wire.langsmith.projects import feedback_out
+from gradewell.wire.langsmith.feedback import SENDERS, changed_by, feedback_out, scale_in
+from gradewell.wire.langsmith.incoming import Delivery
 from gradewell.wire.times import iso
-from gradewell.workspace.projects.feedback import change_feedback, delete_feedback, find_feedback
 
 route = Routes()
 
@@ -25,7 +27,7 @@ _CONFIG_TYPES = ("continuous", "categorical", "freeform")
 def create(call: ApiRequest) -> object:
     delivery = Delivery()
     delivery.add_feedback(call.json)
-    return take(call, delivery, next((feedback_out(*each) for each in delivery.feedback), None))
+    return take(call, delivery, next(map(feedback_out, delivery.feedback), None))
 
 
 @route("GET", "/feedback")
@@ -35,26 +37,28 @@ def search(call: ApiRequest) -> object:
     query.refuse("min_created_at", "max_created_at", "feedback_thread_id")
     ids = query.uuids("session")
     pks = None if ids is None else [each.pk for each in require_projects(call.store, ids)]
-    wanted = AnnotationFilter(query.uuids("run"), pks, query.texts("key"), _sources(query))
-    return [feedback_out(*each) for each in find_feedback(call.store, wanted, *call.window)]
+    wanted = AnnotationFilter(query.uuids("run"), pks, query.texts("key"), _senders(query))
+    with call.store.read() as connection:
+        return list(map(feedback_out, read_annotations(connection, wanted, *call.window)))
 
 
 @route("GET", "/feedback/{id}")
 def read(call: ApiRequest) -> object:
-    for found in find_feedback(call.store, AnnotationFilter(id=call.id), 0, 1):
-        return feedback_out(*found)
+    with call.store.read() as connection:
+        for found in list(read_annotations(connection, AnnotationFilter(id=call.id))):
+            return feedback_out(found)
     raise NotFound(f"No feedback has the id {dashed(call.id)}.")
 
 
 @route("PATCH", "/feedback/{id}")
 def update(call: ApiRequest) -> object:
-    change_feedback(call.store, call.id, **verdict_in(call.body))
+    change_annotation(call.store, call.id, partial(changed_by, call.body))
     return read(call)
 
 
 @route("DELETE", "/feedback/{id}")
 def delete(call: ApiRequest) -> None:
-    delete_feedback(call.store, call.id)
+    delete_annotation(call.store, call.id)
 
 
 @route("POST", "/feedback-configs")
@@ -85,13 +89,15 @@ def update_config(call: ApiRequest) -> object:
 
 @route("DELETE", "/feedback-configs")
 def delete_config(call: ApiRequest) -> None:
-    delete_setting(call.store, "feedback_config", _config(call, call.query)["feedback_key"])
+    key = _config(call, call.query)["feedback_key"]
+    declare_scale(call.store, key, None)
+    delete_setting(call.store, "feedback_config", key)
 
 
-def _sources(query: FieldReader) -> list[str] | None:
+def _senders(query: FieldReader) -> list[str] | None:
     """Python's SDK may send an enum's name: `FeedbackSourceType.MODEL`."""
     sources = query.texts("source")
-    return sources and [source.rpartition(".")[2].lower() for source in sources]
+    return sources and [SENDERS.get(each.rpartition(".")[2].lower(), "") for each in sources]
 
 
 def _config(call: ApiRequest, given: FieldReader) -> Fields:
@@ -110,5 +116,6 @@ def _save(call: ApiRequest, config: Fields) -> Fields:
     if (is_lower_better := given.flag("is_lower_score_better")) is not None:
         config["is_lower_score_better"] = is_lower_better
     config["modified_at"] = iso(time.time())
+    declare_scale(call.store, config["feedback_key"], scale_in(config))
     save_setting(call.store, "feedback_config", config["feedback_key"], config)
     return config

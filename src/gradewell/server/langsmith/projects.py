@@ -19,24 +19,19 @@ from gradewell.server.langsmith.routing import (
     Routes,
     numbered_page,
 )
-from gradewell.store.annotations.listing import AnnotationFilter
+from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.datasets.catalog import dataset_by_id
 from gradewell.store.datasets.versions import version_at, versions_of
 from gradewell.store.langsmith_settings import save_setting
 from gradewell.wire.field_reader import TENANT, contains, dashed
 from gradewell.wire.langsmith.examples import as_of_in, example_out
+from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.filters import parse_filter
-from gradewell.wire.langsmith.projects import (
-    changes_in,
-    feedback_stats,
-    project_in,
-    project_out,
-)
+from gradewell.wire.langsmith.projects import changes_in, project_in, project_out
 from gradewell.wire.langsmith.queries import NOT_ABANDONED
 from gradewell.wire.langsmith.runs import ClientRun, run_out, run_out_v2
 from gradewell.wire.times import iso
 from gradewell.workspace.projects import catalog
-from gradewell.workspace.projects.feedback import find_feedback
 
 route = Routes()
 log = logging.getLogger("gradewell.server")
@@ -166,6 +161,7 @@ def _stats(call: ApiRequest, project: ProjectRecord) -> Fields:
     if not call.query.flag("include_stats"):
         return {}
     roots = SpanFilter((project.pk,), roots=True, where=(NOT_ABANDONED,))
-    of_whole = find_feedback(call.store, AnnotationFilter(project_pks=[project.pk], of_whole=True))
-    whole_stats = feedback_stats(each for each, _ in of_whole)
+    with call.store.read() as connection:
+        of_whole = AnnotationFilter([project.id], [project.pk])
+        whole_stats = feedback_stats(read_annotations(connection, of_whole))
     return run_stats(call.store, roots) | {"session_feedback_stats": whole_stats}

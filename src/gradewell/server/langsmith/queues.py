@@ -4,8 +4,8 @@ import time
 from dataclasses import replace
 
 from gradewell.records.errors import BadInput, NotFound
-from gradewell.records.feedback import Queue, QueueItem
 from gradewell.records.ids import new_id
+from gradewell.records.queue import Queue, QueueItem
 from gradewell.records.values import Fields, folded
 from gradewell.server.langsmith.client_runs import runs_by_id
 from gradewell.server.langsmith.routing import PLATFORM, ApiRequest, Routes, numbered_page
@@ -125,7 +125,7 @@ def _add(call: ApiRequest, given: list[object]) -> list[Fields]:
         raise BadInput("A queue of gradewell's holds runs, not threads.")
     ids = [uuid_in(each.get("run_id") if isinstance(each, dict) else each) for each in given]
     queues.add_items(call.store, _queue(call), ids)
-    return [_item_out(call, QueueItem(each, time.time(), None)) for each in ids]
+    return [_item_out(call, QueueItem(each, time.time())) for each in ids]
 
 
 def _items(call: ApiRequest, offset: int, limit: int) -> list[QueueItem]:

@@ -5,8 +5,9 @@ from starlette.responses import Response
 from gradewell.server.errors import RequestError, partly_refused
 from gradewell.server.langsmith.routing import ApiRequest, Routes
 from gradewell.store.attachments import read_attachment
+from gradewell.store.traces.projects import projects_by
 from gradewell.wire.langsmith.incoming import Delivery, delivery_of
-from gradewell.workspace.projects.feedback import deliver
+from gradewell.workspace.projects.ingest import ingest
 
 route = Routes()
 
@@ -75,7 +76,16 @@ def attachment(call: ApiRequest) -> Response:
 
 def take(call: ApiRequest, delivery: Delivery, reply: object = None) -> object:
     """Store the valid items before refusing the rest: the SDK never retries a refused request."""
-    deliver(call.store, delivery)
+    if named := {each.project_id for each in delivery.feedback if each.span_id is None}:
+        with call.store.read() as connection:
+            unknown = named - projects_by(connection, "id", named).keys()
+        sent, delivery.feedback = delivery.feedback, []
+        for each in sent:
+            if each.span_id is None and each.project_id in unknown:
+                delivery.refused.append(f"No project or experiment has the id {each.project_id}.")
+            else:
+                delivery.feedback.append(each)
+    ingest(call.store, delivery.updates, delivery.feedback)
     if delivery.refused:
         stored = len(delivery.updates) + len(delivery.feedback)
         raise RequestError(422, partly_refused(stored, delivery.refused))

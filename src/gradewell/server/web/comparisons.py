@@ -5,7 +5,7 @@ from starlette.responses import Response
 from gradewell.records.errors import BadInput
 from gradewell.server.web.request import PageRequest
 from gradewell.server.web.routing import Pages
-from gradewell.store.browsing import pairwise_tally
+from gradewell.store.annotations.listing import pairwise_tally
 from gradewell.workspace.views.side_by_side import MOST_EXPERIMENTS, side_by_side
 
 page = Pages()
@@ -22,14 +22,12 @@ def compare(request: PageRequest) -> Response:
         ids = [each.record.id for each in sorted(overviews, key=lambda each: each.record.pk)]
         return request.done("", request.here(e=ids, ticked=None))
     show, key = request.query.get("show") or "changed", request.query.get("key", "")
+    pks = [each.record.pk for each in overviews]
+    pairwise = request.query.get("pairwise", "").replace("-", "")
     return request.show(
         "compare.html",
         found=side_by_side(overviews, show, key, request.page_number),
         show=show,
         key=key,
-        pairwise=pairwise_tally(
-            request.store,
-            [each.record.pk for each in overviews],
-            request.query.get("pairwise", "").replace("-", ""),
-        ),
+        pairwise=pairwise_tally(request.store, pks, pairwise) if pairwise else {},
     )

@@ -2,13 +2,13 @@
 
 from starlette.responses import Response
 
+from gradewell.records.queue import QueueItem
 from gradewell.server.web.forms import verdict_in
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.traces import about_trace
 from gradewell.server.web.urls import address
 from gradewell.store.annotations import queues
-from gradewell.store.annotations.reviewing import ReviewStatus
 from gradewell.workspace.review import queues as review
 from gradewell.workspace.views.paging import page_of
 from gradewell.workspace.views.traces import TraceView, view_trace
@@ -87,7 +87,7 @@ def _progress(request: PageRequest) -> review.QueueProgress:
 
 def _just_labelled(
     request: PageRequest, progress: review.QueueProgress
-) -> tuple[ReviewStatus, TraceView] | None:
+) -> tuple[QueueItem, TraceView] | None:
     """The item before, and its trace, whose scores may be shown now."""
     for each in progress.items:
         if each.span_id == request.query.get("after") and each.own_label is not None:

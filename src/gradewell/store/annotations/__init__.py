@@ -1,1 +1,1 @@
-"""SQL for feedback, labels and review queues."""
+"""SQL for annotations and review queues."""

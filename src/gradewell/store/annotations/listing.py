@@ -1,4 +1,4 @@
-"""Lists the feedback, scores and labels of spans, all in the form of feedback."""
+"""Lists annotations."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,40 +6,45 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, case, func, literal, select
 
-from gradewell.records.feedback import Feedback
-from gradewell.store.annotations.feedback import COLUMNS, feedback_from
-from gradewell.store.annotations.feedback_scores import IS_COPY
+from gradewell.records.annotation import Annotation, Source
+from gradewell.store.annotations.rows import FULL_ROWS, annotation_from
 from gradewell.store.bulk import Row, raw_rows
-from gradewell.store.graders import SUMMARY, WHOLE
-from gradewell.store.rows import UNSURE, Form
-from gradewell.store.schema import feedback, graders, labels, scores, spans
+from gradewell.store.database import Store
+from gradewell.store.graders import WHOLE
+from gradewell.store.rows import Form
+from gradewell.store.schema import annotations, experiments, graders, spans, trials
 
-_SCORE_ID, _LABEL_ID = "5c0e00000000400080", "1abe00000000400080"
-"""A score's or a label's UUID is one of these and its row's number."""
+_C = annotations.c
+_SCORE_ID = "5c0e00000000400080"
+"""A score from gradewell stores no id. Its id is this prefix and its row's number."""
 
-_Source = tuple[Select[*tuple[Any, ...]], Callable[[Row], Feedback]]
+_Query = Select[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True, slots=True)
 class AnnotationFilter:
-    """None leaves a field open."""
+    """A field that is None matches every annotation."""
 
-    span_ids: "Sequence[str] | Select[*tuple[Any, ...]] | None" = None
+    span_ids: Sequence[str] | _Query | None = None
+    """The id of an experiment or project finds what is about the whole of it."""
     project_pks: Sequence[int] | None = None
     keys: Sequence[str] | None = None
-    sources: Sequence[str] | None = None
+    senders: Sequence[str] | None = None
+    """gradewell's own scores count as from an `evaluator`, and its labels as from a `person`."""
+    sources: Sequence[Source] | None = None
     id: str | None = None
-    of_whole: bool = False
-    """Only what is said of a whole experiment or project."""
 
 
 def read_annotations(
     connection: Connection, wanted: AnnotationFilter, offset: int = 0, limit: int | None = None
-) -> Iterator[Feedback]:
-    for query, convert in (_sent(wanted), _scored(wanted), _labelled(wanted)):
-        rows = raw_rows(connection, query.offset(offset or None).limit(limit))
+) -> Iterator[Annotation]:
+    """Labels and what clients sent, oldest first. Then the current scores from gradewell."""
+    parts: list[tuple[_Query, Callable[[Row], Annotation]]] = [(_full(wanted), annotation_from)]
+    if wanted.sources is None or Source.EVALUATOR in wanted.sources:
+        parts.append((_short(wanted), _score_from))
+    for query, convert in parts:
         count = 0
-        for row in rows:
+        for row in raw_rows(connection, query.offset(offset or None).limit(limit)):
             count += 1
             yield convert(row)
         if limit is not None and not (limit := limit - count):
@@ -49,89 +54,89 @@ def read_annotations(
             offset = 0 if count else offset - connection.execute(total).scalar_one()
 
 
-def _sent(wanted: AnnotationFilter) -> _Source:
-    c = feedback.c
-    where = _where(wanted, c.span_id, c.experiment_pk, c["key"], c.source)
-    where += [c.id == wanted.id] if wanted.id else []
-    where += [c.span_id.is_(None)] if wanted.of_whole else []
-    query = select(*(c[name] for name in COLUMNS)).where(*where)
-    return query.order_by(c.created_at, c.id), feedback_from
+def read_labels(connection: Connection, experiment_pk: int) -> list[tuple[int, int, Annotation]]:
+    """Each reviewer's latest label on each trial and key, after its revision and repetition."""
+    query = FULL_ROWS.add_columns(trials.c.revision, trials.c.repetition)
+    query = query.join(trials, trials.c.id == _C.span_id).where(
+        _C.experiment_pk == experiment_pk,
+        _C.source == int(Source.REVIEWER),
+        _C.number.is_not(None),
+        _C.comparison_id.is_(None),
+    )
+    latest = {}
+    # A label given in gradewell comes last, so that a client can't replace a blind one.
+    for row in raw_rows(connection, query.order_by(_C.sender.is_(None), _C.created_at, _C.id)):
+        label = annotation_from(row[:-2])
+        if label.sender:
+            label.author = label.author or "api"
+        latest[label.span_id, label.key, label.author] = row[-2], row[-1], label
+    return list(latest.values())
 
 
-def _scored(wanted: AnnotationFilter) -> _Source:
-    g, s, other = graders.c, scores.c, graders.alias()
+def pairwise_tally(
+    store: Store, experiment_pks: Sequence[int], comparison_id: str
+) -> dict[str, dict[int, tuple[float, int]]]:
+    """The mean and count of a client's pairwise verdicts, by key and experiment."""
+    query = select(_C["key"], _C.experiment_pk, func.avg(_C.number), func.count()).where(
+        _C.experiment_pk.in_(experiment_pks),
+        _C.comparison_id == comparison_id,
+        _C.number.is_not(None),
+    )
+    tally: dict[str, dict[int, tuple[float, int]]] = {}
+    with store.read() as connection:
+        for key, pk, mean, n in raw_rows(connection, query.group_by(_C["key"], _C.experiment_pk)):
+            tally.setdefault(key, {})[pk] = mean, n
+    return tally
+
+
+def _full(wanted: AnnotationFilter) -> _Query:
+    key = func.coalesce(func.nullif(_C["key"], ""), "label")
+    # The sum keeps the planner on the index of spans.
+    project_pk = _C.experiment_pk if wanted.span_ids is None else _C.experiment_pk + 0
+    query = FULL_ROWS.where(*_where(wanted, project_pk, key, func.coalesce(_C.sender, "person")))
+    if wanted.sources is not None:
+        query = query.where(_C.source.in_([int(each) for each in wanted.sources]))
+    if wanted.id:
+        query = query.where(_C.id == wanted.id)
+    return query.order_by(_C.created_at, _C.id)
+
+
+def _short(wanted: AnnotationFilter) -> _Query:
+    g, other = graders.c, graders.alias().c
     key = case((g["key"] == WHOLE, g.evaluator), else_=g["key"])
-    of_whole = g.fingerprint.startswith(SUMMARY)
-    newer = select(other.c.pk).where(
-        other.c.experiment_pk == g.experiment_pk,
-        other.c.evaluator == g.evaluator,
-        other.c.fingerprint != g.fingerprint,
-        other.c.used_at > g.used_at,
-        other.c["key"] == g["key"],
+    newer = select(other.pk).where(
+        other.experiment_pk == g.experiment_pk,
+        other.evaluator == g.evaluator,
+        other.fingerprint != g.fingerprint,
+        other.used_at > g.used_at,
+        other["key"] == g["key"],
     )
-    where = _where(wanted, s.span_id, g.experiment_pk, key, literal("model"), seek=True)
-    where += [s.pk == _row_number(wanted.id, _SCORE_ID)] if wanted.id else []
-    where += [of_whole] if wanted.of_whole else []
-    columns = s.pk, key, s.span_id, g.used_at, g.experiment_pk, of_whole, s.form, s.number, s.text
-    query = select(*columns, s.comment).where(s.grader_pk == g.pk, *where)
-    current = ~IS_COPY, ~newer.exists(), ~s.superseded, s.form != int(Form.NOT_APPLICABLE)
-    return query.where(*current).order_by(g.pk, s.span_id), _from_score
-
-
-def _labelled(wanted: AnnotationFilter) -> _Source:
-    c = labels.c
-    key = case((c["key"] == "", "label"), else_=c["key"])
-    where = _where(wanted, c.span_id, c.experiment_pk, key, literal("app"), seek=True)
-    where += [c.pk == _row_number(wanted.id, _LABEL_ID)] if wanted.id else []
-    where += [c.span_id.is_(None)] if wanted.of_whole else []
-    columns = c.pk, key, c.span_id, c.created_at, c.experiment_pk, c.value, c.comment, c.labeller
-    return select(*columns).where(c.feedback_id.is_(None), *where).order_by(c.pk), _from_label
-
-
-def _where(wanted: AnnotationFilter, *columns: ColumnElement[Any], seek: bool = False) -> list[Any]:
-    """With `seek`, the table's index starts with the project, so spans' projects are named too."""
-    asked = wanted.span_ids, wanted.project_pks, wanted.keys, wanted.sources
-    where = [c.in_(values) for c, values in zip(columns, asked, strict=True) if values is not None]
-    if seek and wanted.span_ids is not None and wanted.project_pks is None:
-        span = spans.alias()
-        theirs = select(span.c.experiment_pk).where(span.c.id.in_(wanted.span_ids))
-        where.append(columns[1].in_(theirs))
-    return where
-
-
-def _row_number(identity: str, prefix: str) -> int:
-    return int(identity.removeprefix(prefix), 16) if identity.startswith(prefix) else -1
-
-
-def _from_score(row: Row) -> Feedback:
-    pk, key, span_id, used_at, project_pk, of_whole, form, number, text, comment = row
-    failed = form == Form.ERROR
-    return Feedback(
-        f"{_SCORE_ID}{pk:014x}",
-        key,
-        None if of_whole else span_id,
-        used_at,
-        used_at,
-        "model",
-        score=bool(number) if form % UNSURE == Form.BOOL else number,
-        value=None if failed else text,
-        comment=text if failed else comment,
-        failed=failed,
-        project_pk=project_pk,
+    verdict = _C.form, _C.number, _C.text, _C.comment
+    query = select(_C.pk, _C.span_id, key, *verdict, g.used_at, experiments.c.id).where(
+        _C.grader_pk == g.pk,
+        experiments.c.pk == g.experiment_pk,
+        *(_C["key"].is_(None), ~newer.exists(), ~_C.superseded),
+        _C.form != int(Form.NOT_APPLICABLE),
+        *_where(wanted, g.experiment_pk, key, literal("evaluator")),
     )
+    if wanted.span_ids is not None and wanted.project_pks is None:
+        # The index of scores starts with the grader, so the spans' projects must be named.
+        span = spans.alias().c
+        theirs = select(span.experiment_pk).where(span.id.in_(wanted.span_ids))
+        query = query.where(g.experiment_pk.in_(theirs))
+    if wanted.id:
+        is_score = wanted.id.startswith(_SCORE_ID)
+        query = query.where(_C.pk == (int(wanted.id[len(_SCORE_ID) :], 16) if is_score else -1))
+    return query.order_by(g.pk, _C.span_id)
 
 
-def _from_label(row: Row) -> Feedback:
-    pk, key, span_id, created_at, project_pk, value, comment, labeller = row
-    return Feedback(
-        f"{_LABEL_ID}{pk:014x}",
-        key,
-        span_id,
-        created_at,
-        created_at,
-        "app",
-        value,
-        comment=comment,
-        author=labeller,
-        project_pk=project_pk,
-    )
+def _where(wanted: AnnotationFilter, *columns: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    asked = wanted.span_ids, wanted.project_pks, wanted.keys, wanted.senders
+    pairs = zip((_C.span_id, *columns), asked, strict=True)
+    return [column.in_(values) for column, values in pairs if values is not None]
+
+
+def _score_from(row: Row) -> Annotation:
+    pk, *verdict, used_at, project_id = row
+    head = f"{_SCORE_ID}{pk:014x}", *verdict, "", "picked", Source.EVALUATOR, used_at, used_at
+    return annotation_from((*head, *[None] * 6, project_id))

@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, null, select
 
+from gradewell.records.annotation import DRAWN_AT_RANDOM
 from gradewell.records.errors import Conflict, NotFound
-from gradewell.records.feedback import Queue, QueueItem
+from gradewell.records.queue import Queue, QueueItem
 from gradewell.records.values import dumps, loads, storable
-from gradewell.store.bulk import Row, insert_rows, pages
+from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.database import Store
-from gradewell.store.schema import queue_items, queues, spans
+from gradewell.store.schema import annotations, queue_items, queues, spans
 
 _ITEM = queue_items.c
-# An item waits unseen until its span has arrived, and leaves when that is deleted.
+# An item is hidden until its span arrives.
 _WITH_SPANS = queue_items.join(spans, spans.c.id == _ITEM.span_id)
 
 
@@ -58,7 +59,7 @@ def delete_queue(store: Store, queue: Queue) -> None:
 
 def add_items(store: Store, queue: Queue, span_ids: Iterable[str]) -> None:
     if queue.drawn == "random":
-        raise Conflict(f"`{queue.name}` is a random draw, which a chosen trial would bias.")
+        raise Conflict(f"`{queue.name}` is a random sample. Adding a chosen trial would bias it.")
     with store.write() as connection:
         _add(connection, queue, span_ids)
 
@@ -80,25 +81,38 @@ def read_items(
     store: Store,
     queue: Queue,
     *,
+    reviewer: str | None = None,
     reviewed: bool | None = None,
     offset: int = 0,
     limit: int | None = None,
 ) -> list[QueueItem]:
-    """In the order in which they were added."""
-    query = select(_ITEM.span_id, _ITEM.added_at, _ITEM.reviewed_at).select_from(_WITH_SPANS)
+    """In the order in which they were added, each with this reviewer's label."""
+    own = null() if reviewer is None else _label_from(reviewer, queue)
+    query = select(_ITEM.span_id, _ITEM.added_at, _ITEM.reviewed_at, own).select_from(_WITH_SPANS)
     query = query.where(_ITEM.queue_pk == queue.pk).order_by(_ITEM.pk)
     if reviewed is not None:
         query = query.where(_ITEM.reviewed_at.is_not(None) == reviewed)
     with store.read() as connection:
-        return [QueueItem(*row) for row in connection.execute(query.offset(offset).limit(limit))]
+        return [QueueItem(*row) for row in raw_rows(connection, query.offset(offset).limit(limit))]
 
 
 def count_items(store: Store, queue: Queue) -> tuple[int, int]:
-    """How many it has, and how many of those were reviewed."""
+    """The number of items, and the number that were reviewed."""
     query = select(func.count(), func.count(_ITEM.reviewed_at)).select_from(_WITH_SPANS)
     with store.read() as connection:
         total, reviewed = connection.execute(query.where(_ITEM.queue_pk == queue.pk)).one()
     return total, reviewed
+
+
+def _label_from(reviewer: str, queue: Queue) -> ColumnElement[Any]:
+    """In a random queue, only a label from a random draw counts."""
+    c = annotations.c
+    label = select(c.number).where(
+        c.span_id == _ITEM.span_id, c["key"] == queue.key, c.author == reviewer, c.sender.is_(None)
+    )
+    if queue.drawn == "random":
+        label = label.where(c.drawn.in_(DRAWN_AT_RANDOM))
+    return label.scalar_subquery()
 
 
 def _add(connection: Connection, queue: Queue, span_ids: Iterable[str]) -> None:

@@ -14,7 +14,7 @@ from gradewell.store.database import Store
 from gradewell.store.datasets.catalog import dataset_by_pk, ensure_dataset
 from gradewell.store.datasets.changes import ChangeSet
 from gradewell.store.datasets.versions import read_version
-from gradewell.store.schema import examples, experiments, scores, spans, trials
+from gradewell.store.schema import annotations, examples, experiments, spans, trials
 
 
 def open_dataset(store: Store, name: str) -> DatasetVersion:
@@ -33,7 +33,7 @@ def drop_draft(connection: Connection, revision: int, trial_id: str) -> None:
     """Delete a draft with its trial."""
     connection.execute(examples.delete().where(examples.c.revision == revision))
     connection.execute(trials.delete().where(trials.c.id == trial_id))
-    connection.execute(scores.delete().where(scores.c.span_id == trial_id))
+    connection.execute(annotations.delete().where(annotations.c.span_id == trial_id))
     children = (spans.c.trace_id == trial_id) & spans.c.parent_id.is_not(None)
     connection.execute(spans.delete().where((spans.c.id == trial_id) | children))
 

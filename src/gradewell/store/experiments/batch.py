@@ -5,15 +5,16 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, Table, select
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.credentials import Doubt
 from gradewell.records.hiding import CANNOT_REGRADE, hidden_scores, hidden_spans, hidden_trials
-from gradewell.records.score import Grader, Label, Scale, Score
+from gradewell.records.score import Grader, Scale, Score
 from gradewell.records.secrets import hide, known_secrets, secrets_in, without_secrets
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import plain
 from gradewell.store import schema
-from gradewell.store.annotations.labels import write_labels
+from gradewell.store.annotations.writing import write_labels
 from gradewell.store.bulk import Row, insert_rows, pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.graders import WHOLE, register_grader
@@ -47,7 +48,7 @@ class Batch:
     regraded: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By fingerprint, the spans whose earlier scores give way to those in this batch."""
     verdicts: dict[str, str] = field(default_factory=dict)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[Annotation] = field(default_factory=list)
 
     def __len__(self) -> int:
         rare = len(self.spans) + len(self.graders) + len(self.verdicts) + len(self.labels)
@@ -69,7 +70,7 @@ class Batch:
         self._keep_verdicts(connection, experiment_pk)
         self._supersede(connection, experiment_pk)
         score_rows = self._score_rows(connection, experiment_pk, grader_pks, known)
-        _insert(connection, schema.scores, SCORE_COLUMNS, score_rows)
+        _insert(connection, schema.annotations, SCORE_COLUMNS, score_rows)
         write_verdicts(connection, self.verdicts)
         write_labels(connection, experiment_pk, self.labels)
         if self.trials or self.graders or self.gradings:
@@ -86,14 +87,16 @@ class Batch:
                 self.graders.append(grader)
 
     def _supersede(self, connection: Connection, experiment_pk: int) -> None:
-        c = schema.scores.c
+        c = schema.annotations.c
         for fingerprint, span_ids in self.regraded.items():
             its_graders = select(schema.graders.c.pk).filter_by(
                 experiment_pk=experiment_pk, fingerprint=fingerprint
             )
             for page in pages(span_ids):
                 earlier = c.grader_pk.in_(its_graders), c.span_id.in_(page), ~c.superseded
-                connection.execute(schema.scores.update().where(*earlier).values(superseded=True))
+                connection.execute(
+                    schema.annotations.update().where(*earlier).values(superseded=True)
+                )
 
     def _score_rows(
         self, connection: Connection, experiment_pk: int, pks: GraderPks, known: dict[str, str]

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.values import dumps, loads, storable
+from gradewell.store.annotations.writing import delete_of_experiment
 from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import Revisions
@@ -21,9 +22,7 @@ from gradewell.store.schema import (
     datasets,
     experiment_tags,
     experiments,
-    graders,
     plans,
-    scores,
     spans,
     trials,
 )
@@ -169,8 +168,7 @@ def delete_experiment(store: Store, experiment: ExperimentRecord) -> None:
 
 def delete_rows(connection: Connection, pk: int) -> None:
     """All of an experiment, or of a project."""
-    its_graders = select(graders.c.pk).where(graders.c.experiment_pk == pk)
-    connection.execute(scores.delete().where(scores.c.grader_pk.in_(its_graders)))
+    delete_of_experiment(connection, pk)
     for table in (spans, trials):
         connection.execute(table.delete().where(table.c.experiment_pk == pk))
     connection.execute(experiments.delete().where(experiments.c.pk == pk))

@@ -6,17 +6,18 @@ from sqlalchemy import Connection, func, or_, select
 
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Usage
+from gradewell.store.annotations.rows import CLASS_NAME
 from gradewell.store.bulk import Row, raw_rows, row_batches
 from gradewell.store.graders import StoredGrader
 from gradewell.store.rows import MEASURES, UNSURE, Form
-from gradewell.store.schema import experiments, scores, spans, trials
+from gradewell.store.schema import annotations, experiments, spans, trials
 
 RARE_MEASURES = (*MEASURES[1:], "retries")
 """All but latency. A target that calls no model or tool has none of them."""
 
 _CELL = trials.c.revision, trials.c.repetition
-_SCORED = scores.join(trials, trials.c.id == scores.c.span_id)
-_HAS_VALUE = scores.c.form.not_in([int(Form.NOT_APPLICABLE), int(Form.ERROR)])
+_SCORED = annotations.join(trials, trials.c.id == annotations.c.span_id)
+_HAS_VALUE = annotations.c.form.not_in([int(Form.NOT_APPLICABLE), int(Form.ERROR)])
 
 
 def repetitions_of(connection: Connection, experiment: ExperimentRecord) -> int:
@@ -40,22 +41,22 @@ def rare_measures(connection: Connection, experiment: ExperimentRecord) -> Itera
 
 def score_numbers(connection: Connection, grader_pk: int) -> Iterator[list[Row]]:
     """Form and number."""
-    query = select(*_CELL, scores.c.form, scores.c.number).select_from(_SCORED)
+    query = select(*_CELL, annotations.c.form, annotations.c.number).select_from(_SCORED)
     return row_batches(
-        connection, query.where(scores.c.grader_pk == grader_pk, ~scores.c.superseded)
+        connection, query.where(annotations.c.grader_pk == grader_pk, ~annotations.c.superseded)
     )
 
 
 def score_classes(connection: Connection, grader_pk: int) -> Iterator[Row]:
     """Class name and details."""
-    query = select(*_CELL, scores.c.text, scores.c.details).select_from(_SCORED)
-    graded = scores.c.grader_pk == grader_pk, ~scores.c.superseded, _HAS_VALUE
+    query = select(*_CELL, CLASS_NAME, annotations.c.details).select_from(_SCORED)
+    graded = annotations.c.grader_pk == grader_pk, ~annotations.c.superseded, _HAS_VALUE
     return raw_rows(connection, query.where(*graded))
 
 
 def unsure_scores(connection: Connection, grader_pk: int) -> Iterator[Row]:
     """Number, class name, comment and details, and the trial's outputs."""
-    c = scores.c
+    c = annotations.c
     query = select(*_CELL, c.number, c.text, c.comment, c.details, spans.c.outputs)
     query = query.select_from(_SCORED.outerjoin(spans, spans.c.id == trials.c.id))
     return raw_rows(
@@ -64,9 +65,11 @@ def unsure_scores(connection: Connection, grader_pk: int) -> Iterator[Row]:
 
 
 def judge_counts(connection: Connection, grader_pk: int) -> dict[str, int]:
-    judged = scores.c.judge.is_not(None), _HAS_VALUE, ~scores.c.superseded
-    query = select(scores.c.judge, func.count()).where(scores.c.grader_pk == grader_pk, *judged)
-    return dict(raw_rows(connection, query.group_by(scores.c.judge)))
+    judged = annotations.c.judge.is_not(None), _HAS_VALUE, ~annotations.c.superseded
+    query = select(annotations.c.judge, func.count()).where(
+        annotations.c.grader_pk == grader_pk, *judged
+    )
+    return dict(raw_rows(connection, query.group_by(annotations.c.judge)))
 
 
 def error_kinds(connection: Connection, experiment: ExperimentRecord) -> dict[str, int]:
@@ -78,7 +81,7 @@ def error_kinds(connection: Connection, experiment: ExperimentRecord) -> dict[st
 def judge_usage(connection: Connection, graders: Iterable[StoredGrader]) -> Usage | None:
     """All that these graders' judges have spent. The cost is unknown if any call's is."""
     pks = sorted({pk for stored in graders if stored.grader.judge for pk in stored.sibling_pks})
-    c = scores.c
+    c = annotations.c
     sums = func.sum(c.input_tokens), func.sum(c.output_tokens), func.sum(c.cost)
     calls, priced, input_tokens, output_tokens, cost = connection.execute(
         select(func.count(c.input_tokens), func.count(c.cost), *sums).where(c.grader_pk.in_(pks))

@@ -12,11 +12,11 @@ from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.conditions import Sql, holds
 from gradewell.store.database import Store
 from gradewell.store.graders import newest_graders
-from gradewell.store.schema import examples, scores, spans, trials
+from gradewell.store.schema import annotations, examples, spans, trials
 
 Integers = NDArray[np.int64]
 
-_E, _S, _T = examples.c, scores.c, trials.c
+_E, _S, _T = examples.c, annotations.c, trials.c
 _REPETITIONS = 2**20
 _PLACE = _T.revision * _REPETITIONS + _T.repetition
 
@@ -52,7 +52,7 @@ def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str])
         .select_from(trials.join(spans, spans.c.id == _T.id))
         .where(_T.experiment_pk == experiment.pk),
         scan(_PLACE, [_S.comment, _S.text], [])
-        .select_from(scores.join(trials, _T.id == _S.span_id))
+        .select_from(annotations.join(trials, _T.id == _S.span_id))
         .where(_S.grader_pk.in_(pks), ~_S.superseded),
         scan(_E.revision, [], [_E.inputs, _E.outputs]).where(
             _E.dataset_pk == experiment.dataset_pk

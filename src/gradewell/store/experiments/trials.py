@@ -21,7 +21,7 @@ from gradewell.store.experiments.catalog import read_plan
 from gradewell.store.graders import StoredGrader, newest_graders
 from gradewell.store.retry import read_with_retry
 from gradewell.store.rows import MEASURES, SCORE_COLUMNS, SPAN_COLUMNS, score_from, span_from
-from gradewell.store.schema import scores, spans, trials
+from gradewell.store.schema import annotations, spans, trials
 
 NOT_GRADED_YET = "Not graded yet."
 _PAGE_WITH_SPANS = 50
@@ -99,12 +99,12 @@ def read_scores(
 ) -> Iterator[tuple[str, dict[str, Score]]]:
     """Each span's score under every key."""
     grader_pks = sorted({pk for stored in graders.values() for pk in stored.sibling_pks})
-    query = select(*(scores.c[name] for name in SCORE_COLUMNS)).where(
-        scores.c.grader_pk.in_(grader_pks), ~scores.c.superseded
+    query = select(*(annotations.c[name] for name in SCORE_COLUMNS)).where(
+        annotations.c.grader_pk.in_(grader_pks), ~annotations.c.superseded
     )
     for page in pages(span_ids):
         found: defaultdict[str, dict[int, Row]] = defaultdict(dict)
-        for row in raw_rows(connection, query.where(scores.c.span_id.in_(page))):
+        for row in raw_rows(connection, query.where(annotations.c.span_id.in_(page))):
             found[row[1]][row[0]] = row
         for span_id in page:
             yield span_id, {key: _score(found[span_id], stored) for key, stored in graders.items()}

@@ -1,8 +1,9 @@
-"""The tables of scores, labels, feedback and review queues."""
+"""The tables of graders, annotations and review queues."""
 
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    CheckConstraint,
     Column,
     Double,
     Index,
@@ -11,12 +12,13 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    text,
 )
 
 from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
 
-# A row for each key that an evaluator gave, and one with the key '' for what it said of a trial
-# as a whole: that it failed, or does not apply.
+# A row for each key that an evaluator gave. One more, with the key '', holds the results that have
+# no key: the evaluator failed, or does not apply.
 graders = Table(
     "graders",
     schema,
@@ -33,15 +35,21 @@ graders = Table(
     sqlite_autoincrement=True,
 )
 
-scores = Table(
-    "scores",
+# Scores, labels and end users' feedback. A run writes a row for each trial and key, so a score from
+# gradewell is short: it has no id, and its grader holds its experiment, key and time.
+annotations = Table(
+    "annotations",
     schema,
     Column("pk", Pk, primary_key=True),
-    required("grader_pk", Pk),
-    required("span_id", Text),  # the experiment's id, for a score of the whole experiment
+    Column("grader_pk", Pk),  # set on the rows that count in a score, and on no others
+    required("span_id", Text),  # the experiment's id, if it is about the whole experiment
     required("form", SmallInteger),
     Column("number", Double),
     Column("superseded", Boolean, nullable=False, server_default=false()),
+    required("source", SmallInteger, "0"),
+    # Set if it counts in a project's report: when its span started, and a score's trace's status.
+    Column("traced_at", Double),
+    Column("traced_status", SmallInteger),
     Column("judge", Text),
     Column("input_tokens", BigInteger),
     Column("output_tokens", BigInteger),
@@ -49,54 +57,36 @@ scores = Table(
     Column("text", Text),  # a class name, or the error
     Column("comment", Text),
     Column("details", Text),
-    # For a current score in a project: its trace's start and status.
-    Column("traced_at", Double),
-    Column("traced_status", SmallInteger),
-    Index("scores_of_grader", "grader_pk", "span_id"),
-    index_where("scores_in_time", "grader_pk traced_at traced_status form number", "traced_at"),
-)
-
-labels = Table(
-    "labels",
-    schema,
-    Column("pk", Pk, primary_key=True),
-    owner("experiment_pk", "experiments"),
-    required("span_id", Text),
-    required("key", Text),
-    required("labeller", Text),
-    required("value", Double),
-    Column("comment", Text),
-    required("drawn", Text),
-    required("created_at", Double),
-    Column("feedback_id", Text),  # for a label that came as feedback
-    UniqueConstraint("experiment_pk", "span_id", "key", "labeller", name="one_label_per_person"),
-)
-
-# As clients sent it. What counts as a score or a label is also copied to those tables.
-feedback = Table(
-    "feedback",
-    schema,
-    Column("id", Text, primary_key=True),
-    owner("experiment_pk", "experiments", nullable=True),  # NULL until its span arrives
-    Column("span_id", Text),
-    required("key", Text),
-    required("source", Text),
-    required("created_at", Double),
-    required("modified_at", Double),
-    Column("score", Double),
-    required("is_bool", Boolean),
-    required("failed", Boolean),
+    # The rest is for labels, and for what clients send.
+    Column("id", Text),
+    Column("experiment_pk", Pk),  # NULL while it waits for its span
+    Column("key", Text),
+    Column("author", Text),
+    Column("sender", Text),
+    Column("drawn", Text),
+    Column("created_at", Double),
+    Column("modified_at", Double),
     Column("comparison_id", Text),
-    required("author", Text),
-    Column("value", Text),
-    Column("comment", Text),
+    Column("thread_id", Text),
+    Column("scale", Text),
     Column("correction", Text),
-    required("extras", Text),
-    Column("traced_at", Double),  # for a user's feedback in a project: its span's start
-    index_where("feedback_in_time", "experiment_pk traced_at key score", "traced_at"),
-    Index("feedback_of_span", "span_id"),
-    Index("feedback_of_experiment", "experiment_pk", "key"),
+    Column("extras", Text),
+    CheckConstraint("source = 0 OR grader_pk IS NULL", name="only_evaluators_score"),
+    index_where("annotations_of_grader", "grader_pk span_id", "grader_pk"),
+    index_where("annotations_of_span", "span_id", '"key"'),
+    index_where(
+        "annotations_of_experiment", "experiment_pk source traced_at key number", "experiment_pk"
+    ),
+    Index("annotations_by_id", "id", unique=True, sqlite_where=text("id IS NOT NULL")),
+    Index(
+        "annotations_in_time",
+        *("grader_pk", "traced_at", "traced_status", "form", "number"),
+        sqlite_where=text("traced_at IS NOT NULL AND grader_pk IS NOT NULL"),
+    ),
 )
+
+# What a key's values mean, where a client has declared it for all projects.
+scales = Table("scales", schema, Column("key", Text, primary_key=True), required("scale", Text))
 
 queues = Table(
     "queues",

@@ -12,6 +12,7 @@ from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.trial import Measures, Status
 from gradewell.store import schema
+from gradewell.store.annotations.writing import delete_on_spans
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, replacing
 from gradewell.store.change_tokens import note_change
 from gradewell.store.rows import MEASURES
@@ -78,18 +79,14 @@ def forget_roots(connection: Connection, ids: Iterable[str]) -> None:
 
 def delete_traces(connection: Connection, project_pk: int, root_ids: Sequence[str]) -> None:
     """With their spans, and all that was said of them or attached to them."""
-    its_graders = select(schema.graders.c.pk).filter_by(experiment_pk=project_pk)
     for page in pages(root_ids):
         children = spans.c.trace_id.in_(page) & spans.c.parent_id.is_not(None)
         for ids in (select(spans.c.id).where(children), page):
-            for table in (schema.feedback, schema.queue_items):
-                connection.execute(table.delete().where(table.c.span_id.in_(ids)))
+            delete_on_spans(connection, project_pk, ids)
+            queued = schema.queue_items.c.span_id.in_(ids)
+            connection.execute(schema.queue_items.delete().where(queued))
             attached = schema.attachments.c.owner_id.in_(ids)
             connection.execute(schema.attachments.delete().where(attached))
-        scored = schema.scores.c.grader_pk.in_(its_graders), schema.scores.c.span_id.in_(page)
-        connection.execute(schema.scores.delete().where(*scored))
-        labelled = schema.labels.c.experiment_pk == project_pk, schema.labels.c.span_id.in_(page)
-        connection.execute(schema.labels.delete().where(*labelled))
         connection.execute(spans.delete().where(children))
         connection.execute(spans.delete().where(spans.c.id.in_(page)))
         forget_roots(connection, page)

@@ -2,9 +2,10 @@
 
 from sqlalchemy import func, select
 
+from gradewell.store.annotations.writing import delete_waiting
 from gradewell.store.bulk import PAGE
 from gradewell.store.database import Store
-from gradewell.store.schema import feedback, spans, traces
+from gradewell.store.schema import spans, traces
 from gradewell.store.traces.catalog import delete_traces
 
 
@@ -32,10 +33,7 @@ def delete_before(store: Store, project_pk: int, moment: float) -> int:
             deleted += len(ids) if query is rooted else 0
             if len(ids) < PAGE:
                 break
-    f = feedback.c
-    unplaced = f.span_id.is_not(None), ~select(s.id).where(s.id == f.span_id).exists()
     with store.write(exclusive=True) as connection:
-        old = f.experiment_pk == project_pk, f.created_at < moment
-        connection.execute(feedback.delete().where(*old, *unplaced))
+        delete_waiting(connection, project_pk, moment)
     store.give_back_space()
     return deleted

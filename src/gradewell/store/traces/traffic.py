@@ -1,51 +1,33 @@
 """Reads a project's traces and their scores by start time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
 
+from gradewell.records.annotation import Source
 from gradewell.records.filter import Position
 from gradewell.records.trial import Status
-from gradewell.store.bulk import PAGE, Row, pages, raw_rows
-from gradewell.store.rows import UNSURE, Form
-from gradewell.store.schema import feedback, graders, scores, spans, traces
+from gradewell.store.annotations.rows import CLASS_NAME
+from gradewell.store.bulk import PAGE, Row, raw_rows
+from gradewell.store.rows import Form
+from gradewell.store.schema import annotations, graders, traces
 
-_T, _S, _F = traces.c, scores.c, feedback.c
-
-
-def date_scores(connection: Connection, project_pk: int, root_ids: Iterable[str]) -> None:
-    """Note on these traces' scores what a report needs of the traces, to spare it a join."""
-    its_graders = select(graders.c.pk).filter_by(experiment_pk=project_pk)
-    start, status = (
-        select(column).where(_T.id == _S.span_id).scalar_subquery()
-        for column in (_T.started_at, _T.status)
-    )
-    current = case((~_S.superseded, start))
-    for page in pages(root_ids):
-        theirs = scores.update().where(_S.grader_pk.in_(its_graders), _S.span_id.in_(page))
-        connection.execute(theirs.values(traced_at=current, traced_status=status))
-
-
-def date_feedback(connection: Connection, ids: Iterable[str]) -> None:
-    """Count these as users' feedback, from the start of their spans."""
-    start = select(spans.c.started_at).where(spans.c.id == _F.span_id).scalar_subquery()
-    for page in pages(ids):
-        connection.execute(feedback.update().where(_F.id.in_(page)).values(traced_at=start))
+_T, _S = traces.c, annotations.c
 
 
 def scores_between(connection: Connection, pk: int, since: float, until: float) -> list[Row]:
     """A grader's, as their trace's start and status, their form, and their number or class."""
-    value = case((_S.form.in_([int(Form.CLASS), Form.CLASS + UNSURE]), _S.text))
-    query = select(_S.traced_at, _S.traced_status, _S.form, _S.number, value)
+    query = select(_S.traced_at, _S.traced_status, _S.form, _S.number, CLASS_NAME)
     query = query.where(_S.grader_pk == pk, *_between(_S.traced_at, since, until))
     return list(raw_rows(connection, query))
 
 
 def feedback_between(connection: Connection, pk: int, since: float, until: float) -> list[Row]:
-    """Users', as its span's start, its key, its score, and else its value as JSON."""
-    query = select(_F.traced_at, _F.key, _F.score, case((_F.score.is_(None), _F.value)))
-    query = query.where(_F.experiment_pk == pk, *_between(_F.traced_at, since, until))
+    """End users' annotations: the span's start, the key, and the number or else the class."""
+    query = select(_S.traced_at, _S["key"], _S.number, case((_S.number.is_(None), CLASS_NAME)))
+    theirs = _S.experiment_pk == pk, _S.source == int(Source.END_USER)
+    query = query.where(*theirs, *_between(_S.traced_at, since, until))
     return list(raw_rows(connection, query))
 
 

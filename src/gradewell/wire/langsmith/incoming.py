@@ -1,32 +1,24 @@
 """Parses the runs and feedback that the SDK sends."""
 
-import math
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput, listed
-from gradewell.records.feedback import Feedback, Source
 from gradewell.records.ids import new_id
-from gradewell.records.score import Scale
 from gradewell.records.span import SpanKind
 from gradewell.records.span_update import Attachment, SpanUpdate
 from gradewell.records.values import Fields, as_text, storable
 from gradewell.wire.client_metadata import read_client_metadata
 from gradewell.wire.field_reader import FieldReader, json_in, uuid_in
+from gradewell.wire.langsmith.feedback import feedback_in
 from gradewell.wire.multipart import Part
 from gradewell.wire.shapes import as_dict, as_list, text_of
 
 KINDS: tuple[SpanKind, ...] = get_args(SpanKind)
-THREAD = "feedback_thread_id"
-EXACT = "gradewell_score"
-"""Where a push keeps a number that LangSmith's `score` can't hold."""
-SCALE = "gradewell_scale"
-"""The field of a source's metadata in which `push` says what a key's values mean."""
 _KEPT_OF_RUN = ("dotted_order", "events", "serialized")
-_KEPT_OF_FEEDBACK = ("trace_id", "extra", "feedback_config", "feedback_group_id", THREAD)
 
 
 @dataclass(slots=True)
@@ -34,8 +26,7 @@ class Delivery:
     """The runs and feedback of one request. A bad item is refused, and the others are kept."""
 
     updates: list[SpanUpdate] = field(default_factory=list)
-    feedback: list[tuple[Feedback, str | None]] = field(default_factory=list)
-    """Each with the id of the project that it names."""
+    feedback: list[Annotation] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
 
     def add_run(self, run: object, is_update: bool, files: Iterable[Attachment] = ()) -> None:
@@ -46,8 +37,7 @@ class Delivery:
 
     def add_feedback(self, fields: object) -> None:
         try:
-            given = FieldReader(fields, "Feedback")
-            self.feedback.append((feedback_in(given), given.uuid("session_id")))
+            self.feedback.append(feedback_in(FieldReader(fields, "Feedback")))
         except BadInput as error:
             self.refused.append(f"Feedback {as_dict(fields).get('id')!s:.36}: {error}")
 
@@ -138,52 +128,6 @@ def update_in(run: FieldReader, is_update: bool, files: tuple[Attachment, ...] =
 def ids_in(dotted_order: str) -> list[str]:
     """The ids of a run's ancestors, root first, and then its own."""
     return [uuid_in(part.partition("Z")[2], "`dotted_order`") for part in dotted_order.split(".")]
-
-
-def feedback_in(given: FieldReader) -> Feedback:
-    fields, source = given.fields, given.inner("feedback_source")
-    span_id, created_at = given.uuid("run_id"), given.time("created_at") or time.time()
-    if span_id is None and given.uuid("session_id") is None:
-        raise BadInput("Feedback needs a `run_id`, or the `session_id` of a project.")
-    given.uuid("trace_id"), given.uuid("feedback_group_id"), given.text(THREAD)
-    extras = {name: fields[name] for name in _KEPT_OF_FEEDBACK if fields.get(name)}
-    about = source.object("metadata") or {}
-    kind = source.text("type")
-    verdict = FieldReader(fields | {"score": about[EXACT]}) if EXACT in about else given
-    return Feedback(
-        given.uuid("id") or new_id(),
-        given.name("key"),
-        span_id,
-        created_at,
-        modified_at=given.time("modified_at") or created_at,
-        source=cast(Source, kind if kind in ("model", "app") else "api"),
-        failed=fields.get("error") is True or given.inner("extra").fields.get("error") is True,
-        author=source.text("user_name") or source.text("user_id") or text_of(about, "user") or "",
-        comparison_id=given.uuid("comparative_experiment_id"),
-        extras=extras | {"source": about},
-        **verdict_in(verdict),
-    )
-
-
-def scale_in(given: Feedback) -> Scale | None:
-    if not (stated := as_dict(as_dict(given.extras.get("source")).get(SCALE))):
-        return None
-    kind, bounds = stated.get("kind"), as_list(stated.get("range"))
-    is_range = len(bounds) == 2 and all(isinstance(each, int | float) for each in bounds)
-    return Scale(
-        kind if kind in ("pass_fail", "number", "class") else None,
-        (bounds[0], bounds[1]) if is_range else None,
-        stated.get("lower_is_better") is True,
-    )
-
-
-def verdict_in(given: FieldReader) -> Fields:
-    """Those of feedback's changeable fields that are present. A null among them clears."""
-    fields, score = given.fields, given.fields.get("score")
-    if score is not None and not (isinstance(score, int | float) and math.isfinite(score)):
-        raise BadInput("`score` must be a number, true, false or null. Put text in `value`.")
-    found = {name: fields[name] for name in ("score", "value", "correction") if name in fields}
-    return found | ({"comment": given.text("comment")} if "comment" in fields else {})
 
 
 def _object_in(part: Part) -> Fields:

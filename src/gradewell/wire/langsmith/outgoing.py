@@ -2,15 +2,12 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict
 
-from gradewell.records.score import Label, Scale, Score
 from gradewell.records.span import Span
 from gradewell.records.span_update import Attachment
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.field_reader import dashed
 from gradewell.wire.langsmith.examples import SPLIT, ExamplePatch, metadata_out
-from gradewell.wire.langsmith.incoming import EXACT, SCALE
 from gradewell.wire.langsmith.runs import segment_of
 from gradewell.wire.times import iso
 from gradewell.wire.trace import Trace
@@ -19,7 +16,6 @@ Parts = list[bytes]
 """Of one item, which must not be split between two requests."""
 
 _LARGEST_BODY, _MOST_ITEMS = 8 * 2**20, 500
-_LARGEST_SCORE = 99_999
 _HEADER_SAFE = str.maketrans('"\r\n', "___")
 
 
@@ -87,31 +83,6 @@ def trace_parts(
         parts += [_json(f"{name}.{k}", value) for k, value in fields.items() if value is not None]
         parts += [_file(f"attachment.{dashed(span.id)}", each) for each in files_of(span.id)]
     return parts
-
-
-def score_out(score: Score) -> Fields:
-    """With neither score nor value, it says that the evaluator does not apply."""
-    kind = "pass_fail" if score.kind == "classification" else score.kind
-    about: Fields = {SCALE: asdict(Scale(kind, score.range, score.lower_is_better))}
-    said = {"value" if isinstance(score.value, str) else "score": score.value}
-    if isinstance(number := score.value, int | float):
-        # LangSmith keeps four decimals and five digits. Our server reads the exact number.
-        fitting = round(number, 4) if abs(number) < _LARGEST_SCORE else None
-        if fitting != number:
-            said, about[EXACT] = {"score": fitting}, number
-    return {
-        "key": score.key,
-        **said,
-        "comment": score.error or score.comment,
-        "error": score.error is not None,
-        "feedback_source": {"type": "model", "metadata": about},
-    }
-
-
-def label_out(label: Label) -> Fields:
-    source = {"type": "app", "metadata": {"user": label.labeller}}
-    said = {"key": label.key or "label", "score": label.value, "comment": label.comment}
-    return said | {"feedback_source": source}
 
 
 def feedback_part(feedback: Fields) -> bytes:

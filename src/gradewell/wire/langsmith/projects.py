@@ -1,23 +1,18 @@
-"""Projects, experiments, feedback and their statistics in LangSmith's shapes."""
+"""Converts projects and experiments to and from LangSmith's shapes."""
 
-import math
 import time
-from collections import Counter, defaultdict
-from collections.abc import Iterable
 
 from gradewell.records.experiment import SdkOrigin
-from gradewell.records.feedback import Feedback
 from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
 from gradewell.records.secrets import without_secrets
-from gradewell.records.values import Fields, as_text
+from gradewell.records.values import Fields
 from gradewell.wire.field_reader import TENANT, FieldReader, dashed
 from gradewell.wire.shapes import as_dict
 from gradewell.wire.times import iso
 
 _RUNNER, _PYTHON_EVALUATE = "__ls_runner", "py_sdk_evaluate"
 _TEST_RUNNERS = ("pytest", "vitest", "jest")
-_COMMENTS_SHOWN = 10
 
 
 def project_in(given: FieldReader) -> ProjectRecord:
@@ -79,68 +74,9 @@ def project_out(project: ProjectRecord, dataset_id: str | None, version_at: floa
     }
 
 
-def feedback_stats(said: Iterable[Feedback]) -> Fields:
-    """Where an evaluator gives a key, what people say under it stays out of its figures."""
-    by_key = defaultdict(list)
-    for each in said:
-        by_key[each.key].append(each)
-    return {key: _stats(_without_people(given)) for key, given in by_key.items()}
-
-
-def feedback_out(given: Feedback, project_id: str | None) -> Fields:
-    extras = dict(given.extras)
-    source = {"type": given.source, "metadata": extras.pop("source", {})}
-    return {
-        "id": dashed(given.id),
-        "run_id": dashed(given.span_id),
-        "trace_id": None,
-        "session_id": dashed(project_id),
-        "key": given.key,
-        "score": _whole(given.score),
-        "value": given.value,
-        "comment": given.comment,
-        "correction": given.correction,
-        "created_at": iso(given.created_at),
-        "modified_at": iso(given.modified_at),
-        "feedback_source": source | {"user_name": given.author or None},
-        "comparative_experiment_id": dashed(given.comparison_id),
-        **({"extra": {"error": True}} if given.failed else {}),
-        **extras,
-    }
-
-
 def _origin(given: FieldReader, runner: object) -> SdkOrigin:
     if runner in _TEST_RUNNERS:
         return "sdk_tests"
     # JavaScript's `evaluate` names no runner, but says how much it will run.
     has_plan = given.count("num_examples") or given.count("num_repetitions")
     return "sdk_evaluate" if runner == _PYTHON_EVALUATE or has_plan else "sdk_script"
-
-
-def _without_people(given: list[Feedback]) -> list[Feedback]:
-    by_evaluator = [each for each in given if each.source == "model"]
-    return by_evaluator or [each for each in given if not each.is_personal] or given
-
-
-def _stats(given: list[Feedback]) -> Fields:
-    graded = [each for each in given if not each.failed]
-    scores = [float(each.score) for each in graded if each.score is not None]
-    mean = sum(scores) / (len(scores) or 1)
-    return {
-        "n": sum(each.score is not None or each.value is not None for each in graded),
-        "avg": mean if scores else None,
-        "stdev": math.dist(scores, [mean] * len(scores)) / len(scores) ** 0.5 if scores else None,
-        "min": min(scores, default=None),
-        "max": max(scores, default=None),
-        "errors": len(given) - len(graded),
-        "values": dict(Counter(as_text(each.value) for each in graded if each.value is not None)),
-        "comments": [each.comment for each in given if each.comment][:_COMMENTS_SHOWN],
-    }
-
-
-def _whole(score: bool | float | None) -> bool | float | None:
-    return (
-        int(score)
-        if isinstance(score, float) and score.is_integer() and abs(score) < 1e15
-        else score
-    )

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput
-from gradewell.records.feedback import Feedback
 from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import Links, StoredSpan
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.field_reader import dashed
 from gradewell.wire.langsmith.examples import links_out
+from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.incoming import ids_in
-from gradewell.wire.langsmith.projects import feedback_stats
 from gradewell.wire.shapes import as_dict
 from gradewell.wire.times import iso
 
@@ -36,7 +36,7 @@ class ClientRun:
     example_uuid: str | None
     ancestors: list[Span]
     """Root first. Empty if the client sent a `dotted_order`."""
-    feedback: list[Feedback]
+    feedback: list[Annotation]
     attachments: Links
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from gradewell.analysis.measures import measure
 from gradewell.files.examples import Columns, Row, read_examples
+from gradewell.records.annotation import Annotation
 from gradewell.records.hiding import MARKS
 from gradewell.records.ids import new_id
-from gradewell.records.score import Grader, Label, Scale, Score
+from gradewell.records.score import Grader, Scale, Score
 from gradewell.records.secrets import HIDDEN
 from gradewell.records.span import Span
 from gradewell.records.trial import Measures, Status, Trial
@@ -73,7 +74,7 @@ def _entry(row: Row, target: str, graders: dict[str, Grader]) -> RecordedTrial:
                 graders[key] = _grader(score, record["scores"][key] if record else None)
             entry.gradings.append((graders[key], [score]))
     if row.label is not None:
-        entry.labels.append(Label(identity, row.label, drawn="file"))
+        entry.labels.append(Annotation(identity, row.label, drawn="file"))
     return entry
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.example import Example
-from gradewell.records.score import Grader, Label, Score
+from gradewell.records.score import Grader, Score
 from gradewell.records.trial import Trial
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
@@ -25,7 +26,7 @@ class RecordedTrial:
 
     trial: Trial
     gradings: list[tuple[Grader, list[Score]]] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[Annotation] = field(default_factory=list)
 
 
 def record_experiment(

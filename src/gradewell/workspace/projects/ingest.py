@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from gradewell.analysis.measures import measure
-from gradewell.records.feedback import Feedback
+from gradewell.records.annotation import Annotation
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate, StoredSpan
 from gradewell.records.trial import Measures
 from gradewell.records.values import storable
-from gradewell.store.annotations.feedback import redirect_feedback, write_feedback
-from gradewell.store.annotations.feedback_scores import copy_feedback, copy_summary_feedback
+from gradewell.store.annotations.writing import redirect_annotations, write_annotations
 from gradewell.store.attachments import attach_to_span
 from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.arrivals import Arrival, write_trials
@@ -24,22 +23,19 @@ from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
 
-def ingest(store: Store, updates: Sequence[SpanUpdate], feedback: Sequence[Feedback] = ()) -> None:
+def ingest(
+    store: Store, updates: Sequence[SpanUpdate], feedback: Sequence[Annotation] = ()
+) -> None:
     """Commit all of it in one transaction. Sending any of it again changes nothing.
 
     An unknown project is created. Feedback may come before its span.
     """
     with store.write(exclusive=True) as connection:
         arrived = _add_spans(connection, updates) if updates else []
-        write_feedback(connection, feedback, replace=False)
+        write_annotations(connection, feedback, arrived)
+        # Feedback may name a trace by its client's id for it, such as OpenTelemetry's.
         named = {each.span_id for each in feedback if each.span_id}
-        # Feedback may name a trace by its client's id for it, as OpenTelemetry's is.
-        roots = roots_by_alias(connection, named)
-        redirect_feedback(connection, roots)
-        copy_feedback(connection, {*arrived, *named, *roots.values()})
-        of_whole = (each.project_pk for each in feedback if each.span_id is None)
-        for project in projects_by(connection, "pk", of_whole).values():
-            copy_summary_feedback(connection, project)
+        redirect_annotations(connection, roots_by_alias(connection, named))
 
 
 def refresh_traces(
@@ -88,7 +84,7 @@ def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[st
     stored_spans.write_spans(connection, fresh.values())
     note_activity(connection, set(homes.values()))
     aliases = {old: new for old, new in moves.items() if old not in merged}
-    redirect_feedback(connection, aliases)
+    redirect_annotations(connection, aliases)
     return list(fresh)
 
 

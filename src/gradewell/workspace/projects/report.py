@@ -14,8 +14,7 @@ from gradewell.records.period import HOUR, MINUTE
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import Grader
 from gradewell.records.trial import Status
-from gradewell.records.values import loads
-from gradewell.store.annotations.feedback_scores import configured_scale
+from gradewell.store.annotations.scales import declared_scale
 from gradewell.store.bulk import Row
 from gradewell.store.database import Connection, Store
 from gradewell.store.graders import newest_graders
@@ -71,15 +70,13 @@ def _feedback(connection: Connection, project: ProjectRecord, edges: Numbers) ->
     by_key: defaultdict[str, list[Row]] = defaultdict(list)
     said = traffic.feedback_between(connection, project.pk, float(edges[0]), float(edges[-1]))
     done, form = int(Status.DONE), int(Form.FLOAT)  # what a user said counts, error or not
-    for start, key, score, stored in said:
-        value = score if stored is None else loads(stored)
-        if isinstance(value, int | float):
-            by_key[key].append((start, done, form, value, None))
-        elif isinstance(value, str):
-            by_key[key].append((start, done, form, None, value))
+    for start, key, number, name in said:
+        # A JSON object or list is not a class.
+        if number is not None or (name is not None and not name.startswith(("{", '["', "[{"))):
+            by_key[key].append((start, done, form, number, name))
     commonest = sorted(by_key, key=lambda key: (-len(by_key[key]), key))[:_MOST_KEYS]
     return {
-        key: _trend(Grader(key, "", key, configured_scale(connection, key)), by_key[key], edges)
+        key: _trend(Grader(key, "", key, declared_scale(connection, key)), by_key[key], edges)
         for key in commonest
     }
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.example import Example
-from gradewell.records.feedback import Feedback
 from gradewell.records.hiding import shown_spans
 from gradewell.records.span import Span
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields, as_fields
-from gradewell.store.annotations.feedback_scores import configured_scale
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
+from gradewell.store.annotations.scales import declared_scale
 from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores, read_traces
 from gradewell.store.graders import newest_graders
@@ -117,11 +117,11 @@ def _like(trial: Trial, answer: object) -> Fields:
     return as_fields({texts[0]: answer} if len(texts) == 1 and isinstance(answer, str) else answer)
 
 
-def _finds_fault(connection: Connection, said: Feedback, trial: Trial) -> bool:
-    if said.score is None or said.comparison_id:
+def _finds_fault(connection: Connection, said: Annotation, trial: Trial) -> bool:
+    if said.value is None or said.comparison_id:
         return False
     score = trial.scores.get(said.key)
-    scale = configured_scale(connection, said.key) if score is None else score
+    scale = declared_scale(connection, said.key) if score is None else score
     if scale.lower_is_better:
-        return said.score == 1 and scale.kind != "number"
-    return said.score <= (scale.range[0] if scale.range else 0)
+        return said.value == 1 and scale.kind != "number"
+    return said.value <= (scale.range[0] if scale.range else 0)

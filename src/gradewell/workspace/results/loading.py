@@ -20,12 +20,13 @@ from gradewell.analysis.results import (
     Results,
     guess_of,
 )
+from gradewell.records.annotation import Annotation
 from gradewell.records.example import MODEL_WRITTEN
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.score import Label, Score
+from gradewell.records.score import Score
 from gradewell.records.trial import Status
 from gradewell.records.values import loads, stored_json
-from gradewell.store.annotations.labels import read_labels
+from gradewell.store.annotations.listing import read_labels
 from gradewell.store.bulk import Row
 from gradewell.store.change_tokens import change_tokens_of
 from gradewell.store.database import Connection, Store
@@ -105,8 +106,8 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
 
 def load_labels(
     connection: Connection, experiment: ExperimentRecord, plan: Sequence[int]
-) -> list[tuple[Cell, Label]]:
-    if not (found := list(read_labels(connection, experiment))):
+) -> list[tuple[Cell, Annotation]]:
+    if not (found := read_labels(connection, experiment.pk)):
         return []
     grid = Grid(plan, experiment.repetitions)
     return [(grid.cell(*at), label) for *at, label in found]

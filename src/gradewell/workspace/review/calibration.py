@@ -15,12 +15,13 @@ from gradewell.files.cells import parse_label
 from gradewell.files.examples import Columns
 from gradewell.files.tables import read_table
 from gradewell.files.writing import write_table
+from gradewell.records.annotation import DRAWN_AT_RANDOM, Annotation
 from gradewell.records.errors import BadInput, did_you_mean
-from gradewell.records.score import DRAWN_AT_RANDOM, Label
 from gradewell.records.trial import Status
 from gradewell.records.values import as_text, is_blank, storable
 from gradewell.reports.wording import gist
-from gradewell.store.annotations.labels import add_labels, own_trials
+from gradewell.store.annotations.writing import write_labels
+from gradewell.store.browsing import place_of
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.insights.comparing import trials_by_id
@@ -141,19 +142,20 @@ def read_sheet(
                 "that `calibrate --sheet` draws. For your own file, use `gradewell score --label`."
             )
         if (value := parse_label(record[_VERDICT], table.at(line))) is not None:
-            trial_id = as_text(record[_TRIAL]).strip().removeprefix(_ID_PREFIX)
+            trial_id = storable(as_text(record[_TRIAL])).strip().removeprefix(_ID_PREFIX)
             comment = None if is_blank(record.get(_COMMENT)) else as_text(record[_COMMENT])
-            labels[line] = Label(trial_id, value, key or "", comment, labeller, "random")
+            labels[line] = Annotation(trial_id, value, key or "", comment, labeller, "random")
     if not labels:
         raise BadInput(f"{os.fspath(path)} has no label yet. Write O or X under `{_VERDICT}`.")
-    known = own_trials(experiment.store, experiment.record, (x.trial_id for x in labels.values()))
-    for line, label in labels.items():
-        if label.trial_id not in known:
-            raise BadInput(
-                f"{table.at(line)}: that is no trial of `{experiment.name}`. Name the experiment "
-                f"that the sheet was drawn from, and leave its `{_TRIAL}` column as it was."
-            )
-    add_labels(experiment.store, experiment.record, labels.values())
+    with experiment.store.write() as connection:
+        for line, label in labels.items():
+            place = place_of(connection, label.span_id or "")
+            if place is None or place.experiment_pk != experiment.record.pk:
+                raise BadInput(
+                    f"{table.at(line)}: that is no trial of `{experiment.name}`. Name the "
+                    f"experiment that the sheet came from, and do not edit its `{_TRIAL}` column."
+                )
+        write_labels(connection, experiment.record.pk, labels.values())
     return len(labels)
 
 

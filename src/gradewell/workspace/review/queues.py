@@ -8,15 +8,14 @@ from typing import Literal
 
 from gradewell.analysis.calibration import CalibrationResult, Disagreement, calibrate
 from gradewell.analysis.results import ExampleKeys
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput, NotFound
-from gradewell.records.feedback import Queue
 from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
-from gradewell.records.score import Label
+from gradewell.records.queue import Queue, QueueItem
 from gradewell.records.trial import Trial
 from gradewell.store.annotations import queues
-from gradewell.store.annotations.labels import write_labels
-from gradewell.store.annotations.reviewing import ReviewStatus, review_statuses
+from gradewell.store.annotations.writing import write_labels
 from gradewell.store.database import Store
 from gradewell.store.traces.projects import projects_by
 from gradewell.workspace.datasets.dataset import Dataset
@@ -38,11 +37,11 @@ class QueueProgress:
     """A queue as one reviewer sees it."""
 
     queue: Queue
-    items: list[ReviewStatus]
+    items: list[QueueItem]
 
     @property
     def reviewed(self) -> int:
-        return sum(item.is_reviewed for item in self.items)
+        return sum(item.reviewed_at is not None for item in self.items)
 
     @property
     def own(self) -> int:
@@ -54,18 +53,18 @@ class QueueProgress:
                 return index
         raise NotFound(f"The queue `{self.queue.name}` does not hold that trace.")
 
-    def next_open(self, after: int = -1) -> ReviewStatus | None:
+    def next_open(self, after: int = -1) -> QueueItem | None:
         """What nobody has reviewed comes first, so that a team splits the work."""
         waiting = self.items[after + 1 :] + self.items[: after + 1]
         waiting = [item for item in waiting if item.own_label is None]
-        return min(waiting, key=lambda item: item.is_reviewed, default=None)
+        return min(waiting, key=lambda item: item.reviewed_at is not None, default=None)
 
     def is_blind(self, index: int) -> bool:
         return self.queue.drawn == "random" and self.items[index].own_label is None
 
 
 def progress_of(store: Store, queue: Queue, labeller: str) -> QueueProgress:
-    return QueueProgress(queue, review_statuses(store, queue, labeller))
+    return QueueProgress(queue, queues.read_items(store, queue, reviewer=labeller))
 
 
 def labeller_for(name: str, key_name: str | None) -> str:
@@ -112,7 +111,7 @@ def give_label(
     if len(note) > LONGEST_NOTE:
         raise BadInput(f"A note has at most {LONGEST_NOTE:,} characters. Shorten it.")
     key, drawn = (queue.key, queue.drawn) if queue else ("", "picked")
-    label = Label(span_id, float(passed), key, note.strip() or None, labeller, drawn)
+    label = Annotation(span_id, float(passed), key, note.strip() or None, labeller, drawn)
     _, project, _ = find_span(store, span_id)
     with store.write() as connection:
         write_labels(connection, project.pk, [label])
@@ -120,7 +119,7 @@ def give_label(
         queues.mark_reviewed(store, queue, span_id)
 
 
-def queue_rows(store: Store, page: Page[ReviewStatus]) -> list[tuple[ReviewStatus, Trial]]:
+def queue_rows(store: Store, page: Page[QueueItem]) -> list[tuple[QueueItem, Trial]]:
     """Without their scores."""
     with store.read() as connection:
         found = trials_of(connection, [item.span_id for item in page.items], with_spans=False)

@@ -20,13 +20,8 @@ from gradewell.store.datasets.examples import uuids_of
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
 from gradewell.wire.field_reader import dashed
-from gradewell.wire.langsmith.outgoing import (
-    Parts,
-    feedback_part,
-    label_out,
-    score_out,
-    trace_parts,
-)
+from gradewell.wire.langsmith.feedback import label_out, score_out
+from gradewell.wire.langsmith.outgoing import Parts, feedback_part, trace_parts
 from gradewell.wire.times import iso
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import StoredExperiment
@@ -135,7 +130,7 @@ def _traces(
     row_of = {revision: row for row, revision in enumerate(results.plan[0])}
     labels = defaultdict(list)
     for _, label in results.labels:
-        labels[label.trial_id].append(label_out(label))
+        labels[label.span_id].append(label_out(label))
     trials = (
         trial
         for trial in read_trials(store, results.experiment, with_spans=True)

@@ -1,6 +1,7 @@
 """A project's traces, filtered as an experiment's trials are."""
 
 from gradewell.analysis.traffic import ProjectReport
+from gradewell.records.annotation import Source
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.filter import (
     TRACE_SORTS,
@@ -15,8 +16,7 @@ from gradewell.records.filter import (
 )
 from gradewell.records.score import Score
 from gradewell.records.trial import Trial
-from gradewell.store.annotations.feedback import feedback_on
-from gradewell.store.annotations.feedback_scores import is_score
+from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
 from gradewell.store.graders import StoredGrader, newest_graders
 from gradewell.store.traces.search import find_trace_ids
@@ -92,11 +92,11 @@ def list_traces(
     with project.store.read() as connection:
         trials = {each.id: each for each in trials_of(connection, ids, with_spans=False)}
         scored = dict(read_scores(connection, ids, newest_graders(connection, project.record)))
-        said = feedback_on(connection, ids)
+        votes = list(read_annotations(connection, AnnotationFilter(ids, sources=[Source.END_USER])))
     trends = report.feedback | report.scores
-    for each in said:
-        if each.span_id and each.key in report.feedback and not is_score(each, project.record):
-            value = each.value if each.score is None and isinstance(each.value, str) else each.score
+    for each in votes:
+        if each.span_id and each.key in report.feedback and not each.comparison_id:
+            value = each.text if each.value is None else each.value
             scored[each.span_id].setdefault(each.key, Score(each.key, value, each.comment))
     for identity, trial in trials.items():
         trial.scores = {k: x for k, x in scored[identity].items() if x.error != NOT_GRADED_YET}

@@ -3,21 +3,20 @@
 from dataclasses import dataclass, replace
 
 from gradewell.analysis.summaries.summary import Summary
+from gradewell.records.annotation import Annotation, Source
 from gradewell.records.dataset import RevisionRange
 from gradewell.records.errors import NotFound
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.feedback import Feedback
 from gradewell.records.hiding import shown_spans
 from gradewell.records.project import ProjectRecord
-from gradewell.records.score import Label
 from gradewell.records.span import Span
 from gradewell.records.span_update import Links
 from gradewell.records.transcript import Transcript
 from gradewell.records.trial import Trial
 from gradewell.store import browsing
-from gradewell.store.annotations.feedback import feedback_on
-from gradewell.store.annotations.feedback_scores import is_score
+from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.attachments import links_of_spans
+from gradewell.store.bulk import pages
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_by_pk
 from gradewell.store.experiments.trials import read_traces, read_trials
@@ -38,9 +37,9 @@ class TraceView:
     trial: Trial
     """A trace that is no trial is put as one, with no reference."""
     transcript: Transcript
-    labels: list[Label]
-    feedback: list[Feedback]
-    """What clients said of it that is no score."""
+    labels: list[Annotation]
+    feedback: list[Annotation]
+    """What clients sent about any of its spans, except the trial's scores."""
     experiment: ExperimentRecord | None = None
     """None unless it is a trial."""
     summary: Summary | None = None
@@ -80,8 +79,11 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
     with store.read() as connection:
         spans = shown_spans(read_traces(connection, [span.trace_id])[span.trace_id] or [span])
         place = browsing.place_of(connection, span.trace_id)
-        labels = browsing.labels_on(connection, project.pk, [span.id, span.trace_id])
-        said = feedback_on(connection, (each.id for each in spans))
+        annotations = [
+            each
+            for page in pages(each.id for each in spans)
+            for each in read_annotations(connection, AnnotationFilter(page))
+        ]
     record = summary = None
     if place is None:
         trial = find_trace(store, spans[0].id)
@@ -95,8 +97,14 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
         project,
         trial,
         transcript_of(trial.inputs, trial.outputs, spans),
-        labels=[label for label, is_copy in labels if not is_copy],
-        feedback=[x for x in said if x.span_id != trial.id or not is_score(x, project)],
+        labels=[
+            each
+            for each in annotations
+            if each.source is Source.REVIEWER
+            and not each.sender
+            and each.span_id in (span.id, span.trace_id)
+        ],
+        feedback=[each for each in annotations if each.sender and not _is_score(each, trial)],
         experiment=record,
         summary=summary,
     )
@@ -114,6 +122,11 @@ def tries_of(overviews: Overviews, dataset_pk: int, stays: list[RevisionRange]) 
         )
         for record in experiments_by_pk(store, tried)
     ]
+
+
+def _is_score(given: Annotation, trial: Trial) -> bool:
+    is_about_trial = given.span_id == trial.id and not (given.comparison_id or given.thread_id)
+    return is_about_trial and given.source is Source.EVALUATOR
 
 
 def _trials_of(store: Store, record: ExperimentRecord, revision: int) -> list[Trial]:

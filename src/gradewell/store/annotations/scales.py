@@ -1,0 +1,22 @@
+"""The scales that clients declare for keys."""
+
+from sqlalchemy import Connection, select
+
+from gradewell.records.score import Scale
+from gradewell.records.values import dumps, storable
+from gradewell.store.database import Store
+from gradewell.store.graders import scale_from
+from gradewell.store.schema import scales
+
+
+def declare_scale(store: Store, key: str, scale: Scale | None) -> None:
+    """None removes the declaration. Scores that were given earlier keep their scale."""
+    with store.write(exclusive=True) as connection:
+        connection.execute(scales.delete().filter_by(key=key))
+        if scale is not None:
+            connection.execute(scales.insert().values(key=key, scale=dumps(scale)))
+
+
+def declared_scale(connection: Connection, key: str) -> Scale:
+    stored = connection.scalar(select(scales.c.scale).filter_by(key=storable(key)))
+    return scale_from(stored) if stored else Scale()
