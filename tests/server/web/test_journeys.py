@@ -141,7 +141,7 @@ def test_a_random_queue_is_blind_and_keeps_two_peoples_labels(open_tab):
         press(second, "p")
     second.get_by_role("link", name="Calibration").click()
     expect(second.locator("main")).to_contain_text("corrected score")
-    labels = [(x.labeller, x.value, x.drawn) for _, x in experiment.results().labels]
+    labels = [(x.author, x.value, x.drawn) for _, x in experiment.results().labels]
     assert sorted(labels) == [("one", 0, "random")] + [("two", 1, "random")] * 4
 
 
@@ -211,7 +211,7 @@ def test_with_keys_on_a_link_leads_through_the_sign_in(tab, server):
         press(tab, "Enter")
         expect(tab.get_by_role("alert")).to_have_count(int(key != secret))
     press(tab, "p")
-    assert [label.labeller for _, label in experiment.results().labels] == ["reviewer"]
+    assert [label.author for _, label in experiment.results().labels] == ["reviewer"]
     tab.get_by_role("button", name="Sign out").click()
     tab.goto("/")
     expect(tab.locator("h1")).to_have_text("Sign in")

@@ -110,7 +110,7 @@ def _by_score(results: Results, key: str) -> FailureSplit:
 def _by_label(results: Results) -> FailureSplit:
     votes = np.zeros(results.status.shape)
     for cell, label in results.labels:
-        votes[cell] += 1 if label.value >= 0.5 else -1
+        votes[cell] += 1 if (label.value or 0) >= 0.5 else -1
     return FailureSplit(
         LABEL, "were labelled wrong", votes < 0, votes > 0, np.zeros(votes.shape, bool)
     )
