@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from gradewell.evaluators import contains, tool_calls
+from gradewell.evaluators import contains, evaluator, exact_match, tool_calls
 from gradewell.evaluators.grading import as_evaluators
 
 _NUMBERS = count()
@@ -157,3 +157,13 @@ def test_a_built_in_is_its_options_and_the_functions_among_them():
 
     assert identity_of(contains("a")) == identity_of('contains("a")') != identity_of(contains("b"))
     assert identity_of(close(1)) == identity_of(close(1)) != identity_of(close(2))
+
+
+def test_a_built_in_keeps_its_identity_when_its_file_moves(monkeypatch):
+    def identities():
+        held = exact_match()
+        return held.identity, evaluator(lambda outputs: held(outputs=outputs)).identity
+
+    before, module = identities(), exact_match.__wrapped__.__globals__
+    monkeypatch.setitem(module, "__name__", "gradewell.evaluators.elsewhere")
+    assert identities() == before

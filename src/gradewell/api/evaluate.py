@@ -166,6 +166,7 @@ async def aevaluate(
             manifest.summary_evaluators = [
                 e for e in summary_evaluators or () if isinstance(e, str)
             ]
+            manifest.options = {k: v for k, v in options.code().items() if isinstance(v, str)}
             manifest.set_evaluators(evaluators, judge)
         _store_resumably(created, plan, manifest)
         jobs = _jobs(read_examples(dataset.store, order), num_repetitions)

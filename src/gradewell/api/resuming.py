@@ -44,7 +44,7 @@ def saved_run(
     if changed := manifest.changed_files():
         _accept_change(experiment, listed(changed), force)
         save_manifest(experiment, replace(manifest, files={}))
-    run = Run([], options)
+    run = Run([], replace(options, **manifest.options))
     # The target comes first, so that what its modules read on import is seen.
     if (target := manifest.load_target(headers)) is not None:
         run.target = as_target(target, node=manifest.node, parameters=manifest.parameters)

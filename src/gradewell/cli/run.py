@@ -29,6 +29,7 @@ def run(
     repetitions: int = 1,
     assignments: Annotated[list[str] | None, Parameter(name="--set")] = None,
     node: options.Node = None,
+    turns: str | None = None,
     max_steps: options.MaxSteps = None,
     retry_trials: options.RetryTrials = False,
     headers: options.Headers = None,
@@ -48,6 +49,7 @@ def run(
         repetitions: How many times to run each example.
         assignments: `NAME=A,B,C` sets a parameter of the target. Each value makes one
             experiment, which is compared with the first.
+        turns: `file.py:name` of a function that gives a conversation's next turn.
         stop_early: Stop as soon as the comparison with --against is decided.
     """
     called = options.with_headers(target, headers)
@@ -71,6 +73,7 @@ def run(
             evaluators,
             summary_evaluators,
             num_repetitions=repetitions,
+            turns=turns,
             experiment_prefix=label,
             name=f"{name}-{label}" if name and label else name,
             parameters=variant,

@@ -1,7 +1,7 @@
 """The pytest plugin. It loads in every run, so it imports the rest only once a test is marked.
 
-The `Runner` makes a trial of each marked test, in whichever process runs it. Trials travel on
-pytest's own reports to the `Recorder`, of which there is one, also under xdist.
+The `Runner` makes a trial of each marked test, in whichever process runs it. The one `Recorder`
+stores the trials. Under xdist they reach it on pytest's own reports.
 
 PYTEST_DONT_REWRITE
 """
@@ -57,9 +57,8 @@ def pytest_collection_modifyitems(
     if marked := {item: mark for item in collected if (mark := item.get_closest_marker(_MARKER))}:
         from gradewell.pytest_plugin.runner import Runner
 
-        config.pluginmanager.register(Runner(config, marked), _RUNNER)
-        if not hasattr(config, "workerinput"):
-            _start_recording(config)
+        recorder = None if hasattr(config, "workerinput") else _start_recording(config)
+        config.pluginmanager.register(Runner(config, marked, recorder), _RUNNER)
 
 
 @pytest.fixture

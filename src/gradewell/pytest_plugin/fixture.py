@@ -37,8 +37,8 @@ class RunningTrial:
         self.scope = TrialScope(example.metadata["test"], tools)
         self.grading_error: str | None = None
         """Why the last `score` gave no verdict, if it gave none."""
-        self.secrets: dict[str, str] = {}
-        """The credentials that the test's body could see."""
+        self.secrets: dict[str, str] | None = None
+        """The credentials that the test's body could see, once it has run."""
         self._example = example
         self._judging = judging
         self._logged: dict[str, Fields] = {}
@@ -81,7 +81,7 @@ class RunningTrial:
 
     def payload(self, conclude: Callable[[Trial], None]) -> TrialPayload:
         """The trial as it stands, with its outcome and without this process's credentials."""
-        trial, known = self._snapshot(), self.secrets | known_secrets()
+        trial, known = self._snapshot(), known_secrets() if self.secrets is None else self.secrets
         trial.scores = dict(self._scores)
         conclude(trial)
         trial.scores = {each.key: each for each in hidden_scores([*trial.scores.values()], known)}

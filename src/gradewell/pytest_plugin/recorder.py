@@ -1,9 +1,10 @@
-"""Gathers the trials from pytest's reports, stores them as one experiment, and sums it up."""
+"""Stores the trials of a pytest session as one experiment, and prints its summary."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pytest
@@ -26,26 +27,31 @@ class Recorder:
         self._suite = " ".join(storable(os.environ.get("GRADEWELL_SUITE", "")).split())
         self._started = time.perf_counter()
         self._run: SuiteRun | None = None
-        self._unfinished: dict[str, TrialPayload] = {}
-        """By case, what stands for a test that has started, if no later report comes."""
+        self._unfinished: dict[str, Callable[[], TrialPayload]] = {}
+        """For each test that has started, what to store if no later report comes."""
         self._fault: str | None = None
         self.experiment: Experiment | None = None
         """Set when the session ends."""
 
+    def receive(self, report: pytest.TestReport, payload: Callable[[], TrialPayload]) -> None:
+        """A test has started or ended. Most payloads of a start are never needed, so never made."""
+        if report.when == "setup":
+            self._open()
+            self._unfinished[report.nodeid] = payload
+        else:
+            self._unfinished.pop(report.nodeid, None)
+            self._add(report.nodeid, payload())
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # Taken off, since pytest keeps every report in memory.
-        packed, case = vars(report).pop(ON_REPORT, None), report.nodeid
-        if packed and report.when == "setup":
-            self._open()
-            self._unfinished[case] = TrialPayload.unpacked(packed)
-        elif packed:
-            self._unfinished.pop(case, None)
-            self._add(case, TrialPayload.unpacked(packed))
-        elif report.when not in ("setup", "call", "teardown") and case in self._unfinished:
-            # xdist reports so on a test whose worker died.
-            CRASHED.apply_to(self._unfinished[case].trial)
-            self._add(case, self._unfinished.pop(case))
+        # Removed from the report, since pytest keeps every report in memory.
+        if packed := vars(report).pop(ON_REPORT, None):
+            self.receive(report, partial(TrialPayload.unpacked, packed))
+        elif report.when not in ("setup", "call", "teardown") and report.nodeid in self._unfinished:
+            # xdist sends such a report for a test whose worker died.
+            payload = self._unfinished.pop(report.nodeid)()
+            CRASHED.apply_to(payload.trial)
+            self._add(report.nodeid, payload)
 
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         if self._run is None or self._fault:
@@ -53,7 +59,7 @@ class Recorder:
         is_stopped = bool(session.shouldfail or session.shouldstop)
         try:
             for case, payload in self._unfinished.items():
-                self._run.add(case, payload)
+                self._run.add(case, payload())
             self.experiment = self._run.finish(
                 cut_short=is_stopped or exitstatus == pytest.ExitCode.INTERRUPTED
             )

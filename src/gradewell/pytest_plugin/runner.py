@@ -1,7 +1,8 @@
-"""Runs each marked test as a trial, and puts the trial on the test's reports."""
+"""Runs each marked test as a trial, and passes the trial to the recorder."""
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,13 +17,21 @@ from gradewell.pytest_plugin.fixture import RunningTrial
 from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.outcome import INTERRUPTED, Outcome, outcome_of
 from gradewell.pytest_plugin.payload import ON_REPORT
+from gradewell.pytest_plugin.recorder import Recorder
 from gradewell.records.errors import ProviderAccessError, describe
 from gradewell.records.secrets import known_secrets
 from gradewell.tracing.recording import Recording, position
 
 
 class Runner:
-    def __init__(self, config: pytest.Config, marked: dict[pytest.Item, pytest.Mark]) -> None:
+    def __init__(
+        self,
+        config: pytest.Config,
+        marked: dict[pytest.Item, pytest.Mark],
+        recorder: Recorder | None,
+    ) -> None:
+        """`recorder` is None in an xdist worker."""
+        self._recorder, self._process = recorder, os.getpid()
         self._examples = dict(examples_of(config, marked))
         self._judging = Judging()
         self._traced_by = functools.cache(traced_by)
@@ -72,17 +81,20 @@ class Runner:
             trial.scope.recording.write(report.capstdout + report.capstderr)
             del self._trials[item]
             if ended := self._outcomes.pop(item, None):
-                _send(trial, ended, report)
+                self._send(trial, ended, report)
         elif report.when == "setup" and not item.config.getoption("setuponly", False):
-            _send(trial, INTERRUPTED, report)  # it stands if no later report comes
+            self._send(trial, INTERRUPTED, report)  # it is stored if no later report comes
         return report
 
     def pytest_sessionfinish(self) -> None:
         self._judging.close()
 
-
-def _send(trial: RunningTrial, outcome: Outcome, report: pytest.TestReport) -> None:
-    setattr(report, ON_REPORT, trial.payload(outcome.apply_to).packed())
+    def _send(self, trial: RunningTrial, outcome: Outcome, report: pytest.TestReport) -> None:
+        payload = functools.partial(trial.payload, outcome.apply_to)
+        if self._recorder is not None and os.getpid() == self._process:  # a plugin may fork
+            self._recorder.receive(report, payload)
+        else:
+            setattr(report, ON_REPORT, payload().packed())
 
 
 @contextmanager

@@ -16,11 +16,12 @@ from weakref import WeakKeyDictionary
 from gradewell.engine.timing.clock import Clock, current_clock
 from gradewell.tracing.patching import Patches
 
+_LOSS = "latency includes time in which other code blocked the event loop"
 _watches: WeakKeyDictionary[asyncio.AbstractEventLoop, "LoopWatch"] = WeakKeyDictionary()
 
 
 class LoopWatch:
-    """One for each loop, since sockets that a run opened may serve the next."""
+    """Measures one loop's delays. It outlives a run, since the next may use the same sockets."""
 
     def __init__(self) -> None:
         self.late = 0.0
@@ -49,17 +50,19 @@ class LoopWatch:
 
         # asyncio's `call_later` goes through `call_at`. In uvloop it is the other way round.
         timer = call_at if isinstance(loop, asyncio.BaseEventLoop) else call_later
-        for replacement in (call_soon, call_soon_threadsafe, timer):
-            patches.replace(loop, replacement.__name__, replacement)
+        with patches.fitting("asyncio", _LOSS):
+            for replacement in (call_soon, call_soon_threadsafe, timer):
+                patches.replace(loop, replacement.__name__, replacement)
         if os.name == "posix" and isinstance(loop, asyncio.SelectorEventLoop):
             from gradewell.engine.timing.sockets import Sockets
 
             self._sockets = self._sockets or Sockets(run)
-            self._sockets.install(loop, patches, stop)
+            with patches.fitting("asyncio", _LOSS):
+                self._sockets.install(loop, patches, stop)
         return self
 
     def wake(self, clock: Clock) -> None:
-        """The running callback goes on with this clock's call. Its own code is no excuse."""
+        """This clock's call continues now. Leave out the delay that other code caused."""
         now = monotonic()
         self.late = min(self.late, now - clock.ran_until)
         clock.excuse(now - self.late, now)

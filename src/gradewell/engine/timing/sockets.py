@@ -29,12 +29,13 @@ class Sockets:
         """By socket, how many bytes wait to be read, and when the last of them came."""
 
     def install(self, loop: Any, patches: Patches, stop: threading.Event) -> None:
-        """asyncio's transports go past its public methods, so these are private ones. A target
-        that uses no socket is spared the thread."""
+        """Patches private methods, since asyncio's transports bypass the public ones. The thread
+        starts only when a socket is used."""
+        selector, running_loop = loop._selector, asyncio._get_running_loop
 
         @cache
         def start_polling() -> None:
-            poll = partial(self._poll, loop._selector, stop)
+            poll = partial(self._poll, selector, stop)
             thread = threading.Thread(target=poll, name="gradewell-sockets", daemon=True)
             Context().run(thread.start)  # it belongs to no trial
 
@@ -45,7 +46,7 @@ class Sockets:
         def noted(write: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
             def write_and_note(transport: Any, data: Any) -> None:
                 clock = current_clock.get()
-                if clock and asyncio._get_running_loop() is loop and not transport.is_closing():
+                if clock and running_loop() is loop and not transport.is_closing():
                     start_polling()
                     self._asked[transport.get_extra_info("socket").fileno()] = clock, monotonic()
                 write(transport, data)

@@ -33,6 +33,8 @@ class ResumeManifest:
     evaluators: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By key: its `-e` text, and the run's judge."""
     summary_evaluators: list[str] = field(default_factory=list)
+    options: dict[str, str] = field(default_factory=dict)
+    """The `file.py:name` of each run option that is code."""
     files: dict[str, str] = field(default_factory=dict)
     """A hash of each module, where an earlier release kept it. Now the experiment has them."""
 
