@@ -71,8 +71,8 @@ def as_target(
     if node is not None:
         loaded, name = node_of(loaded, node), f"{name or 'graph'}, node {node}"
     adapter = _adapter_for(loaded, name)
-    if parameters:
-        adapter = adapter.with_parameters(parameters)
+    if parameters and not isinstance(adapter := adapter.with_parameters(parameters), Adapter):
+        raise BadInput("`with_parameters` must return a new target, with those parameters.")
     if isinstance(loaded, Endpoint):
         return LoadedTarget(adapter, adapter.name, origin, None)
     return LoadedTarget(adapter, name or adapter.name or type(adapter).__name__, origin, loaded)
