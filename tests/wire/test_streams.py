@@ -6,7 +6,7 @@ from langchain_core.runnables.utils import AddableDict
 
 from gradewell.wire.messages import messages_in
 from gradewell.wire.streams import has_content, join_chunks
-from gradewell.wire.usage import receipt_of
+from gradewell.wire.usage import response_info
 
 
 def openai(**delta):
@@ -112,7 +112,7 @@ def test_deltas_become_one_reply(name):
 
     joined = join_chunks(chunks)
 
-    (reply,), usage = messages_in(joined), receipt_of(joined).usage
+    (reply,), usage = messages_in(joined), response_info(joined).usage
     assert reply.text == "비가 와요"
     assert [(call.name, call.arguments) for call in reply.tool_calls] == [("f", {"a": 1})]
     assert (usage.input_tokens, usage.output_tokens) == (10, 5)

@@ -12,9 +12,9 @@ from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.listed_calls import lists_calls
 from gradewell.wire.trace import Trace
-from gradewell.wire.usage import ResponseInfo, receipt_of
+from gradewell.wire.usage import ResponseInfo, response_info
 
-_DEEPEST_RECEIPT = 3
+_DEEPEST_USAGE = 3
 
 
 def measure(spans: list[Span]) -> Measures:
@@ -45,36 +45,36 @@ def _is_bare(outputs: Fields | None) -> bool:
 def _add_calls(measures: Measures, exchange: Exchange) -> None:
     trace, models = exchange.trace, exchange.models
     # A call that failed without reporting tokens was not billed.
-    receipts = [_receipt(span) for span in models if span.usage or span.error is None]
-    agents = [_receipt(span) for span in _agents_with_totals(trace)]
-    if not any(receipt.usage for receipt in receipts):
-        receipts, agents = agents or _reported(exchange) or receipts, []
-    measures.model_calls += len(models) + len(agents) if models else len(receipts)
-    embeddings = [_receipt(span) for span in distinct_calls(trace, "embedding") if span.usage]
-    for receipt in (*receipts, *agents, *embeddings):
-        _add_receipt(measures, receipt)
+    infos = [_info_of(span) for span in models if span.usage or span.error is None]
+    agents = [_info_of(span) for span in _agents_with_totals(trace)]
+    if not any(info.usage for info in infos):
+        infos, agents = agents or _reported(exchange) or infos, []
+    measures.model_calls += len(models) + len(agents) if models else len(infos)
+    embeddings = [_info_of(span) for span in distinct_calls(trace, "embedding") if span.usage]
+    for info in (*infos, *agents, *embeddings):
+        _add_usage(measures, info)
 
     for call in exchange.calls:
         measures.tool_calls += call.ran
         measures.tool_errors += call.ran and call.error is not None
 
 
-def _add_receipt(measures: Measures, receipt: ResponseInfo) -> None:
-    usage = receipt.usage
+def _add_usage(measures: Measures, info: ResponseInfo) -> None:
+    usage = info.usage
     if usage is not None:
         measures.input_tokens += usage.input_tokens
         measures.output_tokens += usage.output_tokens
         measures.cached_tokens += usage.cached_tokens
         measures.reasoning_tokens += usage.reasoning_tokens
         if usage.cost is None and usage.input_tokens + usage.output_tokens:
-            usage.cost = cost_of(receipt.model, receipt.provider, usage)
+            usage.cost = cost_of(info.model, info.provider, usage)
     if usage is None or usage.cost is None:
         measures.unpriced_calls += 1
     else:
         measures.cost = (measures.cost or 0.0) + usage.cost
 
 
-def _receipt(span: Span) -> ResponseInfo:
+def _info_of(span: Span) -> ResponseInfo:
     return ResponseInfo(span.usage, span.model, span.provider)
 
 
@@ -95,24 +95,24 @@ def _agents_with_totals(trace: Trace) -> list[Span]:
 
 def _reported(exchange: Exchange) -> list[ResponseInfo]:
     """The usage that the outputs report, without that of the example's input history."""
-    given = list(_receipts_in(exchange.inputs, _DEEPEST_RECEIPT)) if exchange.echoed else []
-    receipts = list(_receipts_in(exchange.outputs, _DEEPEST_RECEIPT))
-    return receipts[len(given) :] if receipts[: len(given)] == given else receipts
+    given = list(_infos_in(exchange.inputs, _DEEPEST_USAGE)) if exchange.echoed else []
+    infos = list(_infos_in(exchange.outputs, _DEEPEST_USAGE))
+    return infos[len(given) :] if infos[: len(given)] == given else infos
 
 
-def _receipts_in(value: Any, depth: int) -> Iterator[ResponseInfo]:
+def _infos_in(value: Any, depth: int) -> Iterator[ResponseInfo]:
     """Find the usage in a value. A `usage` field totals the messages beside it, so only one
     counts."""
-    own = receipt_of(value) if isinstance(value, dict) else ResponseInfo()
+    own = response_info(value) if isinstance(value, dict) else ResponseInfo()
     parts = value.values() if isinstance(value, dict) else value
     inner = [
-        [*_receipts_in(part, depth - 1)]
+        [*_infos_in(part, depth - 1)]
         for part in (parts if depth and "response_metadata" not in value else ())
         if part and isinstance(part, list | dict)
     ]
     # Fields may repeat one another, as `messages` and `last_message` do. Items of a list do not.
     found = max(inner, key=len, default=[]) if isinstance(value, dict) else [*chain(*inner)]
-    itemised = sum(receipt.usage.output_tokens for receipt in found if receipt.usage)
+    itemised = sum(info.usage.output_tokens for info in found if info.usage)
     if own.usage and not (found and itemised == own.usage.output_tokens and found[0].model):
         yield own
     else:

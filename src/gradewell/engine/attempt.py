@@ -32,7 +32,7 @@ from gradewell.tracing.recording import TooManySteps
 AttemptError = RateLimitedError | BadInput | MisnamedField
 
 _FRAMES_KEPT = 12
-_ENGINE = str(Path(__file__).parent)
+_OUR_FOLDERS = tuple(str(Path(__file__).parents[1] / name) for name in ("engine", "integrations"))
 _ERROR_KINDS = {
     TimedOut.__name__: "timeout",
     TooManySteps.__name__: "too many steps",
@@ -118,7 +118,7 @@ def _record(
     if isinstance(error, TurnSourceError):
         trial.status, error = Status.MISSING, error.__cause__ or error
     frames = traceback.extract_tb(error.__traceback__, -_FRAMES_KEPT)
-    if users_frames := [frame for frame in frames if not frame.filename.startswith(_ENGINE)]:
+    if users_frames := [frame for frame in frames if not frame.filename.startswith(_OUR_FOLDERS)]:
         text = redact(storable("".join(traceback.format_list(users_frames))))
         root.metadata = (root.metadata or {}) | {"traceback": text}
     if (fault := classify(error)) is not None:

@@ -1,10 +1,10 @@
-"""Which of a target's tools are traced: the evidence that a trial with no span called none."""
+"""Finds a target's traced tools. If it has some, a trial with no tool span called no tool."""
 
 from types import FunctionType
 
 from gradewell.records.identity import reached
 from gradewell.records.values import Fields
-from gradewell.tracing.decorator import _Site
+from gradewell.tracing.decorator import TracedFunction
 from gradewell.wire.trace import TRACED, UNTRACED
 
 
@@ -14,7 +14,7 @@ def traced_by(target: object) -> Fields | None:
     traced: dict[str, str] = {}
     for each in held:
         bases = {base.__name__ for base in type(each).__mro__}
-        if type(each) is _Site and each.kind in ("tool", "retriever"):
+        if type(each) is TracedFunction and each.kind in ("tool", "retriever"):
             traced[each.name] = each.kind
         elif "ToolNode" in bases:
             traced |= dict.fromkeys(each.tools_by_name, "tool")

@@ -14,7 +14,7 @@ from gradewell.tracing.recording import Position, Recording, active, guarded, po
 from gradewell.wire.shapes import text_of
 from gradewell.wire.streams import has_content, join_chunks
 from gradewell.wire.trace import CALL_ID, SEEN_BY
-from gradewell.wire.usage import receipt_of
+from gradewell.wire.usage import response_info
 
 MAX_CHUNKS = 100_000
 """How many of the values that a generator yields are kept."""
@@ -47,18 +47,20 @@ def trace(function: Any = None, /, *, kind: SpanKind = "chain", name: str | None
             f"@trace goes directly above a function, and was given a `{type(function).__name__}`. "
             'Its options are keywords: @trace(kind="tool", name="search").'
         )
-    site = _Site(function, name or getattr(function, "__name__", type(function).__name__), kind)
+    traced = TracedFunction(
+        function, name or getattr(function, "__name__", type(function).__name__), kind
+    )
     if inspect.isasyncgenfunction(function):
         wrap = _async_generator
     elif inspect.isgeneratorfunction(function):
         wrap = _generator
     else:
         wrap = _coroutine if inspect.iscoroutinefunction(function) else _function
-    return functools.wraps(function)(wrap(site))
+    return functools.wraps(function)(wrap(traced))
 
 
-class _Site:
-    """A traced function."""
+class TracedFunction:
+    """A function under `@trace`, with the name and kind of its spans."""
 
     def __init__(self, function: Callable[..., Any], name: str, kind: SpanKind) -> None:
         self.function, self.name, self.kind = function, name, kind
@@ -77,8 +79,8 @@ class _Site:
         return named
 
 
-class _Call:
-    """One call's span."""
+class _TracedCall:
+    """One call of a traced function, and its span."""
 
     def __init__(self, recording: Recording, span: Span) -> None:
         self.recording, self.span = recording, span
@@ -87,7 +89,7 @@ class _Call:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """A generator is inside its span only while it runs, never while its consumer does."""
+        """Enter the span. A generator is inside it only while it runs, and not between chunks."""
         outside = position.get()
         position.set(self._position)
         try:
@@ -102,9 +104,9 @@ class _Call:
             position.set(outside)
 
     @guarded
-    def begin(self, site: _Site, args: tuple[Any, ...], kwargs: Fields) -> None:
+    def begin(self, traced: TracedFunction, args: tuple[Any, ...], kwargs: Fields) -> None:
         self.span.metadata = {SEEN_BY: "gradewell"}
-        self.span.inputs = self.recording.snapshots.fields(site.arguments(args, kwargs), "input")
+        self.span.inputs = self.recording.snapshots.fields(traced.arguments(args, kwargs), "input")
 
     @guarded
     def yielded(self, chunk: object) -> None:
@@ -125,29 +127,29 @@ class _Call:
         bare = "documents" if span.kind == "retriever" else "output"
         span.outputs = self.recording.snapshots.fields(result, bare)
         if span.kind in ("llm", "embedding"):
-            receipt = receipt_of(span.outputs)
-            span.usage, span.provider = receipt.usage, receipt.provider
-            span.model = receipt.model or text_of(span.inputs or {}, "model", "model_name")
-            if receipt.response_id:
-                cast(Fields, span.metadata)[CALL_ID] = receipt.response_id
+            info = response_info(span.outputs)
+            span.usage, span.provider = info.usage, info.provider
+            span.model = info.model or text_of(span.inputs or {}, "model", "model_name")
+            if info.response_id:
+                cast(Fields, span.metadata)[CALL_ID] = info.response_id
 
 
 @guarded
-def _begin(site: _Site, args: tuple[Any, ...], kwargs: Fields) -> _Call | None:
+def _begin(traced: TracedFunction, args: tuple[Any, ...], kwargs: Fields) -> _TracedCall | None:
     if (recording := active()) is None:
         return None
-    if (span := recording.open(site.name, site.kind, recording.innermost())) is None:
+    if (span := recording.open(traced.name, traced.kind, recording.innermost())) is None:
         return None
-    call = _Call(recording, span)
-    call.begin(site, args, kwargs)
+    call = _TracedCall(recording, span)
+    call.begin(traced, args, kwargs)
     return call
 
 
-def _function(site: _Site) -> Callable[..., Any]:
-    function = site.function
+def _function(traced: TracedFunction) -> Callable[..., Any]:
+    function = traced.function
 
-    def traced(*args: Any, **kwargs: Any) -> Any:
-        if position.get() is None or (call := _begin(site, args, kwargs)) is None:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if position.get() is None or (call := _begin(traced, args, kwargs)) is None:
             return function(*args, **kwargs)
         with call.running():
             result = function(*args, **kwargs)
@@ -156,32 +158,32 @@ def _function(site: _Site) -> Callable[..., Any]:
         call.end(result)
         return result
 
-    return traced
+    return wrapper
 
 
-def _coroutine(site: _Site) -> Callable[..., Any]:
-    function = site.function
+def _coroutine(traced: TracedFunction) -> Callable[..., Any]:
+    function = traced.function
 
-    async def traced(*args: Any, **kwargs: Any) -> Any:
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
         coroutine = function(*args, **kwargs)
-        if position.get() is None or (call := _begin(site, args, kwargs)) is None:
+        if position.get() is None or (call := _begin(traced, args, kwargs)) is None:
             return await coroutine
         return await _awaited(call, coroutine)
 
-    return traced
+    return wrapper
 
 
-async def _awaited(call: _Call, coroutine: Any) -> Any:
+async def _awaited(call: _TracedCall, coroutine: Any) -> Any:
     with call.running():
         result = await coroutine
     call.end(result)
     return result
 
 
-def _generator(site: _Site) -> Callable[..., Any]:
-    def traced(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        inner = site.function(*args, **kwargs)
-        if (call := _begin(site, args, kwargs)) is None:
+def _generator(traced: TracedFunction) -> Callable[..., Any]:
+    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = traced.function(*args, **kwargs)
+        if (call := _begin(traced, args, kwargs)) is None:
             return (yield from inner)
         resume, given = inner.send, None
         while True:
@@ -197,13 +199,13 @@ def _generator(site: _Site) -> Callable[..., Any]:
             except BaseException as error:
                 resume, given = inner.throw, error
 
-    return traced
+    return wrapper
 
 
-def _async_generator(site: _Site) -> Callable[..., Any]:
-    async def traced(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        inner = site.function(*args, **kwargs)
-        call = _begin(site, args, kwargs)
+def _async_generator(traced: TracedFunction) -> Callable[..., Any]:
+    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = traced.function(*args, **kwargs)
+        call = _begin(traced, args, kwargs)
         resume, given = inner.asend, None
         while True:
             try:
@@ -220,4 +222,4 @@ def _async_generator(site: _Site) -> Callable[..., Any]:
             except BaseException as error:
                 resume, given = inner.athrow, error
 
-    return traced
+    return wrapper

@@ -1,11 +1,12 @@
 """Records the spans and printed text of one attempt of a target."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from gradewell.records.errors import describe
 from gradewell.records.ids import new_id
@@ -23,17 +24,21 @@ _SECONDS_TO_EXIT = 0.05
 _COUNTED_KINDS = ("llm", "tool", "retriever", "embedding")
 
 Held = list[Span | str]
-"""The spans and text of a thread that the target started, until it is known to be the trial's."""
+"""The spans and text of a thread that the target started. They count only if it ends in time."""
 
 Position = tuple["Recording", Span | None, Held | None]
 
 position: ContextVar[Position | None] = ContextVar("position", default=None)
 """The recording that this code runs in, and the innermost span that we opened around it."""
 
-locators: dict[str, Callable[["Recording"], Span | None]] = {}
-"""For each hooked framework, how to find its innermost open span."""
-
 Result = TypeVar("Result")
+
+
+class Tracer(Protocol):
+    """What records one framework's spans in one trial."""
+
+    def current_span(self) -> Span | None:
+        """Its innermost span around the running code."""
 
 
 class TooManySteps(BaseException):
@@ -46,14 +51,12 @@ def active() -> "Recording | None":
 
 
 def guarded(function: Callable[..., Result]) -> Callable[..., Result | None]:
-    """A fault in tracing is logged, and never reaches the target."""
+    """A decorator that logs an exception in tracing code, so that it never reaches the target."""
 
     def call(*args: Any, **kwargs: Any) -> Result | None:
         try:
             return function(*args, **kwargs)
         except Exception:
-            import logging
-
             logging.getLogger("gradewell").debug("A span was not recorded in full.", exc_info=True)
             return None
 
@@ -61,20 +64,21 @@ def guarded(function: Callable[..., Result]) -> Callable[..., Result | None]:
 
 
 class Recording:
-    """Most trials make no span and print nothing, so nearly every part is made on demand."""
+    """The spans and printed text of a trial. Most trials have none, so parts are made on demand."""
 
     closed = False
-    langchain_handler: object = None
     _dropped = 0
     _steps = 0
     _printed_size = 0
-    _guests: dict[threading.Thread, Held] | None = None
+    _threads: dict[threading.Thread, Held] | None = None
 
     def __init__(self, root_id: str, thread_id: str, max_steps: int | None = None) -> None:
         self._max_steps = max_steps
         self.root_id = root_id
         self.thread_id = thread_id
         self.spans: list[Span] = []
+        self.tracers: dict[str, Tracer] = {}
+        """By framework. Each is added when the trial first uses that framework."""
         self._printed: list[str] = []
 
     def activate(self) -> None:
@@ -83,8 +87,8 @@ class Recording:
     def close(self, end: float) -> None:
         """Ends the spans that are still open, and ignores any later ones."""
         self.closed = True
-        if self._guests:
-            self._settle_guests(self._guests)
+        if self._threads:
+            self._drop_living_threads(self._threads)
         if self.spans:
             # A copy, since a thread that outlived its trial may be about to append.
             self.spans = self.spans[:]
@@ -115,11 +119,13 @@ class Recording:
         self._printed_size += len(text)
 
     def innermost(self, known: Span | None = None) -> Span | None:
-        """Each framework knows only its own spans. Of those around this code, it is the newest."""
+        """The newest span around the running code. Each framework knows only its own spans."""
         here = position.get()
-        around = [known, here[1] if here and here[0] is self else None]
-        around += [locate(self) for locate in tuple(locators.values())]
-        return max(filter(None, around), key=lambda span: span.id, default=None)
+        around = [tracer.current_span() for tracer in tuple(self.tracers.values())]
+        for span in (*around, here[1] if here and here[0] is self else None):
+            if span and (known is None or span.id > known.id):
+                known = span
+        return known
 
     def open(self, name: str, kind: SpanKind, parent: Span | None) -> Span | None:
         """A new span, or None when the recording is closed or full."""
@@ -161,20 +167,20 @@ class Recording:
     def inside(self, span: Span | None) -> Position:
         return self, span, self._held()
 
-    def invite(self, thread: threading.Thread) -> Position:
-        """Records a thread that the target starts, provided that it ends before the trial does."""
+    def adopt(self, thread: threading.Thread) -> Position:
+        """The position for a thread that the target starts."""
         held: Held = []
-        self.__dict__.setdefault("_guests", {})[thread] = held
+        self.__dict__.setdefault("_threads", {})[thread] = held
         return self, self.innermost(), held
 
     def _held(self) -> Held | None:
         here = position.get()
         return here[2] if here and here[0] is self else None
 
-    def _settle_guests(self, guests: dict[threading.Thread, Held]) -> None:
-        # A thread that lives on may be a worker that serves other trials too.
+    def _drop_living_threads(self, threads: dict[threading.Thread, Held]) -> None:
+        """A thread that outlives the trial may be a worker that serves other trials too."""
         foreign: set[str] = set()
-        for thread, held in tuple(guests.items()):
+        for thread, held in tuple(threads.items()):
             if held and thread is not threading.current_thread():
                 thread.join(_SECONDS_TO_EXIT)  # it may have handed over its result a moment ago
             if thread.is_alive():

@@ -28,7 +28,7 @@ def _hook_threads(threading: Any, patches: Patches) -> None:
     @functools.wraps(original)
     def start(thread: Any) -> None:
         if (recording := active()) is not None:
-            thread.run = functools.partial(_run_at, recording.invite(thread), thread.run)
+            thread.run = functools.partial(_run_at, recording.adopt(thread), thread.run)
         original(thread)
 
     patches.replace(threading.Thread, "start", start)

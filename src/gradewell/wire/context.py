@@ -8,8 +8,7 @@ from gradewell.records.span import Span
 from gradewell.wire.exchange import Exchange
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_list, decoded, leaves
-from gradewell.wire.tool_calls import newest_results
-from gradewell.wire.trace import SEEN_BY, noted
+from gradewell.wire.trace import SEEN_BY, metadata_text
 
 _LAYOUT = re.compile(r"""\\+[nrt]|[\s"'\\]+""")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -23,21 +22,23 @@ def context_of(exchange: Exchange, passages: list[str]) -> list[str]:
     history = (messages_in(models[0].inputs) if models else None) or exchange.given
     earlier = [message.text for message in history if message.role == "tool"]
     results = [call.result for call in exchange.calls if call.result and call.ran]
-    handed = {result.text for model in models for result in newest_results(model)}
-    if (passages or not handed.issuperset(results)) and _knows_prompts(exchange):
+    in_prompts = exchange.results_in_prompts
+    if (passages or not in_prompts.issuperset(results)) and _knows_prompts(exchange):
         prompts = _Prompts(models)
         passages = [prompts.part_of(text) for text in dict.fromkeys(passages)]
-        results = [text if text in handed else prompts.part_of(text) for text in results]
-    # A passage that a tool's result quotes is left to that result.
-    quoted = "\0".join(map(_bare, results)) if passages else ""
+        results = [text if text in in_prompts else prompts.part_of(text) for text in results]
+    # A passage inside a tool's result is listed once, as that result.
+    quoted = "\0".join(map(_without_layout, results)) if passages else ""
     apart = [text for text in passages if not _is_in(text, quoted)]
     return [text for text in (*earlier, *apart, *results) if text.strip()]
 
 
 def _knows_prompts(exchange: Exchange) -> bool:
-    """A traced function's arguments are not its prompt when it looks things up itself."""
+    """Whether all prompts were recorded. A traced function that searches builds its own prompt."""
     trace = exchange.trace
-    functions = {model.id for model in exchange.models if noted(model, SEEN_BY) == "gradewell"}
+    functions = {
+        model.id for model in exchange.models if metadata_text(model, SEEN_BY) == "gradewell"
+    }
     lookups = (span for span in trace.spans if span.kind in ("tool", "retriever"))
     if functions and any(up.id in functions for span in lookups for up in trace.ancestors(span)):
         return False
@@ -48,7 +49,7 @@ class _Prompts:
     """All that the models were given, without the spacing and quoting that formatting alters."""
 
     def __init__(self, models: list[Span]) -> None:
-        # Spans of a running trial share the messages that they repeat.
+        # The spans of a trial share the messages that they repeat.
         parts = {
             id(part): part
             for model in models
@@ -56,7 +57,7 @@ class _Prompts:
             for part in as_list(value) or [value]
         }
         texts = dict.fromkeys(map(str, leaves(list(parts.values()))))
-        self._text = "\0".join(map(_bare, texts))
+        self._text = "\0".join(map(_without_layout, texts))
 
     def part_of(self, text: str) -> str:
         """As much of a text as is in a prompt: all, some sentences, its beginning, or nothing."""
@@ -77,8 +78,10 @@ class _Prompts:
 
 
 def _is_in(text: str, bare: str) -> bool:
-    return _bare(text) in bare or (not text.isascii() and _bare(json.dumps(text)) in bare)
+    return _without_layout(text) in bare or (
+        not text.isascii() and _without_layout(json.dumps(text)) in bare
+    )
 
 
-def _bare(text: str) -> str:
+def _without_layout(text: str) -> str:
     return _LAYOUT.sub("", text)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from operator import attrgetter
 
 from gradewell.records.span import Span, SpanKind
-from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY, Trace, end_of, noted
+from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY, Trace, end_of, metadata_text
 
 _MOST_COMPARED = 256
-"""How many calls back a twin is looked for, which bounds the cost of a long trace."""
+"""How many calls back a duplicate is looked for, which bounds the cost of a long trace."""
 
 
 def distinct_calls(trace: Trace, kind: SpanKind) -> list[Span]:
@@ -22,7 +22,7 @@ def distinct_calls(trace: Trace, kind: SpanKind) -> list[Span]:
         if outer := _wrapper(trace, span):
             wrapped[outer.id].append(span)
     unnest = _innermost if kind in ("llm", "embedding") else _outermost
-    return _without_twins(unnest(spans, wrapped))
+    return _without_duplicates(unnest(spans, wrapped))
 
 
 def _wrapper(trace: Trace, span: Span) -> Span | None:
@@ -63,7 +63,7 @@ def _reports_another_call(outer: Span, inner: list[Span]) -> bool:
 
 
 def _outermost(spans: list[Span], wrapped: dict[str, list[Span]]) -> list[Span]:
-    """A tool's or retriever's caller got what the outer span returned."""
+    """Of nested spans for one tool or search, keep the outer: the caller got its result."""
     calls = {span.id: span for span in spans}
     for outer in reversed(spans):
         for inner in wrapped.get(outer.id, ()):
@@ -73,52 +73,58 @@ def _outermost(spans: list[Span], wrapped: dict[str, list[Span]]) -> list[Span]:
 
 
 def _same_tool_call(outer: Span, inner: Span) -> bool:
-    ids = noted(outer, CALL_ID), noted(inner, CALL_ID)
+    ids = metadata_text(outer, CALL_ID), metadata_text(inner, CALL_ID)
     if all(ids):
         return ids[0] == ids[1]
     # One instrumentation that sees a tool inside itself, with other arguments, sees recursion.
-    apart = noted(outer, SEEN_BY) != noted(inner, SEEN_BY)
+    apart = metadata_text(outer, SEEN_BY) != metadata_text(inner, SEEN_BY)
     return outer.name.casefold() == inner.name.casefold() and (
         apart or outer.inputs == inner.inputs
     )
 
 
-def _without_twins(spans: list[Span]) -> list[Span]:
+def _without_duplicates(spans: list[Span]) -> list[Span]:
     """Pairs spans of different instrumentations, one to one. Parallel calls of one stay apart."""
-    ids = [call_id for span in spans if (call_id := noted(span, CALL_ID))]
-    if len({noted(span, SEEN_BY) for span in spans}) < 2 and len(set(ids)) == len(ids):
+    ids = [call_id for span in spans if (call_id := metadata_text(span, CALL_ID))]
+    if len({metadata_text(span, SEEN_BY) for span in spans}) < 2 and len(set(ids)) == len(ids):
         return spans
     calls: list[Span] = []
-    witnesses: list[set[str | None]] = []
+    sources: list[set[str | None]] = []
     recent: deque[int] = deque(maxlen=_MOST_COMPARED)
     for span in spans:
-        seen_by = noted(span, SEEN_BY)
+        seen_by = metadata_text(span, SEEN_BY)
         others = (
             place
             for place in recent
-            if (_hooked_twice if seen_by in witnesses[place] else _twins)(calls[place], span)
+            if (_is_recorded_twice if seen_by in sources[place] else _are_same_call)(
+                calls[place], span
+            )
         )
-        twin = min(others, key=lambda i: abs(end_of(calls[i]) - end_of(span)), default=None)
-        if twin is None:
+        same = min(others, key=lambda i: abs(end_of(calls[i]) - end_of(span)), default=None)
+        if same is None:
             recent.append(len(calls))
             calls.append(span)
-            witnesses.append({seen_by})
+            sources.append({seen_by})
         else:
-            calls[twin] = _joined(calls[twin], span)
-            witnesses[twin].add(seen_by)
+            calls[same] = _joined(calls[same], span)
+            sources[same].add(seen_by)
     return calls
 
 
-def _hooked_twice(first: Span, second: Span) -> bool:
-    """Our own hooks see each call once, so there a repeated id is the provider's doing."""
-    if second.start > end_of(first) or noted(second, SEEN_BY) in ("langchain", "gradewell"):
+def _is_recorded_twice(first: Span, second: Span) -> bool:
+    """By one instrumentation. Ours never does that, so there a repeated id is the provider's."""
+    if second.start > end_of(first) or metadata_text(second, SEEN_BY) in ("langchain", "gradewell"):
         return False
-    call_id = noted(first, CALL_ID)
-    return bool(call_id) and call_id == noted(second, CALL_ID) and first.inputs == second.inputs
+    call_id = metadata_text(first, CALL_ID)
+    return (
+        bool(call_id)
+        and call_id == metadata_text(second, CALL_ID)
+        and first.inputs == second.inputs
+    )
 
 
-def _twins(first: Span, second: Span) -> bool:
-    ids = noted(first, CALL_ID), noted(second, CALL_ID)
+def _are_same_call(first: Span, second: Span) -> bool:
+    ids = metadata_text(first, CALL_ID), metadata_text(second, CALL_ID)
     if all(ids):
         return ids[0] == ids[1]
     if second.start > end_of(first):

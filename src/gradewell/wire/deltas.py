@@ -1,13 +1,15 @@
 """Joins the deltas of a streamed reply into one message."""
 
-from collections import Counter
+import operator
+from collections import Counter, defaultdict
 from dataclasses import asdict, dataclass, field
+from functools import reduce
 
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.messages import as_arguments, messages_in
 from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
-from gradewell.wire.usage import ResponseInfo, read_usage, receipt_of
+from gradewell.wire.usage import ResponseInfo, response_info
 
 _ANTHROPIC_EVENTS = (
     *("message_start", "message_delta", "message_stop"),
@@ -17,14 +19,15 @@ _ANTHROPIC_EVENTS = (
 
 @dataclass(slots=True)
 class Delta:
+    """One chunk of a reply, in the same form for every provider."""
+
     text: str = ""
     calls: list[Fields] = field(default_factory=list)
     """Pieces of tool calls: an `index`, and any of `id`, `name` and `arguments`."""
-    receipt: ResponseInfo = field(default_factory=ResponseInfo)
+    info: ResponseInfo = field(default_factory=ResponseInfo)
     message_id: str | None = None
     usage_adds_up: bool = False
     """LangChain's chunks count their own tokens. Providers send the total so far."""
-    raw_usage: Fields = field(default_factory=dict)
 
 
 def delta_of(chunk: object) -> Delta | None:
@@ -45,50 +48,31 @@ def delta_of(chunk: object) -> Delta | None:
         choices and "delta" in as_dict(choices[0])
     ):
         return _chat_completions(chunk)
-    if "candidates" in chunk and (messages_in(chunk) or receipt_of(chunk).usage):
-        return _whole_parts(chunk)
-    if "done" in chunk and "model" in chunk and isinstance(chunk.get("message"), dict):  # Ollama
-        return _whole_parts(chunk)
+    is_google = "candidates" in chunk and (messages_in(chunk) or response_info(chunk).usage)
+    is_ollama = "done" in chunk and "model" in chunk and isinstance(chunk.get("message"), dict)
+    if is_google or is_ollama:  # each chunk has the shape of a whole response
+        calls = [asdict(call) for each in messages_in(chunk) or () for call in each.tool_calls]
+        return Delta(_text_in(chunk), calls, response_info(chunk))
     return None
 
 
-class StreamedMessage:
-    """One assistant message, put together from its deltas."""
-
-    def __init__(self) -> None:
-        self._texts: list[str] = []
-        self._calls: dict[object, list[Fields]] = {}
-        self._receipt = ResponseInfo()
-        self._raw_usage: Fields = {}
-
-    def add(self, delta: Delta) -> None:
-        self._texts.append(delta.text)
-        for piece in delta.calls:
-            index = piece.get("index")
-            self._calls.setdefault(index if type(index) is int else object(), []).append(piece)
-        known, new = self._receipt, delta.receipt
-        known.model = new.model or known.model
-        known.provider = new.provider or known.provider
-        known.response_id = known.response_id or new.response_id
-        if delta.raw_usage:
-            self._raw_usage |= {k: v for k, v in delta.raw_usage.items() if v is not None}
-            known.usage = read_usage(self._raw_usage)
-        elif new.usage and known.usage and delta.usage_adds_up:
-            known.usage = Usage(**(_counts(known.usage) + _counts(new.usage)))
-        else:
-            known.usage = new.usage or known.usage
-
-    def as_message(self) -> Fields:
-        receipt = self._receipt
-        known = {
-            "tool_calls": [_whole_call(pieces) for pieces in self._calls.values()],
-            "usage": receipt.usage and asdict(receipt.usage),
-            "model": receipt.model,
-            "provider": receipt.provider,
-            "id": receipt.response_id,
-        }
-        message = {"role": "assistant", "content": "".join(self._texts)}
-        return message | {name: value for name, value in known.items() if value}
+def joined_message(deltas: list[Delta]) -> Fields:
+    """The assistant message that these deltas make up."""
+    calls: defaultdict[object, list[Fields]] = defaultdict(list)
+    for piece in (piece for delta in deltas for piece in delta.calls):
+        calls[piece["index"] if type(piece.get("index")) is int else object()].append(piece)
+    infos = [delta.info for delta in deltas]
+    counts = [_counts(info.usage) for info in infos if info.usage]
+    combine = operator.add if deltas[0].usage_adds_up else operator.or_  # `|` keeps the largest
+    known = {
+        "tool_calls": [_whole_call(pieces) for pieces in calls.values()],
+        "usage": counts and asdict(Usage(**reduce(combine, counts))),
+        "model": next((info.model for info in reversed(infos) if info.model), None),
+        "provider": next((info.provider for info in reversed(infos) if info.provider), None),
+        "id": next((info.response_id for info in infos if info.response_id), None),
+    }
+    message = {"role": "assistant", "content": "".join(delta.text for delta in deltas)}
+    return message | {name: value for name, value in known.items() if value}
 
 
 def _counts(usage: Usage) -> Counter[str]:
@@ -99,8 +83,8 @@ def _whole_call(pieces: list[Fields]) -> Fields:
     def first(name: str) -> str | None:
         return next(filter(None, (text_of(piece, name) for piece in pieces)), None)
 
-    spelt = "".join(as_text(first_of(piece, "arguments", "args") or "") for piece in pieces)
-    return {"name": first("name"), "args": as_arguments(spelt), "id": first("id")}
+    text = "".join(as_text(first_of(piece, "arguments", "args") or "") for piece in pieces)
+    return {"name": first("name"), "args": as_arguments(text), "id": first("id")}
 
 
 def _text_in(chunk: Fields) -> str:
@@ -112,7 +96,7 @@ def _langchain(chunk: Fields) -> Delta:
     # Within one reply, only the chunks that LangChain numbered itself are sure to share an id.
     run_id = text_of(chunk, "id") or ""
     message_id = run_id if run_id.startswith(("lc_run-", "run-")) else None
-    return Delta(_text_in(chunk), calls, receipt_of(chunk), message_id, usage_adds_up=True)
+    return Delta(_text_in(chunk), calls, response_info(chunk), message_id, usage_adds_up=True)
 
 
 def _chat_completions(chunk: Fields) -> Delta:
@@ -121,7 +105,7 @@ def _chat_completions(chunk: Fields) -> Delta:
     pieces = [as_dict(piece) for piece in as_list(delta.get("tool_calls"))]
     calls = [{**piece, **as_dict(piece.get("function"))} for piece in pieces]
     text = text_of(delta, "content", "refusal") or ""
-    return Delta(text, calls, receipt_of(chunk), text_of(chunk, "id"))
+    return Delta(text, calls, response_info(chunk), text_of(chunk, "id"))
 
 
 def _responses(kind: str, event: Fields) -> Delta:
@@ -130,8 +114,8 @@ def _responses(kind: str, event: Fields) -> Delta:
         return Delta(text_of(event, "delta") or "")
     if kind == "response.output_item.done" and item.get("type") == "function_call":
         return Delta(calls=[{**item, "id": item.get("call_id")}])
-    receipt = receipt_of(as_dict(event.get("response")))
-    return Delta(receipt=receipt, message_id=receipt.response_id)
+    info = response_info(as_dict(event.get("response")))
+    return Delta(info=info, message_id=info.response_id)
 
 
 def _anthropic(event: Fields) -> Delta:
@@ -143,12 +127,5 @@ def _anthropic(event: Fields) -> Delta:
         calls = [{"index": index, "id": block.get("id"), "name": block.get("name")}]
     elif delta.get("partial_json"):
         calls = [{"index": index, "arguments": delta["partial_json"]}]
-    usage = as_dict((message or event).get("usage"))
     text = text_of(delta, "text") or ""
-    return Delta(text, calls, receipt_of(message), text_of(message, "id"), raw_usage=usage)
-
-
-def _whole_parts(chunk: Fields) -> Delta:
-    """Google and Ollama send each piece in the shape of a whole response."""
-    calls = [asdict(call) for message in messages_in(chunk) or () for call in message.tool_calls]
-    return Delta(_text_in(chunk), calls, receipt_of(chunk))
+    return Delta(text, calls, response_info(message or event), text_of(message, "id"))

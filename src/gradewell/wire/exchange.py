@@ -29,8 +29,10 @@ class Exchange:
         collector = ToolCallCollector(self.trace, self.models, self.tools)
         # Calls in a history that the example supplied are not the target's.
         collector.add_conversation(self.said[self.echoed :])
-        collector.add_listed(listed_in(outputs))
+        self.listed = listed_in(outputs)
+        collector.add_listed(self.listed or [])
         self.calls, self.replies = collector.calls(), collector.replies
+        self.results_in_prompts = collector.results_in_prompts
 
 
 def exchanges_of(inputs: Fields, outputs: Fields, spans: list[Span]) -> list[Exchange]:
@@ -62,15 +64,15 @@ def _turns_in(spans: list[Span]) -> list[list[Span]]:
 
 
 def _echoed(given: list[Message], said: list[Message]) -> int:
-    """An agent may have put a system prompt before the history, or trimmed its start."""
-    told = [_gist(message) for message in given if message.role != "system"]
+    """How many output messages repeat the input, whose start the agent may have changed."""
+    told = [_key(message) for message in given if message.role != "system"]
     places = [place for place, message in enumerate(said) if message.role != "system"]
-    opening = [_gist(said[place]) for place in places[: len(told)]]
+    opening = [_key(said[place]) for place in places[: len(told)]]
     for start, gist in enumerate(told):
         if opening and gist == opening[0] and told[start:] == opening[: len(told) - start]:
             return places[len(told) - start - 1] + 1
     return 0
 
 
-def _gist(message: Message) -> object:
+def _key(message: Message) -> object:
     return message.role, message.text, [call.name for call in message.tool_calls]

@@ -1,11 +1,11 @@
-"""Tool calls that a target lists in a field of its outputs."""
+"""Reads the tool calls that a target lists in a field of its outputs."""
 
 import re
 from functools import lru_cache
 
 from gradewell.records import conventions
 from gradewell.records.transcript import ToolCall
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, is_blank
 from gradewell.wire.messages import read_call, result_error, result_text
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of, text_of
 
@@ -23,17 +23,24 @@ def lists_calls(field: str) -> bool:
     return name in conventions.TOOL_CALLS or _OTHER_NAMES.fullmatch(name) is not None
 
 
-def listed_in(outputs: Fields) -> list[ToolCall]:
-    """The calls or names in a field such as `tool_calls`."""
-    if outputs.keys() & {"role", "type"} and "content" in outputs:
-        return []  # a model's message, whose calls are only requests
+def is_one_reply(outputs: Fields) -> bool:
+    """Whether they are a model's message. Its `tool_calls` are requests, and list no past calls."""
+    return "content" in outputs and ("role" in outputs or "type" in outputs)
+
+
+def listed_in(outputs: Fields) -> list[ToolCall] | None:
+    """The calls or names in a field such as `tool_calls`. None if no field says which were made."""
+    if is_one_reply(outputs):
+        return None
+    says_none = False
     for key in (*conventions.named(outputs, conventions.TOOL_CALLS), *filter(lists_calls, outputs)):
         items = decoded(outputs[key])
+        says_none |= key != "tools" and (items == [] or is_blank(items))
         if isinstance(items, str) and _NAMES_IN_A_CELL.fullmatch(items):
             items = re.findall(r"\w[\w.-]*", items)
         if calls := [call for item in as_list(items) if (call := _call(item, key == "tools"))]:
             return calls
-    return []
+    return [] if says_none else None
 
 
 def _call(item: object, may_be_definition: bool) -> ToolCall | None:

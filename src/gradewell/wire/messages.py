@@ -1,4 +1,4 @@
-"""Chat messages in LangChain's, OpenAI's, Anthropic's, Google's or OpenTelemetry's shape."""
+"""Reads chat messages: LangChain's, OpenAI's, Anthropic's, Google's and OpenTelemetry's."""
 
 from typing import Any
 
@@ -24,13 +24,8 @@ _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "ser
 _CALL_ITEMS = ("function_call", "custom_tool_call")
 _RESULT_ENDINGS = ("tool_result", "tool_call_response", "_call_output")
 _ARGUMENTS = (
-    "args",
-    "arguments",
-    "input",
-    "tool_input",
-    "parameters",
-    "inputParameters",
-    "input_parameters",
+    *("args", "arguments", "input", "tool_input"),
+    *("parameters", "inputParameters", "input_parameters"),
 )
 _DEEPEST_FIELD = 3
 
@@ -40,7 +35,7 @@ def messages_in(value: object) -> list[Message] | None:
     return _found_in(value, _DEEPEST_FIELD) or None
 
 
-def read_messages(items: list[Any]) -> list[Message]:
+def _read_all(items: list[Any]) -> list[Message]:
     """The items that are messages. Each tool result becomes a message of its own."""
     messages: list[Message] = []
     for item in items:
@@ -54,7 +49,7 @@ def read_messages(items: list[Any]) -> list[Message]:
 
 
 def read_call(item: Fields) -> ToolCall | None:
-    """A request for a tool, which has not run for all that the item says."""
+    """A request for a tool. It is marked as not run, since a request does not show that."""
     inner = {**item, **as_dict(item.get("function"))}
     name = text_of(inner, "name", "tool", "tool_name", "toolName")
     if name is None:
@@ -71,7 +66,9 @@ def as_arguments(value: object) -> Fields:
 
 
 def result_text(value: object) -> str:
-    """What a tool gave back, out of the message or text blocks that may be around it."""
+    """A tool's result as text, without any message or text blocks around it."""
+    if type(value) is str:
+        return value
     if isinstance(value, dict) and ("tool_call_id" in value or _holds_text(value.get("content"))):
         value = value.get("content")
     blocks: list[Any] = value if isinstance(value, list) else [value]
@@ -93,7 +90,7 @@ def result_error(value: object) -> str | None:
 def _found_in(value: object, depth: int) -> list[Message]:
     if isinstance(value, list):
         batched = len(value) == 1 and isinstance(value[0], list) and not _is_pair(value[0])
-        return read_messages(value[0] if batched else value)
+        return _read_all(value[0] if batched else value)
     if not isinstance(value, dict):
         return []
     if found := _read(value) or _replies(value):

@@ -1,4 +1,4 @@
-"""OpenTelemetry attributes, in the GenAI or OpenInference conventions, as a span's fields."""
+"""Reads a span's fields from OpenTelemetry attributes: GenAI's or OpenInference's conventions."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from gradewell.wire.messages import as_arguments
 from gradewell.wire.otel_messages import Event, documents_of, prompt_of, reply_of
 from gradewell.wire.shapes import decoded, first_of, text_of
 from gradewell.wire.trace import CALL_ID, CONTROL_FLOW, INTERRUPT, INTERRUPTED, SEEN_BY
-from gradewell.wire.usage import amount, count, made_inclusive
+from gradewell.wire.usage import amount, read_usage
 
 _KIND_FIELDS = (
     *("openinference.span.kind", "langsmith.span.kind", "gen_ai.operation.name"),
@@ -52,6 +52,7 @@ _MESSAGES = frozenset(
     ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt", "gen_ai.completion")
 )
 _USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.")
+_COSTS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
 _FIRST_TOKEN = ("gen_ai.response.time_to_first_chunk", "gen_ai.server.time_to_first_token")
 
 
@@ -129,27 +130,11 @@ def _usage(attributes: Fields) -> Usage | None:
         for prefix in _USAGE_PREFIXES
         if key.startswith(prefix)
     }
-    inputs = ("input_tokens", "prompt_tokens", "prompt")
-    outputs = ("output_tokens", "completion_tokens", "completion")
-    if first_of(counts, *inputs, *outputs) is None:
-        return None
-    read = ("cache_read.input_tokens", "cache_read_input_tokens", "prompt_details.cache_read")
-    read_elsewhere = ("details.cache_read_tokens", "input_tokens.cached", "cached_tokens")
-    written = ("cache_creation.input_tokens", "cache_creation_input_tokens")
-    written_elsewhere = ("prompt_details.cache_write", "cache_write.input_tokens")
-    reasoning = ("reasoning.output_tokens", "reasoning_tokens", "completion_details.reasoning")
-    usage = Usage(
-        count(counts, *inputs),
-        count(counts, *outputs),
-        count(counts, *read, *read_elsewhere),
-        count(counts, *written, *written_elsewhere, "details.cache_write_tokens"),
-        count(counts, *reasoning, "details.reasoning_tokens"),
-        amount(first_of(attributes, "llm.cost.total", "gen_ai.usage.cost", "operation.cost")),
-    )
-    parts = [amount(counts.get(name)) for name in ("input_cost", "output_cost")]
-    if usage.cost is None and any(parts):
-        usage.cost = sum(filter(None, parts))
-    return made_inclusive(usage, count(counts, "total_tokens", "total"))
+    if usage := read_usage(counts, includes_cache=True):
+        total = amount(first_of(attributes, *_COSTS))
+        parts = [amount(counts.get(name)) or 0 for name in ("input_cost", "output_cost")]
+        usage.cost = (sum(parts) or None) if total is None else total
+    return usage
 
 
 def _error(attributes: Fields, events: Sequence[Event], failure: str | None) -> str | None:

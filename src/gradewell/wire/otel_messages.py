@@ -1,4 +1,4 @@
-"""Messages and documents, from the many places where instrumentations put them."""
+"""Reads messages and documents from the attributes and events of an OpenTelemetry span."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -5,7 +5,7 @@ from typing import Any
 
 from gradewell.records import conventions
 from gradewell.records.values import Fields, plain
-from gradewell.wire.deltas import StreamedMessage, delta_of
+from gradewell.wire.deltas import Delta, delta_of, joined_message
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict, leaves
 
@@ -55,8 +55,8 @@ def join_chunks(chunks: list[object]) -> object:
 
 def _joined_replies(values: list[Any], deltas: list[Any]) -> Fields:
     """A stream may hold several replies, with whole messages between them."""
-    parts: list[StreamedMessage | Fields] = []
-    replies: dict[str | None, StreamedMessage] = {}
+    parts: list[list[Delta] | Fields] = []
+    replies: dict[str | None, list[Delta]] = {}
     reply = None
     for value, delta in zip(values, deltas, strict=True):
         if delta is None:
@@ -67,10 +67,10 @@ def _joined_replies(values: list[Any], deltas: list[Any]) -> Fields:
             continue
         if reply is None or delta.message_id is not None:
             if delta.message_id not in replies:
-                parts.append(replies.setdefault(delta.message_id, StreamedMessage()))
+                parts.append(replies.setdefault(delta.message_id, []))
             reply = replies[delta.message_id]
-        reply.add(delta)
-    messages = [part.as_message() if isinstance(part, StreamedMessage) else part for part in parts]
+        reply.append(delta)
+    messages = [joined_message(part) if isinstance(part, list) else part for part in parts]
     return messages[0] if len(messages) == 1 else {"messages": messages}
 
 
@@ -98,7 +98,7 @@ def _joined_updates(updates: list[Fields], adds_up: bool) -> Fields:
         given: list[Any] = [value for value in values if value is not None] or [None]
         joined[name] = given[-1]
         if all(isinstance(value, str) for value in given):
-            # The only field of a stream may well bring one short token twice.
+            # In a stream with one field, a repeated short text is a token that came twice.
             is_token = len(series) == 1 and len(given[-1]) <= _LONGEST_REPEATED_TOKEN
             replaced = name in _LABELS or by_node or are_states or _only_grows(given)
             if adds_up or name in _PIECES or is_token or not replaced:
@@ -109,7 +109,7 @@ def _joined_updates(updates: list[Fields], adds_up: bool) -> Fields:
 
 
 def _are_whole_messages(updates: list[Fields]) -> bool:
-    """Not so for a run of bare assistant texts, which is how many streams send their tokens."""
+    """Many streams send each token as an assistant message. Those are not whole messages."""
     are_tokens = all(u.get("role") == "assistant" and not u.get("tool_calls") for u in updates)
     return not are_tokens and all(messages_in([update]) for update in updates)
 

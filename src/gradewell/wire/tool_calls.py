@@ -10,7 +10,7 @@ from gradewell.records.transcript import Message, ToolCall
 from gradewell.records.values import Fields, fingerprint
 from gradewell.wire.messages import FailedResult, messages_in, result_error, result_text
 from gradewell.wire.shapes import as_list, unwrapped
-from gradewell.wire.trace import CALL_ID, SEEN_BY, Trace, end_of, noted
+from gradewell.wire.trace import CALL_ID, SEEN_BY, Trace, end_of, metadata_text
 
 When = tuple[float, int]
 """Calls with an equal value were made together. The integer orders those that have no time."""
@@ -59,23 +59,26 @@ class _Unclaimed:
 
 
 class ToolCallCollector:
-    """Collects the evidence on a trial's calls, and tells of each call once."""
+    """Collects a trial's tool calls from every source, and lists each call once."""
 
     def __init__(self, trace: Trace, models: list[Span], tools: list[Span]) -> None:
         self.replies: list[Message] = []
-        """What the models said and which tools ran unasked, in order."""
+        """The models' replies, and a message for each tool that ran with no request, in order."""
+        self.results_in_prompts: set[str] = set()
         self._trace = trace
         self._entries: list[_Entry] = []
         self._unrun, self._unanswered = _Unclaimed(), _Unclaimed()
-        self._last_unasked: tuple[Span, When] | None = None
-        self._by_langchain = any(noted(span, SEEN_BY) == "langchain" for span in trace.spans)
+        self._last_unrequested: tuple[Span, When] | None = None
+        self._by_langchain = any(
+            metadata_text(span, SEEN_BY) == "langchain" for span in trace.spans
+        )
         events = [(trace.replied_at(span), 0, span) for span in models]
         events += [(span.start, 1, span) for span in tools]
         for time, is_tool, span in sorted(events, key=lambda event: event[:2]):
             (self._add_run if is_tool else self._add_reply)(span, (time, len(self._entries)))
 
     def add_conversation(self, messages: list[Message]) -> None:
-        """Takes in the target's own messages, and points them at the calls already known."""
+        """Add the target's own messages. Their calls are replaced by the ones already known."""
         known, unanswered = _Unclaimed(self._entries), _Unclaimed()
         when = (0.0, 0)
         for message in messages:
@@ -125,7 +128,8 @@ class ToolCallCollector:
         return entries, when
 
     def _add_reply(self, model: Span, when: When) -> None:
-        for result in newest_results(model):
+        for result in _newest_results(model):
+            self.results_in_prompts.add(result.text)
             self._add_result(self._unanswered, result)
         reply = unwrapped(model.outputs)
         replies = [Message("assistant", reply)] if isinstance(reply, str) else messages_in(reply)
@@ -140,7 +144,7 @@ class ToolCallCollector:
                 self.replies.append(message)
 
     def _add_run(self, tool: Span, when: When) -> None:
-        arguments, call_id = tool.inputs or {}, noted(tool, CALL_ID)
+        arguments, call_id = tool.inputs or {}, metadata_text(tool, CALL_ID)
         entry = self._unrun.claim(call_id, tool.name, arguments)
         if entry is None:
             entry = _Entry(ToolCall(tool.name, arguments, call_id), self._step_of(tool, when))
@@ -154,11 +158,11 @@ class ToolCallCollector:
         call.error = tool.error or result_error(result)
 
     def _step_of(self, tool: Span, when: When) -> When:
-        """For a call that no model was seen to ask for, only the spans tell what was parallel."""
-        if self._last_unasked and self._trace.in_parallel(self._last_unasked[0], tool):
-            longest, when = self._last_unasked
+        """The step of a call that no model requested. Only the spans show what ran in parallel."""
+        if self._last_unrequested and self._trace.in_parallel(self._last_unrequested[0], tool):
+            longest, when = self._last_unrequested
             tool = max(tool, longest, key=end_of)
-        self._last_unasked = (tool, when)
+        self._last_unrequested = (tool, when)
         return when
 
     def _add_result(self, unanswered: _Unclaimed, result: Message) -> None:
@@ -172,8 +176,8 @@ class ToolCallCollector:
         call.error = call.error or (result.text or "error" if failed else result_error(result.text))
 
 
-def newest_results(model: Span) -> list[Message]:
-    """The tool results after the last reply in a model's prompt, which is read from its end."""
+def _newest_results(model: Span) -> list[Message]:
+    """The tool results at the end of a model's prompt. The earlier messages are not read."""
     items = as_list((model.inputs or {}).get("messages"))
     parts = ([item] for item in reversed(items)) if items else [model.inputs]
     results: list[Message] = []

@@ -11,7 +11,7 @@ SEEN_BY = "instrumentation"
 CALL_ID = "call_id"
 """The metadata field with a provider's id of a response, or a model's id of a tool call."""
 INTERRUPTED = "interrupted"
-"""The metadata field of a step that stopped to wait for a person. It starts anew on their reply."""
+"""The metadata field of a step that stopped to wait for a person. It runs again on their reply."""
 TRACED, UNTRACED = "traced_tools", "untraced_functions"
 """A root's metadata fields: the kind of each traced tool in the target's code, by name, and the
 names of its other functions."""
@@ -59,7 +59,7 @@ class Trace:
         return {s.parent_id: s.start for s in sorted(tools, key=attrgetter("start"), reverse=True)}
 
 
-def noted(span: Span, field: str) -> str | None:
+def metadata_text(span: Span, field: str) -> str | None:
     value = span.metadata.get(field) if span.metadata else None
     return value if isinstance(value, str) else None
 

@@ -6,21 +6,20 @@ from operator import attrgetter
 from gradewell.records import conventions
 from gradewell.records.span import Span
 from gradewell.records.transcript import Document, Message, Transcript
-from gradewell.records.values import Fields, as_text, is_blank
+from gradewell.records.values import Fields, as_text
 from gradewell.wire.context import context_of
 from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.documents import found_by_search, found_by_tool, reported_in
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.finish_reasons import is_cut_off
-from gradewell.wire.listed_calls import listed_in, lists_calls
 from gradewell.wire.reasoning import without_reasoning
-from gradewell.wire.shapes import as_dict, as_list, decoded, text_of, unwrapped
+from gradewell.wire.shapes import as_dict, as_list, text_of, unwrapped
 from gradewell.wire.trace import TRACED, UNTRACED
 
 
 def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> Transcript:
     """`spans` has the root first, or is empty."""
-    whole, is_told = Transcript(searches_observed=False), False
+    whole, shows_calls = Transcript(searches_observed=False), False
     counted: set[bool] = set()
     for exchange in exchanges_of(inputs, outputs or {}, spans):
         searches, reported = _searches(exchange), reported_in(exchange.outputs)
@@ -37,25 +36,25 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
         responses = [part for span in exchange.models for part in (span.outputs, span.metadata)]
         whole.cut_off |= any(map(is_cut_off, (exchange.outputs, *responses)))
         counted |= {span.usage is not None for span in exchange.models if span.error is None}
-        is_told |= _tells_of_every_call(exchange)
+        shows_calls |= _shows_every_call(exchange)
         whole.searches_observed |= _lists_documents(exchange.outputs)
     whole.context = list(dict.fromkeys(whole.context))
     for message in whole.messages:
         if message.role == "assistant":
             message.text = without_reasoning(message.text)
     whole.lacks_usage = len(counted) > 1
-    noted = as_dict(spans[0].metadata if spans else None)
-    kinds = {*as_dict(noted.get(TRACED)).values(), *(span.kind for span in spans)}
+    about_root = as_dict(spans[0].metadata if spans else None)
+    kinds = {*as_dict(about_root.get(TRACED)).values(), *(span.kind for span in spans)}
     has_tools = bool(whole.tool_calls) or "tool" in kinds
-    whole.observed = is_told or has_tools
-    # Plain code may search before it asks its model, so a model that called nothing proves nothing.
+    whole.observed = shows_calls or has_tools
+    # Code may search before it asks its model, so a model with no calls does not rule out a search.
     whole.searches_observed |= has_tools or bool(whole.retrievals) or "retriever" in kinds
-    whole.untraced = [] if is_told else as_list(noted.get(UNTRACED))
+    whole.untraced = [] if shows_calls else as_list(about_root.get(UNTRACED))
     return whole
 
 
-def _tells_of_every_call(exchange: Exchange) -> bool:
-    """By the models' replies, the agent's messages or a list of calls. A last reply does not."""
+def _shows_every_call(exchange: Exchange) -> bool:
+    """Whether all calls are known: from the models' replies, the messages, or a list of calls."""
     outputs, answered = exchange.outputs, [span for span in exchange.models if span.error is None]
     if answered and all(span.outputs for span in answered):
         return True
@@ -63,15 +62,7 @@ def _tells_of_every_call(exchange: Exchange) -> bool:
     is_list = len(said) > 1 or "messages" in outputs or isinstance(outputs.get("output"), list)
     if is_list and len(said) > exchange.echoed:
         return True
-    if is_one_reply(outputs):
-        return False
-    lists = (decoded(outputs[name]) for name in outputs if lists_calls(name) and name != "tools")
-    return bool(listed_in(outputs)) or any(each == [] or is_blank(each) for each in lists)
-
-
-def is_one_reply(outputs: Fields) -> bool:
-    """Whether they are a model's message, whose `tool_calls` say nothing of what came before."""
-    return bool(outputs.keys() & {"role", "type"}) and "content" in outputs
+    return exchange.listed is not None
 
 
 def _lists_documents(outputs: Fields) -> bool:
@@ -88,7 +79,7 @@ def _conversation(exchange: Exchange) -> list[Message]:
         said = _opening(exchange) + said
     has_replied = bool(said) and said[-1].role == "assistant"
     answer = _text_in(exchange.outputs, conventions.OUTPUT + conventions.ANSWER)
-    # A target may reword its model's last reply. Messages of its own already hold its answer.
+    # A target may reword its model's last reply. If it returns messages, they hold its answer.
     is_own = exchange.echoed < len(exchange.said)
     if answer and not (has_replied and said[-1].text and (is_own or said[-1].text == answer)):
         said, has_replied = [*said, Message("assistant", answer)], True

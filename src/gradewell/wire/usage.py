@@ -7,20 +7,27 @@ from gradewell.records.span import Usage
 from gradewell.records.values import Fields
 from gradewell.wire.shapes import as_dict, first_of, text_of, unserialized
 
-_INPUT = ("inputtokens", "prompttokens", "prompttokencount", "promptevalcount", "requesttokens")
-_OUTPUT = ("outputtokens", "completiontokens", "candidatestokencount", "evalcount")
+# The names of each count, in lower case and without `_` or `.`. OpenTelemetry's are among them.
+_INPUT = (
+    *("inputtokens", "prompttokens", "prompttokencount", "promptevalcount", "requesttokens"),
+    "prompt",
+)
+_OUTPUT = ("outputtokens", "completiontokens", "candidatestokencount", "evalcount", "completion")
 _INPUT_DETAILS = ("inputtokendetails", "inputtokensdetails", "prompttokensdetails")
 _OUTPUT_DETAILS = ("outputtokendetails", "outputtokensdetails", "completiontokensdetails")
-_CACHED = ("cachedtokens", "cacheread", "cachereadtokens", "cachedcontenttokencount")
-_CACHED_ELSEWHERE = ("promptcachehittokens", "prioritycacheread", "flexcacheread")
-_WRITTEN = ("cachecreation", "cachewritetokens", "prioritycachecreation", "flexcachecreation")
+_CACHED = (
+    *("cachedtokens", "cacheread", "cachereadtokens", "cachedcontenttokencount"),
+    *("promptcachehittokens", "prioritycacheread", "flexcacheread"),
+    *("promptdetailscacheread", "detailscachereadtokens", "inputtokenscached"),
+)
+_WRITTEN = (
+    *("cachecreation", "cachewritetokens", "prioritycachecreation", "flexcachecreation"),
+    *("promptdetailscachewrite", "detailscachewritetokens"),
+)
 _WRITTEN_BY_LIFETIME = ("ephemeral5minputtokens", "ephemeral1hinputtokens")
 _REASONING = (
-    "reasoningtokens",
-    "reasoning",
-    "thinkingtokens",
-    "priorityreasoning",
-    "flexreasoning",
+    *("reasoningtokens", "reasoning", "thinkingtokens", "priorityreasoning", "flexreasoning"),
+    *("reasoningoutputtokens", "completiondetailsreasoning", "detailsreasoningtokens"),
 )
 _USAGE_FIELDS = ("usage_metadata", "usageMetadata", "usage", "token_usage")
 _MOST_TOKENS = 10**12
@@ -34,7 +41,7 @@ class ResponseInfo:
     response_id: str | None = None
 
 
-def receipt_of(response: Fields) -> ResponseInfo:
+def response_info(response: Fields) -> ResponseInfo:
     """Reads a provider's response, a LangChain message, or any dict with a `usage` field."""
     response = unserialized(response)
     about = as_dict(first_of(response, "response_metadata", "llm_output"))
@@ -53,33 +60,35 @@ def receipt_of(response: Fields) -> ResponseInfo:
     )
 
 
-def read_usage(reported: object) -> Usage | None:
-    """Any provider's counts, with cached tokens in the input and reasoning in the output."""
-    counts = _unspelt(reported)
+def read_usage(reported: object, *, includes_cache: bool = False) -> Usage | None:
+    """Any provider's counts, with cached tokens in the input and reasoning in the output.
+
+    `includes_cache` says that the input count is meant to include the cached tokens already.
+    """
+    counts = _normalised(reported)
     if first_of(counts, *_INPUT, *_OUTPUT) is None:
         return None
-    inputs = {**counts, **_unspelt(first_of(counts, *_INPUT_DETAILS))}
-    outputs = {**counts, **_unspelt(first_of(counts, *_OUTPUT_DETAILS))}
-    read_apart = count(counts, "cachereadinputtokens")
-    written_apart = count(counts, "cachecreationinputtokens", "cachewriteinputtokens")
-    thoughts = count(counts, "thoughtstokencount")
-    written = count(inputs, *_WRITTEN) or sum(count(inputs, name) for name in _WRITTEN_BY_LIFETIME)
+    inputs = {**counts, **_normalised(first_of(counts, *_INPUT_DETAILS))}
+    outputs = {**counts, **_normalised(first_of(counts, *_OUTPUT_DETAILS))}
+    read_apart = _count(counts, "cachereadinputtokens")
+    written_apart = _count(counts, "cachecreationinputtokens", "cachewriteinputtokens")
+    thoughts = _count(counts, "thoughtstokencount")
+    written = _count(inputs, *_WRITTEN) or sum(
+        _count(inputs, name) for name in _WRITTEN_BY_LIFETIME
+    )
     usage = Usage(
-        input_tokens=count(counts, *_INPUT) + count(counts, "tooluseprompttokencount"),
-        output_tokens=count(counts, *_OUTPUT) + thoughts,
-        cached_tokens=read_apart or count(inputs, *_CACHED, *_CACHED_ELSEWHERE),
+        input_tokens=_count(counts, *_INPUT) + _count(counts, "tooluseprompttokencount"),
+        output_tokens=_count(counts, *_OUTPUT) + thoughts,
+        cached_tokens=read_apart or _count(inputs, *_CACHED),
         cache_write_tokens=written_apart or written,
-        reasoning_tokens=thoughts or count(outputs, *_REASONING),
+        reasoning_tokens=thoughts or _count(outputs, *_REASONING),
         cost=amount(first_of(counts, "totalcost", "cost")),
     )
-    if "inputtokens" in counts:
+    if "inputtokens" in counts and not includes_cache:
         # Anthropic and Bedrock leave what the cache read or wrote out of their input count.
         usage.input_tokens += read_apart + written_apart
-    return made_inclusive(usage, count(counts, "totaltokens"))
-
-
-def made_inclusive(usage: Usage, total: int) -> Usage:
-    """Adds a part to its whole where the numbers prove that the sender left it out."""
+    # Add a part to its whole where the numbers prove that the sender left it out.
+    total = _count(counts, "totaltokens", "total")
     cache, reasoning = usage.cached_tokens + usage.cache_write_tokens, usage.reasoning_tokens
     uncounted = total - usage.input_tokens - usage.output_tokens
     if cache > usage.input_tokens or uncounted == cache:
@@ -89,7 +98,7 @@ def made_inclusive(usage: Usage, total: int) -> Usage:
     return usage
 
 
-def count(fields: Fields, *names: str) -> int:
+def _count(fields: Fields, *names: str) -> int:
     """The first of these counts that is above zero."""
     for name in names:
         if name in fields and (found := amount(fields[name])):
@@ -108,6 +117,6 @@ def amount(value: object) -> float | None:
     return number if math.isfinite(number) and 0 <= number <= _MOST_TOKENS else None
 
 
-def _unspelt(fields: object) -> Fields:
-    """Keys without the difference between snake_case and camelCase."""
-    return {name.replace("_", "").lower(): value for name, value in as_dict(fields).items()}
+def _normalised(fields: object) -> Fields:
+    items = as_dict(fields).items()
+    return {name.replace("_", "").replace(".", "").lower(): value for name, value in items}

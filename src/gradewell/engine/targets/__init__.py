@@ -12,20 +12,19 @@ from gradewell.engine.targets.function import FunctionTarget
 from gradewell.files.modules import load_module, load_object, split_reference
 from gradewell.integrations.adapters import ADAPTERS
 from gradewell.integrations.langchain.graph import node_of
-from gradewell.integrations.target import Conversation, is_async
-from gradewell.integrations.target import Target as Adapter
+from gradewell.integrations.target import Conversation, Target, is_async
 from gradewell.records.errors import BadInput, describe
 from gradewell.records.identity import identity, reached
 from gradewell.records.values import Fields
 
-__all__ = ["Endpoint", "LoadedTarget", "Target", "as_target"]
+__all__ = ["Endpoint", "LoadedTarget", "as_target"]
 
 
 @dataclass
 class LoadedTarget:
     """A target, with where it came from."""
 
-    adapter: Adapter
+    adapter: Target
     name: str
     origin: tuple[object, str | None, Fields]
     """The arguments of `as_target`, so that another process can load it too."""
@@ -56,9 +55,6 @@ class LoadedTarget:
         return FilesRead(modules)
 
 
-Target = LoadedTarget
-
-
 def as_target(
     given: object, *, node: str | None = None, parameters: Fields | None = None
 ) -> LoadedTarget:
@@ -71,17 +67,17 @@ def as_target(
     if node is not None:
         loaded, name = node_of(loaded, node), f"{name or 'graph'}, node {node}"
     adapter = _adapter_for(loaded, name)
-    if parameters and not isinstance(adapter := adapter.with_parameters(parameters), Adapter):
+    if parameters and not isinstance(adapter := adapter.with_parameters(parameters), Target):
         raise BadInput("`with_parameters` must return a new target, with those parameters.")
     if isinstance(loaded, Endpoint):
         return LoadedTarget(adapter, adapter.name, origin, None)
     return LoadedTarget(adapter, name or adapter.name or type(adapter).__name__, origin, loaded)
 
 
-def _adapter_for(given: object, name: str | None) -> Adapter:
-    if isinstance(given, Adapter):
+def _adapter_for(given: object, name: str | None) -> Target:
+    if isinstance(given, Target):
         return given
-    if inspect.isclass(given) and issubclass(given, Adapter):
+    if inspect.isclass(given) and issubclass(given, Target):
         try:
             return given()
         except TypeError as error:

@@ -13,11 +13,11 @@ class _TrialHandler:
     def get(self) -> object:
         if (recording := active()) is None:
             return None
-        if recording.langchain_handler is None:
-            from gradewell.integrations.langchain.tracer import attach_handler
+        if "langchain" not in recording.tracers:
+            from gradewell.integrations.langchain.tracer import LangChainRecorder
 
-            attach_handler(recording)
-        return recording.langchain_handler
+            recording.tracers.setdefault("langchain", LangChainRecorder(recording))
+        return recording.tracers["langchain"]
 
 
 _registered_with: set[object] = set()

@@ -1,6 +1,5 @@
-"""LangChain's and LangGraph's runs as spans. Imported only once the target has used LangChain."""
+"""Records LangChain's and LangGraph's runs as spans. It is imported when a trial first runs one."""
 
-import threading
 import time
 from typing import Any
 from uuid import UUID
@@ -10,34 +9,18 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from gradewell.records.span import Span, SpanKind
 from gradewell.records.values import Fields
-from gradewell.tracing.recording import Recording, guarded, locators
+from gradewell.tracing.recording import Recording, guarded
 from gradewell.wire.messages import as_arguments, result_error
 from gradewell.wire.shapes import as_dict, text_of
 from gradewell.wire.streams import has_content
 from gradewell.wire.trace import CALL_ID, GRAPH_STEP, SEEN_BY
-from gradewell.wire.usage import receipt_of
+from gradewell.wire.usage import response_info
 
 _CHAIN_KINDS: dict[object, SpanKind] = {"prompt": "prompt", "parser": "parser"}
-_PLUMBING = ("langgraph_", "checkpoint_", "ls_", "lc_", "thread_id", "__")
-_creating = threading.Lock()
+_INTERNAL = ("langgraph_", "checkpoint_", "ls_", "lc_", "thread_id", "__")
 
 
-def attach_handler(recording: Recording) -> None:
-    with _creating:
-        recording.langchain_handler = recording.langchain_handler or _Handler(recording)
-
-
-def _current_run(recording: Recording) -> Span | None:
-    handler, config = recording.langchain_handler, var_child_runnable_config.get()
-    if not config or not isinstance(handler, _Handler):
-        return None
-    return handler.places.get(getattr(config.get("callbacks"), "parent_run_id", None))
-
-
-locators["langchain"] = _current_run
-
-
-class _Handler(BaseCallbackHandler):
+class LangChainRecorder(BaseCallbackHandler):
     """One trial's handler. It runs inline, so that it sees values before the agent changes them."""
 
     run_inline = True
@@ -46,11 +29,15 @@ class _Handler(BaseCallbackHandler):
         self._recording = recording
         self._copy = recording.snapshots.fields
         self._open: dict[UUID, Span] = {}
-        self.places: dict[UUID | None, Span | None] = {}
+        self._spans: dict[UUID | None, Span | None] = {}
         """Each run's span. A run that is not recorded has its parent's."""
 
-    def __deepcopy__(self, memo: object) -> "_Handler":
+    def __deepcopy__(self, memo: object) -> "LangChainRecorder":
         return self
+
+    def current_span(self) -> Span | None:
+        config = var_child_runnable_config.get() or {}
+        return self._spans.get(getattr(config.get("callbacks"), "parent_run_id", None))
 
     @guarded
     def on_chain_start(self, serialized: Any, inputs: Any, **run: Any) -> None:
@@ -92,12 +79,12 @@ class _Handler(BaseCallbackHandler):
         best = response.generations[0][0]
         reply = getattr(best, "message", None) or {"role": "assistant", "content": best.text}
         span.outputs = self._copy({"messages": [reply]}, "output")
-        receipt = receipt_of(span.outputs["messages"][0])
-        if receipt.usage is None and response.llm_output:
-            receipt = receipt_of(self._copy(response.llm_output, "output"))
-        span.usage, span.model = receipt.usage, receipt.model or span.model
-        if receipt.response_id and span.metadata:
-            span.metadata[CALL_ID] = receipt.response_id
+        info = response_info(span.outputs["messages"][0])
+        if info.usage is None and response.llm_output:
+            info = response_info(self._copy(response.llm_output, "output"))
+        span.usage, span.model = info.usage, info.model or span.model
+        if info.response_id and span.metadata:
+            span.metadata[CALL_ID] = info.response_id
 
     @guarded
     def on_tool_start(self, serialized: Any, input_str: str, **run: Any) -> None:
@@ -139,16 +126,16 @@ class _Handler(BaseCallbackHandler):
 
     def _start(self, kind: SpanKind, serialized: Any, run: Fields) -> Span | None:
         recording, run_id = self._recording, run["run_id"]
-        parent = self.places[run_id] = recording.innermost(
-            self.places.get(run.get("parent_run_id"))
+        parent = self._spans[run_id] = recording.innermost(
+            self._spans.get(run.get("parent_run_id"))
         )
         if kind == "chain" and "langsmith:hidden" in (run.get("tags") or ()):
             return None
         described = as_dict(serialized)
         name = run.get("name") or described.get("name") or (described.get("id") or [kind])[-1]
         if span := recording.open(str(name), kind, parent):
-            self.places[run_id] = self._open[run_id] = span
-            span.metadata = {**self._copy(_metadata(span, run), "metadata"), SEEN_BY: "langchain"}
+            self._spans[run_id] = self._open[run_id] = span
+            span.metadata = self._copy(_metadata(span, run), "metadata")
         return span
 
     def _end(self, run: Fields, error: BaseException | None = None) -> Span | None:
@@ -158,12 +145,15 @@ class _Handler(BaseCallbackHandler):
 
 def _metadata(span: Span, run: Fields) -> Fields:
     given = as_dict(run.get("metadata"))
-    kept = {name: value for name, value in given.items() if not str(name).startswith(_PLUMBING)}
-    tags = run.get("tags") or ()
-    if any(tag.startswith("graph:step:") for tag in tags):
-        kept[GRAPH_STEP] = given.get(GRAPH_STEP)
-    if own_tags := [tag for tag in tags if not tag.startswith(("graph:step:", "seq:step:"))]:
-        kept["tags"] = own_tags
+    kept = {name: given[name] for name in given if not str(name).startswith(_INTERNAL)}
+    kept[SEEN_BY], tags = "langchain", []
+    for tag in run.get("tags") or ():
+        if tag.startswith("graph:step:"):
+            kept[GRAPH_STEP] = given.get(GRAPH_STEP)
+        elif not tag.startswith("seq:step:"):
+            tags.append(tag)
+    if tags:
+        kept["tags"] = tags
     if span.kind == "tool" and run.get("tool_call_id"):
         kept[CALL_ID] = run["tool_call_id"]
     return kept

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans made in this process, with no change to the user's own setup.
+"""Records OpenTelemetry's spans, and leaves the user's own setup as it is.
 
 Spans that the SDK records are read as they end. Where nothing would record a span, because there is
 no provider or its sampler said no, a stand-in takes the attributes for the trial alone.
@@ -16,7 +16,7 @@ from gradewell.records.errors import describe
 from gradewell.records.span import Span
 from gradewell.records.values import Fields, plain, storable
 from gradewell.tracing.patching import Patches
-from gradewell.tracing.recording import Recording, active, guarded, locators
+from gradewell.tracing.recording import Recording, active, guarded
 from gradewell.wire.otel import describe_span, kind_of
 
 _LINK = "_gradewell_span"
@@ -33,7 +33,6 @@ def hook_api(module: Any, patches: Patches) -> None:
         return found
 
     patches.replace(module.ProxyTracer, "_tracer", property(tracer))
-    locators["opentelemetry"] = functools.partial(_span_in, None)
 
 
 def hook_sdk(module: Any, patches: Patches) -> None:
@@ -57,9 +56,13 @@ def hook_sdk(module: Any, patches: Patches) -> None:
     patches.replace(module.Span, "end", end_span)
 
 
-def _span_in(context: Any, recording: Recording) -> Span | None:
-    link = getattr(api.get_current_span(context), _LINK, None)
-    return link[1] if link and link[0] is recording else None
+class _OtelRecorder:
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    def current_span(self, context: Any = None) -> Span | None:
+        link = getattr(api.get_current_span(context), _LINK, None)
+        return link[1] if link and link[0] is self._recording else None
 
 
 @guarded
@@ -75,10 +78,11 @@ def _follow(
     *_: Any,
     **__: Any,
 ) -> Any:
-    """The span for the caller to use, if it is part of a trial."""
+    """Open our span for a new one. Returns the one for the caller, or None outside trials."""
     if (recording := active()) is None:
         return None
-    parent = recording.innermost(_span_in(context, recording))
+    recorder = recording.tracers["opentelemetry"] = _OtelRecorder(recording)
+    parent = recording.innermost(recorder.current_span(context))
     span = recording.open(str(name), kind_of(dict(attributes or {})), parent)
     if span is None:
         return None
@@ -97,22 +101,17 @@ def _ended(source: Any, events: list[tuple[str, Any]]) -> None:
         return
     span.end = source.end_time / 1e9
     failed = source.status.status_code is api.StatusCode.ERROR
-    seen = Span(span.id, span.trace_id, None, str(source.name), "chain", span.start)
+    span.name = str(source.name)
     describe_span(
-        seen,
+        span,
         plain(dict(source.attributes)),
         [(name, plain(dict(attributes or {}))) for name, attributes in events],
         failure=(source.status.description or "") if failed else None,
         scope=scope,
     )
-    snapshots = recording.snapshots
-    span.inputs, span.outputs, span.metadata = (
-        None if part is None else snapshots.copy(part)
-        for part in (seen.inputs, seen.outputs, seen.metadata)
-    )
-    span.name, span.error = storable(seen.name), seen.error and storable(seen.error)
-    span.kind, span.usage, span.first_token = seen.kind, seen.usage, seen.first_token
-    span.model, span.provider = seen.model, seen.provider
+    parts = span.inputs, span.outputs, span.metadata
+    span.inputs, span.outputs, span.metadata = map(recording.snapshots.copy, parts)
+    span.name, span.error = storable(span.name), span.error and storable(span.error)
 
 
 class _StandIn(api.NonRecordingSpan):

@@ -34,7 +34,7 @@ from gradewell.records.errors import BadInput, NoVerdict, ProviderAccessError, R
 from gradewell.records.identity import identity
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields, dumps, fingerprint, loads
-from gradewell.wire.finish_reasons import ending_of_error, means_window_full
+from gradewell.wire.finish_reasons import finish_reason_of_error, means_window_full
 
 T = TypeVar("T")
 
@@ -182,7 +182,7 @@ class JudgeClient:
         try:
             return await self.backend.send(request)
         except Exception as error:
-            if ending := ending_of_error(error):
+            if ending := finish_reason_of_error(error):
                 return JudgeReply(None, ending=ending)
             if isinstance(fault := classify(error), RateLimitedError):
                 return fault

@@ -12,7 +12,7 @@ from gradewell.models.llm.backend import JudgeBackend, JudgeReply, JudgeRequest
 from gradewell.records.errors import BadInput
 from gradewell.records.identity import identity
 from gradewell.records.values import fingerprint, plain
-from gradewell.wire.finish_reasons import ending_of
+from gradewell.wire.finish_reasons import finish_reason_of
 from gradewell.wire.usage import read_usage
 
 
@@ -61,5 +61,5 @@ def reply_of(returned: Any) -> JudgeReply:
     usage = read_usage(getattr(returned, "usage_metadata", None))
     calls = getattr(returned, "tool_calls", None)
     has_refused = getattr(returned, "additional_kwargs", {}).get("refusal")
-    ending = "refusal" if has_refused else ending_of(returned.response_metadata)
+    ending = "refusal" if has_refused else finish_reason_of(returned.response_metadata)
     return JudgeReply(calls[0]["args"] if calls else str(returned.text), usage, ending)

@@ -11,7 +11,7 @@ from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 from gradewell.wire.shapes import as_dict, as_list, text_of
 from gradewell.wire.trace import CALL_ID, GRAPH_STEP
-from gradewell.wire.usage import ResponseInfo, receipt_of
+from gradewell.wire.usage import ResponseInfo, response_info
 
 _INFERRED = ("trace_id", "name", "kind", "start", "model", "provider", "usage")
 _NOT_IN_SPAN = ("example_as_of", "skipped", "remote_parent_id")
@@ -95,8 +95,8 @@ def _response_in(outputs: Fields) -> ResponseInfo:
     first: object = outputs.get("generations")
     while generations := as_list(first):
         first = generations[0]
-    response = receipt_of(as_dict(as_dict(first).get("message"))) if first else ResponseInfo()
-    return response if response.usage else receipt_of(outputs)
+    response = response_info(as_dict(as_dict(first).get("message"))) if first else ResponseInfo()
+    return response if response.usage else response_info(outputs)
 
 
 def _is_node(tags: list[str]) -> bool:

@@ -18,8 +18,8 @@ from gradewell.records.identity import identity
 from gradewell.records.score import NOT_APPLICABLE, Score
 from gradewell.records.transcript import UNSEEN_CALLS, ToolCall, Transcript
 from gradewell.records.values import Fields, is_blank, plain
+from gradewell.wire.listed_calls import is_one_reply
 from gradewell.wire.messages import messages_in
-from gradewell.wire.transcript import is_one_reply
 
 NamedRule = Literal["whole", "partial", "ignore"]
 Rule = NamedRule | Callable[[Fields, Fields], object]

@@ -9,7 +9,7 @@ from gradewell.models.llm.backend import JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, setting
 from gradewell.records.values import Fields
-from gradewell.wire.finish_reasons import ending_of
+from gradewell.wire.finish_reasons import finish_reason_of
 from gradewell.wire.usage import read_usage
 
 _PUBLIC_URL = "https://generativelanguage.googleapis.com"
@@ -80,4 +80,4 @@ def open_vertex(settings: ProviderSettings, concurrency: int) -> base.ProviderBa
 def _read(body: Fields) -> JudgeReply:
     parts = base.dig(body, "candidates", 0, "content", "parts") or []
     content = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
-    return JudgeReply(content, read_usage(body.get("usageMetadata")), ending_of(body))
+    return JudgeReply(content, read_usage(body.get("usageMetadata")), finish_reason_of(body))
