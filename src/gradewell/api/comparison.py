@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.comparisons import comparison as analysis
-from gradewell.analysis.comparisons.matchup import PairedExperiments
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
 from gradewell.records.errors import BadInput

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from gradewell.analysis.comparisons import significance
-from gradewell.analysis.comparisons.matchup import Change, PairedExperiments
+from gradewell.analysis.comparisons.paired import Change, PairedExperiments
 from gradewell.analysis.outcomes import Rows, is_pass_fail
 from gradewell.analysis.results import Numbers, Results
 from gradewell.analysis.statistics.intervals import ALPHA

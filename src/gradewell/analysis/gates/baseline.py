@@ -8,7 +8,7 @@ import numpy as np
 
 from gradewell.analysis.advice import RESUME, STRONGER_JUDGE
 from gradewell.analysis.comparisons.comparison import ScoreChange
-from gradewell.analysis.comparisons.matchup import PairedExperiments, completion
+from gradewell.analysis.comparisons.paired import PairedExperiments, completion
 from gradewell.analysis.comparisons.pairing import with_gaps
 from gradewell.analysis.comparisons.significance import holm
 from gradewell.analysis.gates.result import Check, undecided

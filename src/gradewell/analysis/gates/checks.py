@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from gradewell.analysis.advice import RESUME
 from gradewell.analysis.comparisons.comparison import compare_paired
-from gradewell.analysis.comparisons.matchup import PairedExperiments
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.gates.baseline import baseline_checks
 from gradewell.analysis.gates.measures import increase_check, measure_check
 from gradewell.analysis.gates.must_pass import must_pass_check

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import PairedExperiments
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.gates.baseline import unpaired_among
 from gradewell.analysis.gates.result import Check
 from gradewell.analysis.gates.thresholds import ERRORS, Limit, Percentage, Thresholds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import PairedExperiments
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.comparisons.pairing import minus, with_gaps, without_shared_guesses
 from gradewell.analysis.comparisons.significance import rise_p
 from gradewell.analysis.comparisons.stopping import drop_test, tolerance_left

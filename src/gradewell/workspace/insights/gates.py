@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import no_pairs
+from gradewell.analysis.comparisons.paired import no_pairs
 from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.comparisons.stopping import WATCHED_SETTING
 from gradewell.analysis.gates.checks import check_gates, no_shared_key

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from gradewell.analysis.comparisons.matchup import is_from_file, same_grader
+from gradewell.analysis.comparisons.paired import is_from_file, same_grader
 from gradewell.analysis.comparisons.pairing import pair_rows
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Cell, Column, ExampleKeys, Results

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_paired
-from gradewell.analysis.comparisons.matchup import PairedExperiments
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.results import Cell, ExampleKeys, Numbers
 from gradewell.records.errors import BadInput, did_you_mean
