@@ -49,6 +49,18 @@ def test_unsure_trials_are_listed(experiment, as_json, capsys):
     assert capsys.readouterr().out.count("Hard to say.") == 3
 
 
+@pytest.mark.parametrize("size", [0, 120])
+def test_the_unsure_list_is_one_json_document_at_any_size(as_json, size):
+    def judged(inputs):
+        return gw.Score(value=True, sure=inputs["n"] >= size)
+
+    data = [{"inputs": {"n": n}} for n in range(125)]
+    gw.evaluate(lambda inputs: "a", data, [judged], name="긴 실험", progress=False)
+    shown = as_json("show latest --unsure")
+    assert shown["name"] == "긴 실험"
+    assert [each["example"]["inputs"]["n"] for each in shown["trials"]] == list(range(size))
+
+
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "yaml", "csv", "xlsx", "parquet"])
 def test_sure_survives_an_export(experiment, suffix):
     experiment.export(f"r.{suffix}")

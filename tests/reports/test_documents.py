@@ -62,7 +62,7 @@ score    mean  95% interval  trials                                   judge
 correct  0.50  0.06 to 0.94  3 of 6 passed, 1 ungraded, 1 not         embedded (3), openai:gpt-5 (1)
                              applicable
 tone     –     –             calm 3, curt 3, 2 left out
-Trials with no answer: 1 ended in an error and 1 paused. They fail every pass/fail score.
+Trials with no answer: 1 ended in an error and 1 paused. Such trials fail every pass/fail score.
 Incomplete: 1 score ungraded. The means do not count them. The intervals are wider, because they
 could have any value.
 
@@ -103,6 +103,19 @@ def test_any_text_survives_markdown(text):
     assert {token.type for token in after_heading} == {"text"}
     shown = "".join(token.content for token in after_heading).replace("\u2060", "")
     assert shown.split() == [":", *text.split()]
+
+
+def test_markdown_puts_the_gate_first_and_names_the_examples_that_must_pass():
+    data = [{"inputs": {"q": f"질문 {n}"}, "metadata": {"must_pass": n == 1}} for n in range(3)]
+    ok = gw.evaluator(lambda outputs: outputs["output"], key="ok")
+    before = gw.evaluate(lambda q: True, data, [ok], name="old", progress=False)
+    after = gw.evaluate(lambda q: q != "질문 1", data, [ok], name="new", progress=False)
+    after.export("report.md", gate=gw.Gate(against=before))
+
+    text = Path("report.md").read_text(encoding="utf-8")
+    titles = [line for line in text.splitlines() if line.startswith("## ")]
+    assert titles == ["## Gate failed", "## new against old", "## new"]
+    assert "- **FAILED**: Must-pass examples: 0 of 1 passed.\n  - 질문 1\n" in text
 
 
 def test_junit_has_a_case_for_each_trial_and_check(experiment):

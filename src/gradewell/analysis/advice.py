@@ -6,9 +6,9 @@ RESUME = "Run `gradewell resume` to finish it."
 STRONGER_JUDGE = "Grade again with a stronger judge: `--judge embedded,local`, or a larger LLM."
 
 
-def how_to_settle(experiment: str) -> str:
+def how_to_settle(experiment: str, separator: str = " ") -> str:
     name = shlex.quote(experiment)
     return (
-        f"To list them: `gradewell show {name} --unsure`. To decide them, use a stronger judge: "
-        f"`gradewell score {name} --judge embedded,local`, or a larger LLM."
+        f"To list them: `gradewell show {name} --unsure`.{separator}To decide them, use a "
+        f"stronger judge: `gradewell score {name} --judge embedded,local`, or a larger LLM."
     )

@@ -7,9 +7,10 @@ from gradewell.cli.app import Exit
 from gradewell.cli.options import NO_GATES, AsJson, ExperimentName, GateOptions, Since, refuse_for
 from gradewell.cli.output import Force, print_json, report, trial_json
 from gradewell.records.errors import BadInput
-from gradewell.reports.terminal import note, out
+from gradewell.reports.terminal import note, out, print_json_list
 from gradewell.reports.trial import draw_trial, draw_unsure
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
+from gradewell.workspace.insights.reporting import stream_unsure
 from gradewell.workspace.projects.project import Project, projects_in_use
 
 
@@ -91,11 +92,13 @@ def show(
 
 
 def _show_unsure(experiment: Experiment, *, as_json: bool) -> None:
-    trials = experiment.unsure()
+    total, trials = stream_unsure(experiment)
     if as_json:
-        print_json({"name": experiment.name, "trials": list(map(trial_json, trials))})
+        print_json_list({"name": experiment.name}, "trials", map(trial_json, trials))
     else:
-        out().print(draw_unsure(experiment.record, trials))
+        console = out()
+        for part in draw_unsure(experiment.record, total, trials):
+            console.print(part)
 
 
 def export(

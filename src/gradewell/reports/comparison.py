@@ -6,8 +6,12 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from gradewell.analysis.advice import STRONGER_JUDGE
-from gradewell.analysis.comparisons.comparison import ComparisonResult, Contrast, ScoreChange
-from gradewell.analysis.comparisons.paired import Change
+from gradewell.analysis.comparisons.comparison import (
+    Change,
+    ComparisonResult,
+    Contrast,
+    ScoreChange,
+)
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Diff, Heading, table

@@ -1,10 +1,7 @@
 """A run's progress on stderr: a bar on a terminal, or an occasional line in a log."""
 
 import threading
-from types import TracebackType
 from typing import Self
-
-from rich.console import RenderableType
 
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.terminal import err, safe
@@ -33,9 +30,7 @@ class Progress:
             self._thread.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._over.set()
         if self._thread:
             self._thread.join()
@@ -65,23 +60,19 @@ class Progress:
     def _draw_bar(self) -> None:
         if self._over.wait(_SECONDS_BETWEEN_FRAMES):
             return
-        from rich.live import Live
+        from rich import progress, table
 
-        with Live(
+        words = table.Column(no_wrap=True)
+        with progress.Progress(
+            progress.BarColumn(24),
+            progress.TextColumn("{task.description}", markup=False, table_column=words),
             console=self._console,
             transient=True,
             auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,
-        ) as live:
+        ) as bar:
+            task = bar.add_task("", total=self._total)
             while not self._over.wait(_SECONDS_BETWEEN_FRAMES):
-                live.update(self._frame(), refresh=True)
-
-    def _frame(self) -> RenderableType:
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-
-        line = Table.grid(padding=(0, 2))
-        bar = ProgressBar(self._total, self._finished, width=24)
-        line.add_row(bar, safe(self._words(), max(self._console.width - 28, 10)))
-        return line
+                line = safe(self._words(), max(self._console.width - 28, 10)).plain
+                bar.update(task, completed=self._finished, description=line, refresh=True)

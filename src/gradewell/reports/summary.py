@@ -133,7 +133,7 @@ def caveats(summary: Summary) -> list[str]:
     notes = []
     if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
         notes.append(
-            f"Trials with no answer: {' and '.join(unanswered)}. They fail every pass/fail score"
+            f"Trials with no answer: {' and '.join(unanswered)}. Such trials fail every pass/fail score"
             + (", and get the worst value of other scores." if _has_numbers(summary) else ".")
         )
     for key, score in summary.scores.items():
@@ -155,10 +155,11 @@ def caveats(summary: Summary) -> list[str]:
                 f"The class table of {key} omits {trials} whose expected class is unknown."
             )
     if unsure := sum(score.unsure for score in summary.scores.values()):
+        # Each command gets its own line, so that wrapping does not break it.
+        advice = how_to_settle(summary.name, "\n")
         notes.append(
             f"The judge was unsure of {counted(unsure, 'verdict')}. The means use its best "
-            "guesses. The intervals are wider, because each guess could be wrong. "
-            f"{how_to_settle(summary.name)}"
+            f"guesses, and the intervals are wider because those may be wrong.\n{advice}"
         )
     ungraded = sum(score.ungraded for score in summary.scores.values())
     gaps = [f"{counted(summary.missing, 'trial')} missing"] if summary.missing else []

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 from typing import TextIO
 
 import orjson
@@ -9,11 +10,12 @@ from rich.console import Console
 from rich.text import Text
 
 from gradewell.records.audience import worded
-from gradewell.records.values import storable
+from gradewell.records.values import Fields, storable
 
 # Escape sequences could redraw the screen, and bidirectional controls could reorder its text.
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH_OFF_SCREEN = 120
+_JSON_OPTIONS = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
 def safe(text: str, most: int | None = None, style: str = "") -> Text:
@@ -44,9 +46,19 @@ def note(text: str, style: str = "dim") -> None:
 
 def print_json(value: object) -> None:
     """Print JSON on stdout, always as UTF-8."""
-    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     sys.stdout.flush()
-    sys.stdout.buffer.write(orjson.dumps(value, option=options))
+    sys.stdout.buffer.write(orjson.dumps(value, option=_JSON_OPTIONS))
+    sys.stdout.buffer.flush()
+
+
+def print_json_list(fields: Fields, name: str, items: Iterable[object]) -> None:
+    """Print `fields` with one more field, a list that is never in memory at once."""
+    opening = orjson.dumps(fields | {name: []}).removesuffix(b"]}")
+    sys.stdout.flush()
+    sys.stdout.buffer.write(opening)
+    for number, item in enumerate(items):
+        sys.stdout.buffer.write(b"," * bool(number) + orjson.dumps(item, option=_JSON_OPTIONS))
+    sys.stdout.buffer.write(b"]}\n")
     sys.stdout.buffer.flush()
 
 

@@ -1,5 +1,6 @@
 """Single trials on the terminal: one with its trace, or a list of the unsure ones."""
 
+from collections.abc import Iterable, Iterator
 from textwrap import dedent
 
 from rich.console import Group, RenderableType
@@ -29,14 +30,16 @@ def draw_trial(trial: Trial, title: str = "") -> RenderableType:
     return Group(Heading(title), table(("", ""), lines), "", _trace(trial.spans), "")
 
 
-def draw_unsure(experiment: ExperimentRecord, trials: list[Trial]) -> RenderableType:
-    count = counted(len(trials), "trial") if trials else "no trial"
-    parts: list[RenderableType] = [safe(f"`{experiment.name}` has {count} with an unsure verdict.")]
+def draw_unsure(
+    experiment: ExperimentRecord, total: int, trials: Iterable[Trial]
+) -> Iterator[RenderableType]:
+    """The list of unsure trials, one trial at a time."""
+    count = counted(total, "trial") if total else "no trial"
+    yield safe(f"`{experiment.name}` has {count} with an unsure verdict.")
     for trial in trials:
         repetition = f", repetition {trial.repetition + 1}" * (experiment.repetitions > 1)
         lines = trial_lines(trial, [score for score in trial.scores.values() if not score.sure])
-        parts += ["", Heading(f"Example {trial.example_id}{repetition}"), table(("", ""), lines)]
-    return Group(*parts)
+        yield Group("", Heading(f"Example {trial.example_id}{repetition}"), table(("", ""), lines))
 
 
 def _trace(spans: list[Span]) -> Tree:

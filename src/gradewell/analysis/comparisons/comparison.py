@@ -7,14 +7,24 @@ import numpy as np
 import orjson
 
 from gradewell.analysis.comparisons import significance
-from gradewell.analysis.comparisons.paired import Change, PairedExperiments
-from gradewell.analysis.outcomes import Rows, is_pass_fail
+from gradewell.analysis.comparisons.paired import PairedExperiments
+from gradewell.analysis.outcomes import Rows, count, is_pass_fail
 from gradewell.analysis.results import Numbers, Results
 from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.analysis.summaries.metrics import efficiency_of, ran
 from gradewell.records.score import ScoreKind
+from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
 Verdict = Literal["better", "worse", "undecided"]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A value before and after, on the paired examples. None means unknown."""
+
+    baseline: float | None
+    candidate: float | None
 
 
 @dataclass(slots=True)
@@ -133,6 +143,7 @@ def compare_paired(pairings: list[PairedExperiments]) -> ComparisonResult:
 
 def _contrast(paired: PairedExperiments) -> Contrast:
     only_in_baseline, only_in_candidate = paired.unpaired
+    latency, cost, tokens, error_rate = map(Change, *(_usage(*side) for side in paired.sides()))
     return Contrast(
         candidate=paired.candidate.experiment.name,
         scores={key: _score_change(paired, key) for key in paired.differences},
@@ -140,13 +151,24 @@ def _contrast(paired: PairedExperiments) -> Contrast:
         only_in_baseline=only_in_baseline,
         only_in_candidate=only_in_candidate,
         stopped_early=paired.anytime,
-        latency=paired.change(lambda each: each.latency.p50 if each.latency else None),
-        cost=paired.change(lambda each: each.cost, per_trial=True),
-        tokens=paired.change(
-            lambda each: each.input_tokens + each.output_tokens or None, per_trial=True
-        ),
-        error_rate=paired.error_rates(),
+        latency=latency,
+        cost=cost,
+        tokens=tokens,
+        error_rate=error_rate,
         notes=paired.notes(),
+    )
+
+
+def _usage(results: Results, rows: Rows) -> tuple[float | None, ...]:
+    """The median latency, mean cost, mean tokens and error rate of these examples."""
+    among = ran(results) & np.isin(np.arange(len(results.status)), rows)[:, None]
+    used, trials = efficiency_of(results, among), count(among)
+    tokens = used.input_tokens + used.output_tokens
+    return (
+        used.latency.p50 if used.latency else None,
+        used.cost and used.cost / trials,
+        tokens / trials if tokens else None,
+        count(results.status[among] == Status.FAILED) / trials if trials else None,
     )
 
 

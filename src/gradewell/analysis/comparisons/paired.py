@@ -1,7 +1,6 @@
 """A baseline and a candidate, paired by example."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +8,7 @@ import numpy as np
 from gradewell.analysis.comparisons.pairing import Differences, pair_rows
 from gradewell.analysis.comparisons.stopping import FINAL_ALPHA, WATCHED_SETTING
 from gradewell.analysis.outcomes import (
-    PASS_FAIL,
     Mask,
-    Outcomes,
     Rows,
     count,
     counted_status,
@@ -20,27 +17,17 @@ from gradewell.analysis.outcomes import (
     stopped_early,
     taking_part,
 )
-from gradewell.analysis.results import Codes, Column, GradingState, Results
+from gradewell.analysis.results import GradingState, Results
 from gradewell.analysis.statistics.intervals import ALPHA
-from gradewell.analysis.summaries.metrics import Efficiency, efficiency_of, ran
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Grader
-from gradewell.records.trial import Status
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """A value before and after, on the paired examples. None means unknown."""
-
-    baseline: float | None
-    candidate: float | None
 
 
 def no_pairs(baseline: str, candidate: str) -> BadInput:
     return BadInput(
         f"`{baseline}` and {candidate} have no example in common, so there is nothing to compare. "
-        "Examples pair when their inputs and references are equal, field names included. "
+        "Examples are paired if their inputs and references, and the field names, are equal. "
         "Run both on the same data."
     )
 
@@ -59,15 +46,11 @@ class PairedExperiments:
         if self.anytime and not stopped_early(candidate):
             order = np.argsort(before)  # Use the random order of the run that stopped early.
             before, after = before[order], after[order]
-        self._sides = (baseline, before), (candidate, after)
+        self.paired_rows = before, after
+        """Each pair's row in the baseline, and in the candidate."""
         self.statuses = counted_status(baseline), counted_status(candidate)
         self._both = taking_part(self.statuses[0])[before] & taking_part(self.statuses[1])[after]
         self.pairs = count(self._both)
-
-    @property
-    def paired_rows(self) -> tuple[Rows, Rows]:
-        """Each pair's row in the baseline, and in the candidate."""
-        return self._sides[0][1], self._sides[1][1]
 
     @cached_property
     def all_rows(self) -> tuple[Rows, Rows]:
@@ -98,9 +81,9 @@ class PairedExperiments:
         for key, after in self.candidate.columns.items():
             before = self.baseline.columns.get(key)
             if before and (scale := scale_of(before, after)).kind != "class":
-                differences[key] = self._between(
-                    outcomes_of(self.statuses[0], before, scale),
-                    outcomes_of(self.statuses[1], after, scale),
+                sides = zip(self.statuses, (before, after), self.paired_rows, strict=True)
+                differences[key] = Differences.between(
+                    *(outcomes_of(status, each, scale).take(rows) for status, each, rows in sides)
                 )
         return differences
 
@@ -109,39 +92,14 @@ class PairedExperiments:
         before, after = (side.columns.get(key) for side in (self.baseline, self.candidate))
         return bool(before and after and not same_grader(before.grader, after.grader))
 
-    def _between(self, before: Outcomes, after: Outcomes) -> Differences:
-        return Differences.between(before.take(self._sides[0][1]), after.take(self._sides[1][1]))
-
     def candidate_ids(self, places: Rows) -> list[str]:
         ids = self._candidate_keys.ids
-        return [ids[row] for row in self._sides[1][1][places].tolist()]
+        return [ids[row] for row in self.paired_rows[1][places].tolist()]
 
-    @cached_property
-    def _paired_trials(self) -> list[tuple[Results, Mask]]:
-        sides = []
-        for results, rows in self._sides:
-            paired = np.zeros((len(results.status), 1), dtype=np.bool_)
-            paired[rows[self._both]] = True
-            sides.append((results, paired & ran(results)))
-        return sides
-
-    @cached_property
-    def _efficiencies(self) -> list[tuple[Efficiency, int]]:
-        return [(efficiency_of(each, among), count(among)) for each, among in self._paired_trials]
-
-    def change(
-        self, figure: Callable[[Efficiency], float | None], *, per_trial: bool = False
-    ) -> Change:
-        values = [(figure(efficiency), trials) for efficiency, trials in self._efficiencies]
-        return Change(*(value / n if value and per_trial else value for value, n in values))
-
-    def error_rates(self) -> Change:
-        return Change(
-            *(
-                float((results.status[among] == Status.FAILED).mean()) if among.any() else None
-                for results, among in self._paired_trials
-            )
-        )
+    def sides(self) -> Iterator[tuple[Results, Rows]]:
+        """Each side, with its rows of the pairs that both sides ran."""
+        for results, rows in zip((self.baseline, self.candidate), self.paired_rows, strict=True):
+            yield results, rows[self._both]
 
     def notes(self) -> list[str]:
         mixed = (
@@ -177,9 +135,9 @@ class PairedExperiments:
     def _one_sided(self, key: str) -> int:
         before, after = (
             (side.columns[key].grading[rows] == GradingState.NOT_APPLICABLE).all(axis=1)
-            for side, rows in self._sides
+            for side, rows in self.sides()
         )
-        return count((before != after) & self._both)
+        return count(before != after)
 
     def _grader_notes(self) -> list[str]:
         before, after = self.baseline.columns, self.candidate.columns
@@ -220,9 +178,3 @@ def same_grader(one: Grader, other: Grader) -> bool:
 def is_from_file(experiment: ExperimentRecord) -> bool:
     """Whether an experiment was read from a file. Its dataset is then named after the file."""
     return experiment.origin == "file"
-
-
-def completion(status: Codes) -> Outcomes:
-    """A pass/fail outcome for each trial: whether it ended with an answer."""
-    passes = Column(Grader("", "", ""), np.zeros_like(status), np.ones(status.shape))
-    return outcomes_of(status, passes, PASS_FAIL)

@@ -8,21 +8,23 @@ import numpy as np
 
 from gradewell.analysis.advice import RESUME, STRONGER_JUDGE
 from gradewell.analysis.comparisons.comparison import ScoreChange
-from gradewell.analysis.comparisons.paired import PairedExperiments, completion
+from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.comparisons.pairing import with_gaps
 from gradewell.analysis.comparisons.significance import holm
 from gradewell.analysis.gates.result import Check, undecided
 from gradewell.analysis.gates.thresholds import ROUNDING, Thresholds
 from gradewell.analysis.gates.worst_case import WorstCase, worst_case
 from gradewell.analysis.outcomes import (
+    PASS_FAIL,
+    Outcomes,
     Rows,
     count,
     is_pass_fail,
     outcomes_of,
     stopped_early,
 )
-from gradewell.analysis.results import GradingState
-from gradewell.records.score import as_number
+from gradewell.analysis.results import Codes, Column, GradingState
+from gradewell.records.score import Grader, as_number
 from gradewell.records.trial import Status
 
 
@@ -150,14 +152,20 @@ def _answered_check(paired: PairedExperiments, tolerance: float) -> Iterator[Che
     """Check the rate of answered trials. A crash hardly lowers a score that was already low."""
     places = np.flatnonzero(paired.sampled)
     before, after = (
-        with_gaps(completion(status), status, rows[places])
+        with_gaps(_answered(status), status, rows[places])
         for status, rows in zip(paired.statuses, paired.all_rows, strict=True)
     )
-    case = WorstCase.of(before, after, places, paired)
+    case = WorstCase.between(before, after, places, paired)
     if case.drop > 0:
         passed, is_sure = case.is_tolerable(paired, tolerance), not after.unknown.any()
         message = f"The rate of trials with an answer fell by {'up to ' * (not is_sure)}"
         yield Check("answered", passed, f"{message}{case.drop:.3g}.", decided=passed or is_sure)
+
+
+def _answered(status: Codes) -> Outcomes:
+    """A pass/fail outcome for each trial: whether it ended with an answer."""
+    passes = Column(Grader("", "", ""), np.zeros_like(status), np.ones(status.shape))
+    return outcomes_of(status, passes, PASS_FAIL)
 
 
 def _summary_score_checks(paired: PairedExperiments, tolerance: float) -> Iterator[Check]:

@@ -148,6 +148,7 @@ def _shown(key: str, value: float) -> str:
 
 
 def _shown_range(key: str, least: float, most: float) -> str:
+    low, high = _shown(key, least), _shown(key, most)
     if most < inf:
-        return " to ".join(dict.fromkeys([_shown(key, least), _shown(key, most)]))
-    return f"at least {_shown(key, least)}" if least > 0 else "unknown"
+        return low if low == high else f"between {low} and {high}"
+    return f"at least {low}" if least > 0 else "unknown"

@@ -40,7 +40,7 @@ class WorstCase:
     """The size of the score's range. The tolerance is a fraction of it."""
 
     @classmethod
-    def of(
+    def between(
         cls, before: Outcomes, after: Outcomes, places: Rows, paired: PairedExperiments
     ) -> "WorstCase":
         scale, known = after.scale, before.values[~np.isnan(before.values)]
@@ -105,7 +105,7 @@ def worst_case(paired: PairedExperiments, key: str) -> WorstCase:
         with_gaps(outcomes_of(status, column, scale), status, rows)
         for status, column, rows in sides
     )
-    return WorstCase.of(before, after, places, paired)
+    return WorstCase.between(before, after, places, paired)
 
 
 def _names(status: Codes, column: Column, row: int) -> list[object]:

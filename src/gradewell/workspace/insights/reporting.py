@@ -1,18 +1,25 @@
-"""Reads the trials that the reports of a summary and a gate show."""
+"""Reads the trials that reports show, and builds the reports of a summary and a gate."""
 
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
 from rich.console import Group
 
 from gradewell.analysis.gates.result import GateResult
 from gradewell.analysis.results import Results
-from gradewell.analysis.summaries.summary import failing_cells, summarize
+from gradewell.analysis.summaries.summary import failing_cells, summarize, unsure_trials
 from gradewell.records.example import Example
+from gradewell.records.trial import Trial
 from gradewell.reports.comparison import draw_comparison
 from gradewell.reports.gate import draw_gate
 from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
+from gradewell.store.bulk import pages
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 
 _MUST_PASS_SHOWN = 5
+_TRIALS_AT_ONCE = 50
 
 
 def summary_report(
@@ -40,6 +47,14 @@ def gate_report(
         changed = changed_trials(gate.comparison, [(experiment, results)], cases)
         parts.insert(0, draw_comparison(gate.comparison, changed))
     return [Group("", part) for part in parts]
+
+
+def stream_unsure(experiment: StoredExperiment) -> tuple[int, Iterator[Trial]]:
+    """The number of trials with an unsure verdict, and those trials, read a few at a time."""
+    results = experiment.results()
+    cells = [(row, each) for row, each in np.argwhere(unsure_trials(results)).tolist()]
+    batches = (experiment.trials_at(results, batch) for batch in pages(cells, _TRIALS_AT_ONCE))
+    return len(cells), chain.from_iterable(batches)
 
 
 def _examples(experiment: StoredExperiment, results: Results, ids: list[str]) -> dict[str, Example]:

@@ -111,12 +111,12 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     pairing = _Pairing(compare_paired(pairings))
     first, *others = (StoredExperiment(each.store, each.record) for each in (baseline, *candidates))
     add_changed_files(pairing.comparison, first, others)
-    for matchup in pairings:
-        before, after = matchup.paired_rows
+    for paired in pairings:
+        before, after = paired.paired_rows
         pairing.partners.append(np.full(size, -1, np.intp))
         pairing.partners[-1][before] = after
-        pairing.gains.append({key: np.zeros(size) for key in matchup.differences})
-        for key, differences in matchup.differences.items():
+        pairing.gains.append({key: np.zeros(size) for key in paired.differences})
+        for key, differences in paired.differences.items():
             gain = np.nan_to_num(differences.seen * differences.direction)
             pairing.gains[-1][key][before[differences.places]] = gain
     return pairing
