@@ -8,8 +8,8 @@ from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import at_path
 from gradewell.evaluators.judged.bullets import bullets_in
 from gradewell.evaluators.judged.history import turn_number
-from gradewell.evaluators.judged.panel import REASONING, Panel, signed
 from gradewell.evaluators.judged.rendering import render_transcript
+from gradewell.evaluators.judged.task import REASONING, Panel, signed
 from gradewell.evaluators.quotations import OMISSION, find_quotation
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, one_of, record, string

@@ -7,8 +7,8 @@ from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import alternatives, at_path, find_answer, find_question, text_of
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
-from gradewell.evaluators.judged.panel import Panel
 from gradewell.evaluators.judged.rendering import numbered
+from gradewell.evaluators.judged.task import Panel
 from gradewell.models.judges import Consultation
 from gradewell.models.local.questions import GROUNDED
 from gradewell.records import conventions

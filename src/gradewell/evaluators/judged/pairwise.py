@@ -15,8 +15,8 @@ from gradewell.evaluators.fields import (
 )
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns, turn_number
-from gradewell.evaluators.judged.panel import REASONING, Panel, outcomes_of, score_of
 from gradewell.evaluators.judged.rendering import numbered
+from gradewell.evaluators.judged.task import REASONING, Panel, outcomes_of, score_of
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import one_of, record
 from gradewell.models.local.judge import assessment

@@ -10,8 +10,8 @@ from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import find_answer, find_question, find_references
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
-from gradewell.evaluators.judged.panel import REASONING, Panel
 from gradewell.evaluators.judged.rendering import numbered
+from gradewell.evaluators.judged.task import REASONING, Panel
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, number, one_of, record
 from gradewell.models.local.questions import RULE
