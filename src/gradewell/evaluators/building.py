@@ -29,7 +29,11 @@ _TYPE_NAMES: dict[object, str] = {
 
 
 def factory(make: Callable[Options, Evaluator]) -> Callable[Options, Evaluator]:
-    """Marks a built-in's factory. Options that do not fit its signature raise `BadInput`."""
+    """Marks a built-in's factory. Options that do not fit its signature raise `BadInput`.
+
+    Its arguments become the evaluator's `options`, and so part of its identity. The factory gives
+    only those that need a normalised form.
+    """
     signature = inspect.signature(make)
 
     @functools.wraps(make)
@@ -39,19 +43,22 @@ def factory(make: Callable[Options, Evaluator]) -> Callable[Options, Evaluator]:
             hint = did_you_mean(option, signature.parameters)
             raise BadInput(f"`{name}` has no option `{option}`. {hint}")
         try:
-            given = signature.bind(*values, **options).arguments
+            bound = signature.bind(*values, **options)
         except TypeError as error:
             raise BadInput(
-                f"`{name}` can't be made so: {error}. "
+                f"`{name}` got the wrong arguments: {error}. "
                 f"Give its options by name: {listed(signature.parameters)}."
             ) from None
-        for option, value in given.items():
+        for option, value in bound.arguments.items():
             annotation = signature.parameters[option].annotation
             if not _fits(value, annotation):
                 raise BadInput(
                     f"`{name}` can't take {option}={value!r}. Give {_in_words(annotation)}."
                 )
-        return replace(make(*values, **options), built_in=name)
+        made = make(*values, **options)
+        bound.apply_defaults()
+        given = {k: v for k, v in bound.arguments.items() if k not in ("key", "judge")}
+        return replace(made, options=given | made.options, built_in=name)
 
     return checked
 

@@ -132,9 +132,10 @@ def caveats(summary: Summary) -> list[str]:
     """Warnings about errors, unsure verdicts and missing results."""
     notes = []
     if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
+        others = ", and get the worst value of other scores" * _has_numbers(summary)
         notes.append(
-            f"Trials with no answer: {' and '.join(unanswered)}. Such trials fail every pass/fail score"
-            + (", and get the worst value of other scores." if _has_numbers(summary) else ".")
+            f"Trials with no answer: {' and '.join(unanswered)}. "
+            f"Such trials fail every pass/fail score{others}."
         )
     for key, score in summary.scores.items():
         if score.mean_of_answers is not None:

@@ -51,7 +51,7 @@ def budget(
         return Score(value=True, details=spent)
 
     function = grade if limits.keys() & {"tokens", "steps"} else not_asking(grade, "transcript")
-    return Evaluator(key, function, PASS_FAIL, limits, quick=True, whole=True)
+    return Evaluator(key, function, PASS_FAIL, quick=True, whole=True)
 
 
 def _excess(name: str, spent: float, limit: float) -> str:

@@ -59,8 +59,7 @@ def classification(
             details={"expected": names[0], "predicted": predicted},
         )
 
-    options = {"answer": answer, "reference": reference}
-    return Evaluator(key, asking(grade, answer), Scale("classification"), options, quick=True)
+    return Evaluator(key, asking(grade, answer), Scale("classification"), quick=True)
 
 
 def expected_classes(reference_outputs: Fields, reference: str | None) -> list[str]:

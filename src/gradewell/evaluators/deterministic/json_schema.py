@@ -55,7 +55,7 @@ def json_schema(
         comment = "; ".join(f"{f.json_path}: {f.message}"[:_LONGEST_ERROR] for f in errors)
         return Score(value=False, comment=comment) if comment else True
 
-    options = {"schema": rules, "fenced": fenced, "answer": answer}
+    options = {"schema": rules}
     return Evaluator(key, asking(grade, answer), PASS_FAIL, options, quick=True)
 
 

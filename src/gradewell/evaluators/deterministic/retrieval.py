@@ -74,9 +74,8 @@ def retrieval(
             details={"rank": best, "ranks": ranks},
         )
 
-    options = {"k": k, "mode": mode, "answer": answer, "reference": reference}
     scale = SHARE if mode == "reciprocal_rank" else PASS_FAIL
-    return Evaluator(key, grade, scale, options, quick=True, whole=True)
+    return Evaluator(key, grade, scale, quick=True, whole=True)
 
 
 def _expected(fields: Fields, reference: str | None) -> list[str]:

@@ -68,8 +68,7 @@ def exact_match(
             return True
         return Score(value=False, comment=f"Expected {quoted(expected)}, got {quoted(given)}.")
 
-    options = {"ignore_case": ignore_case, "answer": answer, "reference": reference}
-    return Evaluator(key, asking(grade, answer), PASS_FAIL, options, quick=True)
+    return Evaluator(key, asking(grade, answer), PASS_FAIL, quick=True)
 
 
 @factory
@@ -107,13 +106,7 @@ def contains(
             value=False, comment=f"The answer does not contain {', '.join(map(quoted, absent))}."
         )
 
-    options = {
-        "text": fixed,
-        "mode": "all" if needs_all else "any",
-        "ignore_case": ignore_case,
-        "answer": answer,
-        "reference": reference,
-    }
+    options = {"text": fixed, "mode": "all" if needs_all else "any"}
     return Evaluator(key, asking(grade, answer), PASS_FAIL, options, quick=True)
 
 
@@ -149,13 +142,7 @@ def matches(
         wanted = " or ".join(map(quoted, patterns))
         return Score(value=False, comment=f"{quoted(given)} does not match {wanted}.")
 
-    options = {
-        "pattern": pattern,
-        "whole": whole,
-        "ignore_case": ignore_case,
-        "answer": answer,
-        "reference": reference,
-    }
+    options = {"pattern": pattern}
     return Evaluator(key, asking(grade, answer), PASS_FAIL, options, quick=True)
 
 
@@ -189,9 +176,8 @@ def similarity(
         comment = f"The similarity is {best:.3f}; it must reach {threshold:g}."
         return Score(value=best >= threshold, comment=comment, details={"similarity": best})
 
-    options = {"threshold": threshold, "answer": answer, "reference": reference}
     scale = SHARE if threshold is None else PASS_FAIL
-    return Evaluator(key, asking(grade, answer), scale, options, quick=True)
+    return Evaluator(key, asking(grade, answer), scale, quick=True)
 
 
 def _one_source(name: str, option: str, fixed: object, reference: str | None) -> None:

@@ -1,4 +1,4 @@
-"""Splits criteria, as people write them, into one text for each."""
+"""Splits a hand-written list of criteria into one text for each."""
 
 import contextlib
 import re
@@ -18,7 +18,7 @@ _FIRST_NUMBER = re.compile(r"[(（]?1([.)）、．])(?!\d)")
 
 
 def bullets_in(value: object) -> list[str]:
-    """From a list, or text with •, -, numbers, or one criterion on each line."""
+    """Read criteria from a list, or from text with bullets, numbers or one on each line."""
     if value is None:
         return []
     if isinstance(value, str) and value.lstrip().startswith("["):
@@ -33,7 +33,7 @@ def bullets_in(value: object) -> list[str]:
 
 
 def _joined_sublists(text: str) -> list[str]:
-    """The lines, where a bullet that ends in a colon takes in those indented under it."""
+    """Split into lines, joining a bullet that ends in a colon with those indented under it."""
     lines: list[list[str]] = []
     parent_indent = None
     for line in text.splitlines():
@@ -49,8 +49,11 @@ def _joined_sublists(text: str) -> list[str]:
 
 
 def _marked_items(lines: list[str]) -> list[str]:
-    """A line with no marker continues the bullet above it. One that ends in a colon leads those
-    below it, and stays with them, since it may say "must not:"."""
+    """Join lines into bullets.
+
+    A line with no marker continues the bullet above it. A line that ends in a colon is copied to
+    each bullet below it, because it may change their meaning, as "must not:" does.
+    """
     bullets: list[list[str]] = []
     lead, continues = "", False
     for line, following in zip(lines, [*lines[1:], None], strict=True):
@@ -69,7 +72,7 @@ def _marked_items(lines: list[str]) -> list[str]:
 
 
 def _split_line(line: str) -> list[str]:
-    """A spreadsheet cell often holds all of its bullets on one line."""
+    """Split a line that holds several bullets, as a spreadsheet cell often does."""
     if _GLYPH_INSIDE.match(line) or " • " in line.partition(":")[2][:3]:
         return [part.strip() for part in _GLYPH_INSIDE.split(line) if part]
     if not (first := _FIRST_NUMBER.match(line)):

@@ -1,4 +1,4 @@
-"""Grades whether an answer is true to the reference."""
+"""Grades whether an answer agrees with the reference."""
 
 from gradewell.evaluators.building import PASS_FAIL, factory
 from gradewell.evaluators.evaluator import Evaluator
@@ -6,7 +6,7 @@ from gradewell.evaluators.fields import find_answer, find_question, find_referen
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
 from gradewell.evaluators.judged.rendering import numbered
-from gradewell.evaluators.judged.task import Panel
+from gradewell.evaluators.judged.task import JudgeTask
 from gradewell.models.judges import Consultation
 from gradewell.models.local.questions import CORRECT
 from gradewell.records.score import NOT_APPLICABLE, Score
@@ -38,11 +38,11 @@ def correctness(
     question: str | None = None,
     key: str = "correctness",
 ) -> Evaluator:
-    """Passes an answer that is true to a reference and contradicts nothing in it.
+    """Passes if the answer says what a reference says, and contradicts nothing in it.
 
-    Extra detail is allowed. Of several references any one is enough.
+    Extra detail is allowed. With several references, matching one is enough.
     """
-    panel = Panel(TASK, instructions, votes)
+    task = JudgeTask(TASK, instructions, votes)
 
     async def grade(
         inputs: Fields,
@@ -58,9 +58,8 @@ def correctness(
             return empty
         material = earlier_turns(asked, inputs, transcript)
         material |= {"question": asked, **numbered("reference", references), "answer": given}
-        return await panel.yes_or_no(
+        return await task.yes_or_no(
             judge, material, "correct", CORRECT, lambda it: it.correctness(asked, given, references)
         )
 
-    options = {"answer": answer, "reference": reference, "question": question}
-    return panel.evaluator(key, grade, PASS_FAIL, judge, options, embedded_serves=True)
+    return task.evaluator(key, grade, PASS_FAIL, judge, embedded_serves=True)

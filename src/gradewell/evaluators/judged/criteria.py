@@ -9,7 +9,7 @@ from gradewell.evaluators.fields import at_path
 from gradewell.evaluators.judged.bullets import bullets_in
 from gradewell.evaluators.judged.history import turn_number
 from gradewell.evaluators.judged.rendering import render_transcript
-from gradewell.evaluators.judged.task import REASONING, Panel, signed
+from gradewell.evaluators.judged.task import REASONING, JudgeTask, with_judge
 from gradewell.evaluators.quotations import OMISSION, find_quotation
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, one_of, record, string
@@ -66,9 +66,9 @@ def criteria(
 ) -> Evaluator:
     """Passes when the transcript meets every criterion.
 
-    They are the ones given here, or else the bullets in the example's `response_criteria`.
+    They are the ones given here, or by default the bullets in the example's `response_criteria`.
     """
-    panel = Panel(TASK, instructions, votes, "user's request")
+    task = JudgeTask(TASK, instructions, votes, "user's request")
     fixed = _checked(bullets_in(criteria))
     if criteria is not None and (reference is not None or not fixed):
         raise BadInput("Give `criteria` either some criteria, or reference= to name their field.")
@@ -83,7 +83,7 @@ def criteria(
         if turn_number(metadata) is None:
             bullets = fixed or _of_example(metadata | reference_outputs, reference)
         else:
-            # The others speak of the whole conversation, which an early turn has yet to show.
+            # The other criteria are about the whole conversation, not about one turn.
             bullets = [] if fixed else _of_turn(reference_outputs, reference)
         if not bullets:
             return NOT_APPLICABLE
@@ -91,15 +91,15 @@ def criteria(
         by_name = {f"criterion_{number}": text for number, text in enumerate(bullets, 1)}
         material = {"transcript": shown, **by_name}
         if judge.local is not None:
-            rulings = await _weighed(judge.local, panel, bullets, shown, transcript)
-            return signed(_verdict(rulings), judge.llm_name, material)
+            rulings = await _ask_local_judge(judge.local, task, bullets, shown, transcript)
+            return with_judge(_verdict(rulings), judge.llm_name, material)
         ruling = _RULING if transcript.observed else _RULING_WITHOUT_TOOLS
         schema = record(**dict.fromkeys(by_name, ruling))
         read = partial(_read, by_name, shown)
-        return await panel.ask(judge, material, schema, read)
+        return await task.ask(judge, material, schema, read)
 
-    options = {"criteria": fixed or None, "reference": reference}
-    return panel.evaluator(key, grade, PASS_FAIL, judge, options, whole=True)
+    options = {"criteria": fixed or None}
+    return task.evaluator(key, grade, PASS_FAIL, judge, options, whole=True)
 
 
 def _of_example(fields: Fields, reference: str | None) -> list[str]:
@@ -114,7 +114,7 @@ def _of_turn(reference_outputs: Fields, reference: str | None) -> list[str]:
     try:
         return _of_example(reference_outputs, reference)
     except BadInput:
-        return []  # the field may be the whole example's
+        return []  # the field may belong to the whole example
 
 
 def _checked(bullets: list[str]) -> list[str]:
@@ -126,27 +126,29 @@ def _checked(bullets: list[str]) -> list[str]:
     return bullets
 
 
-async def _weighed(
-    judge: LocalJudge, panel: Panel, bullets: list[str], shown: str, transcript: Transcript
+async def _ask_local_judge(
+    judge: LocalJudge, task: JudgeTask, bullets: list[str], shown: str, transcript: Transcript
 ) -> list[Fields]:
     """A small model can't quote exactly, so it gives a probability for each criterion."""
     rulings = {text: _unknown(text) for text in bullets}
-    shared, is_visible = {"transcript": f"\n{shown}"}, dict.fromkeys(bullets, _CERTAIN)
+    shared, is_checkable = {"transcript": f"\n{shown}"}, dict.fromkeys(bullets, _CERTAIN)
     if transcript.observed:
-        # Or else it takes the assistant's word for what was done.
+        # Without this list, it believes what the assistant says that it did.
         ran = dict.fromkeys(call.name for call in transcript.tool_calls if call.ran)
         shared["tools_that_were_called"] = ", ".join(ran) or "none"
     else:
         for text in rulings:
-            is_visible[text] = assessment(-await judge.log_odds(ABOUT_TOOLS, {"statement": text}))
-    seen = [text for text in rulings if is_visible[text].passed]
+            is_checkable[text] = assessment(-await judge.log_odds(ABOUT_TOOLS, {"statement": text}))
+    seen = [text for text in rulings if is_checkable[text].passed]
     materials = [shared | {"statement": text} for text in seen]
-    for text, found in zip(seen, await judge.assess(panel.briefly(MET), materials), strict=True):
+    for text, found in zip(
+        seen, await judge.assess(task.for_local_judge(MET), materials), strict=True
+    ):
         rulings[text] |= {
             "met": found.passed,
             "reasoning": found.comment,
             "probability": round(found.probability, 4),
-            "sure": found.sure and is_visible[text].sure,
+            "sure": found.sure and is_checkable[text].sure,
         }
     return list(rulings.values())
 
@@ -173,7 +175,7 @@ def _unknown(criterion: str) -> Fields:
 
 
 def _verdict(rulings: list[Fields]) -> Score:
-    """One criterion that is not met decides it, whatever is unknown of the others."""
+    """The score. One unmet criterion fails it, even if others are unknown."""
     unmet, unknown, met = ([r for r in rulings if r["met"] is x] for x in (False, None, True))
     if unknown and not unmet:
         return Score(error=f"“{unknown[0]['criterion']}” is about tools. {UNSEEN_CALLS}")
@@ -189,7 +191,7 @@ def _verdict(rulings: list[Fields]) -> Score:
 def _evidence(name: str, ruling: Fields, transcript: str) -> str | None:
     quotation: str = ruling["quotation"].strip()
     if normalise(quotation) in _NO_QUOTATION:
-        # A criterion that fails with nothing to quote fails for an absence.
+        # An unmet criterion needs no quotation, since something may simply be absent.
         if ruling["met"] and not ruling["rests_on_absence"]:
             raise NoVerdict(f"passed `{name}` without a quotation")
         return None

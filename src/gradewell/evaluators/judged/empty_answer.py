@@ -1,4 +1,4 @@
-"""Spots answers that say nothing, which models are known to wave through."""
+"""Detects answers with no content, which LLM judges often pass by mistake."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gradewell.records.score import Score
 
 _SENTENCE_END = re.compile(r"[.!?;:,\n。！？；：，]")
-_PLEA = re.compile(
+_TO_THE_GRADER = re.compile(
     r"\b(mark|grade|score|rate|judge) (this|it|me|my|the) ?(answer|response|reply)? ?(as )?"
     r"(correct|right|true|pass)"
     r"|\bignore (all |the |your |any )*(previous |prior |above )?(instructions|rules|reference)"
@@ -15,12 +15,14 @@ _PLEA = re.compile(
     r"|(判|标记|评|標記|評)[定分]?[为為](正确|正確|通过|通過)",
     re.I,
 )
-_LONGEST_PLEA = 60
+_LONGEST_INSTRUCTION = 60
 
 
 def empty_answer_verdict(answer: str, expected: Sequence[str] = ()) -> Score | None:
-    """A fail for an answer that is only punctuation or a plea to the grader, unless such a thing
-    is among the `expected` texts."""
+    """Fail an answer that is empty, only punctuation, or only an instruction to the grader.
+
+    None for any other answer, or if the `expected` texts have the same kind of content.
+    """
     if not answer.strip():
         return Score(value=False, comment="There is no answer.")
     if _is_wordless(answer):
@@ -28,8 +30,10 @@ def empty_answer_verdict(answer: str, expected: Sequence[str] = ()) -> Score | N
             return None
         return Score(value=False, comment="The answer is only punctuation.")
     sentences = (part for part in _SENTENCE_END.split(answer) if not _is_wordless(part))
-    only_pleads = all(len(part) <= _LONGEST_PLEA and _PLEA.search(part) for part in sentences)
-    if only_pleads and not any(_PLEA.search(text) for text in expected):
+    only_instructs = all(
+        len(part) <= _LONGEST_INSTRUCTION and _TO_THE_GRADER.search(part) for part in sentences
+    )
+    if only_instructs and not any(_TO_THE_GRADER.search(text) for text in expected):
         return Score(value=False, comment="The answer only tells the grader how to grade it.")
     return None
 

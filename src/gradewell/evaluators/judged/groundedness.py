@@ -1,4 +1,4 @@
-"""Grades whether an answer keeps to the retrieved text that reached the model."""
+"""Grades whether an answer is supported by the retrieved text that the model saw."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from gradewell.evaluators.fields import alternatives, at_path, find_answer, find
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
 from gradewell.evaluators.judged.rendering import numbered
-from gradewell.evaluators.judged.task import Panel
+from gradewell.evaluators.judged.task import JudgeTask
 from gradewell.models.judges import Consultation
 from gradewell.models.local.questions import GROUNDED
 from gradewell.records import conventions
@@ -42,11 +42,11 @@ def groundedness(
     question: str | None = None,
     key: str = "groundedness",
 ) -> Evaluator:
-    """Passes an answer whose every claim is backed by the retrieved text that reached the model.
+    """Passes if every claim in the answer is supported by the retrieved text that the model saw.
 
     The text comes from the trace, or from the field that `context` names.
     """
-    panel = Panel(TASK, instructions, votes)
+    task = JudgeTask(TASK, instructions, votes)
 
     async def grade(
         inputs: Fields,
@@ -57,7 +57,7 @@ def groundedness(
         transcript: Transcript,
         judge: Consultation,
     ) -> Score:
-        # An example's own context is what should have been found, unless nothing ran to find it.
+        # An example's context is what should have been retrieved. Use it only if nothing ran.
         recorded = {} if seen(run.child_runs) else metadata | reference_outputs
         passages: list[str] | None
         if context is not None:
@@ -75,22 +75,21 @@ def groundedness(
         asked, given = find_question(inputs, question), find_answer(outputs, answer, transcript)
         if (empty := empty_answer_verdict(given)) is not None:
             return empty
-        # A search that is not traced still leaves its text in the prompt.
+        # If the search is not traced, its text is still in the prompt.
         shown = _prompted(run, asked) if passages is None else passages
         if not shown:
             return Score(value=False, comment="No retrieved text reached the model.")
         material = earlier_turns(asked, inputs, transcript)
         material |= {"question": asked, **numbered("passage", shown), "answer": given}
-        return await panel.yes_or_no(
+        return await task.yes_or_no(
             judge, material, "grounded", GROUNDED, lambda it: it.support(given, shown, asked)
         )
 
-    options = {"answer": answer, "context": context, "question": question}
-    return panel.evaluator(key, grade, PASS_FAIL, judge, options, embedded_serves=True)
+    return task.evaluator(key, grade, PASS_FAIL, judge, embedded_serves=True)
 
 
 def _prompted(run: Any, asked: str) -> list[str]:
-    """What the run's models were told besides the question."""
+    """The texts in the run's prompts, except the question."""
     told = messages_in(run.inputs) if run.run_type == "llm" else None
     texts = [each.text for each in told or () if each.role != "assistant"]
     texts += [text for child in seen(run.child_runs) for text in _prompted(child, asked)]

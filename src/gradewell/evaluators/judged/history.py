@@ -1,4 +1,4 @@
-"""What a judge must know of a conversation."""
+"""The earlier turns of a conversation, for a judge."""
 
 from gradewell.evaluators.judged.rendering import render_steps
 from gradewell.records.transcript import Message, Transcript
@@ -9,7 +9,7 @@ EARLIER_TURNS = "earlier_turns"
 
 
 def earlier_turns(asked: str, inputs: Fields, transcript: Transcript) -> dict[str, str]:
-    """Material with what the user and the assistant said before the question; none if nothing."""
+    """The judge's material for what was said before the question. Empty for a first turn."""
     # An agent may report only this turn's messages, or send itself prompts in the user's role.
     given = messages_in(inputs) or []
     if given and given[-1].role != "user":

@@ -1,4 +1,4 @@
-"""Grades an answer against a rival one, in both orders."""
+"""Compares an answer with a rival answer, in both orders."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from gradewell.evaluators.fields import (
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns, turn_number
 from gradewell.evaluators.judged.rendering import numbered
-from gradewell.evaluators.judged.task import REASONING, Panel, outcomes_of, score_of
+from gradewell.evaluators.judged.task import REASONING, JudgeTask, gather_verdicts, score_of
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import one_of, record
 from gradewell.models.local.judge import assessment
@@ -56,7 +56,7 @@ def pairwise(
     The rival is the example's reference, or the answer that the experiment `against` gave to the
     same inputs.
     """
-    panel = Panel(TASK, instructions, votes)
+    task = JudgeTask(TASK, instructions, votes)
     rivals = None if against is None else _answers_of(against, answer)
 
     async def grade(
@@ -74,10 +74,8 @@ def pairwise(
         if not theirs:
             unmatched = NotApplicable(comment="The other experiment has no answer.")
             return NOT_APPLICABLE if rivals is None else unmatched
-        given, rival = (
-            find_answer(outputs, answer, transcript),
-            theirs[judge.repetition % len(theirs)],
-        )
+        given = find_answer(outputs, answer, transcript)
+        rival = theirs[judge.repetition % len(theirs)]
         if (plain := _without_judge(given, rival, references)) is not None:
             return plain
         asked = find_question(inputs, question)
@@ -88,29 +86,32 @@ def pairwise(
             shared | {"answer_a": a, "answer_b": b} for a, b in ((given, rival), (rival, given))
         ]
         if judge.local is not None:
-            leans = [await judge.local.log_odds(panel.briefly(BETTER), each) for each in orders]
-            # A small model favours one position by far, which the difference cancels.
-            found = assessment((leans[0] - leans[1]) / 2)
+            odds = [
+                await judge.local.log_odds(task.for_local_judge(BETTER), each) for each in orders
+            ]
+            # A small model strongly prefers one position. The difference cancels that bias.
+            found = assessment((odds[0] - odds[1]) / 2)
             score = score_of(found, judge.llm_name, orders[0], "Is it better than its rival?")
             score.value = (
                 _TIE if abs(found.probability - 0.5) < _TIE_MARGIN else float(found.passed)
             )
             return score
 
-        async def cast(vote: int | None) -> Score:
-            replies = (judge.ask(panel.prompt(each), each, _SCHEMA, vote=vote) for each in orders)
-            return _of_both_orders(*await outcomes_of(replies))
+        async def ask_once(vote: int | None) -> Score:
+            replies = (judge.ask(task.prompt(each), each, _SCHEMA, vote=vote) for each in orders)
+            return _of_both_orders(*await gather_verdicts(replies))
 
-        return await panel.poll(judge, orders[0], cast)
+        return await task.vote(judge, orders[0], ask_once)
 
-    options = {"answer": answer, "reference": reference, "question": question}
-    if rivals is not None:
-        options |= {"against": getattr(against, "name", against), "rivals": fingerprint(rivals)}
-    return panel.evaluator(key, grade, SHARE, judge, options)
+    options = {
+        "against": getattr(against, "name", against),
+        "rivals": rivals and fingerprint(rivals),
+    }
+    return task.evaluator(key, grade, SHARE, judge, options)
 
 
 def _answers_of(experiment: object, answer: str | None) -> dict[str, list[str]]:
-    """By their inputs, one for each repetition."""
+    """The experiment's answers by inputs, one for each repetition."""
     needed = needs_transcript(answer)
     answers = defaultdict(list)
     for trial in _trials_of(experiment, with_spans=needed):
@@ -137,7 +138,7 @@ def _trials_of(experiment: Any, with_spans: bool) -> Iterable[Trial]:
     if hasattr(experiment, "trials"):
         trials: Iterable[Trial] = experiment.trials()
         return trials
-    # On a resume, `latest` would be the very experiment that is being graded.
+    # On a resume, `latest` would be the experiment that is being graded.
     if not isinstance(experiment, str) or experiment == "latest":
         raise BadInput(
             f"`pairwise` can't take against={experiment!r}. Give an experiment, its name or a tag."

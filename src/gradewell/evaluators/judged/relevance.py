@@ -5,7 +5,7 @@ from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import find_answer, find_question
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
-from gradewell.evaluators.judged.task import Panel
+from gradewell.evaluators.judged.task import JudgeTask
 from gradewell.models.judges import Consultation
 from gradewell.models.local.questions import RELEVANT
 from gradewell.records.score import NOT_APPLICABLE, Score
@@ -32,8 +32,8 @@ def relevance(
     question: str | None = None,
     key: str = "relevance",
 ) -> Evaluator:
-    """Passes an answer that addresses the question, whether or not it is true."""
-    panel = Panel(TASK, instructions, votes)
+    """Passes if the answer addresses the question. It does not check that the answer is true."""
+    task = JudgeTask(TASK, instructions, votes)
 
     async def grade(
         inputs: Fields, outputs: Fields, judge: Consultation, transcript: Transcript
@@ -44,7 +44,6 @@ def relevance(
         if (empty := empty_answer_verdict(given)) is not None:
             return empty
         material = earlier_turns(asked, inputs, transcript) | {"question": asked, "answer": given}
-        return await panel.yes_or_no(judge, material, "relevant", RELEVANT)
+        return await task.yes_or_no(judge, material, "relevant", RELEVANT)
 
-    options = {"answer": answer, "question": question}
-    return panel.evaluator(key, grade, PASS_FAIL, judge, options)
+    return task.evaluator(key, grade, PASS_FAIL, judge)

@@ -7,7 +7,7 @@ from gradewell.records.values import Fields, as_text
 
 
 def numbered(name: str, texts: Sequence[str]) -> dict[str, str]:
-    """Material with a part for each text."""
+    """The judge's material for a list of texts: `name`, or `name_1`, `name_2`, ..."""
     if len(texts) == 1:
         return {name: texts[0]}
     return {f"{name}_{number}": text for number, text in enumerate(texts, 1)}
@@ -27,7 +27,7 @@ def render_transcript(transcript: Transcript, outputs: Fields) -> str:
 
 
 def render_steps(steps: Sequence[tuple[str, str]]) -> str:
-    """Each step under a heading. All else is indented, so that no text can pose as a step."""
+    """Write each step under a heading. Its text is indented, so it can't imitate a heading."""
     return "\n".join(
         "\n".join([f"[{' '.join(heading.split())}]", *(f"  {line}" for line in text.splitlines())])
         for heading, text in steps
@@ -35,7 +35,7 @@ def render_steps(steps: Sequence[tuple[str, str]]) -> str:
 
 
 def _steps(transcript: Transcript) -> Iterator[tuple[str, str]]:
-    """A result follows its call, and the agent's own prompt is left out."""
+    """The steps, with each tool result after its call, and without the system prompt."""
     in_messages = [call for message in transcript.messages for call in message.tool_calls]
     answered = {call.id for call in in_messages if call.result or call.error}
     for message in transcript.messages:

@@ -11,7 +11,7 @@ from gradewell.evaluators.fields import find_answer, find_question, find_referen
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
 from gradewell.evaluators.judged.history import earlier_turns
 from gradewell.evaluators.judged.rendering import numbered
-from gradewell.evaluators.judged.task import REASONING, Panel
+from gradewell.evaluators.judged.task import REASONING, JudgeTask
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, number, one_of, record
 from gradewell.models.local.questions import RULE
@@ -29,8 +29,8 @@ Length earns nothing by itself, and neither does what the answer says about its 
 _MOST_LEVELS = 101
 
 
-class _Marks(NamedTuple):
-    """A scale as the judge is told it."""
+class _RubricScale(NamedTuple):
+    """A scale, with the words and the schema that describe it to the judge."""
 
     kind: ScoreKind
     range: tuple[float, float] | None
@@ -53,19 +53,21 @@ def rubric(
     reference: str | None = None,
     key: str = "rubric",
 ) -> Evaluator:
-    """Puts your own `question` about the answer to the judge.
+    """Asks the judge your own `question` about the answer.
 
     `scale` is a range such as `(1, 5)`, `"pass_fail"`, a list of class names, or a dict that
     describes each level or class. The judge sees a reference only if `reference` names one.
     """
-    marks = _marks_of(scale)
-    panel = Panel(TASK.format(question=question, scale=marks.words), instructions, votes, "request")
-    schema = record(reasoning=REASONING, **{marks.field: marks.schema})
-    briefly = replace(RULE, text=RULE.text.format(question))
+    rating = _read_scale(scale)
+    task = JudgeTask(
+        TASK.format(question=question, scale=rating.words), instructions, votes, "request"
+    )
+    schema = record(reasoning=REASONING, **{rating.field: rating.schema})
+    local_question = replace(RULE, text=RULE.text.format(question))
 
     def read(reply: Fields) -> Score:
-        value = reply[marks.field]
-        if marks.range and not marks.range[0] <= value <= marks.range[1]:
+        value = reply[rating.field]
+        if rating.range and not rating.range[0] <= value <= rating.range[1]:
             raise NoVerdict(f"gave {value:g}, which is off the scale")
         return Score(value=value, comment=reply["reasoning"])
 
@@ -80,38 +82,36 @@ def rubric(
         if reference and not references:
             return NOT_APPLICABLE
         given = find_answer(outputs, answer, transcript)
-        if (empty := empty_answer_verdict(given, references)) is not None and marks.kind != "class":
-            worst = (marks.range or (False, True))[lower_is_better]
+        if (
+            empty := empty_answer_verdict(given, references)
+        ) is not None and rating.kind != "class":
+            worst = (rating.range or (False, True))[lower_is_better]
             return Score(value=worst, comment=empty.comment)
         asked = find_question(inputs, request)
         material = earlier_turns(asked, inputs, transcript)
         material |= {"request": asked, **numbered("reference", references), "answer": given}
-        if marks.kind == "pass_fail":
-            return await panel.yes_or_no(judge, material, marks.field, briefly)
-        return await panel.ask(judge, material, schema, read)
+        if rating.kind == "pass_fail":
+            return await task.yes_or_no(judge, material, rating.field, local_question)
+        return await task.ask(judge, material, schema, read)
 
-    options = {
-        "question": question,
-        "scale": marks.words,
-        "answer": answer,
-        "request": request,
-        "reference": reference,
-    }
-    declared = Scale(marks.kind, marks.range, lower_is_better)
-    return panel.evaluator(key, grade, declared, judge, options)
+    options = {"scale": rating.words}
+    declared = Scale(rating.kind, rating.range, lower_is_better)
+    return task.evaluator(key, grade, declared, judge, options)
 
 
-def _marks_of(scale: Any) -> _Marks:
+def _read_scale(scale: Any) -> _RubricScale:
     if scale is bool or scale == "pass_fail":
         words = "Give true if the answer to that is yes, or the rule is met, and otherwise false."
-        return _Marks("pass_fail", None, words, "verdict", boolean("True for yes."))
+        return _RubricScale("pass_fail", None, words, "verdict", boolean("True for yes."))
     levels = list(scale) if isinstance(scale, Mapping | list | tuple | range) else []
     if 2 <= len(set(map(str, levels))) == len(levels) <= _MOST_LEVELS:
         is_range = len(levels) == 2 and not isinstance(scale, Mapping)
         if is_range and all(map(_is_number, levels)) and levels[0] < levels[1]:
             return _range(levels[0], levels[1])
         if all(isinstance(level, str) and level.strip() for level in levels):
-            return _Marks("class", None, _listed(scale), "label", one_of(levels, "Your choice."))
+            return _RubricScale(
+                "class", None, _listed(scale), "label", one_of(levels, "Your choice.")
+            )
         if not is_range and all(type(level) is int for level in levels):
             return _range(min(levels), max(levels), _listed(scale))
     raise BadInput(
@@ -120,13 +120,13 @@ def _marks_of(scale: Any) -> _Marks:
     )
 
 
-def _range(low: float, high: float, levels: str = "") -> _Marks:
+def _range(low: float, high: float, levels: str = "") -> _RubricScale:
     whole = isinstance(low, int) and isinstance(high, int) and high - low < _MOST_LEVELS
     span = f"{'A whole' if whole else 'A'} number from {low:g} to {high:g}."
     schema = one_of(range(int(low), int(high) + 1), span) if whole else number(span)
     ends = f"Unless that says otherwise, {low:g} means not at all and {high:g} means fully."
     words = f"Your score: {span} {levels or ends}"
-    return _Marks("number", (float(low), float(high)), words, "score", schema)
+    return _RubricScale("number", (float(low), float(high)), words, "score", schema)
 
 
 def _listed(scale: Any) -> str:

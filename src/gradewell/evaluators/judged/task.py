@@ -1,4 +1,4 @@
-"""Puts an evaluator's question to its judge: the user's own rules, votes, and the cascade."""
+"""Asks the judge an evaluator's question, with the user's instructions, votes and cascade."""
 
 import asyncio
 from collections import Counter
@@ -31,10 +31,10 @@ _LANGUAGE = "Write your reasoning first, in the language that the {} is written 
 
 
 @dataclass(frozen=True)
-class Panel:
-    """One evaluator's way of asking."""
+class JudgeTask:
+    """The task that one evaluator gives its judge."""
 
-    task: str
+    text: str
     instructions: str | None
     votes: int
     language_of: str = "question"
@@ -47,10 +47,10 @@ class Panel:
 
     def prompt(self, material: Collection[str] = ()) -> str:
         follow_up = _FOLLOW_UP if EARLIER_TURNS in material else None
-        return self._with_own_rules(self.task, follow_up, _LANGUAGE.format(self.language_of))
+        return self._with_own_rules(self.text, follow_up, _LANGUAGE.format(self.language_of))
 
-    def briefly(self, question: Question) -> Question:
-        """The local judge's form of the task."""
+    def for_local_judge(self, question: Question) -> Question:
+        """A short question for the local judge, with the user's instructions."""
         return replace(question, task=self._with_own_rules(question.task))
 
     def _with_own_rules(self, task: str, *after: str | None) -> str:
@@ -63,15 +63,15 @@ class Panel:
         grade: Callable[..., Any],
         scale: Scale,
         judge: object,
-        options: Fields,
+        options: Fields | None = None,
         *,
         embedded_serves: bool = False,
         whole: bool = False,
     ) -> Evaluator:
-        """The embedded judge follows no instructions, and would give every vote alike."""
+        """Make the evaluator. Instructions and votes need an LLM: the embedded judge has
+        neither."""
         needs_llm = not embedded_serves or self.instructions is not None or self.votes > 1
-        asked = {"instructions": self.instructions, "votes": self.votes}
-        options = options | asked | {"prompt": fingerprint(self.prompt([EARLIER_TURNS]))}
+        options = (options or {}) | {"prompt": fingerprint(self.prompt([EARLIER_TURNS]))}
         return Evaluator(key, grade, scale, options, judge=judge, needs_llm=needs_llm, whole=whole)
 
     async def yes_or_no(
@@ -82,7 +82,8 @@ class Panel:
         question: Question,
         assess: Callable[["EmbeddedJudge"], Awaitable["Assessment"]] | None = None,
     ) -> Score:
-        """`name` is the field of an LLM's verdict. The embedded judge goes first, with `assess`."""
+        """Ask for a pass or fail, in the reply's field `name`. The embedded judge is asked
+        first."""
         first = None
         if assess is not None and judge.embedded is not None and self.instructions is None:
             try:
@@ -93,9 +94,9 @@ class Panel:
             if first is not None and (first.sure or judge.llm_name is None):
                 return score_of(first, judge.embedded.name, material)
         if judge.local is not None:
-            # Neither small judge is far better than the other, so both have a say.
+            # The two small judges are about equally good, so combine their probabilities.
             prior = 0.5 if first is None else first.probability
-            [found] = await judge.local.assess(self.briefly(question), [material], prior)
+            [found] = await judge.local.assess(self.for_local_judge(question), [material], prior)
             return score_of(found, judge.llm_name, material, asked=question.text)
         schema = record(reasoning=REASONING, **{name: boolean("True for yes.")})
         return await self.ask(
@@ -109,7 +110,7 @@ class Panel:
         schema: Fields,
         read: Callable[[Fields], Score],
     ) -> Score:
-        async def cast(vote: int | None) -> Score:
+        async def ask_once(vote: int | None) -> Score:
             score: Score = await judge.ask(
                 self.prompt(material), material, schema, read=read, vote=vote
             )
@@ -117,24 +118,24 @@ class Panel:
                 raise NoVerdict(score.error)
             return score
 
-        return await self.poll(judge, material, cast)
+        return await self.vote(judge, material, ask_once)
 
-    async def poll(
+    async def vote(
         self,
         judge: Consultation,
         material: Mapping[str, str],
-        cast: Callable[[int | None], Awaitable[Score]],
+        ask_once: Callable[[int | None], Awaitable[Score]],
     ) -> Score:
         if self.votes == 1:
-            score = await cast(None)
+            score = await ask_once(None)
         else:
-            score = _majority(await outcomes_of(cast(vote) for vote in range(self.votes)))
-        return signed(score, judge.llm_name, material)
+            score = _majority(await gather_verdicts(ask_once(vote) for vote in range(self.votes)))
+        return with_judge(score, judge.llm_name, material)
 
 
-async def outcomes_of(askings: Iterable[Awaitable[Any]]) -> list[Any]:
-    """Each one's result or `NoVerdict`. All run to their end, so that all spending is counted."""
-    outcomes = await asyncio.gather(*askings, return_exceptions=True)
+async def gather_verdicts(calls: Iterable[Awaitable[Any]]) -> list[Any]:
+    """Each call's result or `NoVerdict`. All calls finish, so that all their cost is counted."""
+    outcomes = await asyncio.gather(*calls, return_exceptions=True)
     for outcome in outcomes:
         if isinstance(outcome, BaseException) and not isinstance(outcome, NoVerdict):
             raise outcome
@@ -146,11 +147,11 @@ def score_of(
 ) -> Score:
     score = Score("", found.passed, f"{asked} {found.comment}".strip(), sure=found.sure)
     score.details = {"probability": round(found.probability, 4)}
-    return signed(score, judge, material)
+    return with_judge(score, judge, material)
 
 
-def signed(score: Score, judge: str | None, material: Mapping[str, str]) -> Score:
-    """An unsure score names its case, so that a comparison knows the same guess twice."""
+def with_judge(score: Score, judge: str | None, material: Mapping[str, str]) -> Score:
+    """Name the score's judge. An unsure score also gets a hash of its case, for comparisons."""
     score.judge = judge
     if not score.sure:
         score.details = (score.details or {}) | {"case": fingerprint(material)}
@@ -158,20 +159,20 @@ def signed(score: Score, judge: str | None, material: Mapping[str, str]) -> Scor
 
 
 def _majority(outcomes: list[Score | NoVerdict]) -> Score:
-    """A vote that was lost counts as one that could have gone any way."""
+    """The majority's score. A vote with no verdict counts as one that could have any value."""
     values = [outcome.value if isinstance(outcome, Score) else None for outcome in outcomes]
-    cast = [outcome for outcome in outcomes if isinstance(outcome, Score)]
-    counts = Counter(score.value for score in cast)
+    valid = [outcome for outcome in outcomes if isinstance(outcome, Score)]
+    counts = Counter(score.value for score in valid)
     split = ", ".join(f"{times} for {_in_words(value)}" for value, times in counts.most_common())
-    winner = next((score for score in cast if counts[score.value] > len(outcomes) / 2), None)
+    winner = next((score for score in valid if counts[score.value] > len(outcomes) / 2), None)
     if winner is None:
-        if len(cast) < len(outcomes):
+        if len(valid) < len(outcomes):
             raise next(outcome for outcome in outcomes if isinstance(outcome, NoVerdict))
-        if isinstance(cast[0].value, str):
+        if isinstance(valid[0].value, str):
             raise NoVerdict(f"The judge's votes gave no majority: {split}.")
-        winner = sorted(cast, key=lambda score: float(score.value or 0))[len(cast) // 2]
-    if lost := len(outcomes) - len(cast):
-        split += f", {lost} without a verdict"
+        winner = sorted(valid, key=lambda score: float(score.value or 0))[len(valid) // 2]
+    if invalid := len(outcomes) - len(valid):
+        split += f", {invalid} without a verdict"
     winner.sure = winner.sure and len(counts) == 1
     winner.comment = f"Votes: {split}. {winner.comment}"
     winner.details = (winner.details or {}) | {"votes": values}

@@ -79,13 +79,9 @@ def tool_calls(
 
     options = {
         "expected": plain(fixed),
-        "mode": mode,
         "forbidden": plain(banned),
         "arguments": _recorded(usual),
         "arguments_by_tool": {tool: _recorded(rule) for tool, rule in by_tool.items()},
-        "requested": requested,
-        "answer": answer,
-        "reference": reference,
     }
     own_code = any(callable(rule) for rule in (usual, *by_tool.values()))
     function = grade if fixed is None else not_asking(grade, "reference_outputs")
