@@ -1,8 +1,6 @@
 """Examples and the datasets that hold them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from gradewell.records.values import Fields, canonical, digest
 
@@ -56,19 +54,9 @@ class DatasetDiff:
     removed: list[Example] = field(default_factory=list)
 
 
-class State(NamedTuple):
+def state_of(example: Example) -> bytes:
     """What is compared to tell whether an example has changed. The order of keys is ignored."""
-
-    content: str
-    description: bytes
-
-    @classmethod
-    def of(cls, content: str, metadata: Fields, splits: Iterable[str]) -> "State":
-        return cls(content, canonical([metadata, sorted(splits)]))
-
-
-def state_of(example: Example) -> State:
-    return State.of(content_hash(example), example.metadata, example.splits)
+    return canonical([example.inputs, example.outputs, example.metadata, sorted(example.splits)])
 
 
 def content_hash(example: Example) -> str:

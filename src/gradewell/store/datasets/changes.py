@@ -16,18 +16,18 @@ from gradewell.records.errors import BadInput, Conflict
 from gradewell.records.example import (
     DatasetVersion,
     Example,
-    State,
     content_hash,
     derived_id,
     state_of,
 )
+from gradewell.records.ids import new_id
 from gradewell.records.values import digest, dumps, loads
 from gradewell.store.attachments import add_attachments
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.datasets import versions
 from gradewell.store.datasets.catalog import describe_dataset, ensure_dataset
-from gradewell.store.datasets.examples import Revisions
+from gradewell.store.datasets.examples import Revisions, among
 from gradewell.store.schema import examples
 
 _C = examples.c
@@ -36,7 +36,8 @@ _COLUMNS = (
     *("content", "inputs", "outputs", "metadata", "splits"),
 )
 _MOVE = examples.update().where(_C.revision == bindparam("moved"))
-_UUID_LENGTH = 36
+_TAKEN = -1
+_PAGE = 512  # two full statements of `insert_rows`
 
 
 class _Previous(NamedTuple):
@@ -53,20 +54,26 @@ class _Previous(NamedTuple):
     metadata: str
     splits: str
 
-    @property
-    def state(self) -> State:
-        return State.of(self.content, loads(self.metadata), loads(self.splits))
+    def matches(self, content: str, example: Example) -> bool:
+        if content != self.content:
+            return False
+        # Equal text is the usual case, and much cheaper to test than equal state.
+        if _labels(example) == (self.metadata, self.splits):
+            return True
+        stored = replace(example, metadata=loads(self.metadata), splits=loads(self.splits))
+        return state_of(stored) == state_of(example)
 
 
-_REVISIONS_BY_UUID = Lookup(select(*_C[_Previous._fields]), _C.uuid)
+_PREVIOUS = select(*_C[_Previous._fields])
+_BY_UUID = Lookup(_PREVIOUS, _C.uuid)
 
 
 class ChangeSet:
     """Changes to a dataset's examples that become one version, or none if nothing differs.
 
-    It needs an exclusive transaction, and writes a page at a time. Each example may be written
-    once. The change sets of one `test_run`, an experiment's id, share one version where they can,
-    because a client's test runner sends each case in a request of its own.
+    It needs an exclusive transaction, and writes a page at a time. The change sets of one
+    `test_run`, an experiment's id, share one version where they can, because a client's test
+    runner sends each case in a request of its own.
     """
 
     def __init__(
@@ -78,25 +85,19 @@ class ChangeSet:
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
         self._version = dataset.version if amends else dataset.version + 1
         self._numbers = count((connection.scalar(select(func.max(_C.revision))) or 0) + 1)
-        self._seen: set[int] = set()  # hashes of UUIDs, which take less memory than the text
-        self._repeats: Counter[str] = Counter()
         self._rows: list[Row] = []
         self._outdated: list[int] = []
+        self._moves: list[dict[str, int | None]] = []
 
     def put(self, new: Iterable[Example], *, overwrite: bool = True) -> None:
         """Add examples. With `overwrite`, each replaces the example that has its id."""
-        for page in pages(new):
-            for write, old in self._identify(page):
-                if overwrite or old is None or old.removed_in is not None:
-                    self._stage(write, old)
-            self._flush()
+        for identity, example, old in self._matched(new, self._last_revisions()):
+            if overwrite or old is None or old.removed_in is not None:
+                self._stage(identity, example, old)
 
     def add(self, new: Iterable[Example]) -> None:
         """Add the examples that the dataset lacks. One without an id is compared by content."""
-        content_by_id = {}
-        for uuid, identity, content in self._current("uuid", "id", "content"):
-            self._seen.add(hash(uuid))
-            content_by_id[identity] = content
+        content_by_id: dict[str, str] = dict(self._current("id", "content"))
         contents = set(content_by_id.values())
 
         def is_new(example: Example) -> bool:
@@ -108,43 +109,34 @@ class ChangeSet:
                 )
             return example.id not in content_by_id if example.id else content not in contents
 
-        self.put(filter(is_new, new))
+        last = self._last_revisions() | dict.fromkeys(map(hash, content_by_id), _TAKEN)
+        for identity, example, old in self._matched(filter(is_new, new), last):
+            self._stage(identity, example, old)
 
     def replace_all(self, new: Iterable[Example]) -> Revisions:
-        """Make these the only examples, and return their revisions in order.
-
-        Order belongs to the dataset and not to a version, so reordering alone is no change.
-        """
+        """Make these the only examples, and return their revisions in order."""
         revisions = array("q")
-        for page in pages(new):
-            moves = []
-            for position, (write, old) in enumerate(self._identify(page), len(revisions)):
-                revisions.append(self._stage(write, old, position))
-                if old and old.revision == revisions[-1] and old.position != position:
-                    moves.append({"moved": old.revision, "position": position})
-            self._flush()
-            if moves:
-                self.connection.execute(_MOVE, moves)
+        for identity, example, old in self._matched(new, self._last_revisions()):
+            revisions.append(self._stage(identity, example, old, position=len(revisions)))
         if len(revisions) < self.size:
-            current = self._current("revision", "uuid")
-            self.remove(array("q", (r for r, uuid in current if hash(uuid) not in self._seen)))
+            kept = set(revisions)
+            self.remove(array("q", (r for (r,) in self._current("revision") if r not in kept)))
         return revisions
 
     def write(self, writes: Iterable[ExampleWrite], *, force: bool = False) -> None:
         """Add or replace examples by UUID. With `force`, an unchanged one gets a revision too."""
+        seen = set()
         for page in pages(writes):
-            previous = self._previous(each.uuid for each in page)
+            rows = map(_Previous._make, _BY_UUID(self.connection, (each.uuid for each in page)))
+            current = {row.uuid: row for row in rows if row.removed_in is None}
             for write in page:
-                old, shown = previous.get(write.uuid), str(UUID(write.uuid))
+                old, shown = current.get(write.uuid), str(UUID(write.uuid))
                 if old and old.dataset_pk != self.dataset.pk:
-                    if old.removed_in is None:
-                        raise Conflict(f"The example {shown} belongs to another dataset.")
-                    old = None
-                self._claim(write.uuid, shown)
-                write = replace(write, example=replace(write.example, id=old.id if old else shown))
-                if old and old.removed_in is not None:
-                    old = None  # it starts again, without its earlier extras
-                self._stage(write, old, force=force)
+                    raise Conflict(f"The example {shown} belongs to another dataset.")
+                if write.uuid in seen:
+                    raise _repeated(shown)
+                seen.add(write.uuid)
+                self._stage(old.id if old else shown, write.example, old, write=write, force=force)
             self._flush()
 
     def remove(self, revisions: Iterable[int]) -> None:
@@ -153,9 +145,9 @@ class ChangeSet:
 
     def add_draft(self, example: Example) -> int:
         """Store a revision that belongs to no version, and return its number."""
-        [(write, _)] = self._identify([example])
         revision = next(self._numbers)
-        row = *self._row(revision, write, 0, versions.EMPTY), versions.EMPTY
+        head = revision, self.dataset.pk, new_id(), example.id, 0, versions.EMPTY
+        row = *head, content_hash(example), *_texts(example), versions.EMPTY
         insert_rows(self.connection, examples, (*_COLUMNS, "removed_in"), [row])
         return revision
 
@@ -175,45 +167,35 @@ class ChangeSet:
             versions.add_version(connection, dataset.pk, self._version, self.size, self._test_run)
         return versions.read_version(connection, dataset.pk, self._version)
 
-    def _identify(self, page: list[Example]) -> list[tuple[ExampleWrite, _Previous | None]]:
-        """Give each example its id and UUID, and find its last revision."""
-        # An example whose UUID a client chose has that UUID as its id.
-        chosen = self._own(e.id.replace("-", "") for e in page if len(e.id) == _UUID_LENGTH)
-        uuid_by_id = {old.id: uuid for uuid, old in chosen.items()}
-        writes = []
-        for example in page:
-            identity = first = example.id or derived_id(example)
-            uuid = uuid_by_id.get(identity) or self._uuid_of(identity)
-            while not example.id and hash(uuid) in self._seen:
-                self._repeats[first] += 1
-                identity = digest(f"{first}:{self._repeats[first] + 1}".encode())
-                uuid = self._uuid_of(identity)
-            self._claim(uuid, identity)
-            parts = example.inputs, example.outputs, example.metadata, example.splits
-            writes.append(ExampleWrite(uuid, Example(*parts, identity)))
-        previous = self._own(write.uuid for write in writes)
-        return [(write, previous.get(write.uuid)) for write in writes]
+    def _last_revisions(self) -> dict[int, int]:
+        """The last revision of every example so far, by the hash of its id to save memory."""
+        query = select(_C.id, _C.revision).filter_by(dataset_pk=self.dataset.pk)
+        query = query.where(_C.added_in != versions.EMPTY).order_by(_C.revision)
+        return {hash(identity): revision for identity, revision in raw_rows(self.connection, query)}
 
-    def _uuid_of(self, identity: str) -> str:
-        """A hash, so that an example that is removed and added again gets the same UUID."""
-        return digest(f"{self.dataset.id}{identity}".encode())
-
-    def _claim(self, uuid: str, identity: str) -> None:
-        if hash(uuid) in self._seen:
-            raise BadInput(f"Two examples have the id `{identity}`. Give each its own.")
-        self._seen.add(hash(uuid))
-
-    def _previous(self, uuids: Iterable[str]) -> dict[str, _Previous]:
-        """For each UUID, its current revision, or else its last one. This dataset's come first."""
-        rows = sorted(
-            map(_Previous._make, _REVISIONS_BY_UUID(self.connection, uuids)),
-            key=lambda r: (r.removed_in is None, r.dataset_pk == self.dataset.pk, r.revision),
-        )
-        return {row.uuid: row for row in rows}
-
-    def _own(self, uuids: Iterable[str]) -> dict[str, _Previous]:
-        found = {} if self.dataset.version == versions.EMPTY else self._previous(uuids)
-        return {uuid: old for uuid, old in found.items() if old.dataset_pk == self.dataset.pk}
+    def _matched(
+        self, new: Iterable[Example], last: dict[int, int]
+    ) -> Iterator[tuple[str, Example, _Previous | None]]:
+        """Yield each example with its id and its last revision, and flush after each page."""
+        repeats: Counter[str] = Counter()
+        for page in pages(new, _PAGE):
+            ids, revisions = [], []
+            for example in page:
+                identity = first = example.id or derived_id(example)
+                while (revision := last.get(hash(identity), 0)) == _TAKEN:
+                    if example.id:
+                        raise _repeated(example.id)
+                    repeats[first] += 1
+                    identity = digest(f"{first}:{repeats[first] + 1}".encode())
+                last[hash(identity)] = _TAKEN
+                ids.append(identity)
+                revisions.append(revision)
+            previous = {}
+            if known := list(filter(None, revisions)):
+                rows = raw_rows(self.connection, _PREVIOUS.where(among(_C.revision, known)))
+                previous = {row.revision: row for row in map(_Previous._make, rows)}
+            yield from zip(ids, page, map(previous.get, revisions), strict=True)
+            self._flush()
 
     def _current(self, *columns: str) -> Iterator[Row]:
         query = select(*_C[columns]).filter_by(dataset_pk=self.dataset.pk, removed_in=None)
@@ -221,33 +203,38 @@ class ChangeSet:
 
     def _stage(
         self,
-        write: ExampleWrite,
+        identity: str,
+        example: Example,
         old: _Previous | None,
-        position: int | None = None,
         *,
+        position: int | None = None,
+        write: ExampleWrite | None = None,
         force: bool = False,
     ) -> int:
-        """Queue the example's next revision unless it is unchanged. Returns its revision."""
-        extras = self._extras(write, old.extras if old else None)
+        """Queue the example's next revision unless it is unchanged, and return its revision."""
+        uuid, extras = (old.uuid, old.extras) if old else (write.uuid if write else new_id(), None)
+        content = content_hash(example)
+        if write:
+            extras = self._extras(write, extras)
         if old is None or old.removed_in is not None:
             self.counts["added"] += 1
-        elif force or (old.id, old.extras, old.state) != (
-            (write.example.id, extras, state_of(write.example))
-        ):
+        elif force or extras != old.extras or not old.matches(content, example):
             self.counts["changed"] += 1
             self._outdated.append(old.revision)
             position = old.position if position is None else position
         else:
+            # Order belongs to the dataset and not to a version, so a move is no change.
+            if position not in (None, old.position):
+                self._moves.append({"moved": old.revision, "position": position})
             return old.revision
         revision = next(self._numbers)
-        # No position is higher than the newest revision's number, so a new example goes last.
-        row = self._row(revision, write, revision if position is None else position, self._version)
-        self._rows.append((*row, extras))
+        if position is None:
+            position = revision  # higher than every other position, so the example goes last
+        head = revision, self.dataset.pk, uuid, identity, position, self._version
+        self._rows.append((*head, content, *_texts(example), extras))
         return revision
 
     def _extras(self, write: ExampleWrite, stored: str | None) -> str | None:
-        if not write.extras and not write.files:
-            return stored
         before = loads(stored or "{}")
         extras = {name: x for name, x in (before | write.extras).items() if x is not None}
         if write.files:
@@ -256,21 +243,12 @@ class ChangeSet:
             )
         return stored if extras == before else dumps(extras)
 
-    def _row(self, revision: int, write: ExampleWrite, position: int, added_in: int) -> Row:
-        example = write.example
-        return (
-            *(revision, self.dataset.pk, write.uuid, example.id, position, added_in),
-            content_hash(example),
-            dumps(example.inputs),
-            dumps(example.outputs),
-            dumps(example.metadata) if example.metadata else "{}",
-            dumps(sorted(example.splits)) if example.splits else "[]",
-        )
-
     def _flush(self) -> None:
         insert_rows(self.connection, examples, (*_COLUMNS, "extras"), self._rows)
         self._end(self._outdated)
-        self._rows, self._outdated = [], []
+        if self._moves:
+            self.connection.execute(_MOVE, self._moves)
+        self._rows, self._outdated, self._moves = [], [], []
 
     def _end(self, revisions: Iterable[int]) -> int:
         """Leave these revisions out of the new version. Returns how many were current."""
@@ -299,3 +277,17 @@ def save_dataset(
     with change_dataset(store, name) as changes:
         revisions = changes.replace_all(content)
         return changes.finish(), revisions
+
+
+def _texts(example: Example) -> Row:
+    return dumps(example.inputs), dumps(example.outputs), *_labels(example)
+
+
+def _labels(example: Example) -> tuple[str, str]:
+    """The metadata and splits as they are stored."""
+    metadata, splits = example.metadata, example.splits
+    return dumps(metadata) if metadata else "{}", dumps(sorted(splits)) if splits else "[]"
+
+
+def _repeated(identity: str) -> BadInput:
+    return BadInput(f"Two examples have the id `{identity}`. Give each its own.")

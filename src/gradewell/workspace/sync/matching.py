@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from gradewell.records.example import state_of
+from gradewell.records.example import content_hash, state_of
 from gradewell.records.values import canonical
 from gradewell.wire.langsmith.examples import ExamplePatch
 
@@ -46,12 +46,12 @@ def plan_sync(
         if old is None:
             plan.added.append(replace(new, uuid=uuid))
             continue
-        ours, theirs = (state_of(each.applied_to(None).example) for each in (new, old))
-        if ours != theirs or set(new.files) != set(old.files):
+        ours, theirs = new.applied_to(None).example, old.applied_to(None).example
+        if state_of(ours) != state_of(theirs) or set(new.files) != set(old.files):
             outputs = {} if new.outputs is None and old.outputs else new.outputs
             kept: dict[str, str] | None = {} if old.files else None
             plan.changed.append(replace(new, uuid=uuid, outputs=outputs, kept_files=kept))
-        if ours.content != theirs.content:
-            plan.other_content.add(uuid)
+            if content_hash(ours) != content_hash(theirs):
+                plan.other_content.add(uuid)
     plan.only_there = list(there)
     return plan
