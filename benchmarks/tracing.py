@@ -1,18 +1,13 @@
-"""The CPU time that tracing costs: python benchmarks/tracing.py"""
+"""The CPU time that `@gw.trace` costs: python benchmarks/tracing.py"""
 
 import contextvars
 import time
 from collections.abc import Callable
-from typing import Any
-
-from langchain_core.messages import AIMessage
-from langgraph.graph import END, START, MessagesState, StateGraph
 
 from gradewell import trace
 from gradewell.analysis.measures import measure
 from gradewell.integrations.instrument import instrumented
 from gradewell.records.span import Span
-from gradewell.records.values import dumps
 from gradewell.tracing.recording import Recording
 from gradewell.wire.transcript import transcript_of
 
@@ -43,14 +38,6 @@ def search(query: str) -> str:
     return query
 
 
-def looping_graph(steps: int) -> Callable[[], Any]:
-    graph = StateGraph(MessagesState).add_edge(START, "say")
-    graph.add_node("say", lambda state: {"messages": [AIMessage("word " * 200)]})
-    graph.add_conditional_edges("say", lambda s: END if len(s["messages"]) > steps else "say")
-    compiled = graph.compile()
-    return lambda: compiled.invoke({"messages": ["Go"]})
-
-
 def report(name: str, cost: float) -> None:
     print(f"{cost:10.2f} µs  {name}")
 
@@ -65,13 +52,6 @@ def report_calls(count: int) -> None:
     report("  of the transcript", microseconds(lambda: transcript_of({}, {}, spans)) / count)
 
 
-def report_graph(steps: int) -> None:
-    run = looping_graph(steps)
-    stored = len(dumps([(span.inputs, span.outputs) for span in recorded(run)])) / steps
-    report(f"a graph's step, of {steps}, untraced", microseconds(run) / steps)
-    report(f"  traced, storing {stored:,.0f} bytes", microseconds(lambda: recorded(run)) / steps)
-
-
 def main() -> None:
     report("a traced call outside a trial", microseconds(lambda: search("leave"), 100_000))
     with instrumented():
@@ -82,8 +62,6 @@ def main() -> None:
         for text in ("plain words " * 8500, "the key token " * 7300, "연차는 15일입니다. " * 8500):
             cost = microseconds(lambda text=text: recorded(lambda: search(text)))
             report(f"a call that takes and returns 100,000 characters of {text[:14]!r}", cost)
-        for steps in (20, 200):
-            report_graph(steps)
 
 
 if __name__ == "__main__":

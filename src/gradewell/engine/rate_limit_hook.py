@@ -1,7 +1,7 @@
 """Sends a target's model call again when a rate limit refuses it.
 
 A refused request did nothing, so repeating it is safe. Repeating the trial is not: the agent may
-have sent an e-mail by then, and no trace need show that.
+have sent an e-mail by then, and its trace may not show that.
 """
 
 import asyncio
@@ -32,7 +32,7 @@ class PacedRecording(Recording):
     clock: Clock
     files: FilesRead
     refusals: tuple[tuple[float, str], ...] = ()
-    """When each request was refused, and with what words."""
+    """When each request was refused, and the message."""
 
 
 class Pacer:

@@ -1,4 +1,4 @@
-"""Fits an example's inputs to what a graph or runnable takes."""
+"""Maps an example's inputs to the fields that a framework's object takes."""
 
 from collections.abc import Collection
 
@@ -8,7 +8,7 @@ from gradewell.records.values import Fields
 
 
 def fit(inputs: Fields, takes: Collection[str], what: str) -> tuple[Fields, str]:
-    """The inputs under the names in `takes`, and a sentence that says how they got there."""
+    """The inputs under the names in `takes`, and a note for the user on how they were mapped."""
     known = {name: value for name, value in inputs.items() if name in takes}
     unknown = [name for name in inputs if name not in takes]
     if not unknown or not takes:

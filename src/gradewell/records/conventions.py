@@ -54,14 +54,14 @@ REFERENCE = _names("""
     期望输出 预期输出 期望结果 预期结果 标准回答 参考回答
     標準答案 參考答案 正確答案
 """)
-"""The right answer, whatever stands beside it."""
+"""Names that always mean the right answer."""
 
 ANSWER = _names("""
     answer output response reply result completion answers outputs responses output_text a
     답변 답 응답 대답 출력 결과 답변내용
     答案 回答 回复 答复 输出 结果 回覆 輸出
 """)
-"""The reference when it stands alone, and the target's output beside a reference."""
+"""Names that mean the right answer, or the target's output if a reference is there too."""
 
 OUTPUT = _names("""
     final_answer final_output final_response actual_output actual_answer actual_response actual
@@ -75,7 +75,7 @@ OUTPUT = _names("""
     最终答案 实际输出 实际回答 实际答案 实际结果 模型回答 模型答案 模型输出 模型回复 智能体回答
     生成答案 生成回答 AI回答 预测 预测结果
 """)
-"""What a target gave."""
+"""Names that always mean the target's output."""
 
 EXPECTED_TOOL_CALLS = _names("""
     expected_tool_calls expected_tools expected_calls reference_tool_calls expected_trajectory

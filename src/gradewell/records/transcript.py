@@ -15,7 +15,7 @@ class ToolCall:
     arguments: Fields = field(default_factory=dict)
     id: str | None = None
     ran: bool = True
-    """False for a call that the model asked for and nothing carried out."""
+    """False for a call that the model requested and that never ran."""
     step: int = 0
     """Calls made in parallel share a step, and have no order among themselves."""
     result: str | None = None
@@ -55,7 +55,7 @@ class Transcript:
     lacks_usage: bool = False
     """Whether some model calls report their tokens and others do not."""
     untraced: list[str] = field(default_factory=list)
-    """The target's functions that could have run unseen, where only spans tell of its calls."""
+    """The target's functions that have no span. Empty if its messages or outputs show all calls."""
 
 
 UNSEEN_CALLS = (
@@ -73,7 +73,7 @@ UNSEEN_TOKENS = f"The tokens are unknown: no model call was seen, or one reports
 
 
 class Unseen(list[Any]):
-    """What could not be seen. Read as an empty list, it would pass any check for none."""
+    """A list that raises when it is read. An empty list would wrongly pass a check for no calls."""
 
     def __init__(self, why: str) -> None:
         self._why = why
@@ -86,5 +86,5 @@ class Unseen(list[Any]):
 
 
 def seen(items: list[Any]) -> list[Any]:
-    """For a reader that allows for what is unseen by itself."""
+    """The items, or none if they are unseen. The caller must handle the unseen case itself."""
     return [] if isinstance(items, Unseen) else items

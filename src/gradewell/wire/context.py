@@ -19,7 +19,7 @@ _SHORTEST_PART = 16
 def context_of(exchange: Exchange, passages: list[str]) -> list[str]:
     """The passages and tool results that were in a prompt; all of them if a prompt is unknown."""
     models = exchange.models
-    history = (messages_in(models[0].inputs) if models else None) or exchange.given
+    history = (messages_in(models[0].inputs) if models else None) or exchange.input_messages
     earlier = [message.text for message in history if message.role == "tool"]
     results = [call.result for call in exchange.calls if call.result and call.ran]
     in_prompts = exchange.results_in_prompts
@@ -46,7 +46,7 @@ def _knows_prompts(exchange: Exchange) -> bool:
 
 
 class _Prompts:
-    """All that the models were given, without the spacing and quoting that formatting alters."""
+    """The text of all prompts, without the spaces and quotes that formatting may change."""
 
     def __init__(self, models: list[Span]) -> None:
         # The spans of a trial share the messages that they repeat.
@@ -60,7 +60,7 @@ class _Prompts:
         self._text = "\0".join(map(_without_layout, texts))
 
     def part_of(self, text: str) -> str:
-        """As much of a text as is in a prompt: all, some sentences, its beginning, or nothing."""
+        """The part of a text that is in a prompt: all, some sentences, its start, or nothing."""
         if self._holds(text):
             return text
         if (fields := decoded(text)) is not text:

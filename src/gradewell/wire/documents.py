@@ -53,7 +53,7 @@ def reported_in(outputs: Fields) -> list[Document]:
 
 
 def _field(fields: Fields, convention: tuple[str, ...]) -> Any:
-    """The likeliest field. Beside `context` as one text, a list has the ranks and sources."""
+    """The likeliest field. A list comes before a text, since it has ranks and sources."""
     values = [fields[name] for name in conventions.named(fields, convention)]
     return max(values, key=lambda value: (bool(value), isinstance(value, list)), default=None)
 

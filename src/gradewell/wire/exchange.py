@@ -22,13 +22,13 @@ class Exchange:
         self.inputs, self.outputs, self.trace = inputs, outputs, Trace(spans)
         self.models = distinct_calls(self.trace, "llm")
         self.tools = distinct_calls(self.trace, "tool")
-        self.given = messages_in(inputs) or []
-        self.said = messages_in(outputs) or []
-        self.echoed = _echoed(self.given, self.said)
+        self.input_messages = messages_in(inputs) or []
+        self.output_messages = messages_in(outputs) or []
+        self.echoed = _echoed(self.input_messages, self.output_messages)
         """How many of the outputs' first messages only repeat the inputs."""
         collector = ToolCallCollector(self.trace, self.models, self.tools)
         # Calls in a history that the example supplied are not the target's.
-        collector.add_conversation(self.said[self.echoed :])
+        collector.add_conversation(self.output_messages[self.echoed :])
         self.listed = listed_in(outputs)
         collector.add_listed(self.listed or [])
         self.calls, self.replies = collector.calls(), collector.replies
@@ -63,11 +63,11 @@ def _turns_in(spans: list[Span]) -> list[list[Span]]:
     return turns
 
 
-def _echoed(given: list[Message], said: list[Message]) -> int:
+def _echoed(given: list[Message], messages: list[Message]) -> int:
     """How many output messages repeat the input, whose start the agent may have changed."""
     told = [_key(message) for message in given if message.role != "system"]
-    places = [place for place, message in enumerate(said) if message.role != "system"]
-    opening = [_key(said[place]) for place in places[: len(told)]]
+    places = [place for place, message in enumerate(messages) if message.role != "system"]
+    opening = [_key(messages[place]) for place in places[: len(told)]]
     for start, gist in enumerate(told):
         if opening and gist == opening[0] and told[start:] == opening[: len(told) - start]:
             return places[len(told) - start - 1] + 1

@@ -58,9 +58,9 @@ def _shows_every_call(exchange: Exchange) -> bool:
     outputs, answered = exchange.outputs, [span for span in exchange.models if span.error is None]
     if answered and all(span.outputs for span in answered):
         return True
-    said = exchange.said
-    is_list = len(said) > 1 or "messages" in outputs or isinstance(outputs.get("output"), list)
-    if is_list and len(said) > exchange.echoed:
+    messages = exchange.output_messages
+    is_list = len(messages) > 1 or "messages" in outputs or isinstance(outputs.get("output"), list)
+    if is_list and len(messages) > exchange.echoed:
         return True
     return exchange.listed is not None
 
@@ -72,27 +72,28 @@ def _lists_documents(outputs: Fields) -> bool:
 
 
 def _conversation(exchange: Exchange) -> list[Message]:
-    said = exchange.said
-    if exchange.echoed == len(said):  # the outputs add no message of their own
-        said = _opening(exchange) + _with_results(exchange.replies)
-    elif not exchange.echoed and all(message.role != "user" for message in said):
-        said = _opening(exchange) + said
-    has_replied = bool(said) and said[-1].role == "assistant"
+    messages = exchange.output_messages
+    if exchange.echoed == len(messages):  # the outputs add no message of their own
+        messages = _opening(exchange) + _with_results(exchange.replies)
+    elif not exchange.echoed and all(message.role != "user" for message in messages):
+        messages = _opening(exchange) + messages
+    has_replied = bool(messages) and messages[-1].role == "assistant"
     answer = _text_in(exchange.outputs, conventions.OUTPUT + conventions.ANSWER)
     # A target may reword its model's last reply. If it returns messages, they hold its answer.
-    is_own = exchange.echoed < len(exchange.said)
-    if answer and not (has_replied and said[-1].text and (is_own or said[-1].text == answer)):
-        said, has_replied = [*said, Message("assistant", answer)], True
-    shown = {id(call) for message in said for call in message.tool_calls}
+    is_own = exchange.echoed < len(exchange.output_messages)
+    last = messages[-1].text if has_replied else ""
+    if answer and not (last and (is_own or last == answer)):
+        messages, has_replied = [*messages, Message("assistant", answer)], True
+    shown = {id(call) for message in messages for call in message.tool_calls}
     unshown = (call for call in exchange.calls if id(call) not in shown and call.ran)
     steps = groupby(unshown, key=attrgetter("step"))
     added = _with_results([Message("assistant", tool_calls=list(calls)) for _, calls in steps])
-    end = len(said) - has_replied
-    return [*said[:end], *added, *said[end:]]
+    end = len(messages) - has_replied
+    return [*messages[:end], *added, *messages[end:]]
 
 
 def _opening(exchange: Exchange) -> list[Message]:
-    inputs, given = exchange.inputs, exchange.given
+    inputs, given = exchange.inputs, exchange.input_messages
     if not given:
         asked = next(iter(inputs.values())) if len(inputs) == 1 else inputs
         return [Message("user", as_text(asked))] if inputs else []

@@ -53,7 +53,7 @@ class EndpointTarget(Target):
             raise BadInput(f"The target's URL is not valid: {error}") from None
         if not self._url.host:
             raise BadInput("The target's URL has no host. Write it as http://HOST:PORT/PATH.")
-        # A key may hide in the user part or the query, so neither is ever shown or stored.
+        # The user part or the query may hold a key, so neither is shown or stored.
         self.name = str(self._url.copy_with(userinfo=b"", query=None))
         self._headers = {name: _expanded(value) for name, value in endpoint.headers.items()}
         for name, value in self._headers.items():
@@ -119,7 +119,7 @@ def _quoted(text: str) -> str:
 
 
 def _parsed(text: str, content_type: str) -> object:
-    """Many servers send JSON as text, so an object or list is read anyway. `3.10` stays text."""
+    """An object or list is parsed even if it is sent as plain text. `3.10` stays text."""
     if "json" in content_type.lower() or text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return loads(text)
@@ -127,7 +127,7 @@ def _parsed(text: str, content_type: str) -> object:
 
 
 def _is_error(reply: object) -> bool:
-    """Whether it reports an error and no answer. Beside an answer, an error is a part of it."""
+    """Whether it reports an error and no answer. With an answer, the error is only a field."""
     if not isinstance(reply, dict):
         return False
     status = str(reply.get("status")).lower()

@@ -1,4 +1,4 @@
-"""Fits an example's inputs to a function's parameters."""
+"""Maps an example's inputs to a function's parameters."""
 
 import dis
 import inspect
@@ -16,9 +16,9 @@ from gradewell.records.errors import BadInput, did_you_mean, listed
 from gradewell.records.syntax import nested_code
 from gradewell.records.values import Fields
 
-_OF_THE_THREAD = ("messages", "thread_id")
+_CONVERSATION_FIELDS = ("messages", "thread_id")
 _FOR_ALL_INPUTS = ("input", "inputs", "request")
-"""These may name a question too, but a parameter that is called so takes the dict."""
+"""A parameter of one of these names gets the whole dict, though they can also name a question."""
 _DICT_METHODS = ("get", "items", "keys", "values", "pop", "copy")
 _DICT_TYPE = re.compile(r"(typing\.|collections\.abc\.)?([dD]ict|Mapping)\b")
 
@@ -81,7 +81,9 @@ class Signature:
             is_text = normalise(first) in QUESTION or first in ("messages", "message", "text")
             if self._needs_dict or not (is_a_field or is_text or first == "turns"):
                 return None
-        sources = {name: name for name in self.names if name in inputs or name in _OF_THE_THREAD}
+        sources = {
+            name: name for name in self.names if name in inputs or name in _CONVERSATION_FIELDS
+        }
         unused = [field for field in inputs if field not in sources]
         absent = [
             name
@@ -120,7 +122,7 @@ def _loads(instruction: dis.Instruction, name: str) -> bool:
 
 
 def _is_a_dict(parameter: Parameter, code: list[dis.Instruction] | None) -> bool:
-    """Whether its name, its type or the function's own use of it says so."""
+    """Whether a parameter is a dict, judged by its name, its type or how the function uses it."""
     declared = parameter.annotation
     if (
         parameter.name in _FOR_ALL_INPUTS

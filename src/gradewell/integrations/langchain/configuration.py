@@ -1,4 +1,4 @@
-"""Tells whether a graph or runnable reads a parameter, from the code that it holds."""
+"""Checks that a graph or runnable reads each parameter, by inspecting its code."""
 
 import dis
 import re
@@ -15,7 +15,7 @@ from gradewell.records.identity import is_own_file, reached
 from gradewell.records.syntax import nested_code
 from gradewell.records.values import Fields
 
-_WAYS_IN = {"configurable", ".context"}
+_CONFIG_WORDS = {"configurable", ".context"}
 
 
 def require_read(runnable: Any, name: str, parameters: Fields) -> None:
@@ -31,7 +31,7 @@ def require_read(runnable: Any, name: str, parameters: Fields) -> None:
         elif "Configurable" in type(part).__name__:
             declared.update(parameters)  # LangChain's own wrappers, which read it themselves
     for given in parameters:
-        if given not in declared and not (words & _WAYS_IN and words & {given, f".{given}"}):
+        if given not in declared and not (words & _CONFIG_WORDS and words & {given, f".{given}"}):
             raise BadInput(
                 f"Nothing in `{name}` reads `{given}`, so setting it would change nothing. Read "
                 f'config["configurable"]["{given}"] in a node, or declare it in the '
@@ -49,7 +49,7 @@ def _is_users(kind: type) -> bool:
 
 
 def _words(function: FunctionType) -> Iterator[str]:
-    """Its texts and parameters, and its attributes after a dot."""
+    """Its string constants, its parameters, and the attributes that it reads, as `.name`."""
     for code in nested_code(function.__code__):
         yield from code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
         yield from (each for each in code.co_consts if isinstance(each, str))
@@ -61,7 +61,7 @@ def _words(function: FunctionType) -> Iterator[str]:
 
 
 def _words_of_module(name: str) -> list[str]:
-    """One that is imported inside a function may not be loaded yet, so its text stands for it."""
+    """The words in its source, since a module that a function imports may not be loaded yet."""
     with suppress(Exception):
         if is_own_file(file := str(find_spec(name).origin)):  # type: ignore[union-attr]
             return re.findall(r"\.?\w+", Path(file).read_text(encoding="utf-8"))

@@ -11,8 +11,8 @@ from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.values import Fields, as_text
 
 DEFAULT_GRAPH_STEPS = 200
-_NO_REAL_LIMIT = 1000
-"""LangGraph's own defaults are at least this. A lower limit is the user's, and stands."""
+_HIGH_LIMIT = 1000
+"""LangGraph's own defaults are at least this. A lower limit is the user's, so it is kept."""
 
 
 def adapt(given: Any) -> Target | None:
@@ -59,21 +59,23 @@ class GraphTarget(Target):
 
         graph = self._with_memory(conversation)
         config = config_for(conversation, self._parameters)
-        own_limit = (graph.config or {}).get("recursion_limit", _NO_REAL_LIMIT)
-        default = own_limit if own_limit < _NO_REAL_LIMIT else DEFAULT_GRAPH_STEPS
+        own_limit = (graph.config or {}).get("recursion_limit", _HIGH_LIMIT)
+        default = own_limit if own_limit < _HIGH_LIMIT else DEFAULT_GRAPH_STEPS
         config["recursion_limit"] = conversation.max_steps or default
         if len(conversation.history or ()) > 1 and "question" in inputs:
-            inputs.pop("messages", None)  # it remembers those that the example starts from
+            inputs.pop("messages", None)  # the checkpointer has them from the first turn
         given: object = fit(inputs, self._takes, "graph")[0]
         while True:
-            state = await self._ask(conversation, graph, "invoke", given, config, **self._context)
+            state = await self._invoke(
+                conversation, graph, "invoke", given, config, **self._context
+            )
             asked = state.get("__interrupt__") if isinstance(state, dict) else None
             if asked:
                 if len(conversation.replies) < len(asked):
                     raise Paused(as_text(asked[0].value), state)
                 given = Command(resume={each.id: conversation.replies.pop(0) for each in asked})
             elif self._has_breakpoints and (
-                waiting := (await self._ask(conversation, graph, "get_state", config)).next
+                waiting := (await self._invoke(conversation, graph, "get_state", config)).next
             ):
                 if not conversation.replies:
                     raise Paused(f"it is at a breakpoint before `{waiting[0]}`.", state)
@@ -88,7 +90,7 @@ class GraphTarget(Target):
         return {"context": self._parameters} if has_context else {}
 
     def _with_memory(self, conversation: Conversation) -> Any:
-        """Resuming and further turns need a checkpointer, so a graph without one borrows ours."""
+        """Adds a checkpointer if the graph has none, and needs one to resume or for more turns."""
         remembers = conversation.replies or conversation.history or self._has_breakpoints
         if conversation.memory is None and remembers and self._graph.checkpointer in (None, False):
             from langgraph.checkpoint.memory import InMemorySaver
@@ -97,7 +99,7 @@ class GraphTarget(Target):
         return conversation.memory or self._graph
 
     @staticmethod
-    async def _ask(
+    async def _invoke(
         conversation: Conversation, graph: Any, method: str, *arguments: Any, **options: Any
     ) -> Any:
         if type(graph.checkpointer).__name__ in ("SqliteSaver", "PostgresSaver"):  # sync only

@@ -63,7 +63,7 @@ class RunnableTarget(Target):
 
 
 def _fields_of(runnable: Any) -> list[str] | None:
-    """The fields that it takes: none in particular, or None if it takes a text instead."""
+    """The fields that it takes. Empty if it takes any, and None if it takes a text."""
     first = runnable
     while inner := getattr(first, "first", None) or getattr(first, "bound", None):
         first = inner

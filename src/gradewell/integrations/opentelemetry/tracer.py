@@ -28,8 +28,8 @@ def hook_api(module: Any, patches: Patches) -> None:
 
     def tracer(proxy: Any) -> Any:
         found = chosen(proxy)
-        if found is proxy._noop_tracer and active():
-            return _StandInTracer(proxy._instrumenting_module_name)
+        if isinstance(found, api.NoOpTracer) and active():
+            return _StandInTracer(getattr(proxy, "_instrumenting_module_name", ""))
         return found
 
     patches.replace(module.ProxyTracer, "_tracer", property(tracer))
@@ -115,7 +115,7 @@ def _ended(source: Any, events: list[tuple[str, Any]]) -> None:
 
 
 class _StandIn(api.NonRecordingSpan):
-    """Keeps the context of the span that it replaces, so nothing new is sampled or propagated."""
+    """A span that records for the trial alone. Nothing new is sampled or propagated."""
 
     def __init__(self, context: api.SpanContext, name: str, attributes: Any) -> None:
         super().__init__(context)
