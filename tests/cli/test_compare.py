@@ -33,7 +33,7 @@ def test_the_tutorial_is_undecided():
         0,
         "undecided",
     ]
-    shown = gradewell("compare", "good", "vague", "good").out
+    shown = " ".join(gradewell("compare", "good", "vague", "good").out.split())
     assert "examples would show it" in shown and "질문 2" in shown and "did not change" in shown
     groups = gradewell("show", "vague", "--by", "source", "--json").json["by"]["groups"]
     assert [group["scores"]["exact_match"]["mean"] for group in groups.values()] == [4 / 7, 1]

@@ -36,8 +36,8 @@ Judge = Annotated[
     str | None,
     Parameter(
         help="`embedded`, `local`, `file.py:name` or `PROVIDER:MODEL` (openai, anthropic, google, "
-        "azure, bedrock, vertex, ollama). Add options as `?name=value&header.NAME=value`. "
-        "With `embedded,` in front, the second judge gets only the unsure cases. Default: "
+        "azure, bedrock, vertex, ollama). Add options as `?name=value&header.NAME=value`. In "
+        "`embedded,PROVIDER:MODEL` the LLM gets only the unsure cases. Default: "
         "GRADEWELL_JUDGE."
     ),
 ]
