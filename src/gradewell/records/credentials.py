@@ -1,13 +1,17 @@
 """Detects credentials by their name and their shape."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
 
+from gradewell.records.base64_runs import split_at_base64
+from gradewell.records.word_finder import WordFinder
+
 
 class Doubt(IntEnum):
-    """How likely it is that a value which looks like a credential is only data."""
+    """How likely it is that a value that looks like a credential is ordinary data."""
 
     NONE = 0
     """A vendor's key, or a random value under a name such as `api_key`."""
@@ -59,9 +63,7 @@ _SHAPES = {
     b"eyj": rb"[\w-]{8,4000}+\.eyj[\w-]{8,}+\.[\w-]{8,}",
     b"hooks.slack.com/services/": rb"[\w/]{20,}",
 }
-_WORDS = re.sub(rb"[\w.-]", b"a", bytes(range(256)))
-_SHORTEST_KEY = b"a" * 15
-"""A text with no word this long is spared the search for each shape."""
+_FINDER = WordFinder([*_SHAPES, *_PRIVATE_KEYS, *_URL_PASSWORDS, *_COOKIES, *_LABELS])
 _KEY_PART = re.compile(r"[A-Za-z\d]{16}|\d{8}")
 """What a key has, and a name such as `sk-learn-is-a-library` lacks."""
 _SAMPLE = re.compile(r"example|your|x{6}", re.I)
@@ -85,20 +87,29 @@ def is_data_name(name: str) -> bool:
 
 
 def credentials_in(text: str) -> Iterator[tuple[str, Doubt]]:
-    """Those with a well-known shape, in prose, a URL, a header, a `repr` or JSON."""
-    given = text.encode(errors="replace")
+    """The credentials of a well-known shape in prose, a URL, a header, a `repr` or JSON."""
+    # The random letters of an image would now and then look like a key.
+    pieces = split_at_base64(text.encode(errors="replace"))
+    given = b" ".join(piece for piece, is_file in pieces if not is_file)
     for escape in (b"\\n", b"\\r", b"\\t") if b"\\" in given else ():
         given = given.replace(escape, b"\n")
     lowered = given.lower()
+    places = defaultdict(list)
+    for start, place in _FINDER.find(lowered):
+        places[start].append(place)
 
     def spelt(found: re.Match[bytes], group: int | str = 0) -> str:
         return given[slice(*found.span(group))].decode()
 
     def matches(shapes: dict[bytes, bytes]) -> Iterator[re.Match[bytes]]:
-        for start in filter(lowered.__contains__, shapes):
-            yield from re.finditer(re.escape(start) + shapes[start], lowered)
+        for start in filter(places.__contains__, shapes):
+            match, end = re.compile(re.escape(start) + shapes[start]).match, 0
+            for place in places[start]:
+                if place >= end and (found := match(lowered, place)):
+                    yield found
+                    end = found.end()
 
-    for found in matches(_SHAPES if _SHORTEST_KEY in lowered.translate(_WORDS) else {}):
+    for found in matches(_SHAPES):
         key, is_in_a_word = spelt(found), lowered[found.start() - 1 : found.start()].isalnum()
         is_misread = key.lower().startswith(("akia", "asia")) and not key.isupper()
         if not is_in_a_word and not is_misread and (_is_random(key) or _KEY_PART.search(key)):
@@ -117,7 +128,7 @@ def credentials_in(text: str) -> Iterator[tuple[str, Doubt]]:
 
 
 def _doubt(name: str, value: str, found: re.Match[bytes]) -> Doubt | None:
-    """None for a value that is plainly no credential."""
+    """The doubt about a value that follows a name. None if it is clearly not a credential."""
     if _ADDRESS.match(value) or value.startswith(("[", "{", "*")):
         return None
     is_assigned = found["sign"].strip() in (b":", b"=")
@@ -140,5 +151,5 @@ def _is_mixed(value: str) -> bool:
 
 
 def _is_random(value: str) -> bool:
-    """Letters, capitals and digits take turns, as they do in no word, date or serial number."""
+    """Whether letters, capitals and digits alternate more than in a word, date or serial number."""
     return len(value) >= 12 and _is_mixed(value) and len(_CHANGE.findall(value)) >= 5

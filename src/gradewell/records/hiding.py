@@ -1,7 +1,7 @@
-"""Hides a trial's credentials for storage, and restores them for grading.
+"""Decides which credentials a trial, span or score loses, and restores them for grading.
 
-A span that lost any says so in its metadata. For each mark in its inputs and outputs it keeps a
-slow hash of the credential, by which a process that holds the same one can put it back.
+Each credential is replaced by a mark. A span's metadata lists a slow hash for each mark in its
+inputs and outputs, so that a process that has the same credential can put it back.
 """
 
 import hashlib
@@ -20,10 +20,18 @@ import orjson
 
 from gradewell.records.credentials import Doubt
 from gradewell.records.score import Score
-from gradewell.records.secrets import HIDDEN, hide, is_in, known_secrets, secrets_in, with_texts
+from gradewell.records.secrets import (
+    HIDDEN,
+    Hider,
+    hide,
+    is_in,
+    known_secrets,
+    secrets_in,
+    with_texts,
+)
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
-from gradewell.records.values import dumps, plain
+from gradewell.records.values import distinct_json, dumps, plain
 
 MARKS = "hidden_values"
 """The field of a span's metadata. A mark for which it has no hash can't be put back."""
@@ -35,33 +43,71 @@ CANNOT_REGRADE = (
 
 _LITERAL = "not hidden"
 _GRADED_KINDS = ("tool", "retriever", "llm")
-_SAID = attrgetter("comment", "error", "details", "value")
+_SCORE_PARTS = attrgetter("comment", "error", "details", "value")
 _SALT = os.urandom(16)
 
-_met: dict[str, str] = {}
-"""By its mark, each credential that this process hid and that its environment does not hold. A
-file's outputs, and those for a summary evaluator, are graded only after they were stored."""
+_hidden_here: dict[str, str] = {}
+"""By its hash, each credential that this process hid and that is not in its environment. Recorded
+outputs and summary evaluators need these, since they are graded after they are stored."""
 
 
-def hidden_trials(trials: list[Trial], known: dict[str, str]) -> list[Trial]:
-    """Those that hold no credential are not copied."""
-    text = _searchable(_texts(trials))
-    if HIDDEN not in text and not secrets_in(text, known):
+def searchable(trial: Trial) -> str:
+    """All the text of a trial that may hold a credential. Each message is in it once."""
+    texts: list[Any] = [trial.printed, trial.error]
+    if not trial.spans:
+        texts += trial.inputs, trial.outputs
+    for span in trial.spans:
+        texts += _parts(span)
+    parts = list(filter(None, texts))
+    return distinct_json(parts) if len(trial.spans) > 1 else _quick_json(parts)
+
+
+def hidden_trials(
+    trials: list[Trial], known: dict[str, str], texts: list[str] | None = None
+) -> list[Trial]:
+    """The trials without credentials. Pass their `searchable` texts if you have them."""
+    texts = list(map(searchable, trials)) if texts is None else texts
+    # One search of a whole batch is far quicker than one for each short trial.
+    found = secrets_in(joined := " ".join(texts), known)
+    if not found and HIDDEN not in joined:
         return trials
-    return [_hidden_trial(each, known) for each in trials]
+    return [
+        _hidden_trial(trial, text, found, known) for trial, text in zip(trials, texts, strict=True)
+    ]
 
 
 def hidden_spans(spans: list[Span], known: dict[str, str]) -> list[Span]:
-    secrets = secrets_in(dumps([_parts(span) for span in spans]), known)
-    return [_hidden_span(span, secrets, known) for span in spans] if secrets else spans
+    """Spans that belong to no trial, without credentials."""
+    if not (secrets := secrets_in(distinct_json(list(map(_parts, spans))), known)):
+        return spans
+    hider = Hider(secrets)
+    return [_hidden_span(span, hider, known) for span in spans]
+
+
+def hidden_client_spans(spans: list[Span]) -> list[Span]:
+    """A client's spans for storage. Inputs and outputs stay as sent, so that a leak is graded."""
+    errors = secrets_in(dumps([span.error for span in spans]), known := known_secrets())
+    notes = secrets_in(_quick_json([span.metadata for span in spans]), known, Doubt.NONE)
+    if not errors and not notes:
+        return spans
+    return [
+        replace(span, error=hide(span.error, errors), metadata=hide(span.metadata, notes))
+        for span in spans
+    ]
+
+
+def without_leaks(verdicts: dict[str, str]) -> dict[str, str]:
+    """The judges' verdicts that quote no credential. A mark could break a verdict's JSON."""
+    secrets = secrets_in("\n".join(verdicts.values()), known_secrets(), Doubt.NONE)
+    return {key: text for key, text in verdicts.items() if hide(text, secrets) == text}
 
 
 def hidden_scores(scores: list[Score], known: Iterable[str]) -> list[Score]:
-    """A comment quotes the answer, so it loses only what an answer would."""
-    newest = list(_met.values())[-100:]
-    parts = chain.from_iterable(map(_SAID, scores))
+    """The scores without credentials. A comment may quote the answer, so doubtful values stay."""
+    newest = list(_hidden_here.values())[-100:]
+    parts = chain.from_iterable(map(_SCORE_PARTS, scores))
     said = [part for part in filter(None, parts) if type(part) not in (bool, int, float)]
-    if not (secrets := secrets_in(_searchable(said), [*known, *newest], Doubt.NONE)):
+    if not (secrets := secrets_in(_quick_json(said), [*known, *newest], Doubt.NONE)):
         return scores
     return [
         replace(
@@ -76,13 +122,16 @@ def hidden_scores(scores: list[Score], known: Iterable[str]) -> list[Score]:
 
 
 def shown_spans(spans: list[Span]) -> list[Span]:
-    """A client's spans for a reader. They are stored as sent, so that a leak can be graded."""
-    secrets = secrets_in(dumps([_parts(span) for span in spans]), known_secrets(), Doubt.NONE)
-    return [_without(span, secrets) for span in spans] if secrets else spans
+    """A client's spans for display, without the credentials in their inputs and outputs."""
+    text = distinct_json(list(map(_parts, spans)))
+    if not (secrets := secrets_in(text, known_secrets(), Doubt.NONE)):
+        return spans
+    hider = Hider(secrets)
+    return [_without(span, hider, []) for span in spans]
 
 
 def stand_in(secret: str) -> str:
-    """A worthless value of the same shape, and always the same one."""
+    """A placeholder with the secret's shape. The same secret always gets the same one."""
     draw, kept = random.Random(_hash(secret)).choice, min(4, len(secret) // 5)
     kinds = string.digits, string.ascii_lowercase, string.ascii_uppercase
     others = (draw(next((kind for kind in kinds if c in kind), c)) for c in secret[kept:])
@@ -91,7 +140,7 @@ def stand_in(secret: str) -> str:
 
 def held_in(trial: Trial) -> dict[str, str]:
     """This process's credentials in a trial that another will store, for `keep_secret`."""
-    text = dumps(_texts([trial]))
+    text = searchable(trial)
     return {f"secret {n}": each for n, each in enumerate(known_secrets()) if is_in(each, text)}
 
 
@@ -100,15 +149,15 @@ def restored(trial: Trial) -> tuple[Trial, list[Span]]:
     if not any(span.metadata and MARKS in span.metadata for span in trial.spans):
         return trial, []
     held = {_hash(secret): secret for secret in known_secrets()}
-    by_hash = ChainMap({_LITERAL: HIDDEN}, held, _met)
+    by_hash = ChainMap({_LITERAL: HIDDEN}, held, _hidden_here)
     spans = [_restored_span(span, by_hash) for span in trial.spans]
     outputs = spans[0].outputs if trial.outputs == trial.spans[0].outputs else trial.outputs
     lacking = [span for span in spans if MARKS in (span.metadata or ())]
     return replace(trial, outputs=outputs, spans=spans), lacking
 
 
-def _searchable(value: object) -> str:
-    """JSON, without the care that `dumps` takes over each `null`."""
+def _quick_json(value: object) -> str:
+    """Like `dumps`, but NaN may become null, which does not matter to a search."""
     try:
         return orjson.dumps(value).decode()
     except TypeError:
@@ -119,51 +168,39 @@ def _parts(span: Span) -> list[Any]:
     return [span.inputs, span.outputs, span.error, span.metadata, span.name]
 
 
-def _texts(trials: list[Trial]) -> list[Any]:
-    """Flat and without blanks, since the search takes its time over every character."""
-    texts: list[Any] = []
-    for trial in trials:
-        texts += (
-            (trial.printed, trial.error)
-            if trial.spans
-            else (trial.printed, trial.error, trial.inputs, trial.outputs)
-        )
-        for span in trial.spans:
-            texts += span.inputs, span.outputs, span.error, span.metadata
-    return [*filter(None, texts), *{span.name for trial in trials for span in trial.spans}]
-
-
-def _hidden_trial(trial: Trial, known: dict[str, str]) -> Trial:
-    text = dumps(_texts([trial]))
-    if not (found := secrets_in(text, known)) and HIDDEN not in text:
+def _hidden_trial(trial: Trial, text: str, in_batch: Iterable[str], known: dict[str, str]) -> Trial:
+    # Search again, so that what a trial loses does not depend on the others in its batch.
+    found = secrets_in(text, known) if any(is_in(each, text) for each in in_batch) else {}
+    if not found and HIDDEN not in text:
         return trial
     # What an example holds is test data. A doubtful value is data too where scores depend on it.
     given = dumps(parts := [trial.inputs, trial.reference_outputs, trial.metadata])
     graded = [span for span in trial.spans if span.kind in _GRADED_KINDS]
-    answers = given + dumps([trial.outputs, *(span.outputs for span in graded)])
+    answers = given + distinct_json([trial.outputs, *(span.outputs for span in graded)])
     arguments = answers + dumps([span.inputs for span in graded if span.kind == "tool"])
     data = {Doubt.NONE: given, Doubt.SOME: answers, Doubt.MUCH: arguments}
-    secrets = [each for each, doubt in found.items() if each in known or each not in data[doubt]]
-    inputs, references, metadata = hide(parts, secrets)
+    hider = Hider(each for each, doubt in found.items() if each in known or each not in data[doubt])
+    inputs, references, metadata = hider.copy(parts, [])
+    outputs, error, printed = hider.copy([trial.outputs, trial.error, trial.printed], [])
     return replace(
         trial,
         example=replace(trial.example, inputs=inputs, outputs=references, metadata=metadata),
-        outputs=hide(trial.outputs, secrets),
-        error=hide(trial.error, secrets),
-        printed=hide(trial.printed, secrets),
-        spans=[_hidden_span(span, secrets, known) for span in trial.spans],
+        outputs=outputs,
+        error=error,
+        printed=printed,
+        spans=[_hidden_span(span, hider, known) for span in trial.spans],
     )
 
 
-def _without(span: Span, secrets: Iterable[str], seen: list[str] | None = None) -> Span:
-    inputs, outputs = hide([span.inputs, span.outputs], [HIDDEN, *secrets], seen)
-    error, metadata, name = hide([span.error, span.metadata, span.name], secrets)
+def _without(span: Span, hider: Hider, replaced: list[str]) -> Span:
+    inputs, outputs = hider.copy([span.inputs, span.outputs], replaced)
+    error, metadata, name = hider.copy([span.error, span.metadata, span.name], [])
     return replace(span, inputs=inputs, outputs=outputs, error=error, metadata=metadata, name=name)
 
 
-def _hidden_span(span: Span, secrets: Iterable[str], known: dict[str, str]) -> Span:
+def _hidden_span(span: Span, hider: Hider, known: dict[str, str]) -> Span:
     seen: list[str] = []
-    span = _without(span, secrets, seen)
+    span = _without(span, hider, seen)
     if seen:
         earlier = (span.metadata or {}).get(MARKS)
         before = iter([_LITERAL] * len(seen) if earlier is None else earlier)
@@ -194,7 +231,8 @@ def _restored_span(span: Span, by_hash: Mapping[str, str]) -> Span:
 def _mark(secret: str, known: dict[str, str]) -> str:
     if secret in known:
         return _hash(secret)
-    _met[mark := hashlib.blake2b(secret.encode(), key=_SALT, digest_size=8).hexdigest()] = secret
+    mark = hashlib.blake2b(secret.encode(), key=_SALT, digest_size=8).hexdigest()
+    _hidden_here[mark] = secret
     return mark
 
 

@@ -1,4 +1,4 @@
-"""Hides credentials in what we store, print and export."""
+"""Knows this process's credentials, and hides credentials in any text or JSON value."""
 
 import json
 import os
@@ -52,7 +52,7 @@ def secrets_in(text: str, known: Iterable[str], most: Doubt = Doubt.MUCH) -> dic
 
 
 def is_in(secret: str, text: str) -> bool:
-    """Also as JSON spells it, since values are searched in their JSON."""
+    """Whether a text has the secret, as it is or with JSON's escapes."""
     return secret in text or ((escaped := _in_json(secret)) != secret and escaped in text)
 
 
@@ -76,21 +76,43 @@ def without_secrets(settings: Any) -> Any:
     return redact(settings) if isinstance(settings, str) else settings
 
 
-def hide(value: Any, secrets: Iterable[str], seen: list[str] | None = None) -> Any:
-    """A copy of plain JSON with a mark in place of each secret.
+def hide(value: Any, secrets: Iterable[str]) -> Any:
+    """A copy of plain JSON with a mark in place of each secret."""
+    secrets = list(secrets)
+    return Hider(secrets).copy(value, []) if secrets else value
 
-    `seen` gains what each mark in the copy stands for, in order; a mark that was there, itself.
-    """
-    if not (longest_first := sorted(secrets, key=len, reverse=True)):
-        return value
-    pattern = re.compile("|".join([re.escape(HIDDEN), *map(_pattern_of, longest_first)]))
 
-    def mark(found: re.Match[str]) -> str:
-        if seen is not None:
-            seen.append(found[0])
-        return HIDDEN
+class Hider:
+    """Hides some secrets in many values. What the values share, their copies share too."""
 
-    return with_texts(value, lambda text: pattern.sub(mark, text))
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = [HIDDEN, *sorted(secrets, key=len, reverse=True)]
+        patterns = re.escape(HIDDEN), *map(_pattern_of, self._secrets[1:])
+        self._pattern = re.compile("|".join(patterns))
+        # By id. Each entry holds its object, so that no other takes that id.
+        self._copies: dict[int, tuple[Any, Any, list[str]]] = {}
+
+    def copy(self, value: Any, replaced: list[str]) -> Any:
+        """`replaced` gains the text under each mark, in order. For an earlier mark, that is itself."""
+        if known := self._copies.get(id(value)):
+            replaced += known[2]
+            return known[1]
+        start = len(replaced)
+        copy: Any
+        if isinstance(value, dict):
+            copy = {self.copy(k, replaced): self.copy(v, replaced) for k, v in value.items()}
+        elif isinstance(value, list):
+            copy = [self.copy(item, replaced) for item in value]
+        else:
+            copy = with_texts(value, partial(self._marked, replaced))
+        self._copies[id(value)] = value, copy, replaced[start:]
+        return copy
+
+    def _marked(self, replaced: list[str], text: str) -> str:
+        if not any(secret in text for secret in self._secrets):  # far quicker than the pattern
+            return text
+        replaced += self._pattern.findall(text)
+        return self._pattern.sub(HIDDEN, text)
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -128,7 +150,7 @@ def as_variables(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _held_by(name: str, value: str) -> set[str]:
-    """A variable's credentials, in each spelling that they may turn up in."""
+    """A variable's credentials, in each escaped form that a text may hold."""
     value = value.encode(errors="replace").decode().strip()
     held = set(secrets_in(value, (), Doubt.NONE))
     held.update(each for each in _URL_PASSWORD.findall(value) if is_credential("password", each))

@@ -6,17 +6,23 @@ import hashlib
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, time
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 Fields = dict[str, Any]
+T = TypeVar("T")
 
 MAX_DEPTH = 100
 """Anything nested deeper is stored as a note that says so."""
 
+BATCH_BYTES = 8_000_000
+"""About how much of users' values a batch or a queue holds, so that memory stays level."""
+
+_LONGER_THAN_A_KEY = 4000
+_SAMPLED = 13  # a prime, so that items of alternating kinds are all sampled
 _INT64 = range(-(2**63), 2**64)
 _ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")|(?:[\d.eE+-]*+\[hidden\])+[\d.eE+-]*')
@@ -26,7 +32,48 @@ loads = orjson.loads
 
 def dumps(value: object) -> str:
     """JSON text of any value. It never raises."""
-    return _encoded(value).decode()
+    return json_bytes(value).decode()
+
+
+def distinct_json(value: object) -> str:
+    """JSON of a plain value, with each shared object and each long text only where it first is.
+
+    A trace repeats its history in every span, and this is about as long as one history.
+    """
+    seen: set[int | str] = set()
+
+    def pruned(part: Any) -> Any:
+        kind = type(part)
+        if kind is dict or kind is list or (kind is str and len(part) > _LONGER_THAN_A_KEY):
+            if (key := part if kind is str else id(part)) in seen:
+                return 0
+            seen.add(key)
+            if kind is dict:
+                return {name: item and pruned(item) for name, item in part.items()}
+            if kind is list:
+                return [pruned(item) for item in part if id(item) not in seen]
+        return part
+
+    try:
+        return orjson.dumps(pruned(value)).decode()
+    except (TypeError, ValueError, RecursionError):
+        return dumps(value)
+
+
+def batched_by_size(
+    items: Iterable[T], value_of: Callable[[T], object], most: int = 500
+) -> Iterator[list[T]]:
+    """Lists of about `BATCH_BYTES`, or of the most items. A sample of the items gives the size."""
+    batch, size = [], 0
+    for item in items:
+        if len(batch) % _SAMPLED == 0:
+            size += _SAMPLED * len(distinct_json(value_of(item)))
+        batch.append(item)
+        if len(batch) >= most or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def stored_json(text: str) -> Any:
@@ -43,7 +90,7 @@ def stored_json(text: str) -> Any:
 
 def plain(value: object) -> Any:
     """A deep copy made only of JSON's types: what the store would give back."""
-    return loads(_encoded(value))
+    return loads(json_bytes(value))
 
 
 def copy_of(value: object) -> Any:
@@ -65,6 +112,8 @@ def as_text(value: object) -> str:
 
 def storable(text: str) -> str:
     """The text with lone surrogates and NUL, which databases refuse, spelt as escapes."""
+    if text.isprintable():
+        return text
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
@@ -96,7 +145,8 @@ def fingerprint(*parts: object) -> str:
     return digest(canonical(plain(parts)))
 
 
-def _encoded(value: object) -> bytes:
+def json_bytes(value: object) -> bytes:
+    """`dumps` as UTF-8."""
     try:
         encoded = orjson.dumps(value, option=_ONLY_JSON)
         # orjson writes NaN as null, which would hide it. `find` is twice as quick as `in`.

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import io
-import sys
 import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -16,11 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gradewell.records.errors import GradewellError, RateLimitedError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from gradewell.store.blobs.compression import zstd
 
 MIB = 2**20
 _WRITES_AT_ONCE = 2

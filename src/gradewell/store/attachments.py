@@ -4,10 +4,12 @@ import secrets
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from gradewell.records.errors import NotFound
 from gradewell.records.span_update import Attachment, Links
+from gradewell.store.blobs.reading import read_blobs
+from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
 from gradewell.store.schema import attachments
@@ -18,14 +20,16 @@ _C = attachments.c
 def add_attachments(
     connection: Connection, owner_id: str, files: Iterable[Attachment], **owner_pk: int
 ) -> Links:
-    """They are deleted with the `experiment_pk` or `dataset_pk` that is given."""
-    links = {}
+    """Add files in an exclusive transaction. `owner_pk` is `experiment_pk` or `dataset_pk`."""
+    links, blobs = {}, BlobWriter()
     for file in {file.name: file for file in files}.values():
         identity = secrets.token_hex(16)
-        described = {"name": file.name, "mime_type": file.mime_type, "content": file.content}
+        key = blobs.add_file((OwnerKind.ATTACHMENT, identity), file.content)
+        described = {"name": file.name, "mime_type": file.mime_type, "hash": key}
         row = {"id": identity, "owner_id": owner_id, **described, **owner_pk}
         connection.execute(attachments.insert(), row)
         links[file.name] = [identity, file.mime_type]
+    blobs.write(connection)
     return links
 
 
@@ -49,8 +53,7 @@ def links_of_spans(connection: Connection, span_ids: Iterable[str]) -> defaultdi
 
 
 def files_of_span(connection: Connection, span_id: str, names: Iterable[str]) -> list[Attachment]:
-    query = select(_C.name, _C.mime_type, _C.content).where(_C.owner_id == span_id)
-    held = {row.name: Attachment(*row) for row in connection.execute(query)}
+    held = {file.name: file for file in _files(connection, _C.owner_id == span_id)}
     try:
         return [held[name] for name in names]
     except KeyError as error:
@@ -59,7 +62,12 @@ def files_of_span(connection: Connection, span_id: str, names: Iterable[str]) ->
 
 def read_attachment(store: Store, identity: str) -> Attachment:
     with store.read() as connection:
-        query = select(_C.name, _C.mime_type, _C.content).where(_C.id == identity)
-        if (row := connection.execute(query).first()) is None:
+        if not (files := _files(connection, _C.id == identity)):
             raise NotFound("There is no such attachment.")
-    return Attachment(*row)
+    return files[0]
+
+
+def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Attachment]:
+    rows = connection.execute(select(_C.name, _C.mime_type, _C.hash).where(condition)).all()
+    contents = dict(read_blobs(connection, {key for _, _, key in rows}))
+    return [Attachment(name, mime_type, contents[key]) for name, mime_type, key in rows]

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, select
 
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.bulk import Row, pages, raw_rows
-from gradewell.store.conditions import holds
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import among
 from gradewell.store.schema import datasets, experiment_tags, experiments, trials
+from gradewell.store.word_search import holds
 
 _T = trials.c
 

@@ -1,12 +1,10 @@
 """Converts a filter's conditions to SQL."""
 
 import operator
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Double,
     FromClause,
@@ -39,6 +37,7 @@ from gradewell.records.filter import (
 )
 from gradewell.records.trial import Status
 from gradewell.records.values import dumps, storable
+from gradewell.store.blobs.packing import Packer
 from gradewell.store.schema import (
     annotations,
     examples,
@@ -48,8 +47,8 @@ from gradewell.store.schema import (
     traces,
     trials,
 )
+from gradewell.store.word_search import Sql, cells_hold, holds, words_in
 
-Sql = ColumnElement[Any]
 Leaf = Callable[[Compare | Mentions | Related], Sql]
 
 _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
@@ -63,7 +62,6 @@ _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
     "lte": operator.le,
     "in": lambda column, values: column.in_(values),
 }
-MOST_WORDS, MOST_SEARCHED = 50, 1000
 _RENAMED = {"start": "started_at", "end": "ended_at"}
 _TRACE_FIELDS = (*TRACE_SORTS, "id", "input_tokens", "output_tokens", "labelled")
 
@@ -78,6 +76,16 @@ def combined(condition: Condition, leaf: Leaf) -> Sql:
             # A test on NULL counts as false, so its negation is true.
             return ~func.coalesce(combined(part, leaf), false())
     return leaf(condition)
+
+
+def searches(condition: Condition) -> bool:
+    """Whether it looks for words, which is far slower than any other test."""
+    match condition:
+        case AllOf(parts) | AnyOf(parts):
+            return any(map(searches, parts))
+        case Not(part) | Related(_, part):
+            return searches(part)
+    return isinstance(condition, Mentions)
 
 
 class SpanConditions:
@@ -95,15 +103,31 @@ class SpanConditions:
             where.append(Compare("start", "gte", wanted.since))
         if wanted.until is not None:
             where.append(Compare("start", "lte", wanted.until))
-        found = list(map(self.sql, where))
+        found = []
         if wanted.project_pks:
             # Without `+ 0`, SQLite scans the whole project to get its order from that index.
             pk = self._table.c.experiment_pk
             found.append((pk + 0 if any(map(_finds_few, where)) else pk).in_(wanted.project_pks))
-        return found
+        return [*found, self.sql(AllOf(tuple(where)), *found)]
 
-    def sql(self, condition: Condition) -> Sql:
-        return combined(condition, self._leaf)
+    def sql(self, condition: Condition, *scope: Sql) -> Sql:
+        """The `scope` is what else the rows must meet. Only their blobs are searched for words."""
+        if not searches(condition):
+            return combined(condition, self._leaf)
+        match condition:
+            case AllOf(parts):
+                found: list[Sql] = []
+                for part in sorted(parts, key=searches):
+                    found.append(self.sql(part, *scope, *found))
+                return and_(*found)
+            case AnyOf(parts):
+                return or_(*(self.sql(part, *scope) for part in parts))
+            case Not(part):
+                return ~func.coalesce(self.sql(part, *scope), false())
+            case Related(to, part):
+                return self._in_trace(part, *scope, root_only=to == "root")
+        assert isinstance(condition, Mentions)
+        return self._mentions(condition, *scope)
 
     def column(self, field: str) -> Sql:
         c = self._table.c
@@ -130,8 +154,6 @@ class SpanConditions:
     def _leaf(self, condition: Compare | Mentions | Related) -> Sql:
         c = self._table.c
         match condition:
-            case Mentions(words):
-                return self._mentions(words)
             case Related("metadata", part):
                 return has_entry(self._is_sqlite, c.metadata, part)
             case Related("feedback", part):
@@ -164,14 +186,20 @@ class SpanConditions:
         assert isinstance(condition, Compare)
         return compared(self.column(condition.field), condition)
 
-    def _mentions(self, words: str) -> Sql:
-        c = self._table.c
-        places = (c.name, c.error, c.thread_id), (c.inputs, c.outputs)
-        return and_(true(), *(holds(self._is_sqlite, word, *places) for word in words_in(words)))
+    def _mentions(self, condition: Mentions, *scope: Sql) -> Sql:
+        c, found = self._table.c, list[Sql]()
+        for word in words_in(condition.words):
+            in_cells = cells_hold(self._connection, word, (c.inputs, c.outputs), *scope, *found)
+            found.append(holds(self._is_sqlite, word, (c.name, c.error, c.thread_id)) | in_cells)
+        return and_(true(), *found)
 
-    def _in_trace(self, part: Condition, *, root_only: bool) -> Sql:
+    def _in_trace(self, part: Condition, *scope: Sql, root_only: bool) -> Sql:
         other, trace_id = spans.alias(), self.column("trace_id")
-        meets = SpanConditions(self._connection, other).sql(part)
+        in_scope = select(trace_id).where(*scope).correlate(None)
+        theirs: Sql = other.c.id.in_(in_scope)
+        if not root_only:
+            theirs |= other.c.trace_id.in_(in_scope) & other.c.parent_id.is_not(None)
+        meets = SpanConditions(self._connection, other).sql(part, theirs)
         query = select(other.c.id).where(meets).correlate(self._table)
         in_root = query.where(other.c.id == trace_id).exists()
         children = other.c.trace_id == trace_id, other.c.parent_id.is_not(None)
@@ -222,6 +250,9 @@ class TraceConditions(SpanConditions):
                 return super().column(field)
         return c[field]
 
+    def _mentions(self, condition: Mentions, *scope: Sql) -> Sql:
+        return self._in_trace(condition, *scope, root_only=True)
+
     def _leaf(self, condition: Compare | Mentions | Related) -> Sql:
         match condition:
             case Compare("status", "eq", "error"):
@@ -242,27 +273,6 @@ def _finds_few(condition: Condition) -> bool:
         case Compare("id" | "trace_id" | "thread_id" | "example_uuid", "eq" | "in"):
             return True
     return False
-
-
-def words_in(search: str) -> list[str]:
-    if len(search) > MOST_SEARCHED or len(search.split()) > MOST_WORDS:
-        raise BadInput(f"Search for at most {MOST_WORDS} words and {MOST_SEARCHED} characters.")
-    return storable(search).split()
-
-
-def holds(is_sqlite: bool, word: str, texts: Sequence[Sql] = (), json: Sequence[Sql] = ()) -> Sql:
-    """Whether one of these columns, of plain text and of JSON, has the word."""
-    places = []
-    for form in {unicodedata.normalize(name, word) for name in ("NFC", "NFD")}:
-        places += [(column, form) for column in texts]
-        places += [(column, dumps(form)[1:-1]) for column in json]
-    # SQLite's LIKE ignores case by itself, and far faster than with lower().
-    return or_(
-        *(
-            (column.contains if is_sqlite else column.icontains)(text, autoescape=True)
-            for column, text in places
-        )
-    )
 
 
 def compared(column: Sql, test: Compare) -> Sql:
@@ -300,6 +310,9 @@ def has_entry(is_sqlite: bool, fields: Sql, condition: Condition) -> Sql:
             return position(text, dumps(test.value)) > 0
         if isinstance(test.value, bool):
             return compared(text, Compare("value", test.operator, dumps(test.value)))
+        if isinstance(test.value, str) and test.operator in ("eq", "neq"):
+            # A long text is stored as a reference, which is the same for the same text.
+            test = Compare("value", test.operator, Packer().text(test.value))
         return compared(number if isinstance(test.value, int | float) else text, test)
 
     query = select(literal(1)).select_from(entries).where(combined(condition, leaf))

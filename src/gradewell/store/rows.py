@@ -1,4 +1,4 @@
-"""Converts trials, spans and scores to and from rows.
+"""Converts trials and scores to and from rows.
 
 Each has a short row for the common case, whose other columns keep their defaults: binding a
 value costs about as much as storing it.
@@ -8,12 +8,10 @@ from dataclasses import fields
 from enum import IntEnum
 from operator import attrgetter
 
-import orjson
-
 from gradewell.records.score import Grader, Score
-from gradewell.records.span import Span, Usage
+from gradewell.records.span import Usage
 from gradewell.records.trial import Measures, Trial
-from gradewell.records.values import dumps, fingerprint, loads, storable, stored_json
+from gradewell.records.values import dumps, storable, stored_json
 from gradewell.store.bulk import Row
 
 MEASURES = tuple(field.name for field in fields(Measures))
@@ -22,17 +20,10 @@ TRIAL_COLUMNS = (
     *MEASURES,
     *("retries", "error_kind", "earlier_attempts"),
 )
-SPAN_COLUMNS = (
-    *("id", "experiment_pk", "trace_id", "name", "kind", "started_at", "ended_at"),
-    *("thread_id", "inputs", "outputs"),
-    *("parent_id", "error", "model", "provider", "usage", "first_token", "metadata", "printed"),
-)
 SCORE_COLUMNS = (
     *("grader_pk", "span_id", "form", "number", "comment"),
     *("text", "judge", "details", "input_tokens", "output_tokens", "cost"),
 )
-
-_LONGEST_THREAD = 500
 
 _measures_of = attrgetter(*MEASURES)
 _NOTHING_MEASURED = _measures_of(Measures())[1:]
@@ -62,63 +53,6 @@ def trial_row(trial: Trial, experiment_pk: int) -> Row:
         return (*head, measures[0])
     earlier = trial.earlier_attempts
     return (*head, *measures, len(earlier), trial.error_kind, dumps(earlier) if earlier else None)
-
-
-def _thread(identity: str | None) -> str | None:
-    """Short enough for PostgreSQL's index, and still apart from every other."""
-    if identity is None or len(identity) <= _LONGEST_THREAD:
-        return _text(identity)
-    return f"{storable(identity[:100])}…{fingerprint(identity)}"
-
-
-def span_row(span: Span, experiment_pk: int, printed: str = "") -> Row:
-    head = (
-        span.id,
-        experiment_pk,
-        span.trace_id,
-        _text(span.name),
-        span.kind,
-        span.start,
-        span.end,
-        _thread(span.thread_id),
-        _json(span.inputs),
-        _json(span.outputs),
-    )
-    rare = span.error, span.model, span.provider, span.usage, span.first_token, span.metadata
-    if span.parent_id is None and not printed and not any(rare):
-        return head
-    return (
-        *head,
-        span.parent_id,
-        *map(_text, rare[:3]),
-        span.usage and orjson.dumps(span.usage).decode(),
-        span.first_token,
-        _json(span.metadata or None),
-        _text(printed or None),
-    )
-
-
-def span_from(row: Row) -> Span:
-    identity, _, trace_id, name, kind, start, end, thread_id, inputs, outputs = row[:10]
-    parent_id, error, model, provider, usage, first_token, metadata, _ = row[10:]
-    return Span(
-        identity,
-        trace_id,
-        parent_id,
-        name,
-        kind,
-        start,
-        end,
-        inputs=inputs and loads(inputs),
-        outputs=outputs and stored_json(outputs),
-        error=error,
-        thread_id=thread_id,
-        model=model,
-        provider=provider,
-        usage=usage and Usage(**loads(usage)),
-        first_token=first_token,
-        metadata=metadata and loads(metadata),
-    )
 
 
 def score_row(score: Score, grader_pk: int, span_id: str) -> Row:
@@ -163,4 +97,4 @@ def _json(value: object) -> str | None:
 
 
 def _text(text: str | None) -> str | None:
-    return text if text is None or text.isprintable() else storable(text)
+    return text and storable(text)

@@ -8,6 +8,7 @@ from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.ids import new_id
 from gradewell.records.values import dumps, loads, storable
+from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.database import Store
 from gradewell.store.datasets.versions import EMPTY, add_version
 from gradewell.store.schema import dataset_versions, datasets, examples, experiments
@@ -81,7 +82,7 @@ def delete_dataset(store: Store, pk: int) -> None:
             )
         connection.execute(examples.delete().filter_by(dataset_pk=pk))
         connection.execute(datasets.delete().filter_by(pk=pk))
-    store.give_back_space()
+    reclaim_space(store)
 
 
 def _read(connection: Connection, *where: ColumnElement[bool]) -> list[DatasetRecord]:

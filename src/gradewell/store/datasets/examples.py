@@ -10,6 +10,7 @@ from sqlalchemy import Column, ColumnElement, Connection, select
 from gradewell.records.dataset import StoredExample
 from gradewell.records.example import TEST_CASE, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
+from gradewell.store.blobs.reading import BlobReader, unpack_each
 from gradewell.store.bulk import Lookup, Row, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.retry import read_with_retry
@@ -44,15 +45,22 @@ def revisions_of(store: Store, version: DatasetVersion) -> Revisions:
 
 
 def read_examples(store: Store, revisions: Iterable[int]) -> Iterator[Example]:
-    """Read examples in the order given, a page at a time."""
-    return map(example_from, _rows(store, revisions, *_EXAMPLE))
+    """Read examples in the order given, a few megabytes at a time."""
+    for page in pages(example_rows(store, revisions)):
+        yield from unpack_each(store, page, example_from)
+
+
+def example_rows(store: Store, revisions: Iterable[int]) -> Iterator[Row]:
+    """Read the rows for `example_from`. They are short, since large values are in blobs."""
+    return _rows(store, revisions, *_EXAMPLE)
 
 
 def stored_examples(connection: Connection, revisions: Sequence[int]) -> list[StoredExample]:
     """Read examples in the order given, with their UUIDs and extras."""
-    found = {}
+    found, blobs = {}, BlobReader(connection)
     for *row, uuid, dataset_id, written_at, extras in _STORED_BY_REVISION(connection, revisions):
-        example = example_from(tuple(row))
+        blobs.start(row[0])
+        example = example_from(blobs, tuple(row))
         found[row[0]] = StoredExample(example, uuid, dataset_id, written_at, loads(extras or "{}"))
     return [found[revision] for revision in revisions]
 
@@ -61,10 +69,11 @@ def uuids_of(connection: Connection, revisions: Iterable[int]) -> dict[int, str]
     return dict(_UUIDS(connection, revisions))
 
 
-def example_from(row: Row) -> Example:
+def example_from(blobs: BlobReader, row: Row) -> Example:
     revision, identity, inputs, outputs, metadata, splits = row
     names = () if splits == "[]" else tuple(loads(splits))
-    return Example(loads(inputs), loads(outputs), loads(metadata), names, identity, revision)
+    unpack = blobs.unpack
+    return Example(unpack(inputs), unpack(outputs), loads(metadata), names, identity, revision)
 
 
 def read_keys(store: Store, revisions: Iterable[int]) -> tuple[list[str], list[str]]:
@@ -83,7 +92,13 @@ def read_traits(store: Store, revisions: Iterable[int]) -> list[tuple[Fields, tu
 def has_field(store: Store, revisions: Iterable[int], part: str, field: str | None) -> bool:
     """Whether any example has this field in that part. None asks for any value there."""
     column = _C["outputs" if part == "reference_outputs" else part]
-    found = (loads(text) for _, text in _rows(store, revisions, column))
+    found = (
+        fields
+        for page in pages(_rows(store, revisions, column))
+        for fields in unpack_each(
+            store, page, lambda blobs, row: (loads if part == "metadata" else blobs.unpack)(row[1])
+        )
+    )
     if field is None:
         return any(not is_blank(value) for fields in found for value in fields.values())
     return any(field in fields for fields in found)

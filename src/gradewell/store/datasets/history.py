@@ -7,6 +7,8 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from gradewell.records.dataset import RevisionRange, StoredExample
 from gradewell.records.example import DatasetVersion
+from gradewell.store.blobs.garbage import release_blobs
+from gradewell.store.blobs.writing import OwnerKind
 from gradewell.store.bulk import Lookup, pages, raw_rows
 from gradewell.store.change_tokens import note_change
 from gradewell.store.database import Store
@@ -89,9 +91,14 @@ def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
         run_on = select(experiments.c.pk).where(experiments.c.dataset_pk.in_(homes))
         note_change(connection, connection.scalars(run_on))
         erased = examples.update().where(theirs)
-        connection.execute(erased.values(**blank, extras=None, removed_in=_C.added_in))
+        erased = erased.values(**blank, extras=None, removed_in=_C.added_in)
+        revisions = connection.scalars(erased.returning(_C.revision)).all()
+        release_blobs(connection, OwnerKind.EXAMPLE, revisions)
         attached = attachments.c.owner_id.in_(page), attachments.c.dataset_pk.is_not(None)
-        connection.execute(attachments.delete().where(*attached))
+        files = connection.scalars(
+            attachments.delete().where(*attached).returning(attachments.c.id)
+        )
+        release_blobs(connection, OwnerKind.ATTACHMENT, files.all())
 
 
 def _only_in(dataset_pk: int, one: int, other: int) -> list[ColumnElement[bool]]:

@@ -10,10 +10,10 @@ from gradewell.records.dataset import NO_SPLIT, ExampleFilter
 from gradewell.records.example import MODEL_WRITTEN, DatasetVersion
 from gradewell.records.values import dumps, loads
 from gradewell.store.bulk import pages, raw_rows
-from gradewell.store.conditions import holds
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import Revisions, in_version
 from gradewell.store.schema import examples
+from gradewell.store.word_search import cells_hold, holds
 
 _C = examples.c
 _AWAITS_REVIEW = _C.metadata.contains(dumps({"status": MODEL_WRITTEN})[1:-1])
@@ -52,14 +52,18 @@ def _matches_in(store: Store, version: DatasetVersion, wanted: ExampleFilter) ->
 
 
 def _matches(store: Store, scope: ColumnElement[bool], wanted: ExampleFilter) -> Revisions:
-    texts = _C.inputs, _C.outputs, _C.metadata
-    where = [(_C.id == word) | holds(store.is_sqlite, word, json=texts) for word in wanted.words]
+    where = [scope]
     if wanted.splits:
         where.append(or_(*(_in_split(store, name) for name in wanted.splits)))
     if wanted.awaiting_review:
         where.append(_AWAITS_REVIEW)
-    query = select(_C.revision).where(scope, *where).order_by(_C.position, _C.revision)
     with store.read() as connection:
+        for word in wanted.words:
+            in_cells = cells_hold(connection, word, (_C.inputs, _C.outputs), *where)
+            where.append(
+                (_C.id == word) | holds(store.is_sqlite, word, json=[_C.metadata]) | in_cells
+            )
+        query = select(_C.revision).where(*where).order_by(_C.position, _C.revision)
         if (test := wanted.test) is None:
             return array("q", (revision for (revision,) in raw_rows(connection, query)))
         rows = raw_rows(connection, query.add_columns(_C.metadata, _C.splits))

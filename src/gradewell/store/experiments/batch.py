@@ -6,26 +6,31 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, Table, select
 
 from gradewell.records.annotation import Annotation
-from gradewell.records.credentials import Doubt
-from gradewell.records.hiding import CANNOT_REGRADE, hidden_scores, hidden_spans, hidden_trials
+from gradewell.records.hiding import (
+    CANNOT_REGRADE,
+    hidden_scores,
+    hidden_spans,
+    hidden_trials,
+    without_leaks,
+)
 from gradewell.records.score import Grader, Scale, Score
-from gradewell.records.secrets import hide, known_secrets, secrets_in, without_secrets
+from gradewell.records.secrets import known_secrets, without_secrets
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import plain
 from gradewell.store import schema
 from gradewell.store.annotations.writing import write_labels
+from gradewell.store.blobs.writing import BlobWriter
 from gradewell.store.bulk import Row, insert_rows, pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.graders import WHOLE, register_grader
 from gradewell.store.rows import (
     SCORE_COLUMNS,
-    SPAN_COLUMNS,
     TRIAL_COLUMNS,
     score_row,
-    span_row,
     trial_row,
 )
+from gradewell.store.traces.span_rows import SPAN_COLUMNS, span_row
 from gradewell.store.traces.traffic import graded_by
 
 GraderPks = dict[tuple[str, str], int]
@@ -42,42 +47,56 @@ _KEEP_FIRST = "ON CONFLICT DO NOTHING"
 class Batch:
     trials: list[Trial] = field(default_factory=list)
     spans: list[Span] = field(default_factory=list)
-    """Of attempts that were refused."""
+    """The spans of attempts that a provider refused."""
     graders: list[Grader] = field(default_factory=list)
     gradings: list[tuple[str, Grader, list[Score]]] = field(default_factory=list)
     regraded: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """By fingerprint, the spans whose earlier scores give way to those in this batch."""
+    """By fingerprint, the spans whose earlier scores this batch replaces."""
     verdicts: dict[str, str] = field(default_factory=dict)
     labels: list[Annotation] = field(default_factory=list)
+
+    texts: list[str] = field(default_factory=list)
+    """Each trial's `searchable` text, if it is known already."""
+    _rows: tuple[list[Row], list[Row], BlobWriter] | None = None
 
     def __len__(self) -> int:
         rare = len(self.spans) + len(self.graders) + len(self.verdicts) + len(self.labels)
         return len(self.trials) + len(self.gradings) + rare
 
+    def pack(self, experiment_pk: int) -> tuple[list[Row], list[Row], BlobWriter]:
+        """The rows of its trials and spans, and their blobs. It needs no transaction.
+
+        Credentials are hidden here and no sooner, so that evaluators see the real values.
+        """
+        if self._rows is None:
+            known, blobs, trial_rows = known_secrets(), BlobWriter(), []
+            span_rows = [span_row(s, experiment_pk, blobs) for s in hidden_spans(self.spans, known)]
+            for trial in hidden_trials(self.trials, known, self.texts or None):
+                trial_rows.append(trial_row(trial, experiment_pk))
+                printed, alone = trial.printed, len(trial.spans) == 1
+                for span in trial.spans:
+                    span_rows.append(span_row(span, experiment_pk, blobs, printed, alone=alone))
+                    printed = ""
+            self._rows = trial_rows, span_rows, blobs
+        return self._rows
+
     def write(self, connection: Connection, experiment_pk: int, grader_pks: GraderPks) -> None:
-        """Credentials are hidden here and no sooner, so that evaluators see the real values."""
-        known = known_secrets()
-        trial_rows = []
-        span_rows = [span_row(span, experiment_pk) for span in hidden_spans(self.spans, known)]
-        for trial in hidden_trials(self.trials, known):
-            trial_rows.append(trial_row(trial, experiment_pk))
-            printed = trial.printed
-            for span in trial.spans:
-                span_rows.append(span_row(span, experiment_pk, printed))
-                printed = ""
+        """If it has blobs, the transaction must be exclusive."""
+        trial_rows, span_rows, blobs = self.pack(experiment_pk)
+        blobs.write(connection)
         _insert(connection, schema.spans, SPAN_COLUMNS, span_rows, _KEEP_FIRST)
         _insert(connection, schema.trials, TRIAL_COLUMNS, trial_rows, _REPLACE_TRIAL)
-        self._keep_verdicts(connection, experiment_pk)
+        self._keep_earlier_scores(connection, experiment_pk)
         self._supersede(connection, experiment_pk)
-        score_rows = self._score_rows(connection, experiment_pk, grader_pks, known)
+        score_rows = self._score_rows(connection, experiment_pk, grader_pks)
         _insert(connection, schema.annotations, SCORE_COLUMNS, score_rows)
         write_verdicts(connection, self.verdicts)
         write_labels(connection, experiment_pk, self.labels)
         if self.trials or self.graders or self.gradings:
             note_change(connection, [experiment_pk])
 
-    def _keep_verdicts(self, connection: Connection, experiment_pk: int) -> None:
-        """What a grader said of the real values stands, if it can't be shown them again."""
+    def _keep_earlier_scores(self, connection: Connection, experiment_pk: int) -> None:
+        """Keep the earlier scores of a trial whose hidden credentials can't be restored."""
         for span_id, grader, scores in self.gradings[:] if self.regraded else ():
             is_refused = scores and scores[0].error == CANNOT_REGRADE
             if is_refused and graded_by(connection, experiment_pk, grader.fingerprint, [span_id]):
@@ -98,9 +117,7 @@ class Batch:
                     schema.annotations.update().where(*earlier).values(superseded=True)
                 )
 
-    def _score_rows(
-        self, connection: Connection, experiment_pk: int, pks: GraderPks, known: dict[str, str]
-    ) -> list[Row]:
+    def _score_rows(self, connection: Connection, experiment_pk: int, pks: GraderPks) -> list[Row]:
         def register(grader: Grader, key: str, scale: Scale) -> int:
             if (grader.fingerprint, key) not in pks:
                 if key != WHOLE:
@@ -114,12 +131,12 @@ class Batch:
             register(grader, WHOLE, grader.scale)
         rows = []
         given = [score for each in self.gradings for score in each[2]]
-        hidden = iter(hidden_scores(given, known))
+        hidden = iter(hidden_scores(given, known_secrets()))
         for span_id, grader, scores in self.gradings:
             for _ in scores:
                 score = next(hidden)
-                speaks_of_whole = score.value is None and score.key == grader.evaluator
-                key = WHOLE if speaks_of_whole else score.key
+                is_for_every_key = score.value is None and score.key == grader.evaluator
+                key = WHOLE if is_for_every_key else score.key
                 pk = pks.get((grader.fingerprint, key)) or register(
                     grader, key, Scale(score.kind, score.range, score.lower_is_better)
                 )
@@ -128,11 +145,7 @@ class Batch:
 
 
 def write_verdicts(connection: Connection, verdicts: dict[str, str]) -> None:
-    if not verdicts:
-        return
-    secrets = secrets_in("\n".join(verdicts.values()), known_secrets(), Doubt.NONE)
-    # A verdict is JSON, which a mark could break. One that quotes a credential is asked again.
-    rows: list[Row] = sorted(item for item in verdicts.items() if hide(item[1], secrets) == item[1])
+    rows: list[Row] = sorted(without_leaks(verdicts).items()) if verdicts else []
     insert_rows(connection, schema.judge_cache, ("key", "verdict"), rows, _REPLACE_VERDICT)
 
 

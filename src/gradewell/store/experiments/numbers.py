@@ -7,6 +7,7 @@ from sqlalchemy import Connection, func, or_, select
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Usage
 from gradewell.store.annotations.rows import CLASS_NAME
+from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.bulk import Row, raw_rows, row_batches
 from gradewell.store.graders import StoredGrader
 from gradewell.store.rows import MEASURES, UNSURE, Form
@@ -59,9 +60,9 @@ def unsure_scores(connection: Connection, grader_pk: int) -> Iterator[Row]:
     c = annotations.c
     query = select(*_CELL, c.number, c.text, c.comment, c.details, spans.c.outputs)
     query = query.select_from(_SCORED.outerjoin(spans, spans.c.id == trials.c.id))
-    return raw_rows(
-        connection, query.where(c.grader_pk == grader_pk, ~c.superseded, c.form >= UNSURE)
-    )
+    unsure = c.grader_pk == grader_pk, ~c.superseded, c.form >= UNSURE
+    for *row, outputs in raw_rows(connection, query.where(*unsure)):
+        yield *row, BlobReader(connection).unpack(outputs)
 
 
 def judge_counts(connection: Connection, grader_pk: int) -> dict[str, int]:

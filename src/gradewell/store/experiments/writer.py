@@ -8,11 +8,12 @@ from types import TracebackType
 from typing import Self
 
 from gradewell.records.experiment import ExperimentRecord
+from gradewell.records.hiding import searchable
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import Grader, Score
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
-from gradewell.records.values import Fields, dumps
+from gradewell.records.values import BATCH_BYTES, Fields, dumps
 from gradewell.store.annotations.writing import date_scores
 from gradewell.store.database import Store
 from gradewell.store.experiments.batch import Batch, GraderPks
@@ -22,6 +23,7 @@ from gradewell.store.schema import experiments
 
 _PAUSE_SECONDS = 0.05
 _MOST_WAITING = 6_000
+_SPAN_BYTES = 1000  # about what a span takes in memory, without its values
 
 
 class Writer:
@@ -32,6 +34,7 @@ class Writer:
         self._experiment_pk = experiment.pk
         self._is_project = experiment.origin == "tracing"
         self._batch = Batch()
+        self._waiting_bytes = 0
         self._stored: Future[None] = Future()
         self._lock = threading.Lock()
         self._wake = threading.Event()
@@ -58,8 +61,11 @@ class Writer:
 
     def add_trial(self, trial: Trial) -> None:
         """With its spans, root first. It replaces any trial of its example and repetition."""
+        text = searchable(trial)
         with self._lock:
             self._batch.trials.append(trial)
+            self._batch.texts.append(text)
+            self._waiting_bytes += len(text) + _SPAN_BYTES * len(trial.spans)
 
     def add_spans(self, spans: Iterable[Span]) -> None:
         with self._lock:
@@ -90,7 +96,7 @@ class Writer:
     @property
     def is_behind(self) -> bool:
         """Whether to wait for `stored()` before adding more, so that memory stays level."""
-        return len(self._batch) > _MOST_WAITING
+        return len(self._batch) > _MOST_WAITING or self._waiting_bytes > BATCH_BYTES
 
     def stored(self) -> Future[None]:
         """Resolves when everything added so far is committed."""
@@ -107,6 +113,7 @@ class Writer:
                 self._wake.clear()
                 closing = self._closing
                 batch, self._batch = self._batch, Batch()
+                self._waiting_bytes = 0
                 stored, self._stored = self._stored, Future()
                 self._stored.set_running_or_notify_cancel()
             try:
@@ -131,7 +138,8 @@ class Writer:
         grader_pks = dict(self._grader_pks)
         mine = experiments.update().where(experiments.c.pk == self._experiment_pk)
         settings = self._settings
-        with self._store.write() as connection:
+        *_, blobs = batch.pack(self._experiment_pk)
+        with self._store.write(exclusive=bool(blobs)) as connection:
             if settings is not self._stored_settings:
                 connection.execute(mine.values(settings=dumps(settings)))
             batch.write(connection, self._experiment_pk, grader_pks)

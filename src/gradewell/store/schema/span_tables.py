@@ -1,10 +1,11 @@
-"""The tables of spans and attachments."""
+"""The tables of spans, attachments and blobs."""
 
 from sqlalchemy import (
     Column,
     Double,
     Index,
     LargeBinary,
+    SmallInteger,
     Table,
     Text,
 )
@@ -52,6 +53,25 @@ attachments = Table(
     required("owner_id", Text),  # a span's id, or an example's UUID
     required("name", Text),
     required("mime_type", Text),
-    required("content", LargeBinary),
+    required("hash", Text),  # of its blob
     Index("attachments_of_owner", "owner_id"),
+)
+
+blobs = Table(
+    "blobs",
+    schema,
+    Column("pk", Pk, primary_key=True, autoincrement=False),
+    Column("hash", Text, nullable=False, unique=True),
+    required("content", LargeBinary),  # one Zstandard frame
+)
+
+# All the blobs that a trace, an example or an attachment needs, also through other blobs.
+blob_uses = Table(
+    "blob_uses",
+    schema,
+    Column("kind", SmallInteger, primary_key=True),
+    Column("owner", Text, primary_key=True),
+    Column("blob_pk", Pk, primary_key=True),
+    Index("uses_of_blob", "blob_pk"),
+    sqlite_with_rowid=False,
 )

@@ -3,6 +3,7 @@
 from sqlalchemy import func, select
 
 from gradewell.store.annotations.writing import delete_waiting
+from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.bulk import PAGE
 from gradewell.store.database import Store
 from gradewell.store.schema import spans, traces
@@ -35,5 +36,5 @@ def delete_before(store: Store, project_pk: int, moment: float) -> int:
                 break
     with store.write(exclusive=True) as connection:
         delete_waiting(connection, project_pk, moment)
-    store.give_back_space()
+    reclaim_space(store)
     return deleted

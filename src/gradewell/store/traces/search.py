@@ -1,18 +1,22 @@
 """Finds the spans and traces that a filter describes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, Select, and_, func, null, or_, select, tuple_
 
-from gradewell.records.filter import Position, SpanFilter
+from gradewell.records.filter import Compare, Position, SpanFilter
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Measures
-from gradewell.store.bulk import pages, raw_rows
-from gradewell.store.conditions import SpanConditions, Sql, TraceConditions
+from gradewell.store.bulk import Row, pages, raw_rows
+from gradewell.store.conditions import SpanConditions, TraceConditions, searches
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import spans, traces, trials
 from gradewell.store.traces.spans import STORED_COLUMNS, stored_from
+from gradewell.store.word_search import Sql
+
+_FIRST_SEARCHED = 200
 
 
 def matching(connection: Connection, wanted: SpanFilter) -> list[Sql]:
@@ -27,20 +31,20 @@ def find_trace_ids(
     conditions = TraceConditions(connection)
     key = conditions.column(wanted.sort)
     order = key.desc() if wanted.descending else key.asc()
-    query = select(traces.c.id).where(*conditions.of_filter(wanted))
     # NULLS LAST would stop the index of start times from giving the order.
-    query = query.order_by(order if wanted.sort == "start" else order.nulls_last())
-    return list(connection.scalars(query.offset(offset).limit(limit)))
+    query = select(traces.c.id).order_by(order if wanted.sort == "start" else order.nulls_last())
+    rows = _first_rows(connection, conditions, query.offset(offset), wanted, limit)
+    return [identity for (identity,) in rows]
 
 
 def find_spans(
     connection: Connection, wanted: SpanFilter, limit: int, after: Position | None = None
 ) -> tuple[list[StoredSpan], Position | None]:
     """One page, and the position to ask for the next one after, if there is more."""
-    key = SpanConditions(connection).column(wanted.sort)
+    conditions = SpanConditions(connection)
+    key = conditions.column(wanted.sort)
     key = key if wanted.sort == "start" else func.coalesce(key, -1)
     query = select(key, *(spans.c[name] for name in STORED_COLUMNS))
-    query = query.where(*matching(connection, wanted)).limit(limit + 1)
     place = tuple_(key, spans.c.id)
     if wanted.descending:
         query = query.order_by(key.desc(), spans.c.id.desc())
@@ -48,10 +52,40 @@ def find_spans(
     else:
         query = query.order_by(key, spans.c.id)
         query = query.where(key >= after[0], place > after) if after else query
-    rows = list(raw_rows(connection, query))
-    found = [stored_from(row[1:]) for row in rows[:limit]]
+    if after and wanted.sort == "start":
+        passed = Compare("start", "lte" if wanted.descending else "gte", after[0])
+        wanted = replace(wanted, where=(*wanted.where, passed))
+    rows = _first_rows(connection, conditions, query, wanted, limit + 1)
+    found = stored_from(connection, [row[1:] for row in rows[:limit]])
     add_measures(connection, found)
     return found, (float(rows[limit - 1][0]), found[-1].span.id) if len(rows) > limit else None
+
+
+def _first_rows(
+    connection: Connection,
+    conditions: SpanConditions,
+    query: Select[*tuple[Any, ...]],
+    wanted: SpanFilter,
+    limit: int,
+) -> list[Row]:
+    """A search for words tries a growing period, so that a common word reads few blobs."""
+
+    def rows_of(narrowed: SpanFilter) -> list[Row]:
+        return list(raw_rows(connection, query.where(*conditions.of_filter(narrowed)).limit(limit)))
+
+    wordless = replace(wanted, where=tuple(each for each in wanted.where if not searches(each)))
+    if wanted.sort == "start" and any(map(searches, wanted.where)):
+        start, count = conditions.column("start"), _FIRST_SEARCHED + limit
+        starts = select(start).where(*conditions.of_filter(wordless)).limit(1)
+        starts = starts.order_by(start.desc() if wanted.descending else start)
+        while (edge := connection.scalar(starts.offset(count))) is not None:
+            period = (
+                replace(wanted, since=edge) if wanted.descending else replace(wanted, until=edge)
+            )
+            if len(rows := rows_of(period)) == limit:
+                return rows
+            count *= 10
+    return rows_of(wanted)
 
 
 def count_spans(connection: Connection, wanted: SpanFilter) -> int:

@@ -1,5 +1,6 @@
 """Deletes an experiment, and the files that are kept for it."""
 
+from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.experiments import catalog
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import forget_sources
@@ -13,4 +14,4 @@ def delete_experiment(experiment: StoredExperiment) -> None:
     delete_manifest(experiment)
     forget_sources(store)
     forget_snapshot(store, experiment.record)
-    store.give_back_space()
+    reclaim_space(store)

@@ -10,7 +10,7 @@ from gradewell.records.annotation import Annotation
 from gradewell.records.example import Example
 from gradewell.records.score import Grader, Score
 from gradewell.records.trial import Trial
-from gradewell.store.bulk import pages
+from gradewell.records.values import batched_by_size
 from gradewell.store.database import Store
 from gradewell.store.datasets.changes import save_dataset
 from gradewell.store.experiments.batch import Batch, GraderPks
@@ -77,8 +77,10 @@ def add_entries(experiment: StoredExperiment, entries: Iterable[RecordedTrial]) 
     store, record = experiment.store, experiment.record
     grader_pks: GraderPks = {}
     with lock_experiment(store, record):
-        with store.write() as connection:
-            for page in pages(entries):
+        with store.write(exclusive=True) as connection:
+            for page in batched_by_size(
+                entries, lambda each: [each.trial.inputs, each.trial.outputs]
+            ):
                 batch = Batch([entry.trial for entry in page])
                 for entry in page:
                     batch.gradings += [(entry.trial.id, *grading) for grading in entry.gradings]

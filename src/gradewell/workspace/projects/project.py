@@ -11,6 +11,7 @@ from gradewell.records.hiding import hidden_trials
 from gradewell.records.period import Moment, moment_of
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Trial
+from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.database import Store, open_store
 from gradewell.store.traces import projects, pruning, traffic
 from gradewell.workspace.datasets.dataset import Dataset
@@ -137,7 +138,7 @@ class Project:
 
     def delete(self) -> None:
         delete_project(self.store, self.record)
-        self.store.give_back_space()
+        reclaim_space(self.store)
 
     def draw(
         self, report: ProjectReport | None = None, failures: int = FAILURES_SHOWN

@@ -195,7 +195,7 @@ def _load_guesses(connection: Connection, stored: StoredGrader, grid: Grid) -> H
         connection, stored.pk
     ):
         score = Score("", name or number, comment, details=details and loads(details))
-        guesses[grid.cell(*at)] = guess_of(score, outputs and loads(outputs))
+        guesses[grid.cell(*at)] = guess_of(score, outputs)
     return guesses
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from gradewell.records.scripts import HANGUL
-from gradewell.store.conditions import words_in
+from gradewell.store.word_search import words_in
 
 T = TypeVar("T")
 

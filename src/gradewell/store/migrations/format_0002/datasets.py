@@ -6,7 +6,8 @@ what a client would have seen: that of the same example's other revisions, or el
 
 from sqlalchemy import func, literal, select
 
-from gradewell.records.values import digest
+from gradewell.records.values import Fields, digest, loads
+from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.migrations.kit import Migration
 
 _MICROSECOND = 1e-6
@@ -17,7 +18,9 @@ def migrate(migration: Migration) -> None:
     migration.copy("dataset_versions")
     _add_empty_versions(migration)
     migration.copy("dataset_tags")
-    migration.copy("examples", where=migration.old["examples"].c.uuid.is_not(None))
+    examples = migration.old["examples"]
+    for batch in migration.batches(select(examples).where(examples.c.uuid.is_not(None))):
+        _insert_examples(migration, [row._asdict() for row in batch])
     _copy_with_new_uuids(migration)
 
 
@@ -52,4 +55,13 @@ def _copy_with_new_uuids(migration: Migration) -> None:
         for row in rows:
             dataset_id = row.pop("dataset_id")
             row["uuid"] = row["uuid"] or digest(f"{dataset_id}{row['id']}".encode())
-        migration.insert("examples", rows)
+        _insert_examples(migration, rows)
+
+
+def _insert_examples(migration: Migration, rows: list[Fields]) -> None:
+    blobs = BlobWriter()
+    for row in rows:
+        for name in ("inputs", "outputs"):
+            row[name] = blobs.pack((OwnerKind.EXAMPLE, row["revision"]), loads(row[name]))
+    migration.insert("examples", rows)
+    blobs.write(migration.connection)
