@@ -93,7 +93,7 @@ class Hider:
         self._copies: dict[int, tuple[Any, Any, list[str]]] = {}
 
     def copy(self, value: Any, replaced: list[str]) -> Any:
-        """`replaced` gains the text under each mark, in order. For an earlier mark, that is itself."""
+        """`replaced` gains the text under each mark, in order. An earlier mark counts too."""
         if known := self._copies.get(id(value)):
             replaced += known[2]
             return known[1]
