@@ -96,7 +96,7 @@ def test_a_key_that_cannot_be_put_back_gives_no_other_verdict(monkeypatch):
 
     experiment = run(lambda inputs: f"It is {KEY}", [no_leak])
     experiment.export("out.jsonl")
-    monkeypatch.setattr(hiding, "_met", {})  # as in a later process
+    monkeypatch.setattr(hiding, "_hidden_here", {})  # as in a later process
     scores = again(experiment, [no_leak, short, asked])
 
     assert (scores["no_leak"].value, scores["asked"].value) == (False, True)

@@ -21,8 +21,9 @@ from gradewell.records.example import (
     state_of,
 )
 from gradewell.records.ids import new_id
-from gradewell.records.values import digest, dumps, loads
+from gradewell.records.values import batched_by_size, digest, dumps, loads
 from gradewell.store.attachments import add_attachments
+from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, raw_rows
 from gradewell.store.database import Store
 from gradewell.store.datasets import versions
@@ -86,6 +87,7 @@ class ChangeSet:
         self._version = dataset.version if amends else dataset.version + 1
         self._numbers = count((connection.scalar(select(func.max(_C.revision))) or 0) + 1)
         self._rows: list[Row] = []
+        self._blobs = BlobWriter()
         self._outdated: list[int] = []
         self._moves: list[dict[str, int | None]] = []
 
@@ -147,8 +149,9 @@ class ChangeSet:
         """Store a revision that belongs to no version, and return its number."""
         revision = next(self._numbers)
         head = revision, self.dataset.pk, new_id(), example.id, 0, versions.EMPTY
-        row = *head, content_hash(example), *_texts(example), versions.EMPTY
+        row = *head, content_hash(example), *self._texts(revision, example), versions.EMPTY
         insert_rows(self.connection, examples, (*_COLUMNS, "removed_in"), [row])
+        self._flush()
         return revision
 
     @property
@@ -178,7 +181,7 @@ class ChangeSet:
     ) -> Iterator[tuple[str, Example, _Previous | None]]:
         """Yield each example with its id and its last revision, and flush after each page."""
         repeats: Counter[str] = Counter()
-        for page in pages(new, _PAGE):
+        for page in batched_by_size(new, lambda each: [each.inputs, each.outputs], _PAGE):
             ids, revisions = [], []
             for example in page:
                 identity = first = example.id or derived_id(example)
@@ -231,7 +234,7 @@ class ChangeSet:
         if position is None:
             position = revision  # higher than every other position, so the example goes last
         head = revision, self.dataset.pk, uuid, identity, position, self._version
-        self._rows.append((*head, content, *_texts(example), extras))
+        self._rows.append((*head, content, *self._texts(revision, example), extras))
         return revision
 
     def _extras(self, write: ExampleWrite, stored: str | None) -> str | None:
@@ -243,7 +246,13 @@ class ChangeSet:
             )
         return stored if extras == before else dumps(extras)
 
+    def _texts(self, revision: int, example: Example) -> Row:
+        owner, pack = (OwnerKind.EXAMPLE, revision), self._blobs.pack
+        return pack(owner, example.inputs), pack(owner, example.outputs), *_labels(example)
+
     def _flush(self) -> None:
+        self._blobs.write(self.connection)
+        self._blobs = BlobWriter()
         insert_rows(self.connection, examples, (*_COLUMNS, "extras"), self._rows)
         self._end(self._outdated)
         if self._moves:
@@ -277,10 +286,6 @@ def save_dataset(
     with change_dataset(store, name) as changes:
         revisions = changes.replace_all(content)
         return changes.finish(), revisions
-
-
-def _texts(example: Example) -> Row:
-    return dumps(example.inputs), dumps(example.outputs), *_labels(example)
 
 
 def _labels(example: Example) -> tuple[str, str]:
