@@ -31,6 +31,9 @@ _CALLED = {
     Role.ERROR: "error",
 }
 
+# Looking up an enum's member is slow, and these are compared for every cell.
+_INPUT, _REFERENCE, _METADATA = Role.INPUT, Role.REFERENCE, Role.METADATA
+
 
 class FlatReader:
     """Reads flat records. `head` is the first few, from which the roles are chosen."""
@@ -74,10 +77,12 @@ class FlatReader:
                     value = cells.tidy(value)
                 if parse is not None:
                     value = parse(value)
-            if role is Role.INPUT:
+            if role is _INPUT:
                 example.inputs[name] = value
-            elif role is Role.REFERENCE:
+            elif role is _REFERENCE:
                 example.outputs[name] = value
+            elif role is _METADATA and value and type(value) is str:
+                example.metadata[name] = value
             elif role is Role.OUTPUT and row.outputs is not None:
                 row.outputs[name] = value
             elif value != "" and value is not None:

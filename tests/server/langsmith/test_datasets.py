@@ -75,6 +75,70 @@ def test_versions(client, golden):
 
     client.delete_examples([second.id, third.id], hard_delete=True)
     assert questions(client, golden, as_of=first.modified_at) == [first.inputs["question"]]
+    stored = gw.Dataset.load(golden.name)
+    assert [each.size for each in stored.versions()] == [1, 1, 1, 2, 2]
+
+
+def test_an_update_with_the_same_values_counts_as_a_change(client, golden):
+    first, *_ = client.list_examples(dataset_id=golden.id)
+    client.update_example(first.id, inputs=first.inputs)
+    diff = client.diff_dataset_versions(
+        golden.id, from_version=first.modified_at, to_version="latest"
+    )
+    assert (diff.examples_added, diff.examples_modified) == ([], [first.id])
+
+
+def test_a_test_run_makes_one_version(client, golden):
+    def start(name):
+        runner = {"__ls_runner": "pytest"}
+        return client.create_project(name, reference_dataset_id=golden.id, metadata=runner)
+
+    def add(question):
+        return client.create_example({"question": question}, dataset_id=golden.id)
+
+    def sizes():
+        return [each.size for each in gw.Dataset.load(golden.name).versions()]
+
+    before, run = list(QUESTIONS), start("first")
+    a = add("a")
+    assert questions(client, golden) == [*before, "a"]
+    client.update_example(a.id, inputs={"question": "A"})
+    assert questions(client, golden) == [*before, "A"]
+    add("b")
+    assert sizes() == [3, 5]
+    assert questions(client, golden, as_of=a.modified_at) == [*before, "A", "b"]
+
+    # A version that is tagged, or that someone else made, is left as it is.
+    gw.Dataset.load(golden.name).tag("reviewed")
+    add("c")
+    gw.Dataset.load(golden.name).add([{"question": "by hand"}])
+    add("d")
+    assert sizes() == [3, 5, 6, 7, 8]
+
+    client.update_project(run.id, metadata={"__ls_runner": "pytest"})
+    add("after the run")
+    start("second")
+    client.update_example(a.id, inputs={"question": "A"})
+    assert sizes() == [3, 5, 6, 7, 8, 9]
+
+
+def test_an_example_keeps_its_uuid_and_files_through_the_library(client, golden):
+    files = {"p": ("image/png", PICTURE)}
+    made = client.create_example({"question": "Scan?"}, dataset_id=golden.id, attachments=files)
+    ours = gw.Dataset.load(golden.name).add([{"question": "Ours?"}])
+    ids = [each.id for each in client.list_examples(dataset_id=golden.id)]
+    ours.edit("Scan?", outputs={"answer": "A receipt"}).export("all.jsonl")
+    ours.remove("Scan?", "Ours?")
+    gw.Dataset.save("all.jsonl", name=golden.name)
+    assert [each.id for each in client.list_examples(dataset_id=golden.id)] == ids
+    now = client.read_example(made.id)
+    assert (now.outputs, now.attachments["p"]["reader"].read()) == (
+        {"answer": "A receipt"},
+        PICTURE,
+    )
+
+    gw.Dataset.save("all.jsonl", name="copy")
+    assert not {each.id for each in client.list_examples(dataset_name="copy")} & set(ids)
 
 
 def test_versions_differ_while_the_clock_stands(client, golden, monkeypatch):
@@ -100,6 +164,9 @@ def test_splits_and_filters(client, golden):
         example_ids=[first.id], select=["metadata"], exclude_default_fields=True
     )
     assert (bare.inputs, bare.metadata["hard"]) == (None, True)
+    [whole] = client.list_examples(example_ids=[first.id], exclude_default_fields=True)
+    assert whole.inputs == first.inputs
+    assert list(client.list_examples(example_ids=[first.id], splits=["base"])) == []
     with pytest.raises(LangSmithError, match="does not support"):
         questions(client, golden, filter='eq(name, "x")')
 

@@ -87,10 +87,12 @@ def test_pytest_twice(server):
         )
         assert "1 failed, 2 passed, 1 skipped" in printed, printed
     second, first = gw.Experiment.all()
-    assert len(gw.Dataset.load("Email: tools")) == 4
+    suite = gw.Dataset.load("Email: tools")
+    assert (len(suite), suite.version) == (4, 1)
     for experiment in (first, second):
         summary = experiment.summary()
         assert (experiment.record.state, summary.complete) == ("finished", True)
+        assert experiment.record.dataset_version == 1
         assert summary.scores["pass"].mean == pytest.approx(2 / 3)
         assert summary.scores["recall"].mean == 0.75
         assert sorted(trial.status for trial in experiment) == [*[Status.DONE] * 3, Status.SKIPPED]
