@@ -1,4 +1,4 @@
-"""Filters on spans and traces."""
+"""Filters on spans and traces, and on outcomes."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -85,3 +85,28 @@ class SpanFilter:
     sort: str = "start"
     """A number field of `Compare`."""
     descending: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class OutcomeFilter:
+    """Which trials or traces to list, by their results. An empty field filters nothing.
+
+    The field names are those of a page's query string.
+    """
+
+    show: str = ""
+    """An outcome, such as `failed`."""
+    key: str = ""
+    """The score that `show`, `expected` and `predicted` apply to."""
+    q: str = ""
+    """Words to search for."""
+    sort: str = ""
+    """A measure or `score:KEY`, lowest first. With `-` before it, highest first."""
+    by: str = ""
+    group: str = ""
+    """One value of the field `by`."""
+    expected: str | None = None
+    predicted: str | None = None
+    finding: str = ""
+    """A pattern that the diagnosis of the score `of` found."""
+    of: str = ""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from gradewell.records.values import Fields, dumps, loads
 from gradewell.store.bulk import insert_rows
@@ -20,21 +20,9 @@ def save_setting(store: Store, kind: Kind, identity: str, content: Fields) -> No
 
 
 def read_settings(store: Store, kind: Kind) -> dict[str, Fields]:
-    query = (
-        select(langsmith_settings.c.id, langsmith_settings.c.content)
-        .filter_by(kind=kind)
-        .order_by("id")
-    )
+    query = select(*langsmith_settings.c["id", "content"]).filter_by(kind=kind).order_by("id")
     with store.read() as connection:
         return {identity: loads(content) for identity, content in connection.execute(query)}
-
-
-def read_setting(connection: Connection, kind: Kind, identity: str) -> Fields:
-    """Empty if there is none."""
-    content = connection.scalar(
-        select(langsmith_settings.c.content).filter_by(kind=kind, id=identity)
-    )
-    return loads(content) if content else {}
 
 
 def delete_setting(store: Store, kind: Kind, identity: str) -> None:

@@ -15,15 +15,16 @@ def read_client_metadata(update: SpanUpdate, requested_model: str | None = None)
     """Set the update's thread, usage, model and test state, where it does not have them yet."""
     metadata = update.metadata or {}
     for key in _THREAD_KEYS:
-        if not update.thread_id and isinstance(value := metadata.get(key), str | int):
-            update.thread_id = str(value)
+        if key in metadata and not update.thread_id and isinstance(metadata[key], str | int):
+            update.thread_id = str(metadata[key])
     if not update.usage and (reported := metadata.get("usage_metadata")):
         update.usage = read_usage(reported)
     # Children inherit metadata, so these keys also appear on spans that are not model calls.
     if update.kind in ("llm", "embedding", None):
         update.model = update.model or text_of(metadata, "ls_model_name") or requested_model
         update.provider = update.provider or text_of(metadata, "ls_provider")
-    if update.parent_id is None:
+    if update.parent_id is None and "example_version" in metadata:
         with suppress(BadInput):
-            update.example_as_of = seconds_of(metadata.get("example_version"))
-        update.skipped = "skipped_reason" in (update.outputs or ()) or None
+            update.example_as_of = seconds_of(metadata["example_version"])
+    if update.outputs and "skipped_reason" in update.outputs:
+        update.skipped = True

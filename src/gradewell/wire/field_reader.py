@@ -9,9 +9,6 @@ from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields, loads, plain, storable
 from gradewell.wire.times import seconds_of
 
-TENANT = "00000000-0000-4000-8000-000000000001"
-"""The SDK wants every record to name a workspace. A server has one."""
-
 _HEX = re.compile("[0-9a-f]{32}")
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _LARGEST = 2**31 - 1

@@ -8,6 +8,8 @@ import requests
 from langsmith import Client, RunTree, trace, traceable
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
+import gradewell as gw
+
 USAGE = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
 
 
@@ -232,3 +234,32 @@ def test_feedback_configs(client):
 def test_an_unsupported_call_says_so(client):
     with pytest.raises(LangSmithError, match="gradewell does not support GET /repos"):
         client.list_prompts()
+
+
+@pytest.mark.parametrize("start_first", [True, False])
+def test_what_was_sent_reads_back_and_what_was_inferred_does_not(server, client, start_first):
+    identity = str(uuid4())
+    metadata = {"ls_model_name": "gpt-4o", "langgraph_step": 2, "tags": ["mine"], "session_id": 7}
+    extra = {"metadata": metadata, "runtime": {"sdk": "x"}, "invocation_params": {"model": "m"}}
+    start = {"name": "chat", "run_type": "llm", "tags": ["vip"], "serialized": {"id": ["a"]}}
+    reply = {"id": "chatcmpl-1", "model": "gpt-4o-mini", "usage": USAGE}
+    end = {"outputs": reply, "end_time": "2030-01-01", "events": [{"name": "end"}]}
+    messages = [{"post": [{"id": identity, "extra": extra} | start]}]
+    messages.insert(start_first, {"patch": [{"id": identity} | end]})
+    for message in messages:
+        requests.post(f"{server.url}/runs/batch", json=message).raise_for_status()
+
+    run = requests.get(f"{server.url}/runs/{identity}").json()
+    assert {name: run[name] for name in start} == start
+    assert (run["extra"], run["outputs"], run["events"]) == (extra, reply, end["events"])
+    [span] = gw.Project.load("default").trace(identity).spans
+    assert (span.model, span.thread_id, span.metadata["tags"]) == ("gpt-4o-mini", "7", ["vip"])
+    assert (span.metadata["call_id"], "langgraph_step" in span.metadata) == ("chatcmpl-1", False)
+    assert span.usage.cost == pytest.approx(0.00021)
+
+
+def test_runs_that_are_each_others_parents_can_be_read(client):
+    first, second = uuid4(), uuid4()
+    client.create_run("first", {}, "chain", id=first, parent_run_id=second)
+    client.create_run("second", {}, "chain", id=second, parent_run_id=first)
+    assert client.read_run(first).parent_run_ids == [second]

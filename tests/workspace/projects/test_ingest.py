@@ -17,10 +17,11 @@ from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.experiments.catalog import list_experiments
 from gradewell.store.experiments.trials import read_traces
 from gradewell.store.traces.projects import find_project
-from gradewell.store.traces.search import count_spans, find_spans
+from gradewell.store.traces.search import count_spans, find_spans, find_trace_ids
 from gradewell.workspace.projects.ingest import ingest
 
 ROOT, STEP, CALL, OTHER = (digit * 32 for digit in "1234")
+LIKED = Annotation(STEP, True, "liked", id=OTHER, sender="code")
 
 
 def pieces(trace_id):
@@ -98,9 +99,38 @@ def entry(key, operator, value, of="metadata", field="value"):
 )
 def test_filters(any_store, condition, names):
     store = open_store()
-    ingest(store, [], [Annotation(STEP, True, "liked", id=OTHER, sender="code")])
+    ingest(store, [], [LIKED])
     ingest(store, pieces(ROOT))
     assert [each.span.name for each in found(store, condition)] == names
+
+
+@pytest.mark.parametrize(
+    ("condition", "matches"),
+    [
+        (Mentions("연차"), True),
+        (Mentions("reply"), False),
+        (Compare("tags", "has", "vip"), True),
+        (Compare("name", "eq", "step"), False),
+        (Compare("status", "eq", "success"), True),
+        (Compare("status", "eq", "error"), False),
+        (Compare("status", "neq", "pending"), True),
+        (Compare("tokens", "gt", 1000), True),
+        (Compare("cost", "gt", 1), False),
+        (Compare("has_content", "eq", False), False),
+        (entry("user", "eq", "kim"), True),
+        (Not(entry("user", "eq", "kim")), False),
+        (entry("liked", "eq", 1, "feedback", "score"), False),
+        (Related("trace", entry("liked", "eq", 1, "feedback", "score")), True),
+        (Related("trace", Compare("model", "eq", "gpt-4o")), True),
+        (Related("trace", Compare("kind", "eq", "tool")), False),
+    ],
+)
+def test_one_filter_finds_the_same_traces_as_root_spans(any_store, condition, matches):
+    store, wanted = open_store(), SpanFilter(roots=True, where=(condition,))
+    ingest(store, pieces(ROOT), [LIKED])
+    with store.read() as connection:
+        assert find_trace_ids(connection, wanted, 0, 10) == [ROOT] * matches
+        assert count_spans(connection, wanted) == matches
 
 
 @pytest.mark.parametrize("sort", ["start", "latency", "cost"])

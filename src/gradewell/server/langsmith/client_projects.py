@@ -27,11 +27,11 @@ def require_projects(store: Store, ids: list[str]) -> list[ProjectRecord]:
 def start_project(
     store: Store, project: ProjectRecord, dataset_id: str | None, *, reuse: bool
 ) -> tuple[ProjectRecord, bool]:
-    """Also whether it is new. With `reuse`, one of its name is returned in its place."""
+    """The project, and whether it is new. With `reuse`, an existing one of that name is fine."""
     _check_name(project.name)
     with store.write(exclusive=True) as connection:
         for found in projects.projects_named(connection, project.name):
-            if reuse or found.id == project.id:  # the second is a retry
+            if reuse or found.id == project.id:  # the same id means a retry
                 return found, False
         if dataset_id is not None:
             dataset = require_dataset(connection, dataset_id)
@@ -61,7 +61,7 @@ def change_project(store: Store, identity: str, changes: Fields) -> ProjectRecor
 
 
 def delete_with_experiments(store: Store, dataset: DatasetRecord) -> None:
-    """As LangSmith does, but an experiment that gradewell ran is not a client's to lose."""
+    """Delete a dataset with its experiments. It is refused if gradewell ran one of them."""
     with store.read() as connection:
         theirs = projects.experiments_on(connection, dataset.pk)
     if own := [each.name for each in theirs if not each.is_from_sdk]:

@@ -9,7 +9,6 @@ from gradewell.records.dataset import StoredExample
 from gradewell.records.errors import NotFound
 from gradewell.records.filter import Position, SpanFilter
 from gradewell.records.hiding import shown_spans
-from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.values import Fields
@@ -24,6 +23,7 @@ from gradewell.store.traces.spans import read_spans
 from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.runs import ClientRun
 from gradewell.wire.times import iso
+from gradewell.wire.trace import Trace
 
 
 def find_runs(
@@ -31,14 +31,14 @@ def find_runs(
 ) -> tuple[list[ClientRun], Position | None]:
     with store.read() as connection:
         found, position = search.find_spans(connection, wanted, limit, after)
-    return _as_runs(store, found), position
+        return _as_runs(connection, found), position
 
 
 def runs_by_id(store: Store, ids: Sequence[str]) -> dict[str, ClientRun]:
     with store.read() as connection:
         found = list(read_spans(connection, ids).values())
         search.add_measures(connection, found)
-    return {run.stored.span.id: run for run in _as_runs(store, found)}
+        return {run.stored.span.id: run for run in _as_runs(connection, found)}
 
 
 def require_run(store: Store, identity: str) -> ClientRun:
@@ -65,10 +65,8 @@ def run_stats(store: Store, wanted: SpanFilter) -> Fields:
     """The statistics of the spans that the filter finds."""
     with store.read() as connection:
         rows = search.span_figures(connection, wanted)
-        about = AnnotationFilter(
-            search.ids_matching(connection, wanted), wanted.project_pks or None
-        )
-        said = list(read_annotations(connection, about))
+        ids, pks = search.ids_matching(connection, wanted), wanted.project_pks or None
+        feedback = feedback_stats(read_annotations(connection, AnnotationFilter(ids, pks)))
     roots = {row.id for row in rows if row.id == row.trace_id}
     # A root has the tokens and cost of its whole trace, so its children are not counted again.
     counted = [row for row in rows if row.id in roots or row.trace_id not in roots]
@@ -93,51 +91,44 @@ def run_stats(store: Store, wanted: SpanFilter) -> Fields:
         "first_start_time": iso(min((row.start for row in rows), default=None)),
         "last_run_start_time": iso(max((row.start for row in rows), default=None)),
         "last_end_time": iso(max((row.end for row in ended), default=None)),
-        "feedback_stats": feedback_stats(said),
+        "feedback_stats": feedback,
     }
 
 
-def _as_runs(store: Store, found: list[StoredSpan]) -> list[ClientRun]:
-    ids, said = [each.span.id for each in found], defaultdict(list)
-    with store.read() as connection:
-        projects: dict[int, ProjectRecord] = projects_by(
-            connection, "pk", (e.project_pk for e in found)
-        )
-    # The SDK grades an experiment's runs from these replies, so they keep their real values.
-    in_production = [e for e in found if (p := projects.get(e.project_pk)) and not p.dataset_pk]
+def _as_runs(connection: Connection, found: list[StoredSpan]) -> list[ClientRun]:
+    projects = projects_by(connection, "pk", (each.project_pk for each in found))
+    found = [each for each in found if each.project_pk in projects]  # one may be deleted just now
+    # The SDK grades an experiment's runs from these replies, so only a project's are hidden.
+    in_production = [each for each in found if projects[each.project_pk].is_project]
     for each, span in zip(in_production, shown_spans([e.span for e in in_production]), strict=True):
         each.span = span
-    with store.read() as connection:
-        uuids = uuids_of(connection, {each.revision for each in found if each.revision})
-        for page in pages(ids):
-            for annotation in read_annotations(connection, AnnotationFilter(page, list(projects))):
-                said[annotation.span_id].append(annotation)
-        links = links_of_spans(connection, ids)
-        above = _ancestors(connection, [e.span for e in found if "dotted_order" not in e.extras])
+    ids, feedback = [each.span.id for each in found], defaultdict(list)
+    for page in pages(ids):
+        for annotation in read_annotations(connection, AnnotationFilter(page, list(projects))):
+            feedback[annotation.span_id].append(annotation)
+    uuids = uuids_of(connection, {each.revision for each in found if each.revision})
+    links = links_of_spans(connection, ids)
+    above = _ancestors(connection, [e.span for e in found if "dotted_order" not in e.extras])
     return [
         ClientRun(
             each,
             projects[each.project_pk],
             each.example_uuid or uuids.get(each.revision or 0),
             above.get(each.span.id, []),
-            said[each.span.id],
+            feedback[each.span.id],
             links[each.span.id],
         )
         for each in found
-        if each.project_pk in projects
     ]
 
 
 def _ancestors(connection: Connection, spans: list[Span]) -> dict[str, list[Span]]:
+    """The stored ancestors of each span, root first."""
     known, level = {span.id: span for span in spans}, spans
     while missing := {span.parent_id for span in level if span.parent_id} - known.keys():
         level = [each.span for each in read_spans(connection, missing).values()]
         known |= {span.id: span for span in level}
-    found = {}
-    for span in spans:
-        path, above = {span.id: span}, span
-        while above.parent_id in known and above.parent_id not in path:
-            above = known[above.parent_id]
-            path[above.id] = above
-        found[span.id] = list(path.values())[:0:-1]
-    return found
+    trace = Trace(list(known.values()))
+    # Spans from a client may form a cycle, so each ancestor is listed once.
+    paths = ({each.id: each for each in (span, *trace.ancestors(span))} for span in spans)
+    return {span.id: list(path.values())[:0:-1] for span, path in zip(spans, paths, strict=True)}

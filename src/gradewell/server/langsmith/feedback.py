@@ -13,7 +13,8 @@ from gradewell.store.annotations.listing import AnnotationFilter, read_annotatio
 from gradewell.store.annotations.scales import declare_scale
 from gradewell.store.annotations.writing import change_annotation, delete_annotation
 from gradewell.store.langsmith_settings import delete_setting, read_settings, save_setting
-from gradewell.wire.field_reader import TENANT, FieldReader, dashed
+from gradewell.wire.field_reader import FieldReader, dashed
+from gradewell.wire.langsmith import TENANT
 from gradewell.wire.langsmith.feedback import SENDERS, changed_by, feedback_out, scale_in
 from gradewell.wire.langsmith.incoming import Delivery
 from gradewell.wire.times import iso

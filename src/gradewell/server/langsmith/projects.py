@@ -1,4 +1,4 @@
-"""Projects and experiments, which the API calls sessions, and experiments' results."""
+"""Routes for projects and experiments (the API's "sessions"), and for experiments' results."""
 
 import logging
 import time
@@ -23,7 +23,8 @@ from gradewell.store.annotations.listing import AnnotationFilter, read_annotatio
 from gradewell.store.datasets.catalog import dataset_by_id
 from gradewell.store.datasets.versions import version_at, versions_of
 from gradewell.store.langsmith_settings import save_setting
-from gradewell.wire.field_reader import TENANT, contains, dashed
+from gradewell.wire.field_reader import contains, dashed
+from gradewell.wire.langsmith import TENANT
 from gradewell.wire.langsmith.examples import as_of_in, example_out
 from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.filters import parse_filter

@@ -10,7 +10,8 @@ from gradewell.records.values import Fields, folded
 from gradewell.server.langsmith.client_runs import runs_by_id
 from gradewell.server.langsmith.routing import PLATFORM, ApiRequest, Routes, numbered_page
 from gradewell.store.annotations import queues
-from gradewell.wire.field_reader import TENANT, FieldReader, dashed, uuid_in
+from gradewell.wire.field_reader import FieldReader, dashed, uuid_in
+from gradewell.wire.langsmith import TENANT
 from gradewell.wire.langsmith.runs import run_out
 from gradewell.wire.times import iso
 

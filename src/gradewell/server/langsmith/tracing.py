@@ -11,7 +11,7 @@ from gradewell.workspace.projects.ingest import ingest
 
 route = Routes()
 
-# The SDK chooses its routes by this version, so it is that of the API and not gradewell's.
+# This is the API's version, not gradewell's. The SDK chooses its routes by it.
 INFO = {
     "version": "0.18.15",
     "batch_ingest_config": {

@@ -7,6 +7,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from gradewell.records.filter import OutcomeFilter
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.urls import address
@@ -21,7 +22,7 @@ from gradewell.workspace.views.catalog import experiment_page
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import search_words
 from gradewell.workspace.views.side_by_side import settings_of
-from gradewell.workspace.views.trial_list import TrialQuery, list_trials, listed_ids, whole_counts
+from gradewell.workspace.views.trial_list import list_trials, listed_ids, whole_counts
 
 page = Pages()
 
@@ -112,14 +113,14 @@ def queue_listed(request: PageRequest) -> Response:
     return request.done("", f"/queues/{queue.id}/next")
 
 
-def trial_query(request: PageRequest) -> TrialQuery:
-    names = (each.name for each in fields(TrialQuery))
-    return TrialQuery(**{name: request.query[name] for name in names if name in request.query})
+def trial_query(request: PageRequest) -> OutcomeFilter:
+    names = (each.name for each in fields(OutcomeFilter))
+    return OutcomeFilter(**{name: request.query[name] for name in names if name in request.query})
 
 
-def carried(query: TrialQuery) -> dict[str, str]:
+def carried(query: OutcomeFilter) -> dict[str, str]:
     """The parameters that take a list's filters along to another page."""
-    unset = asdict(TrialQuery())
+    unset = asdict(OutcomeFilter())
     return {name: value for name, value in asdict(query).items() if value != unset[name]}
 
 

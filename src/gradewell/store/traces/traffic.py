@@ -17,7 +17,7 @@ _T, _S = traces.c, annotations.c
 
 
 def scores_between(connection: Connection, pk: int, since: float, until: float) -> list[Row]:
-    """A grader's, as their trace's start and status, their form, and their number or class."""
+    """A grader's scores: the trace's start and status, the form, and the number or class."""
     query = select(_S.traced_at, _S.traced_status, _S.form, _S.number, CLASS_NAME)
     query = query.where(_S.grader_pk == pk, *_between(_S.traced_at, since, until))
     return list(raw_rows(connection, query))
@@ -32,7 +32,7 @@ def feedback_between(connection: Connection, pk: int, since: float, until: float
 
 
 def error_kinds(connection: Connection, pk: int, since: float, until: float) -> dict[str, int]:
-    """The commonest first."""
+    """The number of failed traces with each kind of error, the most common first."""
     query = select(_T.error_kind, func.count()).where(*_failed(pk, since, until))
     query = query.group_by(_T.error_kind).order_by(func.count().desc(), _T.error_kind)
     return dict(raw_rows(connection, query))
@@ -46,7 +46,7 @@ def last_failed(
 
 
 def size_of(connection: Connection, pk: int) -> tuple[int, float | None]:
-    """How many traces it has, and when the last started."""
+    """The number of traces in a project, and the start of the last one."""
     its = _T.experiment_pk == pk
     count = connection.execute(select(func.count()).where(its)).scalar_one()
     return count, connection.scalar(select(func.max(_T.started_at)).where(its))
@@ -55,12 +55,12 @@ def size_of(connection: Connection, pk: int) -> tuple[int, float | None]:
 def ended_traces(
     connection: Connection, pk: int, since: float, changes: range, after: Position | None
 ) -> list[Row]:
-    """A page of the traces whose last change is in that range: that number, and their id."""
+    """A page of ended traces whose last change is in the range, as that change and their id."""
     query = select(_T.change, _T.id).where(
         _T.experiment_pk == pk,
         *_between(_T.change, after[0] if after else changes.start, changes.stop),
         _T.status != int(Status.MISSING),
-        _T.started_at + 0 >= since,  # the sum keeps the planner off the index of starts
+        _T.started_at + 0 >= since,  # `+ 0` stops SQLite from using the index of start times
     )
     query = query.where(tuple_(_T.change, _T.id) > after) if after else query
     return list(raw_rows(connection, query.order_by(_T.change, _T.id).limit(PAGE)))
@@ -69,7 +69,7 @@ def ended_traces(
 def graded_by(
     connection: Connection, pk: int, fingerprint: str, root_ids: Sequence[str]
 ) -> set[str]:
-    """Those of a page of traces of which the grader has spoken, and not only to fail."""
+    """The traces in this page that the grader has graded without an error."""
     its_keys = select(graders.c.pk).filter_by(experiment_pk=pk, fingerprint=fingerprint)
     said = _S.grader_pk.in_(its_keys), _S.span_id.in_(root_ids), ~_S.superseded
     return set(connection.scalars(select(_S.span_id).where(*said, _S.form != int(Form.ERROR))))

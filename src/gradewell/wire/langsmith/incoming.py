@@ -56,7 +56,7 @@ def delivery_of(parts: Iterable[Part]) -> Delivery:
             elif operation == "feedback":
                 delivery.add_feedback({"id": identity} | _object_in(part))
             elif operation not in ("post", "patch"):
-                raise BadInput("It is no part of a run or of feedback.")
+                raise BadInput("Its name must start with post, patch, attachment or feedback.")
             else:
                 # One request may hold several patches of a run, each starting with its head.
                 run = newest.get((operation, identity))

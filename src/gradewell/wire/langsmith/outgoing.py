@@ -8,19 +8,19 @@ from gradewell.records.span_update import Attachment
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.field_reader import dashed
 from gradewell.wire.langsmith.examples import SPLIT, ExamplePatch, metadata_out
-from gradewell.wire.langsmith.runs import segment_of
+from gradewell.wire.langsmith.runs import head_of, split_tags
 from gradewell.wire.times import iso
 from gradewell.wire.trace import Trace
 
 Parts = list[bytes]
-"""Of one item, which must not be split between two requests."""
+"""The encoded parts of one item. They must go in the same request."""
 
 _LARGEST_BODY, _MOST_ITEMS = 8 * 2**20, 500
 _HEADER_SAFE = str.maketrans('"\r\n', "___")
 
 
 def bodies_of(items: Iterable[Parts]) -> Iterator[tuple[bytes, str]]:
-    """Multipart bodies of a size that servers take, each with its content type."""
+    """Multipart bodies of a size that servers accept, each with its content type."""
     held: Parts = []
     size = count = 0
     for parts in items:
@@ -51,25 +51,18 @@ def trace_parts(
     example_uuid: str,
     files_of: Callable[[str], Iterable[Attachment]],
 ) -> Parts:
-    """The root is first. A span whose parent is lost goes under it."""
+    """The parts of a trace. Its root is first. A span with no known parent goes under the root."""
     root, trace, parts = spans[0], Trace(spans), []
     for span in spans:
         above = [each for each in trace.ancestors(span) if each is not root][::-1]
-        line = [root] if span is root else [root, *above, span]
-        metadata = dict(span.metadata or {})
-        tags = metadata.pop("tags") if isinstance(metadata.get("tags"), list) else []
+        line = [] if span is root else [root, *above]
+        metadata, tags = split_tags(span.metadata)
         name = f"post.{dashed(span.id)}"
-        head = {
-            "id": dashed(span.id),
+        head = head_of(span, line) | {
             "trace_id": dashed(root.id),
-            "parent_run_id": None if span is root else dashed(line[-2].id),
-            "dotted_order": ".".join(map(segment_of, line)),
+            "parent_run_id": dashed(line[-1].id) if line else None,
             "session_id": dashed(project_id),
-            "reference_example_id": dashed(example_uuid) if span is root else None,
-            "name": span.name,
-            "run_type": span.kind,
-            "start_time": iso(span.start),
-            "end_time": iso(span.end),
+            "reference_example_id": None if line else dashed(example_uuid),
             "tags": tags,
         }
         fields = {
@@ -90,7 +83,7 @@ def feedback_part(feedback: Fields) -> bytes:
 
 
 def _described(span: Span) -> Fields:
-    """A span's own fields that the API keeps in metadata."""
+    """The fields of a span that the API expects in its metadata."""
     usage = span.usage and {
         "input_tokens": span.usage.input_tokens,
         "output_tokens": span.usage.output_tokens,

@@ -7,7 +7,8 @@ from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
 from gradewell.records.secrets import without_secrets
 from gradewell.records.values import Fields
-from gradewell.wire.field_reader import TENANT, FieldReader, dashed
+from gradewell.wire.field_reader import FieldReader, dashed
+from gradewell.wire.langsmith import TENANT
 from gradewell.wire.shapes import as_dict
 from gradewell.wire.times import iso
 
@@ -25,7 +26,7 @@ def project_in(given: FieldReader) -> ProjectRecord:
 
 
 def changes_in(given: FieldReader) -> Fields:
-    """A null leaves a field as it is."""
+    """The project's fields that a request sets. A null leaves its field unchanged."""
     changes: Fields = {name: given.text(name) for name in ("name", "description")}
     changes["ended_at"] = given.time("end_time")
     if (extra := given.object("extra")) is not None:
@@ -35,18 +36,18 @@ def changes_in(given: FieldReader) -> Fields:
 
 
 def will_report_its_end(project: ProjectRecord) -> bool:
-    """Scripts never do, and JavaScript's test runners only in a git checkout."""
-    is_told = project.origin == "sdk_evaluate" or project.metadata.get(_RUNNER) == "pytest"
-    return is_told and project.is_from_sdk and project.ended_at is None
+    """Whether the client will say when it ends. Scripts and JavaScript's test runners may not."""
+    reports = project.origin == "sdk_evaluate" or project.metadata.get(_RUNNER) == "pytest"
+    return reports and project.is_from_sdk and project.ended_at is None
 
 
 def is_ended(changed: ProjectRecord) -> bool:
-    """Python's `evaluate` ends with an end time. Other clients' one change is their last word."""
+    """Whether a change ends the experiment. Only Python's `evaluate` sends one before the end."""
     return changed.ended_at is not None or changed.metadata.get(_RUNNER) != _PYTHON_EVALUATE
 
 
 def git_in(metadata: Fields) -> Fields:
-    """`evaluate` nests what it knows of the repository, and the test runners do not."""
+    """The git state. `evaluate` puts it under `git`, and the test runners at the top level."""
     git = as_dict(metadata.get("git")) or metadata
     if not isinstance(git.get("commit"), str):
         return {}

@@ -1,6 +1,6 @@
-"""Spans as the runs that LangSmith's clients read, in both versions of the API."""
+"""Converts spans to the runs that LangSmith's clients read, in both versions of the API."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -45,19 +45,39 @@ def path_of(run: ClientRun) -> str:
     return f"/projects/p/{dashed(run.project.id)}/r/{dashed(run.stored.span.id)}"
 
 
-def run_out(run: ClientRun, files_at: str) -> Fields:
-    span, sent = run.stored.span, run.stored.as_update(run.project.id)
-    metadata, tags = dict(sent.metadata or {}), sent.tags
-    if not sent.extras and isinstance(metadata.get("tags"), list):  # gradewell recorded it
-        tags = metadata.pop("tags")
-    order = sent.extras.get("dotted_order") or ".".join(map(segment_of, [*run.ancestors, span]))
-    unfailed = "pending" if span.end is None else "success"
+def head_of(span: Span, ancestors: Sequence[Span]) -> Fields:
+    """The fields that identify a run and place it in its trace. `ancestors` is root first."""
+    segments = (
+        f"{datetime.fromtimestamp(each.start, UTC):%Y%m%dT%H%M%S%f}Z{dashed(each.id)}"
+        for each in (*ancestors, span)
+    )
     return {
         "id": dashed(span.id),
+        "trace_id": dashed(span.trace_id),
+        "parent_run_id": dashed(span.parent_id),
+        "dotted_order": ".".join(segments),
         "name": span.name,
         "run_type": span.kind,
         "start_time": iso(span.start),
         "end_time": iso(span.end),
+    }
+
+
+def split_tags(metadata: Fields | None) -> tuple[Fields, list[str]]:
+    """The other metadata and the tags, for a span that gradewell recorded."""
+    rest = dict(metadata or {})
+    return rest, rest.pop("tags") if isinstance(rest.get("tags"), list) else []
+
+
+def run_out(run: ClientRun, files_at: str) -> Fields:
+    stored = run.stored
+    span, sent = stored.span, stored.as_update(run.project.id)
+    head, metadata, tags = head_of(span, run.ancestors), sent.metadata or {}, sent.tags
+    if not (stored.extras or stored.stated):  # gradewell recorded it
+        metadata, tags = split_tags(metadata)
+    order = sent.extras.get("dotted_order") or head["dotted_order"]
+    unfailed = "pending" if span.end is None else "success"
+    return head | {
         "first_token_time": iso(span.first_token),
         "status": unfailed if span.error is None else "error",
         "error": span.error,
@@ -67,8 +87,6 @@ def run_out(run: ClientRun, files_at: str) -> Fields:
         "events": sent.extras.get("events"),
         "serialized": sent.extras.get("serialized"),
         "tags": tags or [],
-        "trace_id": dashed(span.trace_id),
-        "parent_run_id": dashed(span.parent_id),
         "parent_run_ids": list(map(dashed, _ancestry(order, span))),
         "dotted_order": order,
         "session_id": dashed(run.project.id),
@@ -128,10 +146,6 @@ def _usage(run: ClientRun, metadata: Fields) -> Fields:
         "total_tokens": prompt + completion,
         "total_cost": counts.cost if counts and not is_partial else None,
     }
-
-
-def segment_of(span: Span) -> str:
-    return f"{datetime.fromtimestamp(span.start, UTC):%Y%m%dT%H%M%S%f}Z{dashed(span.id)}"
 
 
 def _ancestry(dotted_order: str, span: Span) -> list[str]:

@@ -9,14 +9,14 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 
 
 def ensure_default_project(store: Store) -> None:
-    """The SDK learns its workspace from any project, and keeps asking while there is none."""
+    """Create the default project. The SDK reads its workspace id from one, and retries if none."""
     if not all_projects(store, DEFAULT_PROJECT):
         with store.write(exclusive=True) as connection:
             projects.ensure_project(connection, DEFAULT_PROJECT)
 
 
 def all_projects(store: Store, name: str | None = None) -> list[ProjectRecord]:
-    """Newest first, experiments included."""
+    """All projects and experiments, newest first."""
     with store.read() as connection:
         if name is None:
             return projects.read_projects(connection)

@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import replace
+from operator import attrgetter
 
 from gradewell.models.prices import cost_of
 from gradewell.records.span import Span
@@ -14,7 +15,9 @@ from gradewell.wire.trace import CALL_ID, GRAPH_STEP
 from gradewell.wire.usage import ResponseInfo, response_info
 
 _INFERRED = ("trace_id", "name", "kind", "start", "model", "provider", "usage")
+_MODEL_KEYS = ("model", "model_name")
 _NOT_IN_SPAN = ("example_as_of", "skipped", "remote_parent_id")
+_inferred = attrgetter(*_INFERRED)
 _ERROR_KIND = re.compile(r"\s*(?:\w+\.)*([A-Z]\w{0,80})(?:[(:]|$)")
 _FAILED_TESTS = ("AssertionError", "Failed")
 
@@ -48,10 +51,10 @@ def complete_span(update: SpanUpdate, trace_id: str, project_pk: int) -> StoredS
     # All spans inside a LangGraph node inherit its step. Only the node itself should have it.
     if GRAPH_STEP in metadata and update.tags is not None and not _is_node(update.tags):
         entries[GRAPH_STEP] = None
-    stated = {
-        name: value for name in _INFERRED if (value := getattr(update, name)) != getattr(span, name)
-    }
-    stated |= {name: value for name in _NOT_IN_SPAN if (value := getattr(update, name))}
+    stated = {name: value for name in _NOT_IN_SPAN if (value := getattr(update, name))}
+    for name, given, used in zip(_INFERRED, _inferred(update), _inferred(span), strict=True):
+        if given is not used and given != used:
+            stated[name] = given
     if not update.names_a_project:
         stated["project_id"] = None
     if entries:
@@ -81,10 +84,10 @@ def outcome_of(stored: StoredSpan, *, is_test: bool = False) -> tuple[Status, st
 def _describe_call(span: Span) -> str | None:
     """Set a model call's usage, model and provider from its response. Return the response's id."""
     response = _response_in(span.outputs or {})
-    requested = text_of({**(span.inputs or {}), **(span.metadata or {})}, "model", "model_name")
     # The provider's response names the exact model. The request may name only an alias.
     exact = response.model if response.usage else None
-    span.model = exact or span.model or response.model or requested
+    span.model = exact or span.model or response.model
+    span.model = span.model or text_of((span.inputs or {}) | (span.metadata or {}), *_MODEL_KEYS)
     span.usage = span.usage or response.usage
     span.provider = span.provider or response.provider
     return response.response_id

@@ -1,8 +1,9 @@
-"""Takes in spans and feedback from clients, and derives traces' measures and trials from them."""
+"""Stores span updates and feedback from any client, and derives traces and trials from them."""
 
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from uuid import UUID
 
 from gradewell.analysis.measures import measure
@@ -26,7 +27,7 @@ from gradewell.workspace.projects.lineage import settle_roots, traces_of
 def ingest(
     store: Store, updates: Sequence[SpanUpdate], feedback: Sequence[Annotation] = ()
 ) -> None:
-    """Commit all of it in one transaction. Sending any of it again changes nothing.
+    """Store updates and feedback in one transaction. Sending them again changes nothing.
 
     An unknown project is created. Feedback may come before its span.
     """
@@ -41,12 +42,14 @@ def ingest(
 def refresh_traces(
     connection: Connection, trace_ids: Iterable[str], fresh: dict[str, StoredSpan]
 ) -> None:
-    """Measure these traces again, and their trials. `fresh` spans are newer than those stored."""
+    """Update the rows of these traces and their trials. `fresh` spans are not stored yet."""
     trace_ids = set(trace_ids)
     known = stored_spans.read_spans(connection, trace_ids - fresh.keys()) | fresh
     roots = [known[each] for each in trace_ids if each in known]
-    roots = sorted((root for root in roots if root.span.parent_id is None), key=_start)
-    # An open root is measured when it ends, or a long trace would be read for every new span.
+    roots = sorted(
+        (root for root in roots if root.span.parent_id is None), key=attrgetter("span.start")
+    )
+    # A trace is measured only after its root ends. Otherwise each new span would read it all.
     members: dict[str, dict[str, Span]] = {r.span.id: {} for r in roots if r.span.end is not None}
     for each in (*stored_spans.read_children(connection, members), *fresh.values()):
         if each.span.parent_id is not None and each.span.trace_id in members:
@@ -73,30 +76,30 @@ def refresh_traces(
 def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[str]:
     merged = _merged(connection, updates)
     trace_of, moves = traces_of(connection, merged)
-    homes = _homes(connection, merged, trace_of)
+    project_of = _project_pks(connection, merged, trace_of)
     fresh = {}
     for key, update in merged.items():
-        fresh[key] = complete_span(update, trace_of[key], homes[key])
+        fresh[key] = complete_span(update, trace_of[key], project_of[key])
         if update.attachments:
-            attach_to_span(connection, key, homes[key], update.attachments)
-    stored_spans.move_children(connection, moves, homes)
+            attach_to_span(connection, key, project_of[key], update.attachments)
+    stored_spans.move_children(connection, moves, project_of)
     refresh_traces(connection, trace_of.values(), fresh)
     stored_spans.write_spans(connection, fresh.values())
-    note_activity(connection, set(homes.values()))
+    note_activity(connection, set(project_of.values()))
     aliases = {old: new for old, new in moves.items() if old not in merged}
     redirect_annotations(connection, aliases)
     return list(fresh)
 
 
 def _merged(connection: Connection, updates: Sequence[SpanUpdate]) -> dict[str, SpanUpdate]:
-    """By span, all that has been said of it, now and before."""
+    """One update for each span: the new ones merged with what is stored."""
     merged: dict[str, SpanUpdate] = {}
     were_roots: list[str] = []
 
     def recall(ids: Iterable[str]) -> None:
         earlier = stored_spans.read_spans(connection, set(ids) - merged.keys())
-        homes = projects_by(connection, "pk", (each.project_pk for each in earlier.values()))
-        merged.update({key: e.as_update(homes[e.project_pk].id) for key, e in earlier.items()})
+        projects = projects_by(connection, "pk", (each.project_pk for each in earlier.values()))
+        merged.update({key: e.as_update(projects[e.project_pk].id) for key, e in earlier.items()})
         were_roots.extend(key for key, each in earlier.items() if each.span.parent_id is None)
 
     recall(update.id for update in updates)
@@ -110,24 +113,24 @@ def _merged(connection: Connection, updates: Sequence[SpanUpdate]) -> dict[str, 
     return merged
 
 
-def _homes(
+def _project_pks(
     connection: Connection, merged: dict[str, SpanUpdate], trace_of: dict[str, str]
 ) -> dict[str, int]:
-    """Each span's project. One that names none goes with its root, if that has come."""
-    placeless = {key for key, update in merged.items() if not update.names_a_project}
-    absent = {trace_of[key] for key in placeless} - merged.keys()
+    """Each span's project. A span that names none takes its root's, if the root has arrived."""
+    unnamed = {key for key, update in merged.items() if not update.names_a_project}
+    absent = {trace_of[key] for key in unnamed} - merged.keys()
     stored = stored_spans.read_spans(connection, absent)
-    projects, homes = _projects_of(connection, merged.values()), {}
+    projects, found = _named_projects(connection, merged.values()), {}
     for key, update in merged.items():
-        if key in placeless and trace_of[key] in stored:
-            homes[key] = stored[trace_of[key]].project_pk
+        if key in unnamed and trace_of[key] in stored:
+            found[key] = stored[trace_of[key]].project_pk
         else:
-            leader = merged.get(trace_of[key], update) if key in placeless else update
-            homes[key] = projects[leader.project_id, leader.project_name].pk
-    return homes
+            leader = merged.get(trace_of[key], update) if key in unnamed else update
+            found[key] = projects[leader.project_id, leader.project_name].pk
+    return found
 
 
-def _projects_of(
+def _named_projects(
     connection: Connection, updates: Iterable[SpanUpdate]
 ) -> dict[tuple[str | None, str | None], ProjectRecord]:
     places = {(update.project_id, update.project_name) for update in updates}
@@ -146,10 +149,6 @@ def _measured(root: Span, children: dict[str, Span]) -> Measures:
     try:
         return measure([root, *sorted(children.values(), key=lambda span: (span.start, span.id))])
     except Exception:
-        # Whatever shape a client's values have, they must not cost the batch.
+        # A client's values can have any shape. One odd trace must not fail the whole batch.
         logging.getLogger(__name__).exception("Can't count the calls of trace %s.", root.id)
         return Measures((root.end or root.start) - root.start)
-
-
-def _start(stored: StoredSpan) -> float:
-    return stored.span.start

@@ -96,7 +96,7 @@ def _has_content(span: Span) -> bool:
 
 
 def _reference(store: Store, trial: Trial) -> tuple[Fields, str]:
-    """An answer that is known to be wrong must not become the right one."""
+    """The reference for a trace's example, and a note on it. A failed answer is never used."""
     with store.read() as connection:
         said = list(read_annotations(connection, AnnotationFilter([trial.id])))
         faults = [each.key for each in said if _finds_fault(connection, each, trial)]
@@ -112,7 +112,7 @@ def _reference(store: Store, trial: Trial) -> tuple[Fields, str]:
 
 
 def _like(trial: Trial, answer: object) -> Fields:
-    """A bare answer goes into the field that the trace's own is in, if that is plain."""
+    """An answer as fields. Text goes in the trace's own output field, if there is just one."""
     texts = [name for name, value in (trial.outputs or {}).items() if isinstance(value, str)]
     return as_fields({texts[0]: answer} if len(texts) == 1 and isinstance(answer, str) else answer)
 

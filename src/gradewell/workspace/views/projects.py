@@ -11,6 +11,7 @@ from gradewell.records.filter import (
     Condition,
     Mentions,
     Not,
+    OutcomeFilter,
     Related,
     SpanFilter,
 )
@@ -23,13 +24,13 @@ from gradewell.store.traces.search import find_trace_ids
 from gradewell.workspace.projects.project import Project
 from gradewell.workspace.projects.traces import trials_of
 from gradewell.workspace.views.paging import Page, search_words
-from gradewell.workspace.views.trial_list import PAGE_SIZE, TrialQuery
+from gradewell.workspace.views.trial_list import PAGE_SIZE
 
 _SHOWS = ("all", "failed", "passed", "errors", "labelled")
 
 
 def matching_ids(
-    project: Project, report: ProjectReport, query: TrialQuery, offset: int, limit: int
+    project: Project, report: ProjectReport, query: OutcomeFilter, offset: int, limit: int
 ) -> list[str]:
     """One page of the ids of the traces in the report's period."""
     sort, show, trends = (
@@ -83,7 +84,7 @@ def _mentions(word: str) -> Condition:
 
 
 def list_traces(
-    project: Project, report: ProjectReport, query: TrialQuery, number: int
+    project: Project, report: ProjectReport, query: OutcomeFilter, number: int
 ) -> Page[Trial]:
     """Users' feedback stands among each one's scores."""
     offset = (number - 1) * PAGE_SIZE

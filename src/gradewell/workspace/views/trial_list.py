@@ -19,6 +19,7 @@ from gradewell.analysis.summaries.classes import predictions
 from gradewell.analysis.summaries.repetitions import flaky_rows
 from gradewell.analysis.summaries.summary import failing_trials
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.filter import OutcomeFilter
 from gradewell.records.trial import Status, Trial
 from gradewell.store.experiments.trial_search import find_words
 from gradewell.workspace.views.overview import Overview
@@ -36,25 +37,6 @@ _MEASURES = {
 
 
 @dataclass(frozen=True, slots=True)
-class TrialQuery:
-    """Its fields are named as in a page's address. An empty one leaves the list as it is."""
-
-    show: str = ""
-    key: str = ""
-    """The score that `show`, `expected` and `predicted` speak of."""
-    q: str = ""
-    sort: str = ""
-    """A measure or `score:KEY`, lowest first; with `-` before it, highest first."""
-    by: str = ""
-    group: str = ""
-    expected: str | None = None
-    predicted: str | None = None
-    finding: str = ""
-    """A pattern that the diagnosis of `of` found."""
-    of: str = ""
-
-
-@dataclass(frozen=True, slots=True)
 class TrialList:
     page: Page[Trial]
     counts: dict[str, int]
@@ -64,7 +46,7 @@ class TrialList:
 
 def list_trials(
     overview: Overview,
-    query: TrialQuery,
+    query: OutcomeFilter,
     number: int = 1,
     size: int = PAGE_SIZE,
     *,
@@ -83,12 +65,12 @@ def whole_counts(overview: Overview) -> dict[str, int]:
     return {name: count(mask) for name, mask in _kinds(overview, "").items()}
 
 
-def listed_ids(overview: Overview, query: TrialQuery, most: int) -> list[str]:
+def listed_ids(overview: Overview, query: OutcomeFilter, most: int) -> list[str]:
     places = _ordered(overview, query, _scope(overview, query))
     return overview.ids_at(_cells(overview, places[:most]))
 
 
-def neighbour(overview: Overview, query: TrialQuery, trial: Trial, step: int) -> str | None:
+def neighbour(overview: Overview, query: OutcomeFilter, trial: Trial, step: int) -> str | None:
     """The id of the trial that the list has this many places after the given one."""
     places = _ordered(overview, query, _scope(overview, query))
     rows = np.flatnonzero(np.asarray(overview.results.plan[0]) == trial.example.revision)
@@ -102,7 +84,7 @@ def _cells(overview: Overview, places: Rows) -> list[Cell]:
     return [divmod(place, overview.results.status.shape[1]) for place in places.tolist()]
 
 
-def _ordered(overview: Overview, query: TrialQuery, scope: Mask) -> Rows:
+def _ordered(overview: Overview, query: OutcomeFilter, scope: Mask) -> Rows:
     kinds = _kinds(overview, query.key)
     if (show := query.show or "all") not in kinds:
         raise BadInput(f"There is no filter `{show}`. {did_you_mean(show, kinds)}")
@@ -141,7 +123,7 @@ def _kinds_by_outcome(overview: Overview, key: str) -> dict[str, Mask]:
     }
 
 
-def _scope(overview: Overview, query: TrialQuery) -> Mask:
+def _scope(overview: Overview, query: OutcomeFilter) -> Mask:
     """What every filter but `show` leaves."""
     results = overview.results
     scope: Mask = (results.status != Status.SKIPPED) & ~not_run(results)
