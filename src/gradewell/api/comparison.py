@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True)
 class Comparison(analysis.ComparisonResult):
-    """With the experiments at hand, so that `rich.print(comparison)` shows the changed cases."""
+    """A comparison of experiments. `rich.print(comparison)` also shows the changed cases."""
 
     sides: list[tuple[Experiment, Results]] = field(default_factory=list, repr=False)
     base: tuple[Experiment, Results] | None = field(default=None, repr=False)
@@ -48,7 +48,7 @@ class Comparison(analysis.ComparisonResult):
 
 
 def compare(baseline: Source, *candidates: Source) -> Comparison:
-    """Set each candidate against the baseline, on the examples that they share.
+    """Compare each candidate with the baseline, on the examples that they share.
 
     Where references or graders have changed, the baseline's outputs are graded again to match.
     """

@@ -10,17 +10,18 @@ from gradewell.workspace.runs.run import Run
 
 
 def conclude(run: Run, experiment: Experiment, reason: str | None = None) -> Experiment:
-    """Refuse an evaluator that applied to nothing, and say how the work ended."""
+    """Refuse an evaluator that applied to nothing, print the summary and enforce the gate."""
+    show = run.progress if run.summary is None else run.summary
     if reason:
         note(f"Stopped: {reason}. {resume_hint(experiment)}", "yellow")
-    if run.summary or not (reason or run.each_has_graded):
+    if show or not (reason or run.each_has_graded):
         results = experiment.results()
         if not reason:
             _require_each_applied(run, experiment, results)
-        if run.summary:
+        if show:
             err().print(experiment.draw(results))
     if run.gate is not None:
-        run.gate.enforce(experiment, show=run.summary)
+        run.gate.enforce(experiment, show=show)
     return experiment
 
 

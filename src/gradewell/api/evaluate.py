@@ -1,7 +1,6 @@
 """`gradewell.evaluate`: runs a target on a dataset."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.datasets.sampling import Per
@@ -18,6 +17,7 @@ from gradewell.files.examples import Columns
 from gradewell.models.bridge import blocking
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
+from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields
 from gradewell.store.datasets.examples import read_examples
@@ -84,13 +84,13 @@ async def aevaluate(
 
     Args:
         target: A function of the example's inputs, a LangGraph graph or one of its nodes, a
-            LangChain runnable, a URL or `gw.Endpoint`, or `file.py:name`.
+            LangChain loaded, a URL or `gw.Endpoint`, or `file.py:name`.
         data: A file, a stored dataset or its name, or a list of examples.
         evaluators: Built-in evaluators and your own functions.
         summary_evaluators: Functions of all the trials at once.
         metadata: Anything that you want stored with the experiment.
         experiment_prefix: The start of the experiment's name.
-        max_concurrency: A ceiling on the trials in progress; 4 unless given.
+        max_concurrency: The most trials in progress; 4 unless given.
         num_repetitions: Trials for each example.
         name: The experiment's whole name.
         experiment: Resume this one, on the examples and repetitions that it began with.
@@ -104,11 +104,11 @@ async def aevaluate(
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run
             again from its start.
         turns: A function `(example, messages)` that gives a conversation's next turn, or None.
-        cache: False asks every judge again.
+        cache: False ignores cached verdicts, and asks the judges again.
         node: Test only this node of the graph.
         parameters: The target's keyword arguments, or a graph's configuration.
-        columns: How to read a file whose columns need telling.
-        per: Run so many examples for each value of a field, as in `{"source": 2}`.
+        columns: Which columns of a file are inputs, references and metadata.
+        per: Run this many examples for each value of a field, as in `{"source": 2}`.
         limit: Run at most this many: the first, unless `seed` or `per` is given.
         split: Run only the examples of this split, or of these.
         seed: The same seed draws the same examples.
@@ -116,8 +116,8 @@ async def aevaluate(
         progress: Whether to show notes and a progress bar on stderr.
         summary: Whether to print the summary on stderr; as `progress` unless given.
         on_start: Called with the experiment before its first trial.
-        client: Like `upload_results` and `blocking`, it lets a call written for LangSmith run,
-            and has no effect: results go to the store, and the call returns when they are there.
+        client: Ignored, as are `upload_results` and `blocking`. They let a call that was written
+            for LangSmith run.
     """
     resumed = None if experiment is None else Experiment.load(experiment)
     options = RunOptions.of(
@@ -133,29 +133,30 @@ async def aevaluate(
         turns=turns,
     )
     require_count("num_repetitions", num_repetitions, MOST_REPETITIONS)
-    runnable = as_target(target, node=node, parameters=parameters)
-    run = Run(
-        as_evaluators(evaluators), options, runnable, as_summary_evaluators(summary_evaluators)
-    )
-    run = replace(run, judge=judge, cache=cache, progress=progress, on_start=on_start, gate=gate)
-    run.summary = progress if summary is None else summary
+    loaded = as_target(target, node=node, parameters=parameters)
+    run = Run(as_evaluators(evaluators), options, loaded, as_summary_evaluators(summary_evaluators))
+    run.judge, run.cache, run.gate = judge, cache, gate
+    run.progress, run.summary, run.on_start = progress, summary, on_start
     if resumed is not None:
         return await resume(resumed, run, force=force)
 
     run.check_gate()
     choice = {"per": per, "limit": limit, "split": split, "seed": seed}
-    dataset = _checked_dataset(data, columns, choice, runnable, run)
+    dataset = _checked_dataset(data, columns, choice, loaded, run)
     plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)
+    settings = options.settings() | (gate.settings() if gate else {})
+    settings |= {"parameters": parameters or {}, "target_code": loaded.code, FILES: {}}
+    if dataset.sampling:
+        settings["sample"] = str(dataset.sampling)
     async with run.opened(dataset.store):
         record = new_record(
             dataset.record,
-            target=runnable.name,
+            target=loaded.name,
             name=name,
             prefix=experiment_prefix,
             repetitions=num_repetitions,
             description=description,
-            settings=_settings(options, runnable, parameters, dataset)
-            | (gate.settings() if gate else {}),
+            settings=settings,
             metadata=metadata,
         )
         created = Experiment(dataset.store, record)
@@ -174,7 +175,11 @@ async def aevaluate(
         try:
             reason = await run.execute(created, jobs, len(plan) * num_repetitions, watchers)
         except BadInput as error:
-            raise _after_tidying(created, error) from error.__cause__
+            if not (created.results().status == Status.DONE).any():
+                created.delete()  # so that its name is free again
+                raise
+            kept = f"{error}\nWhat was done is kept. {resume_hint(created)}"
+            raise type(error)(kept) from error.__cause__
         return conclude(run, created, reason)
 
 
@@ -186,7 +191,8 @@ def _checked_dataset(
 ) -> Dataset:
     if data is None:
         raise BadInput("Give `data`: a file, a stored dataset's name, or a list of examples.")
-    dataset = as_dataset(data, columns)
+    with collecting_every(IN_A_RUN):
+        dataset = as_dataset(data, columns)
     run.say(*dataset.notes)
     if not run.evaluators and not run.summary_evaluators:
         run.say("With no evaluator, the outputs are stored ungraded. `score` grades them later.")
@@ -202,7 +208,7 @@ def _checked_dataset(
 
 
 def _store_resumably(experiment: Experiment, plan: Sequence[int], manifest: ResumeManifest) -> None:
-    """Its row comes last, so that whenever the process dies, what is listed can be resumed."""
+    """Save the manifest first, so that every listed experiment can be resumed after a crash."""
     save_manifest(experiment, manifest)
     try:
         with reserve(experiment.store, experiment.record):
@@ -212,27 +218,8 @@ def _store_resumably(experiment: Experiment, plan: Sequence[int], manifest: Resu
         raise
 
 
-def _settings(
-    options: RunOptions, target: LoadedTarget, parameters: Fields | None, dataset: Dataset
-) -> Fields:
-    sample = {"sample": str(dataset.sampling)} if dataset.sampling else {}
-    return (
-        options.settings()
-        | sample
-        | {"parameters": parameters or {}, "target_code": target.code, FILES: {}}
-    )
-
-
 def _jobs(examples: Iterable[Example], repetitions: int) -> Iterator[Job]:
     nothing = Measures()
     for example in examples:
         for repetition in range(repetitions):
             yield Trial("", example, repetition, Status.MISSING, None, nothing), None
-
-
-def _after_tidying(experiment: Experiment, error: BadInput) -> BadInput:
-    """A run that stopped before any answer leaves no experiment, and so frees its name."""
-    if not (experiment.results().status == Status.DONE).any():
-        experiment.delete()
-        return error
-    return type(error)(f"{error}\nWhat was done is kept. {resume_hint(experiment)}")

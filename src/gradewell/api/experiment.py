@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Experiment(StoredExperiment):
-    """The trials of one target on one dataset version. Every method reads the store afresh."""
+    """The trials of one target on one dataset version. Every method reads the store again."""
 
     def draw(
         self,

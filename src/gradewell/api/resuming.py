@@ -16,7 +16,7 @@ from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.secrets import without_secrets
 from gradewell.records.trial import Status
-from gradewell.records.values import as_fields
+from gradewell.records.values import Fields, as_fields
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
 from gradewell.workspace.experiments.provenance import FILES, TARGET_CHANGED, edited_since
@@ -44,8 +44,9 @@ def saved_run(
     if changed := manifest.changed_files():
         _accept_change(experiment, listed(changed), force)
         save_manifest(experiment, replace(manifest, files={}))
-    run = Run([], replace(options, **manifest.options))
-    # The target comes first, so that what its modules read on import is seen.
+    code: Fields = manifest.options
+    run = Run([], replace(options, **code))
+    # The target comes first, to notice the files that its modules read on import.
     if (target := manifest.load_target(headers)) is not None:
         run.target = as_target(target, node=manifest.node, parameters=manifest.parameters)
     run.evaluators = manifest.load_evaluators()
@@ -60,13 +61,13 @@ async def resume(experiment: Experiment, run: Run, *, force: bool = False) -> Ex
     if target is not None:
         _check_target(experiment, target, run, force)
     async with run.opened(experiment.store):
-        jobs, total = _lacking(experiment, run.bound, can_run=target is not None)
+        jobs, total = _missing_jobs(experiment, run.bound, can_run=target is not None)
         experiment.record = record
         run.say(f"{total:,} trials to run or grade." if total else "Nothing is missing.")
         return conclude(run, experiment, await run.execute(experiment, jobs, total))
 
 
-def _lacking(
+def _missing_jobs(
     experiment: Experiment, bound: list[BoundEvaluator], can_run: bool
 ) -> tuple[Iterator[Job], int]:
     results = experiment.results()
@@ -78,8 +79,8 @@ def _lacking(
         each.grader.fingerprint: done & np.any(by_grader[each.grader.fingerprint] or [done], axis=0)
         for each in bound
     }
-    lacking = np.any([(results.status == Status.MISSING) & can_run, *ungraded.values()], axis=0)
-    rows = np.flatnonzero(lacking.any(axis=1)).tolist()
+    missing = np.any([(results.status == Status.MISSING) & can_run, *ungraded.values()], axis=0)
+    rows = np.flatnonzero(missing.any(axis=1)).tolist()
     with_spans = any(each.evaluator.needs_spans for each in bound)
 
     def jobs() -> Iterator[Job]:
@@ -87,11 +88,11 @@ def _lacking(
         for trial in read_trials(experiment.store, results.experiment, rows, with_spans=with_spans):
             if trial.example.revision != revision:
                 row, revision = next(remaining), trial.example.revision
-            if lacking[cell := (row, trial.repetition)]:
+            if missing[cell := (row, trial.repetition)]:
                 needed = frozenset(grader for grader, mask in ungraded.items() if mask[cell])
                 yield trial, None if trial.status is Status.MISSING else needed
 
-    return jobs(), int(lacking.sum())
+    return jobs(), int(missing.sum())
 
 
 def _check_target(experiment: Experiment, target: LoadedTarget, run: Run, force: bool) -> None:
@@ -111,7 +112,7 @@ def _check_target(experiment: Experiment, target: LoadedTarget, run: Run, force:
     elif FILES not in saved:
         if not is_reloaded and not force:
             raise BadInput(
-                f"`{experiment.name}` was not begun by this release, so its target can't be "
+                f"`{experiment.name}` was started by an earlier release, so its target can't be "
                 "checked. If it is the same, resume with --force."
             )
     elif saved.get("target_code") != target.code:

@@ -1,12 +1,11 @@
 """`gradewell.score`: grades existing outputs, with no call to the target."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
 from gradewell.engine.options import RunOptions
-from gradewell.engine.scheduler import Job
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns, is_file_source
@@ -57,7 +56,7 @@ async def ascore(
     Args:
         source: An experiment or its name, which gains the new scores; or a file or list of
             results, which becomes an experiment.
-        evaluators: Those that a command ran the experiment with, unless given.
+        evaluators: By default, those that the experiment was run with from the command line.
         data: Corrected references. The outputs are copied into a new experiment on them.
         name: Copy the outputs into a new experiment of this name, and grade that.
     """
@@ -75,7 +74,7 @@ async def ascore(
     )
     run = Run(as_evaluators(evaluators), options, None, as_summary_evaluators(summary_evaluators))
     run.judge, run.cache, run.on_start, run.gate = judge, cache, on_start, gate
-    run.progress, run.summary = progress, progress if summary is None else summary
+    run.progress, run.summary = progress, summary
     if original is not None:
         if original.record.state == "running":
             raise still_running(original.record)
@@ -86,10 +85,13 @@ async def ascore(
         if data is not None or (original and name is not None):
             experiment = _copied(experiment, data, columns if original else None, name, run)
         manifest = manifest or new_manifest(experiment)
-        _update(manifest, evaluators, judge, is_copy=experiment is not original)
+        _update_manifest(manifest, evaluators, judge, is_copy=experiment is not original)
         state, results = experiment.record.state, experiment.results()
         with_spans = any(each.needs_spans for each in run.evaluators)
-        jobs = _jobs(experiment, with_spans)
+        trials = read_trials(
+            experiment.store, experiment.record, with_spans=with_spans, with_scores=False
+        )
+        jobs = ((trial, None) for trial in trials if trial.status is Status.DONE)
         save_manifest(experiment, manifest)
         try:
             total = int((results.status == Status.DONE).sum())
@@ -132,7 +134,9 @@ def _copied(
     return Experiment.of(copy)
 
 
-def _update(manifest: ResumeManifest, evaluators: object, judge: object, *, is_copy: bool) -> None:
+def _update_manifest(
+    manifest: ResumeManifest, evaluators: object, judge: object, *, is_copy: bool
+) -> None:
     if evaluators:
         if is_copy:
             manifest.evaluators = {}
@@ -141,10 +145,3 @@ def _update(manifest: ResumeManifest, evaluators: object, judge: object, *, is_c
         manifest.evaluators = {
             key: (text, redact(judge)) for key, (text, _) in manifest.evaluators.items()
         }
-
-
-def _jobs(experiment: Experiment, with_spans: bool) -> Iterator[Job]:
-    store, record = experiment.store, experiment.record
-    for trial in read_trials(store, record, with_spans=with_spans, with_scores=False):
-        if trial.status is Status.DONE:
-            yield trial, None

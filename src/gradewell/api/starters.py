@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Starter = Literal["handbook", "email"]
 
-# No folder on the way to a starter has an __init__.py, so `email` never hides Python's own.
+# The starters' folders have no __init__.py, so `email` never hides Python's own module.
 STARTERS = Path(__file__).resolve().parents[1] / "starters"
 DEMO_DATASET = "handbook-demo"
 DEMO_AGENTS = ("faq_only", "faq_then_documents")
@@ -24,7 +24,7 @@ _EXTRA_MODULES = ("langgraph", "langchain", "langchain_openai")
 
 
 def write_starter(starter: Starter, folder: Path, *, force: bool = False) -> None:
-    """Copy a starter into a folder. Unforced, it writes nothing if any file is in the way."""
+    """Copy a starter into a folder. Without `force`, it writes nothing if any file exists."""
     source = STARTERS / starter
     paths = [path.relative_to(source) for path in sorted(source.rglob("*")) if path.is_file()]
     files = [path for path in paths if _LEFT_BY_RUNNING.isdisjoint(path.parts)]
@@ -50,7 +50,7 @@ def require_extra(need: str) -> None:
 
 
 def run_demo() -> Iterator["Experiment"]:
-    """Each keyless handbook agent in turn on the golden set, graded by the embedded judge."""
+    """Run each handbook agent that needs no key, and grade it with the embedded judge."""
     require_extra("The demo")
     from gradewell.api.evaluate import evaluate
     from gradewell.workspace.datasets.dataset import Dataset

@@ -27,18 +27,19 @@ _NOT_THE_TARGETS = re.compile(
 _LARGEST_HASHED = 32 * 2**20
 _LARGEST_KEPT = 100_000
 
-_Stamp = tuple[int, int]
-_Touch = tuple[str, bool]
+_Stat = tuple[int, int]
+"""A file's time of change, and its size."""
+_Access = tuple[str, bool]
 """A path, and whether it was written."""
 
-_on_import: defaultdict[str, set[_Touch]] = defaultdict(set)
-"""By the file of each module. A module is imported once, and may serve many experiments."""
+_on_import: defaultdict[str, set[_Access]] = defaultdict(set)
+"""What each module read on import, by its file. One import may serve many experiments."""
 
 
 class Version(NamedTuple):
     hash: str
     content: bytes | None = None
-    """That of a small file."""
+    """Only for a small file."""
 
 
 FileVersions = dict[str, Version | None]
@@ -46,7 +47,7 @@ FileVersions = dict[str, Version | None]
 
 
 def version_of(path: Path) -> Version:
-    """A folder counts by the names in it, and a large file by its size and time."""
+    """A folder's hash is of the names in it, and a large file's is of its size and time."""
     with suppress(OSError):
         if path.is_dir():
             names = sorted(
@@ -54,7 +55,7 @@ def version_of(path: Path) -> Version:
             )
             return Version(digest(os.fsencode("\n".join(names))))
         if path.is_file() and path.stat().st_size > _LARGEST_HASHED:
-            return Version(digest(repr(_stamp(path)).encode()))
+            return Version(digest(repr(_stat(path)).encode()))
         if path.is_file():
             content = path.read_bytes()
             return Version(digest(content), content if len(content) <= _LARGEST_KEPT else None)
@@ -62,7 +63,7 @@ def version_of(path: Path) -> Version:
 
 
 class FilesRead:
-    """Those of one target: its modules, what they read on import, and what its trials read."""
+    """The files of one target: its modules, what they read on import, and what trials read."""
 
     def __init__(self, modules: Iterable[str]) -> None:
         self._root, store = project_folder(), locate()[1]
@@ -72,31 +73,31 @@ class FilesRead:
         script = vars(sys.modules["__main__"]).get("__file__")
         self._left_out = {*([Path(script).absolute()] if script else ())}
         self._left_out |= set() if self._root.is_relative_to(store) else {store}
-        self._stamps: dict[str, _Stamp | None] = {}
+        self._stats: dict[str, _Stat | None] = {}
         self._written: set[str] = set()
-        self.touched: dict[_Touch, _Stamp | None] = {}
+        self.touched: dict[_Access, _Stat | None] = {}
         for file in files:
-            for touch in ((str(file), False), *_on_import.get(str(file), ())):
-                self.note(touch)
+            for access in ((str(file), False), *_on_import.get(str(file), ())):
+                self.note(access)
 
-    def note(self, touch: _Touch) -> None:
-        """On the target's time, so the work is left to `new_versions`."""
-        self.touched.setdefault(touch, _stamp(touch[0]))
+    def note(self, access: _Access) -> None:
+        """This counts in the target's latency, so the slow work is left to `new_versions`."""
+        self.touched.setdefault(access, _stat(access[0]))
 
     def new_versions(self) -> FileVersions:
         """What was read for the first time, read in another version, or written."""
         found: FileVersions = {}
         while self.touched:
-            (file, is_written), stamp = self.touched.popitem()
-            is_known = file in self._written or (not is_written and self._stamps.get(file) == stamp)
+            (file, is_written), stat = self.touched.popitem()
+            is_known = file in self._written or (not is_written and self._stats.get(file) == stat)
             if is_known or not (name := self._name_of(path := Path(file))):
                 continue
             if is_written:
                 self._written.add(file)
                 found |= dict.fromkeys((name, name.rpartition("/")[0]))
-            elif stamp is not None:
-                self._stamps[file] = stamp
-                is_same = stamp == _stamp(file) or path.is_dir()
+            elif stat is not None:
+                self._stats[file] = stat
+                is_same = stat == _stat(file) or path.is_dir()
                 found.setdefault(name, version_of(path) if is_same else Version("replaced"))
         return found
 
@@ -112,7 +113,7 @@ class FilesRead:
 
 @cache
 def listen() -> None:
-    """Python can't take an audit hook off again, so there is one for the process."""
+    """Python can't remove an audit hook, so there is one for the process."""
     sys.addaudithook(_audit)
 
 
@@ -136,17 +137,17 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
     is_written = event in ("os.rename", "os.remove") or (
         event == "open" and arguments[2] & _WRITING
     )
-    touch = path, bool(is_written)
+    access = path, bool(is_written)
     here = position.get()
     if here is not None and (files := getattr(here[0], "files", None)) is not None:
-        files.note(touch)
+        files.note(access)
     while frame is not None and not frame.f_globals.get("__name__", "").startswith("gradewell."):
         if frame.f_code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__":
-            _on_import[frame.f_code.co_filename].add(touch)
+            _on_import[frame.f_code.co_filename].add(access)
         frame = frame.f_back
 
 
-def _stamp(path: str | Path) -> _Stamp | None:
+def _stat(path: str | Path) -> _Stat | None:
     try:
         status = Path(path).stat()
     except (OSError, ValueError):

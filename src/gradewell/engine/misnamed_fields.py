@@ -22,8 +22,7 @@ class MisnamedField:
 
 
 def misnamed_field(error: BaseException, given: Fields) -> MisnamedField | None:
-    """If the error came from looking a field up in one of the dicts that we handed over, and not
-    from the code's own business."""
+    """The field that the code failed to find, if it looked in one of the dicts that we gave it."""
     if type(error) is not KeyError or not error.args or not isinstance(error.args[0], str):
         return None
     field = error.args[0]
@@ -41,7 +40,7 @@ def misnamed_field(error: BaseException, given: Fields) -> MisnamedField | None:
 def unfilled_state(
     error: BaseException, inputs: Fields, state_fields: Collection[str]
 ) -> MisnamedField | None:
-    """If a graph lacked a field of its state, while an input had a name that is not in it."""
+    """The state field that a graph lacked, if some input's name is not a field of its state."""
     field = error.args[0] if type(error) is KeyError and error.args else None
     if isinstance(field, str) and field in state_fields and not set(inputs) <= set(state_fields):
         return MisnamedField("state", field, tuple(inputs))

@@ -18,8 +18,8 @@ _Job = tuple[contextvars.Context, Callable[[], Any], "asyncio.Future[Any]", floa
 
 
 class Threads:
-    """Unlike the standard pool it has a thread for each call, and a call that hangs past its
-    timeout holds up neither the other trials nor the process's exit."""
+    """A pool with a thread for each call in progress. Unlike in the standard pool, a call that
+    hangs blocks neither the other trials nor the process's exit."""
 
     def __init__(self, watch: LoopWatch) -> None:
         self._loop = asyncio.get_running_loop()

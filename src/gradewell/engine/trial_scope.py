@@ -1,6 +1,7 @@
 """Sets a trial up and tears it down. A run, its workers and pytest all do so here."""
 
 import time
+from collections.abc import Callable
 from time import monotonic
 from typing import Any
 
@@ -46,16 +47,18 @@ class TrialScope:
         self.recording.close(end)
         if self.clock.waits:
             # The whole trace moves to the trial's own clock, so that all its figures agree.
+            own_time = self._own_time()
             for span in self.recording.spans:
-                span.start = self.own_time(span.start)
-                span.end = span.end and self.own_time(span.end)
-                span.first_token = span.first_token and self.own_time(span.first_token)
-            self._end = self.own_time(end)
+                span.start = own_time(span.start)
+                span.end = span.end and own_time(span.end)
+                span.first_token = span.first_token and own_time(span.first_token)
+            self._end = own_time(end)
             self._waited = end - self._end
 
-    def own_time(self, moment: float) -> float:
-        """A moment of the wall clock, less the waits that came before it."""
-        return self._start + self.clock.at(self.clock.start + moment - self._start)
+    def _own_time(self) -> Callable[[float], float]:
+        """Converts a moment of the wall clock, by leaving out the waits that came before it."""
+        start, offset, at = self._start, self.clock.start - self._start, self.clock.reader()
+        return lambda moment: start + at(moment + offset)
 
     def trial(
         self,
@@ -65,10 +68,10 @@ class TrialScope:
         first_token: float | None = None,
     ) -> Trial:
         """The trial as it stands now."""
-        end = self._end or self.own_time(time.time())
+        end = self._end or self._own_time()(time.time())
         root = Span(self.id, self.id, None, self.name, "chain", self._start, end, example.inputs)
         root.outputs, root.thread_id, root.metadata = outputs, self.id, self.metadata
-        root.first_token = first_token and self.own_time(first_token)
+        root.first_token = first_token and self._own_time()(first_token)
         if self._waited > _WORTH_NOTING_SECONDS:
             root.metadata = (root.metadata or {}) | {"seconds_waited": round(self._waited, 3)}
         spans = [root, *self.recording.spans]

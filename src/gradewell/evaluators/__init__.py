@@ -61,7 +61,7 @@ _MODULES = {
 
 
 class _Factories(Mapping[str, Callable[..., Evaluator]]):
-    """Imports a family only when one of its factories is asked for."""
+    """The factories by name. Each is imported when it is first used."""
 
     def __getitem__(self, name: str) -> Callable[..., Evaluator]:
         module = import_module(f"{__name__}.{_MODULES[name]}")

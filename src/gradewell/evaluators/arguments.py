@@ -51,7 +51,7 @@ def guarded(transcript: Transcript) -> Transcript:
 
 
 class TrialView:
-    """Hands out copies of a trial's parts, so that no evaluator changes what another sees."""
+    """Gives copies of a trial's parts, so that no evaluator changes what another sees."""
 
     __slots__ = ("_transcript", "trial")
 

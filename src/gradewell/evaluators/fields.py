@@ -1,7 +1,7 @@
 """Finds the answer, the references and the question among a trial's fields.
 
-A misnamed or ambiguous field is `BadInput`. An agent that answered nothing is not: its answer is
-empty, and fails.
+A misnamed or ambiguous field is `BadInput`. An agent that gave no answer is not bad input: its
+answer is empty, and fails.
 """
 
 from collections.abc import Iterable
@@ -73,14 +73,14 @@ def find_answer(
 ) -> str:
     """The target's answer as text; empty where it gave none.
 
-    Its reasoning is left out, unless a text or pattern that is `sought` in it names those marks.
+    Its reasoning is left out, unless one of the `sought` texts or patterns names a reasoning tag.
     """
     value = _given(outputs, answer, transcript, ANSWER_NAMES)
     if answer is None and isinstance(value := unwrapped(value), dict):
         said = _without(value, _NOT_AN_ANSWER)
         is_text = len(said) == 1 and said[0] in _TEXT_NAMES
         value = value[said[0]] if is_text else {n: value[n] for n in _without(value, _REASONING)}
-    return text_of(value if any(map(mentions_reasoning, sought)) else _concluded(value))
+    return text_of(value if any(map(mentions_reasoning, sought)) else _without_reasoning(value))
 
 
 def find_answer_value(
@@ -89,15 +89,15 @@ def find_answer_value(
     transcript: Transcript | None = None,
     names: tuple[Convention, ...] = ANSWER_NAMES,
 ) -> Any:
-    """The target's answer as it gave it, but for its reasoning; None where it gave none."""
-    return _concluded(_given(outputs, answer, transcript, names))
+    """The target's answer as a value, without its reasoning; None where it gave none."""
+    return _without_reasoning(_given(outputs, answer, transcript, names))
 
 
-def _concluded(value: Any) -> Any:
+def _without_reasoning(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _concluded(item) for name, item in value.items()}
+        return {name: _without_reasoning(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_concluded(item) for item in value]
+        return [_without_reasoning(item) for item in value]
     return without_reasoning(value) if isinstance(value, str) else value
 
 
@@ -110,21 +110,21 @@ def _given(
     if answer is not None and needs_transcript(answer):
         return _tool_argument(answer, transcript or Transcript())
     if answer is not None:
-        return _spoken(at_path(outputs, answer, "answer", "outputs"))
+        return _reply_in(at_path(outputs, answer, "answer", "outputs"))
     outputs = _last_turn(outputs)
     if _holds_nothing(outputs):
         return None
     if (field := _conventional(outputs, names, "answer", "outputs")) is not None:
-        return _spoken(outputs[field], names)
+        return _reply_in(outputs[field], names)
     if len(outputs) == 1:
-        return _spoken(next(iter(outputs.values())), names)
+        return _reply_in(next(iter(outputs.values())), names)
     if (messages := _messages(outputs)) is not None:
         return _last_reply(messages)
     # A graph's state repeats the question and what was retrieved beside the answer.
     others = named(outputs, _TEXT_NAMES) or _without(outputs, _NOT_AN_ANSWER)
     if len(others) != 1:
         raise _ambiguous(others or outputs, "answer", "outputs")
-    return _spoken(outputs[others[0]])
+    return _reply_in(outputs[others[0]])
 
 
 def has_plain_answer(outputs: Fields) -> bool:
@@ -140,7 +140,7 @@ def unwrapped(value: Any, names: tuple[Convention, ...] = ANSWER_NAMES) -> Any:
     if isinstance(value, dict):
         inside = [name for convention in names for name in named(value, convention)]
         if len(inside) == 1:
-            return unwrapped(_spoken(value[inside[0]]), names)
+            return unwrapped(_reply_in(value[inside[0]]), names)
     return value
 
 
@@ -160,15 +160,15 @@ def find_reference_value(
     if reference is not None:
         if not fields and _first_step(reference_outputs, reference) is None:
             return None
-        return _spoken(at_path(reference_outputs, reference, "reference", "reference outputs"))
+        return _reply_in(at_path(reference_outputs, reference, "reference", "reference outputs"))
     if len(fields) > 1:
         if field := _conventional(reference_outputs, names, "reference", "reference outputs"):
-            return _spoken(reference_outputs[field])
+            return _reply_in(reference_outputs[field])
         if (messages := _messages(reference_outputs)) is not None:
             return _last_reply(messages)
         if not all(is_blank(reference_outputs[name]) for name in fields):
             raise _ambiguous(fields, "reference", "reference outputs")
-    return _spoken(reference_outputs[fields[0]]) if fields else None
+    return _reply_in(reference_outputs[fields[0]]) if fields else None
 
 
 def find_question(inputs: Fields, question: str | None) -> str:
@@ -186,7 +186,7 @@ def find_question(inputs: Fields, question: str | None) -> str:
 
 
 def reference_fields(fields: Fields) -> Fields:
-    """Those of some mixed fields, such as a test's parameters, that are named like references."""
+    """The fields that are named like references, for example among a test's parameters."""
     return {
         name: value
         for name, value in fields.items()
@@ -206,7 +206,7 @@ def text_of(value: object) -> str:
 
 
 def at_path(fields: Fields, path: str, option: str, whose: str) -> Any:
-    """The value at a dotted path such as `result.items.0`; None where the way there is empty."""
+    """The value at a dotted path such as `result.items.0`; None if a step of the path is empty."""
     value: Any = fields
     rest = path
     while rest and not _holds_nothing(value):
@@ -276,7 +276,7 @@ def _conventional(
     return None
 
 
-def _spoken(value: Any, names: tuple[Convention, ...] = ANSWER_NAMES) -> Any:
+def _reply_in(value: Any, names: tuple[Convention, ...] = ANSWER_NAMES) -> Any:
     """The last reply, where the value is a conversation or a message."""
     if isinstance(value, dict) and any(named(value, convention) for convention in names):
         return value
@@ -304,7 +304,7 @@ def _messages(value: object) -> list[Message] | None:
 
 
 def _last_reply(messages: list[Message]) -> str | None:
-    """What the assistant last said to the last question, past closing calls such as `done`."""
+    """The assistant's last text after the last question. Final calls such as `done` are skipped."""
     for message in reversed(messages):
         if message.role == "user":
             break

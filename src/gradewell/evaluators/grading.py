@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class BoundEvaluator:
-    """An evaluator with its judge, and the two as a grader."""
+    """An evaluator with its judge. `grader` identifies the pair in the store."""
 
     evaluator: Evaluator
     judge: "Judge | None"

@@ -21,17 +21,17 @@ _PLAIN_WORDS = re.compile(r"\w[\w ]{4,40}\w")
 def check_cost(
     slot: Slot, runner: PromptRunner, budget: SearchBudget, first: Example, fewest: int
 ) -> None:
-    """One trial shows whether a budget in money can be held, and is enough."""
+    """Run one trial, to learn whether --max-cost can be held and is large enough."""
     with suppress(BudgetExhausted):
         runner.run(slot.text, [first])
     answered = runner.trials(slot.text, [first])[0].status is Status.DONE
-    if answered and not budget.sees_the_target and budget.max_calls is None:
+    if answered and not budget.target_is_traced and budget.max_calls is None:
         raise BadInput(
             "The target's model calls are not traced, so --max-cost can't be held. Add --max-calls."
         )
     if (needed := budget.likely_cost(fewest)) > budget.money_left:
         raise BadInput(
-            f"Going by one trial, trying one new prompt and testing it takes about "
+            f"Estimated from one trial, trying one new prompt and testing it takes about "
             f"{dollars(needed)}. Raise --max-cost, or use fewer examples with --limit."
         )
 
@@ -44,8 +44,8 @@ def run_baseline(
     key: str | None,
 ) -> Objective:
     try:
-        if unpaid := runner.unpaid(slot.text, examples):
-            budget.require(unpaid)
+        if trials_left := runner.trials_left(slot.text, examples):
+            budget.require(trials_left)
         experiment = runner.run(slot.text, examples)
     except BudgetExhausted:
         raise BadInput("The budget ran out on your own prompt. Raise it to go on.") from None
@@ -55,7 +55,7 @@ def run_baseline(
     ):
         errors = (t.error or next((s.error for s in t.scores.values()), None) for t in trials)
         raise BadInput(
-            "No trial of your own prompt was answered and graded, so there is nothing to build on. "
+            "No trial of your own prompt was answered and graded, so the search can't start. "
             f"{next(filter(None, errors), 'No evaluator applies to these examples.')} "
             "Fix that, and add --restart."
         )
@@ -73,7 +73,7 @@ def run_baseline(
 
 
 def _reaches_a_model(prompt: str, trials: list[Trial]) -> bool:
-    """True also where there is no telling."""
+    """Whether a model call held the prompt. Also true if the traces can't show it."""
     sent = [
         dumps(s.inputs) for trial in trials for s in trial.spans if s.kind == "llm" and s.inputs
     ]

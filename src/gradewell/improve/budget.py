@@ -23,13 +23,13 @@ class BudgetExhausted(Exception):
 
 @dataclass(frozen=True, slots=True)
 class _Bill:
-    """Of one experiment, target and judge together."""
+    """What one experiment used, target and judge together."""
 
     trials: int
     model_calls: int
     tokens: int
     known_cost: float
-    dearest_trial: float
+    costliest_trial: float
     unpriced: str | None
 
 
@@ -50,15 +50,15 @@ def require_budget(max_calls: int | None, max_cost: float | None, fewest_calls: 
 
 
 class SearchBudget:
-    """A call is one trial, or one request for a prompt. Money is read from what is stored."""
+    """Limits on calls and cost. A call is one trial, or one request for a prompt."""
 
     def __init__(self, journal: Journal, max_calls: int | None, max_cost: float | None) -> None:
         self.max_calls, self.max_cost = max_calls, max_cost
         self._journal = journal
         self._bills: dict[str, _Bill] = {}
 
-    def enter(self, results: Results) -> None:
-        """Bring an experiment's bill up to date."""
+    def update(self, results: Results) -> None:
+        """Read an experiment's cost from its stored results."""
         ran = metrics.ran(results)
         used, judge = metrics.efficiency_of(results, ran), results.judge_usage or Usage(cost=0.0)
         unpriced = "the judge" if judge.cost is None else None
@@ -77,7 +77,7 @@ class SearchBudget:
         return math.inf if self.max_cost is None else self.max_cost - self._known_cost()
 
     @property
-    def sees_the_target(self) -> bool:
+    def target_is_traced(self) -> bool:
         return any(bill.model_calls for bill in self._bills.values())
 
     def likely_cost(self, trials: int) -> float:
@@ -94,19 +94,19 @@ class SearchBudget:
             raise BudgetExhausted
 
     def at_once(self, trials: int) -> int:
-        """How many may start before the bill is read again: so few that they would fit at twice
-        the price of the dearest so far."""
+        """How many trials may start before the cost is read again. They must fit even if each
+        costs twice as much as the costliest so far."""
         if self.max_cost is None:
             return trials
         self._require_prices()
-        dearest = max((bill.dearest_trial for bill in self._bills.values()), default=0.0)
-        if dearest > self.money_left or self.money_left <= 0:
+        costliest = max((bill.costliest_trial for bill in self._bills.values()), default=0.0)
+        if costliest > self.money_left or self.money_left <= 0:
             raise BudgetExhausted
-        return min(trials, max(1, int(self.money_left / dearest / 2))) if dearest else 1
+        return min(trials, max(1, int(self.money_left / costliest / 2))) if costliest else 1
 
     def spending(self) -> SearchSpending:
         journal, bills = self._journal, self._bills.values()
-        is_known = self.sees_the_target and not self._unpriced()
+        is_known = self.target_is_traced and not self._unpriced()
         return SearchSpending(
             calls=journal.trials + journal.requests,
             trials=journal.trials,

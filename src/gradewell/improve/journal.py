@@ -22,7 +22,7 @@ class Journal:
     prompts: list[str] = field(default_factory=list)
     """Those that were run, the user's first. A prompt's place here is its number."""
     read: list[int] = field(default_factory=list)
-    """The numbers of those that the target is known to have taken in."""
+    """The numbers of the prompts that the target is known to have read."""
     finalists: list[int] = field(default_factory=list)
     trials: int = 0
     requests: int = 0
@@ -39,7 +39,7 @@ class Journal:
         path = store.local_folder(_FOLDER) / f"{identity}.json"
         journal = cls(**loads(path.read_bytes())) if path.is_file() and not restart else cls()
         journal._path = path
-        # Nothing rests on the last requests that failed, so they are made again.
+        # No later step depends on the last failed requests, so they are made again.
         while journal.drafts and [*journal.drafts.values()][-1] is None:
             journal.drafts.popitem()
         return journal

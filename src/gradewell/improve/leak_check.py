@@ -15,20 +15,20 @@ Phrase = tuple[str, ...]
 _PLACEHOLDER = re.compile(r"\{\{?\s*([^\W\d]\w*)\s*(?:[!:][^{}\s]{1,10})?\}\}?|\$\{(\w+)\}")
 _RUN_OF_WORDS = 6
 _RUN_OF_CHARACTERS = 10
-"""So much of an answer in a row is a copy. The second is for Korean and Chinese."""
+"""A run this long from an answer is a copy. Characters are counted for Korean and Chinese."""
 _SHORTEST_QUESTION = 4
 _SHARED = 3
-"""What this many examples have in common is a class's name or a format, and no one's answer."""
+"""A phrase that this many examples share is a class name or a format, not an answer."""
 _ANY_PROMPT_MAY_SAY = {("yes",), ("no",), ("true",), ("false",), ("none",), ("아", "니", "요")}
-_LEAST_ROOM = 4_000
+_LENGTH_ALWAYS_ALLOWED = 4_000
 
 
 class LeakCheck:
-    """What the user's own prompt says already is never held against a new one."""
+    """Checks a new prompt. It may keep any phrase that the user's own prompt has."""
 
     def __init__(self, original: str, examples: Sequence[Example]) -> None:
         self._placeholders = _placeholders(original)
-        self._longest = max(_LEAST_ROOM, 2 * len(original))
+        self._longest = max(_LENGTH_ALWAYS_ALLOWED, 2 * len(original))
         self._forbidden: dict[Phrase, str] = {}
         for what, phrases in (("a question", _of_question), ("a reference answer", _of_answers)):
             holders = Counter(phrase for each in examples for phrase in set(phrases(each)))
@@ -72,8 +72,8 @@ def _of_answers(example: Example) -> Iterator[Phrase]:
     for answer in _answers(example):
         words = units(answer)
         # A lone letter or small number could be an item of a list.
-        is_telling = len("".join(words)) > (2 if answer.isascii() else 1)
-        if not is_telling or tuple(words) in _ANY_PROMPT_MAY_SAY:
+        is_distinctive = len("".join(words)) > (2 if answer.isascii() else 1)
+        if not is_distinctive or tuple(words) in _ANY_PROMPT_MAY_SAY:
             continue
         run = _RUN_OF_CHARACTERS if _is_unspaced(words) else _RUN_OF_WORDS
         yield from _runs(words, min(len(words), run))

@@ -9,7 +9,7 @@ from gradewell.records.trial import Status, Trial
 
 
 class Objective:
-    """The mean of the keys, each from 0 to 1. One with no range is scaled by the baseline's."""
+    """The mean of the keys, each from 0 to 1. A key with no range uses the baseline's range."""
 
     def __init__(self, baseline: Results, key: str | None) -> None:
         every = {name: outcomes_of(baseline.status, c) for name, c in baseline.columns.items()}
@@ -27,15 +27,15 @@ class Objective:
             falling = every[name].scale.lower_is_better
             self._worst_and_span[name] = (high, -span) if falling else (low, span)
 
-    def merit(self, trial: Trial) -> float:
-        """A trial with no answer or no grade earns nothing here. The verdict allows for those."""
+    def value(self, trial: Trial) -> float:
+        """A trial with no answer or no grade counts as 0. The final comparison treats it apart."""
         if trial.status is not Status.DONE:
             return 0.0
-        merits = []
+        values = []
         for key, (worst, span) in self._worst_and_span.items():
             score = trial.scores.get(key)
             if score is not None and isinstance(score.value, int | float):
-                merits.append((score.value - worst) / span)
+                values.append((score.value - worst) / span)
             elif score is not None and score.error:
-                merits.append(0.0)
-        return fmean(merits) if merits else 0.0
+                values.append(0.0)
+        return fmean(values) if values else 0.0

@@ -1,7 +1,7 @@
 """The prompt optimizer: gepa chooses what to try, and this runs it within the budget.
 
-To resume, the search is played again from its start. What is stored costs nothing and gepa's
-choices are seeded, so it arrives where it stopped.
+To resume, the search runs again from its start. Stored trials cost nothing and gepa's choices are
+seeded, so it reaches the point where it stopped.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ from gradewell.workspace.insights.diagnosing import examine
 from gradewell.workspace.insights.evidence import account_of
 
 CASES_A_ROUND = 3
-PATIENCE = 20
+MOST_DRAFTS_WITHOUT_GAIN = 20
 """Drafts without a new best prompt, after which the search ends with budget left."""
 MOST_REJECTED_IN_A_ROW = 5
 
@@ -51,7 +51,7 @@ class _Silence:
 
 @dataclass
 class Optimizer:
-    """It is gepa's adapter."""
+    """The adapter that gepa calls to evaluate and rewrite prompts."""
 
     slot: Slot
     parts: Parts
@@ -63,7 +63,7 @@ class Optimizer:
     reserve: int
     """Trials that the verdict will need."""
     spare: int
-    """Kept besides when a draft is begun, since an interruption loses the trials in progress."""
+    """Further trials to reserve for a new draft, since an interruption loses those in progress."""
     say: Callable[[str], None]
     candidates: list[Candidate] = field(default_factory=list)
     """The user's prompt, then each draft."""
@@ -71,7 +71,7 @@ class Optimizer:
     def __post_init__(self) -> None:
         self._leak_check = LeakCheck(self.slot.text, [*self.parts.learn, *self.parts.rank])
         self._idle_rounds = 0
-        self._told = 1
+        self._reported = 1
         self.candidates.append(self._candidate(self.slot.text))
 
     def run(self, seed: int) -> str:
@@ -93,11 +93,11 @@ class Optimizer:
         except _Stop as stop:
             if not isinstance(stop.args[0], BudgetExhausted):
                 raise stop.args[0] from None
-        self._tell()
+        self._report_drafts()
         return self._reason_to_end() or "the budget has no room for another prompt"
 
     def best(self) -> Candidate:
-        """Of equals the earliest, so the user's own unless one beat it."""
+        """The highest score. The earliest wins a tie, so the user's prompt stays unless beaten."""
         return max((c for c in self.candidates if c.score is not None), key=lambda c: c.score or 0)
 
     def evaluate(
@@ -105,8 +105,10 @@ class Optimizer:
     ) -> Any:
         prompt, ranks = candidate[_PROMPT], batch[0] in self.parts.rank
         with _stopping():
-            if unpaid := self.runner.unpaid(prompt, batch):
-                self.budget.require(unpaid + (0 if ranks else len(self.parts.rank)) + self.reserve)
+            if trials_left := self.runner.trials_left(prompt, batch):
+                self.budget.require(
+                    trials_left + (0 if ranks else len(self.parts.rank)) + self.reserve
+                )
             experiment = self.runner.run(prompt, batch)
             trials = self.runner.trials(prompt, batch)
             if ranks and self.runner.was_ignored(prompt):
@@ -114,12 +116,12 @@ class Optimizer:
                     f"The target read {self.slot.name} once and kept it, so it can't be given "
                     "another prompt. Name the target as `file.py:name`, or use --parameter."
                 )
-        merits = [self.objective.merit(trial) for trial in trials]
+        values = [self.objective.value(trial) for trial in trials]
         entry = next(each for each in self.candidates if each.prompt == prompt)
         entry.experiment = experiment.name
         if ranks:
-            entry.score = fmean(merits)
-        return EvaluationBatch(trials, merits, trials)
+            entry.score = fmean(values)
+        return EvaluationBatch(trials, values, trials)
 
     def make_reflective_dataset(
         self, candidate: dict[str, str], eval_batch: Any, components_to_update: list[str]
@@ -181,7 +183,7 @@ class Optimizer:
         return None
 
     def _should_stop(self, gepa_state: object) -> bool:
-        self._tell()
+        self._report_drafts()
         self._idle_rounds += 1
         return self._reason_to_end() is not None
 
@@ -193,14 +195,14 @@ class Optimizer:
             return "no failure is left to learn from"
         if all(each.rejected for each in latest):
             return f"{len(latest)} drafts in a row were rejected"
-        if len(self.candidates) - self.candidates.index(best) > PATIENCE:
-            return f"{PATIENCE} drafts in a row brought no gain"
+        if len(self.candidates) - self.candidates.index(best) > MOST_DRAFTS_WITHOUT_GAIN:
+            return f"{MOST_DRAFTS_WITHOUT_GAIN} drafts in a row brought no gain"
         return None
 
-    def _tell(self) -> None:
-        for number in range(self._told, len(self.candidates)):
+    def _report_drafts(self) -> None:
+        for number in range(self._reported, len(self.candidates)):
             self.say(f"Draft {number} {fate(self.candidates[number])}.")
-        self._told = len(self.candidates)
+        self._reported = len(self.candidates)
 
 
 @contextmanager

@@ -14,13 +14,13 @@ from gradewell.files.own_code import own_modules
 
 
 class Overlay:
-    """One stand-in for a file. With `own_imports` it has its own copy of the user's modules too,
-    since most read their prompt once, when they are imported."""
+    """A replacement for one file. With `own_imports` it also has its own copy of the user's
+    modules, since most read their prompt only when they are imported."""
 
-    def __init__(self, path: Path, stand_in: Path, *, own_imports: bool) -> None:
+    def __init__(self, path: Path, replacement: Path, *, own_imports: bool) -> None:
         self.was_read = False
         self.modules: dict[str, ModuleType] = {}
-        self._path, self._stand_in, self._own_imports = path, stand_in, own_imports
+        self._path, self._replacement, self._own_imports = path, replacement, own_imports
         self._is_active = False
 
     @contextmanager
@@ -30,7 +30,7 @@ class Overlay:
         def open_instead(file: Any, mode: str = "r", *rest: Any, **options: Any) -> Any:
             # A library may keep this function long after the overlay has ended.
             if self._is_active and set(mode) <= set("rbt") and self._is_the_file(file):
-                file, self.was_read = self._stand_in, True
+                file, self.was_read = self._replacement, True
             return real_open(file, mode, *rest, **options)
 
         outside = _take_own_modules() if self._own_imports else {}
@@ -52,7 +52,7 @@ class Overlay:
 
 
 def _take_own_modules() -> dict[str, ModuleType]:
-    """With the packages above them, which hold on to their modules."""
+    """Remove the user's modules from `sys.modules`, with the packages that refer to them."""
     own = {id(module) for module, _ in own_modules()}
     paths = [name.split(".") for name, each in list(sys.modules.items()) if id(each) in own]
     names = {".".join(path[:end]) for path in paths for end in range(1, len(path) + 1)}

@@ -29,7 +29,7 @@ class PromptRunner:
         for prompt in journal.prompts:
             for held_out in (False, True):
                 if experiment := self.find(prompt, held_out=held_out):
-                    budget.enter(experiment.results())
+                    budget.update(experiment.results())
 
     def find(self, prompt: str, *, held_out: bool = False) -> Experiment | None:
         try:
@@ -37,7 +37,9 @@ class PromptRunner:
         except BadInput:
             return None
 
-    def unpaid(self, prompt: str, examples: Sequence[Example], *, held_out: bool = False) -> int:
+    def trials_left(
+        self, prompt: str, examples: Sequence[Example], *, held_out: bool = False
+    ) -> int:
         """How many of these trials are still to run."""
         jobs = self._jobs(self.find(prompt, held_out=held_out), examples)
         return sum(trial.status is Status.MISSING for trial, _ in jobs)
@@ -45,7 +47,7 @@ class PromptRunner:
     def run(
         self, prompt: str, examples: Sequence[Example], *, held_out: bool = False
     ) -> Experiment:
-        """Run and grade what is lacking. What stays so is tried again only on a resume."""
+        """Run and grade what is missing. What is still missing is tried again only on a resume."""
         experiment = self.find(prompt, held_out=held_out)
         jobs = self._jobs(experiment, examples)
         while jobs:
@@ -59,7 +61,7 @@ class PromptRunner:
                 finally:
                     self._note_reading(prompt)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
-            self._budget.enter(experiment.results())
+            self._budget.update(experiment.results())
         assert experiment is not None
         return experiment
 
@@ -93,7 +95,7 @@ class PromptRunner:
         created = new_experiment(
             self._dataset.store,
             self._dataset.record,
-            # In the search a prompt gets only as many examples as it earns.
+            # No plan during the search, since a weak prompt is dropped after a few examples.
             [example.revision for example in examples] if held_out else None,
             target=target.name,
             origin="improve",

@@ -70,7 +70,7 @@ def improve_prompt(
 ) -> Improvement:
     """Search for a better prompt, and test the best on examples that the search never saw.
 
-    The same call again goes on where it stopped. The other arguments are those of `evaluate`.
+    Calling it again resumes the search. The other arguments are those of `evaluate`.
 
     Args:
         prompt: The file that holds the prompt.
@@ -80,7 +80,7 @@ def improve_prompt(
         model: The LLM that writes prompts; the judge unless given.
         key: The score to improve; the mean of all unless given. No other may get worse.
         apply: Write a prompt that proved better to the file.
-        restart: Begin anew, with the whole budget.
+        restart: Start again, with the whole budget.
         limit: Use a random part of the examples.
         seed: Decides the split and the order of the search.
     """
@@ -94,7 +94,7 @@ def improve_prompt(
 
     chosen = {"max_concurrency": max_concurrency, "timeout": timeout, "max_steps": max_steps}
     options = replace(RunOptions.of(**chosen, max_cost=max_cost), max_cost=None)
-    run = Run(as_evaluators(evaluators), options, judge=judge, progress=False, summary=False)
+    run = Run(as_evaluators(evaluators), options, judge=judge, progress=False)
     if not run.evaluators:
         raise BadInput("Name what a better prompt should score higher on, as in -e correctness.")
     dataset = as_dataset(data, columns)
@@ -116,7 +116,7 @@ def improve_prompt(
     identity = fingerprint(slot.fingerprint(), list(dataset.revisions), graders, key, seed)
     journal = Journal.open(dataset.store, identity, restart=restart)
     if spent := journal.trials + journal.requests:
-        say(f"Going on with {journal.name} after {counted(spent, 'call')}. --restart begins anew.")
+        say(f"Resuming {journal.name} after {counted(spent, 'call')}. --restart starts again.")
     say(
         f"{len(parts.learn):,} examples to learn from, {len(parts.rank):,} to rank prompts, "
         f"{len(parts.held_out):,} held out for the verdict. {writer.name} writes the prompts."
@@ -126,10 +126,10 @@ def improve_prompt(
     if max_cost is not None and not journal.drafts:
         check_cost(slot, runner, budget, parts.rank[0], fewest_calls)
     objective = run_baseline(slot, runner, budget, parts.rank, key)
-    own = [objective.merit(trial) for trial in runner.trials(slot.text, parts.rank)]
+    own = [objective.value(trial) for trial in runner.trials(slot.text, parts.rank)]
     say(f"Your prompt scores {figure(sum(own) / len(own))}.")
 
-    reserve = len(parts.held_out) + runner.unpaid(slot.text, parts.held_out, held_out=True)
+    reserve = len(parts.held_out) + runner.trials_left(slot.text, parts.held_out, held_out=True)
     optimizer = Optimizer(
         slot, parts, runner, objective, writer, journal, budget, reserve, spare, say
     )
@@ -173,12 +173,14 @@ def _verdict(
 ) -> tuple[Comparison | None, bool]:
     """The comparison on the held-out examples, and whether every trial of it is graded.
 
-    A search that went on after a verdict has had several tries at them, which is corrected for.
+    If the search resumed after an earlier verdict, it corrects for the multiple comparisons.
     """
     examples, number = parts.held_out, journal.number_of(best)
     try:
-        if unpaid := sum(runner.unpaid(each, examples, held_out=True) for each in (original, best)):
-            budget.require(unpaid)
+        if trials_left := sum(
+            runner.trials_left(each, examples, held_out=True) for each in (original, best)
+        ):
+            budget.require(trials_left)
             say("Testing the best draft against your prompt on the held-out examples.")
         journal.finalists = [*(each for each in journal.finalists if each != number), number]
         journal.save()

@@ -23,7 +23,7 @@ _FOLDER = "prompts"
 
 
 class Slot:
-    """A file that the target reads, a parameter that it takes, or a file to give as a parameter."""
+    """Where the prompt goes: a file that the target reads, a parameter, or both."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Slot:
         return overlay is None or overlay.was_read
 
     def fingerprint(self) -> str:
-        """Changes with the prompt, and with the target's code as far as that can be told."""
+        """Changes with the prompt, and with the target's code where that is known."""
         with self.holding(self.text) as target:
             own = target.name, target.code, self.name, self.parameters_for(self.text), self.text
         overlay = self._overlay(self.text)
@@ -80,7 +80,7 @@ class Slot:
         return fingerprint(own, sorted(digest(Path(file).read_bytes()) for file in files if file))
 
     def file_of(self, text: str) -> Path:
-        """A copy beside the store, written as the user's file is."""
+        """The prompt as a file beside the store, with the encoding of the user's file."""
         content = self._encoded(text)
         suffix = self.path.suffix if self.path else ".txt"
         path = self._store.local_folder(_FOLDER) / f"{digest(content)[:12]}{suffix}"

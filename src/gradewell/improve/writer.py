@@ -44,7 +44,7 @@ class PromptWriter:
         self.name = client.name
 
     def likely_cost(self, material: Mapping[str, str]) -> float | None:
-        """On the high side. None if the model's price is unknown."""
+        """An estimate on the high side. None if the model's price is unknown."""
         if self._is_free:
             return 0.0
         size = len("".join([_INSTRUCTIONS, *material.values()]).encode())
@@ -52,7 +52,7 @@ class PromptWriter:
         return cost_of(self._backend.model, self._backend.provider, usage)
 
     async def write(self, material: Mapping[str, str], journal: Journal) -> str | None:
-        """None if it gave no usable reply, though it has before."""
+        """The new prompt. None for an unusable reply, unless it is the first: that is an error."""
         judges = Judges(default=self._spec)
         model = judges.open(None).consult()
         journal.requests += 1

@@ -1,4 +1,4 @@
-"""A marked test as an example, with an identity that holds from run to run."""
+"""A marked test as an example, with an identity that is the same in every run."""
 
 import os
 import re
@@ -21,7 +21,7 @@ _PLUGINS_PARAMETERS = ("anyio_backend", "event_loop_policy", "_")
 def examples_of(
     config: pytest.Config, marked: dict[pytest.Item, pytest.Mark]
 ) -> Iterator[tuple[pytest.Item, Example]]:
-    """A case goes by its parameters' values, since pytest's `case0` moves when one is added."""
+    """A case is identified by its parameters' values. pytest's ids, such as `case0`, can shift."""
     # With no configuration file, pytest's root depends on the arguments that it was given.
     root = config.rootpath if config.inipath else project_folder()
     file_name = cache(lambda path: _relative(path, root))
@@ -35,7 +35,7 @@ def examples_of(
         example.metadata |= as_fields(marked[item].kwargs) | {"test": test}
         identity = TEST_CASE + test
         if parameters:
-            plugins = as_fields({k: v for k, v in parameters.items() if _is_a_plugins(k)})
+            plugins = as_fields({k: v for k, v in parameters.items() if _is_from_plugin(k)})
             values = canonical([example.inputs, example.outputs, plugins])
             identity += f"[{digest(_ADDRESS.sub(b'', values))[:12]}]"
         seen[identity] += 1
@@ -44,8 +44,8 @@ def examples_of(
 
 
 def _from_parameters(parameters: Fields) -> Example:
-    """They are the inputs. One that is an `Example` stands for its own parts."""
-    plain = {name: value for name, value in parameters.items() if not _is_a_plugins(name)}
+    """Parameters are the inputs. One that is an `Example` adds its own parts."""
+    plain = {name: value for name, value in parameters.items() if not _is_from_plugin(name)}
     given = [plain.pop(name) for name in list(plain) if isinstance(plain[name], Example)]
     example = Example(as_fields(plain))
     example.outputs = reference_fields(example.inputs)
@@ -57,7 +57,7 @@ def _from_parameters(parameters: Fields) -> Example:
     return example
 
 
-def _is_a_plugins(parameter: str) -> bool:
+def _is_from_plugin(parameter: str) -> bool:
     return parameter.startswith(_PLUGINS_PARAMETERS)
 
 

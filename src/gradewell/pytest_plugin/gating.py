@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Gating:
-    """A missed gate fails the session. One that passes does not excuse a failed test."""
+    """A missed gate fails the session. A failed test also does, even if the gate passes."""
 
     def __init__(self, options: dict[str, Any], recorder: str) -> None:
         from gradewell.workspace.insights.gates import Gate

@@ -18,8 +18,9 @@ class Use(NamedTuple):
     """An evaluator as one case used it."""
 
     code: str
+    """A hash of its code and judge."""
     whole: str
-    """With its arguments and closures."""
+    """The same, with its arguments and closures."""
     judge: str | None
 
 
@@ -39,7 +40,7 @@ def use_of(evaluator: Evaluator, judge: "Judge | None") -> Use:
 def _read(evaluator: Evaluator, judge: "Judge | None") -> Use:
     function, judged_by = evaluator.function, judge and judge.fingerprint
     if evaluator.built_in:
-        # Its texts say what this case expects, as a reference does. Its numbers are limits.
+        # A text option is this case's reference. A number is a limit, so it changes the grader.
         limits = {n: v for n, v in evaluator.options.items() if isinstance(v, int | float)}
         code = fingerprint(evaluator.built_in, BUILT_IN_REVISION, judged_by)
         whole = fingerprint(code, limits) if limits else code
@@ -51,7 +52,7 @@ def _read(evaluator: Evaluator, judge: "Judge | None") -> Use:
 
 
 class KeyUses:
-    """All that gave one key's scores so far."""
+    """The evaluators that have given one key's scores so far, combined into one grader."""
 
     def __init__(self, key: str) -> None:
         self._uses: defaultdict[tuple[str, str], set[str]] = defaultdict(set)

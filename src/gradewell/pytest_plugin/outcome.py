@@ -15,7 +15,7 @@ from gradewell.records.trial import Status, Trial
 from gradewell.records.values import storable
 
 _FAILED_CHECKS = (AssertionError, pytest.fail.Exception)
-_PYTESTS_WORKINGS = "\n +  where "
+_ASSERTION_DETAILS = "\n +  where "
 _LONGEST_REASON = 2_000
 
 
@@ -50,14 +50,14 @@ CRASHED = Outcome(Status.FAILED, error="The test's process crashed.", error_kind
 def outcome_of(
     report: pytest.TestReport, error: BaseException | None, trial: RunningTrial
 ) -> Outcome | None:
-    """None for a setup or teardown that went well, which says nothing."""
+    """None for a setup or teardown that succeeded."""
     if report.passed:
         return _verdict(True) if report.when == "call" else None
     is_xfail = hasattr(report, "wasxfail")
     if report.skipped and not (is_xfail and report.when == "call"):
         return None if report.when == "teardown" else Outcome(Status.SKIPPED)
     reason = describe(error) if error else redact(storable(report.longreprtext))
-    reason = reason.partition(_PYTESTS_WORKINGS)[0].removeprefix("AssertionError: ")
+    reason = reason.partition(_ASSERTION_DETAILS)[0].removeprefix("AssertionError: ")
     reason = ("Expected to fail. " if is_xfail else "") + reason[:_LONGEST_REASON]
     if report.when == "setup":
         return Outcome(Status.MISSING, error=reason, error_kind="fixture")

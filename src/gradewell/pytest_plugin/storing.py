@@ -33,7 +33,7 @@ class _Stored:
 
 
 class SuiteRun:
-    """However its process ends, what was added is in the store."""
+    """The experiment of a pytest session. Each trial is committed at once, to survive a kill."""
 
     def __init__(self, store: Store, suite: str, started: float) -> None:
         # Never the bare name, which may be that of a dataset of the user's.
@@ -96,7 +96,7 @@ class SuiteRun:
     def _note_key(
         self, connection: Connection, key: str, payload: TrialPayload, batch: Batch
     ) -> None:
-        """A key that is new to the suite or the test changes what its absence meant before."""
+        """Register a score's key. If it is new, mark the earlier trials that lack it."""
         test, is_new = payload.trial.metadata["test"], key not in self._keys
         if is_new:
             self._keys[key] = KeyUses(key)
@@ -118,8 +118,8 @@ class SuiteRun:
                 batch.regraded[uses.grader.fingerprint].append(each.id)
 
     def _absent(self, key: str, stored: _Stored) -> Score:
-        """It does not apply, unless the test gives it and this case failed before it could."""
-        is_owed = (
+        """A score that a case lacks: ungraded if it failed too soon, else not applicable."""
+        was_cut_short = (
             stored.is_done and not stored.has_passed and key in self._keys_of_test[stored.test]
         )
-        return Score(key, error=_CUT_SHORT if is_owed else None)
+        return Score(key, error=_CUT_SHORT if was_cut_short else None)

@@ -32,7 +32,7 @@ _DEEPEST = 60
 _MAPPINGS = (dict, MappingProxyType)
 _CONTAINERS = (*_MAPPINGS, list, tuple, deque, set, frozenset)
 _PRINTED_WHOLE = ("datetime", "decimal", "fractions", "operator", "pathlib", "typing", "uuid")
-"""The modules whose objects are values that `repr` gives in full."""
+"""The modules whose objects are fully described by `repr`."""
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _API_KEY = re.compile(r"api[-_]?key|authorization|(access|auth|api)[-_]?token", re.I)
 _BUILDERS = ("__init__", "__post_init__", "model_post_init")
@@ -44,9 +44,9 @@ def identity(*values: object) -> str:
     """A hash of functions, objects or data, which is the same in every process.
 
     It covers the user's code with its arguments, closures, defaults and fields, and the globals
-    and helpers that it names. A library's code counts by name, and its objects by their public
-    settings. Comments, layout, credentials and what the code itself changes, such as a counter or
-    a cache, are left out.
+    and helpers that it uses. For a library it covers only the names of its code and the public
+    settings of its objects. Comments, layout, credentials and what the code itself changes, such
+    as a counter or a cache, are left out.
     """
     first = _Walk(values, set())
     described = first.describe(values)
@@ -56,7 +56,7 @@ def identity(*values: object) -> str:
 
 
 def reached(*values: object) -> list[Any]:
-    """The functions and objects that `identity` comes upon."""
+    """The functions and objects that `identity` visits."""
     walk = _Walk(values, set())
     walk.describe(values)
     return [held for held, _ in walk.seen.values()]
@@ -70,7 +70,7 @@ class _Walk:
         """What to leave out: the id of an owner, and a name in it or `...` for all its items."""
         self.seen: dict[int, tuple[object, str]] = {}
         self._incidental = [dumps(t)[1:-1] for t in (*known_secrets(), _folder())]
-        """Neither a new key nor another checkout makes another grader."""
+        """Keys and the working folder, which are left out: they do not change a grader."""
         self._depth = 0
         self._members_of = cache(self._find_members)
         self._paths: dict[FunctionType, list[Sequence[object]]] = {}
@@ -78,7 +78,7 @@ class _Walk:
         self._changes: list[tuple[str | None, tuple[int, object]]] = []
 
     def state(self) -> set[tuple[int, object]]:
-        """What the code changes as it runs. A method that nothing calls only sets things up."""
+        """What the code changes as it runs. A method that it never calls is taken as set-up."""
         called = self._called.difference(_BUILDERS)
         return {place for method, place in self._changes if method is None or method in called}
 
@@ -157,7 +157,7 @@ class _Walk:
         code = function.__code__
         name = [function.__globals__.get("__name__"), code.co_qualname]
         if str(name[0]).startswith("gradewell.evaluators"):
-            # A built-in counts by its factory's public name, so that its file may move.
+            # A built-in is known by its factory's public name, so that its file may move.
             return function.__qualname__.partition(".")[0]
         held = _defaults(function)
         for variable, cell in _cells(function).items():
@@ -194,7 +194,7 @@ class _Walk:
         return found
 
     def _imported(self, function: FunctionType, definition: syntax.Definition) -> Iterator[object]:
-        """A module that the function imports counts by its file, since it may not be loaded."""
+        """A module that the function imports is hashed as a file, since it may not be loaded."""
         for written in syntax.imported_modules(definition):
             with suppress(ImportError, ValueError, SyntaxError, AttributeError):
                 name = resolve_name(written, function.__globals__.get("__package__"))

@@ -31,7 +31,7 @@ _MUTATORS = frozenset(
 
 
 def read_definition(code: CodeType) -> tuple[Definition | None, bool]:
-    """The syntax tree of some code, and whether its file still compiles to that very code."""
+    """The syntax tree of some code, and whether its file still compiles to exactly that code."""
     compiled, by_line = _parsed(_source(code.co_filename))
     found = [node for node in by_line.get(code.co_firstlineno, ()) if _name(node) == code.co_name]
     places = [(line, column) for line, _, column, end in code.co_positions() if line and end]
@@ -46,7 +46,7 @@ def read_definition(code: CodeType) -> tuple[Definition | None, bool]:
 
 
 def outline(node: object) -> object:
-    """A syntax tree as plain values, which are alike in every version of Python."""
+    """A syntax tree as plain values, which are the same in every version of Python."""
     if isinstance(node, list):
         return [outline(item) for item in node if not _is_docstring(item)]
     if isinstance(node, ast.Constant):

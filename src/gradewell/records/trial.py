@@ -16,7 +16,7 @@ class Status(IntEnum):
     FAILED = 1
     """The target raised, timed out or passed the cap on steps."""
     MISSING = 2
-    """No answer, through no fault of the target: not run yet, or refused until retries ran out."""
+    """No answer, and the target is not to blame: not run yet, or a service refused it."""
     PAUSED = 3
     """The agent stopped to wait for a person, and the example had no reply for it."""
     SKIPPED = 4

@@ -1,1 +1,1 @@
-"""Examples with several turns: how they are read and scored."""
+"""Examples with several turns: how they are read, played and scored."""

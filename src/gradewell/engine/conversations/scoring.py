@@ -1,4 +1,4 @@
-"""Scores a conversation turn by turn. It is as good as its worst turn."""
+"""Scores a conversation turn by turn. Its score is that of its worst turn."""
 
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -29,19 +29,19 @@ class _Absent(dict[str, Any]):
 class _PartView(TrialView):
     """One part of a conversation. Its transcript has what was said in the turns before it."""
 
-    def __init__(self, trial: Trial, heard: list[TrialView], is_users: bool) -> None:
+    def __init__(self, trial: Trial, so_far: list[TrialView], is_users: bool) -> None:
         super().__init__(trial)
-        self._heard = heard
+        self._so_far = so_far
         self._hides_reference = is_users and not _has_reference(trial)
 
     def reference_outputs(self) -> Any:
         return _Absent() if self._hides_reference else super().reference_outputs()
 
     def transcript(self) -> Transcript:
-        heard = [view.transcript() for view in self._heard]
-        messages = [message for each in heard for message in each.messages]
-        context = dict.fromkeys(text for each in heard for text in each.context)
-        return replace(heard[-1], messages=messages, context=list(context))
+        so_far = [view.transcript() for view in self._so_far]
+        messages = [message for each in so_far for message in each.messages]
+        context = dict.fromkeys(text for each in so_far for text in each.context)
+        return replace(so_far[-1], messages=messages, context=list(context))
 
 
 async def score_conversation(scorer: Scorer, trial: Trial, turns: list[Turn]) -> list[Score]:
@@ -54,7 +54,7 @@ async def score_conversation(scorer: Scorer, trial: Trial, turns: list[Turn]) ->
     views: dict[str, TrialView] = {}
     for number, part in enumerate(parts, 1):
         history.ask(inputs := part.inputs)
-        # Only beside a question, or else the messages would be taken for a part of it.
+        # Without a named question, an evaluator would read the messages as part of the question.
         if number > 1 and named(inputs, QUESTION):
             inputs = inputs | {"messages": history.messages[:]}
         history.answer(part.outputs or {})
@@ -63,16 +63,16 @@ async def score_conversation(scorer: Scorer, trial: Trial, turns: list[Turn]) ->
             told = replace(part, example=replace(part.example, inputs=inputs, metadata=metadata))
             views[turn_name(number)] = _PartView(told, alone[:number], is_users)
     by_part = dict(zip(views, await scorer.score([*views.values()], is_part=True), strict=True))
-    by_turn = [(name, each) for name in by_part for each in by_part[name] if _speaks(each)]
+    by_turn = [(name, each) for name in by_part for each in by_part[name] if _applies(each)]
     if not by_turn:
         return (await scorer.score([TrialView(whole)]))[0]
-    # A judge has seen all of it by the last turn, and is paid for each look.
+    # A judge saw the whole conversation with the last turn, so it is not paid to see it again.
     if (reads_reference and _has_reference(whole)) or evaluator.whole or not evaluator.judged:
         view = _PartView(whole, [TrialView(whole)], is_users)
         [of_whole] = await scorer.score([view], is_part=True)
     else:
         of_whole = []
-    said = by_turn + [(_WHOLE, score) for score in of_whole if _speaks(score)]
+    said = by_turn + [(_WHOLE, score) for score in of_whole if _applies(score)]
     keys = dict.fromkeys(
         each.key for _, each in said if each.error is None or each.key != evaluator.key
     ) or [evaluator.key]
@@ -81,7 +81,7 @@ async def score_conversation(scorer: Scorer, trial: Trial, turns: list[Turn]) ->
     return overall + [replace(score, key=f"{score.key} ({name})") for name, score in by_turn]
 
 
-def _speaks(score: Score) -> bool:
+def _applies(score: Score) -> bool:
     return score.value is not None or score.error is not None
 
 
@@ -92,17 +92,17 @@ def _has_reference(trial: Trial) -> bool:
 
 
 def _overall(key: str, own_key: str, said: list[tuple[str, Score]]) -> Score:
-    """An evaluator that raises does so under its own key, which stands for each of its keys."""
+    """The conversation's score. An error under the evaluator's own key counts for every key."""
     ungraded = [(name, each) for name, each in said if each.error and each.key in (key, own_key)]
     graded = [(name, each) for name, each in said if each.key == key and each.error is None]
     scores = [score for _, score in graded]
     is_verdict = all(map(_is_verdict, scores))
     if graded:
         name, worst = graded[-1]
-        # Classes have no worst, and a total is no turn's. There the last word stands.
+        # Classes have no order, and a total belongs to no turn. Both use the last score.
         is_ordered = None not in [as_number(score.value) for score in scores]
         if is_worst := is_ordered and not (name == _WHOLE and _is_total(scores)):
-            name, worst = min(graded, key=_merit)
+            name, worst = min(graded, key=_rank)
         has_failed = is_verdict and bool(as_number(worst.value)) == worst.lower_is_better
         # One sure failure settles it, whatever the other turns would have scored.
         is_settled = has_failed and worst.sure
@@ -125,12 +125,12 @@ def _is_verdict(score: Score) -> bool:
 
 
 def _is_total(scores: list[Score]) -> bool:
-    """Whether the last, a count with no range or direction, adds up the others."""
+    """Whether the last score is a total: a count with no range that is above every turn's."""
     *turns, whole = (as_number(score.value) or 0 for score in scores)
     has_scale = scores[-1].range is not None or scores[-1].lower_is_better
     return not has_scale and whole > max([1, *turns])
 
 
-def _merit(part: tuple[str, Score]) -> tuple[float, bool]:
+def _rank(part: tuple[str, Score]) -> tuple[float, bool]:
     score = part[1]
     return (as_number(score.value) or 0) * (-1 if score.lower_is_better else 1), not score.sure

@@ -56,12 +56,12 @@ def opening_inputs(example: Example, target: LoadedTarget | None = None) -> Fiel
 
 
 def scripted_turns(example: Example, target: LoadedTarget | None) -> list[Turn]:
-    """Empty unless `turns` is a script. The example's other inputs go with every turn."""
+    """The turns that an example lists, if any. Its other inputs go with every turn."""
     if not isinstance(example.inputs.get(TURNS), list | str):
         return []
     shared = inputs_of(example, target)
     given, references = _as_list(shared.pop(TURNS)), _as_list(example.outputs.get(TURNS))
-    # It is data if the target asks for it, if there is a question about it, or if it is a count.
+    # It is an ordinary input if the target names it, if there is a question, or if it is a count.
     is_data = (target is not None and TURNS in target.adapter.fields) or shared.get("question")
     if is_data or (len(given) == 1 and str(example.inputs[TURNS]).strip().isdecimal()):
         return []

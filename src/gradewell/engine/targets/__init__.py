@@ -34,8 +34,10 @@ class LoadedTarget:
     def __post_init__(self) -> None:
         self.check, self.aclose = self.adapter.check, self.adapter.aclose
         self._blocks = not is_async(self.adapter.call)
+        # A function's adapter has awaited and joined its result already.
+        self.call = self.adapter.call if type(self.adapter) is FunctionTarget else self._call
 
-    def call(self, inputs: Fields, conversation: Conversation) -> Any:
+    def _call(self, inputs: Fields, conversation: Conversation) -> Any:
         """A coroutine that gives the outputs of one turn."""
         start = partial(self.adapter.call, inputs, conversation)
         return conversation.run(start, blocks=self._blocks)

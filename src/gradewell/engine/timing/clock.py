@@ -1,6 +1,7 @@
 """A clock that counts only the time of one call of users' code."""
 
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from time import monotonic
@@ -41,19 +42,29 @@ class Clock:
 
     def at(self, moment: float) -> float:
         """Its own seconds up to that moment."""
-        served = list(self.served.items())
-        excused = _covered(self.waits + served, self.start, moment)
-        return moment - self.start - excused + _covered(served, self.start, moment)
+        return self.reader()(moment) if self.waits else moment - self.start
+
+    def reader(self) -> Callable[[float], float]:
+        """The same as `at`, and quicker for many moments. It does not see later waits."""
+        served, start = list(self.served.items()), self.start
+        excused, counted = _coverage(self.waits + served, start), _coverage(served, start)
+        return lambda moment: moment - start - excused(moment) + counted(moment)
 
 
-def _covered(intervals: list[tuple[float, float]], start: float, end: float) -> float:
-    """The seconds between `start` and `end` that the intervals cover. Overlaps count once."""
-    seconds, reached = 0.0, start
+def _coverage(intervals: list[tuple[float, float]], start: float) -> Callable[[float], float]:
+    """Gives the seconds from `start` to a moment that the intervals cover. Overlaps count once."""
+    starts, ends, before = [start], [start], [0.0]
     for since, until in sorted(intervals):
-        until = min(until, end)
-        seconds += max(0.0, until - max(since, reached))
-        reached = max(reached, until)
-    return seconds
+        if until > (since := max(since, ends[-1])):
+            before.append(before[-1] + ends[-1] - starts[-1])
+            starts.append(since)
+            ends.append(until)
+
+    def up_to(moment: float) -> float:
+        index = bisect(starts, moment) - 1
+        return 0.0 if index < 0 else before[index] + min(moment, ends[index]) - starts[index]
+
+    return up_to
 
 
 current_clock: ContextVar[Clock | None] = ContextVar("clock", default=None)

@@ -1,5 +1,5 @@
 """Calls the target in other processes, on this machine or on a Dask cluster.
 
-Only the call goes out. Scheduling, retries, grading and the store stay in the process that began
-the run, which is why the ceiling and the budget hold, and why no trial can be stored twice.
+Only the call moves. Scheduling, retries, grading and the store stay in the run's own process. So
+the limits on concurrency and cost hold, and no trial can be stored twice.
 """

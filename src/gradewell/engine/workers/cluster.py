@@ -1,7 +1,7 @@
 """Calls the target on the workers of a Dask cluster.
 
-A Dask worker only relays to a worker process that it starts for the run. It lives long, and would
-otherwise keep the modules of an earlier run after their files had changed.
+A Dask worker only relays to a process that it starts for the run. It lives long, so it would keep
+an earlier run's modules after their files had changed.
 """
 
 import asyncio
@@ -18,11 +18,11 @@ from gradewell.records.ids import new_id
 _CONNECT_SECONDS = 10
 _WORKERS_WAIT_SECONDS = 60
 _QUICK_SECONDS = 0.05
-"""A task costs Dask several milliseconds, so attempts quicker than this travel together."""
+"""A task costs Dask several milliseconds, so attempts quicker than this are sent in batches."""
 
 _Request = tuple[Example, int]
 _processes: dict[tuple[str, int], WorkerProcess] = {}
-"""On a Dask worker: by run and place."""
+"""On a Dask worker: by run and thread number."""
 
 
 class Cluster:
@@ -31,7 +31,7 @@ class Cluster:
         self._payload = payload
         self._run = new_id()
         self._client: Any = None
-        self._places: dict[tuple[str, int], ClusterWorker] = {}
+        self._workers: dict[tuple[str, int], ClusterWorker] = {}
 
     async def connect(self) -> None:
         try:
@@ -47,7 +47,7 @@ class Cluster:
                 f"Can't reach a Dask scheduler at {self._address}. ({describe(error)})"
             ) from error
 
-    async def places(self) -> list["ClusterWorker"]:
+    async def workers(self) -> list["ClusterWorker"]:
         """One for each thread of each worker that is there now."""
         try:
             await self._client.wait_for_workers(1, timeout=_WORKERS_WAIT_SECONDS)
@@ -58,12 +58,12 @@ class Cluster:
                 f"`dask worker {self._address}`."
             ) from error
         present = [(worker, index) for worker in threads for index in range(threads[worker])]
-        self._places = {
-            at: self._places.get(at) or ClusterWorker(self, at[0], at[1]) for at in present
+        self._workers = {
+            at: self._workers.get(at) or ClusterWorker(self, at[0], at[1]) for at in present
         }
-        return list(self._places.values()) or await self.places()
+        return list(self._workers.values()) or await self.workers()
 
-    def spare_place(self) -> "ClusterWorker":
+    def spare_worker(self) -> "ClusterWorker":
         return ClusterWorker(self, None, -1)
 
     async def relay(self, worker: str | None, index: int, requests: list[_Request]) -> list[Any]:
@@ -72,9 +72,9 @@ class Cluster:
 
         pinned = {"workers": [worker], "allow_other_workers": True} if worker else {}
         # In an object, since Dask would search a list of arguments for its own keys.
-        errand = _Errand(self._run, index, self._payload, requests)
+        task = _RelayTask(self._run, index, self._payload, requests)
         try:
-            replies: list[Any] = await self._client.submit(errand.run, pure=False, **pinned)
+            replies: list[Any] = await self._client.submit(task.run, pure=False, **pinned)
         except (KilledWorker, FutureCancelledError) as error:
             raise WorkerLost(describe(error)) from error
         except ImportError as error:
@@ -95,16 +95,16 @@ class ClusterWorker:
     def __init__(self, cluster: Cluster, worker: str | None, index: int) -> None:
         self._cluster, self._worker, self._index = cluster, worker, index
         self._is_quick = False
-        self._boarding: tuple[list[_Request], asyncio.Task[list[Any]]] | None = None
+        self._batch: tuple[list[_Request], asyncio.Task[list[Any]]] | None = None
 
     async def attempt(self, example: Example, repetition: int) -> Attempt:
-        if self._boarding is None or not self._is_quick:
+        if self._batch is None or not self._is_quick:
             requests: list[_Request] = []
-            self._boarding = requests, asyncio.create_task(self._send(requests))
-        requests, sending = self._boarding
+            self._batch = requests, asyncio.create_task(self._send(requests))
+        requests, sending = self._batch
         requests.append((example, repetition))
-        seat = len(requests) - 1
-        reply: Attempt | Exception = (await sending)[seat]
+        index_in_batch = len(requests) - 1
+        reply: Attempt | Exception = (await sending)[index_in_batch]
         if isinstance(reply, Exception):
             raise reply
         self._is_quick = (reply.trial.measures.latency or 0) < _QUICK_SECONDS
@@ -112,12 +112,12 @@ class ClusterWorker:
 
     async def _send(self, requests: list[_Request]) -> list[Any]:
         await asyncio.sleep(0)
-        if self._boarding is not None and self._boarding[0] is requests:
-            self._boarding = None
+        if self._batch is not None and self._batch[0] is requests:
+            self._batch = None
         return await self._cluster.relay(self._worker, self._index, requests)
 
 
-class _Errand:
+class _RelayTask:
     def __init__(
         self, run: str, index: int, payload: TargetPayload, requests: list[_Request]
     ) -> None:

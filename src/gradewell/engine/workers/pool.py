@@ -10,16 +10,15 @@ from typing import Protocol
 from gradewell.engine.attempt import Attempt, AttemptFunction
 from gradewell.engine.options import RunOptions
 from gradewell.engine.targets import LoadedTarget
+from gradewell.engine.trial_scope import TrialScope
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerLost, WorkerProcess
 from gradewell.records.example import Example
-from gradewell.records.ids import new_id
-from gradewell.records.span import Span
-from gradewell.records.trial import Measures, Status, Trial
+from gradewell.records.trial import Status, Trial
 
-_LOSSES_IN_COMPANY = 2
-_LOSSES_ALONE = 2
-_LOOK_AGAIN_SECONDS = 2.0
+_TRIES_ON_SHARED_WORKERS = 2
+_TRIES_ALONE = 2
+_REFRESH_SECONDS = 2.0
 
 
 class Worker(Protocol):
@@ -30,48 +29,47 @@ class Pool:
     def __init__(
         self,
         target_name: str,
-        find_places: Callable[[], Awaitable[Sequence[Worker]]],
+        find_workers: Callable[[], Awaitable[Sequence[Worker]]],
         spare: Worker,
     ) -> None:
         self._target_name = target_name
-        self._find_places = find_places
-        self._places: Sequence[Worker] = ()
+        self._find_workers = find_workers
+        self._workers: Sequence[Worker] = ()
         self._found_at = 0.0
         self._finding = asyncio.Lock()
         self._load: Counter[Worker] = Counter()
         self._spare, self._spare_is_free = spare, asyncio.Lock()
 
     async def attempt(self, example: Example, repetition: int) -> Attempt:
-        for _ in range(_LOSSES_IN_COMPANY):
-            place = min(await self._current_places(), key=self._load.__getitem__)
-            self._load[place] += 1
+        for _ in range(_TRIES_ON_SHARED_WORKERS):
+            worker = min(await self._current_workers(), key=self._load.__getitem__)
+            self._load[worker] += 1
             try:
-                return await place.attempt(example, repetition)
+                return await worker.attempt(example, repetition)
             except WorkerLost:
-                self._places = ()
+                self._workers = ()
             finally:
-                self._load[place] -= 1
-        # Either this trial kills its worker, or a neighbour does. Alone, it shows which.
+                self._load[worker] -= 1
+        # Run it alone, to learn whether this trial or another one kills the worker.
         async with self._spare_is_free:
-            for _ in range(_LOSSES_ALONE):
+            for _ in range(_TRIES_ALONE):
                 try:
                     return await self._spare.attempt(example, repetition)
                 except WorkerLost as error:
                     cause = str(error)
         return Attempt(self._crashed(example, repetition, cause))
 
-    async def _current_places(self) -> Sequence[Worker]:
+    async def _current_workers(self) -> Sequence[Worker]:
         async with self._finding:
-            if not self._places or time.monotonic() - self._found_at > _LOOK_AGAIN_SECONDS:
-                self._places, self._found_at = await self._find_places(), time.monotonic()
-            return self._places
+            if not self._workers or time.monotonic() - self._found_at > _REFRESH_SECONDS:
+                self._workers, self._found_at = await self._find_workers(), time.monotonic()
+            return self._workers
 
     def _crashed(self, example: Example, repetition: int, cause: str) -> Trial:
-        identity, now = new_id(), time.time()
-        root = Span(identity, identity, None, self._target_name, "chain", now, now, example.inputs)
-        root.error = cause
-        trial = Trial(identity, example, repetition, Status.FAILED, None, Measures(), cause)
-        trial.error_kind, trial.spans = "crashed its worker", [root]
+        trial = TrialScope(self._target_name, None).trial(example, repetition, None)
+        trial.status, trial.error_kind = Status.FAILED, "crashed its worker"
+        trial.error = trial.spans[0].error = cause
+        trial.measures.latency = None
         return trial
 
 
@@ -84,16 +82,16 @@ async def open_pool(target: LoadedTarget, options: RunOptions) -> AsyncIterator[
         cluster = Cluster(options.cluster, payload)
         try:
             await cluster.connect()
-            yield Pool(target.name, cluster.places, cluster.spare_place()).attempt
+            yield Pool(target.name, cluster.workers, cluster.spare_worker()).attempt
         finally:
             await cluster.close()
         return
     spare, *processes = (WorkerProcess(payload) for _ in range((options.workers or 1) + 1))
 
-    async def local_places() -> Sequence[Worker]:
+    async def local_workers() -> Sequence[Worker]:
         return processes
 
     try:
-        yield Pool(target.name, local_places, spare).attempt
+        yield Pool(target.name, local_workers, spare).attempt
     finally:
         await asyncio.gather(*(asyncio.to_thread(each.close) for each in (spare, *processes)))

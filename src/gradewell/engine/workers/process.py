@@ -26,17 +26,17 @@ class WorkerLost(Exception):
 
 
 class WorkerProcess:
-    """It starts when first used, and again after it has died."""
+    """A worker on this machine. Its process starts when first used, and again after it dies."""
 
     def __init__(self, payload: TargetPayload) -> None:
         self._payload = payload
         self._lock = threading.Lock()
-        self._life: _Life | None = None
+        self._child: _Child | None = None
 
     def submit(self, example: Example, repetition: int) -> Future[Attempt]:
         with self._lock:
-            while self._life is None or (reply := self._life.ask(example, repetition)) is None:
-                self._life = _Life(self._payload)
+            while self._child is None or (reply := self._child.ask(example, repetition)) is None:
+                self._child = _Child(self._payload)
             return reply
 
     async def attempt(self, example: Example, repetition: int) -> Attempt:
@@ -44,11 +44,13 @@ class WorkerProcess:
 
     def close(self) -> None:
         with self._lock:
-            if self._life is not None:
-                self._life.end()
+            if self._child is not None:
+                self._child.end()
 
 
-class _Life:
+class _Child:
+    """One process, with the requests that it has not answered."""
+
     def __init__(self, payload: TargetPayload) -> None:
         self._process = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._numbers = itertools.count(NOT_LOADED + 1)
@@ -96,16 +98,16 @@ class _Life:
                 if number == NOT_LOADED:
                     ending = reply
                 else:
-                    _settle(self._waiting.pop(number), reply)
+                    _resolve(self._waiting.pop(number), reply)
         self.end()
         ending = ending or WorkerLost(f"The worker died (exit code {self._process.wait()}).")
         with self._lock:
             waiting, self._waiting = self._waiting, None
         for unanswered in waiting.values():
-            _settle(unanswered, ending)
+            _resolve(unanswered, ending)
 
 
-def _settle(future: Future[Attempt], reply: Any) -> None:
+def _resolve(future: Future[Attempt], reply: Any) -> None:
     if isinstance(reply, BadInput | WorkerLost):
         future.set_exception(reply)
     else:

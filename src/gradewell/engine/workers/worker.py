@@ -27,7 +27,7 @@ _IDLE_SECONDS = 900.0
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run decides what Ctrl-C means
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # Whatever the target reads or prints must stay clear of those two.
+    # What the target reads or prints must not mix with the requests and replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     try:

@@ -32,7 +32,7 @@ Side = tuple[StoredExperiment, Results]
 
 
 def graded_alike(baseline: Side, candidate: Side, *, new_keys: bool = False) -> Results:
-    """The baseline's results on the candidate's references, from the candidate's graders.
+    """The baseline's results, graded with the candidate's graders and references.
 
     With `new_keys`, also for the scores that only the candidate has. What can't be graded again is
     left for the comparison to count as unknown.
@@ -40,7 +40,7 @@ def graded_alike(baseline: Side, candidate: Side, *, new_keys: bool = False) -> 
     before, after = baseline[1], candidate[1]
     olds, news = pair_rows(before.example_keys(), after.example_keys())
     paired = dict(zip(olds.tolist(), news.tolist(), strict=True))
-    moved = _reworded(baseline, candidate, paired)
+    moved = _paired_by_inputs(baseline, candidate, paired)
     stale = {
         key
         for key, column in after.columns.items()
@@ -81,25 +81,25 @@ def graded_alike(baseline: Side, candidate: Side, *, new_keys: bool = False) -> 
     return replace(before, columns=columns, example_keys=lambda: matching, notes=notes)
 
 
-def _reworded(baseline: Side, candidate: Side, paired: dict[int, int]) -> dict[int, int]:
-    """The candidate's row by the baseline's, for the other examples whose inputs are the same."""
-    spare = [
+def _paired_by_inputs(baseline: Side, candidate: Side, paired: dict[int, int]) -> dict[int, int]:
+    """Pair the remaining examples by their inputs: the candidate's row by the baseline's."""
+    unpaired = [
         {revision: row for row, revision in enumerate(results.plan[0]) if row not in taken}
         for (_, results), taken in ((baseline, paired), (candidate, set(paired.values())))
     ]
-    if not all(spare):
+    if not all(unpaired):
         return {}
     olds, news = (
-        read_examples(baseline[0].store, spare[0]),
-        read_examples(candidate[0].store, spare[1]),
+        read_examples(baseline[0].store, unpaired[0]),
+        read_examples(candidate[0].store, unpaired[1]),
     )
-    return {spare[0][old]: spare[1][new] for old, new in match_inputs(olds, news).items()}
+    return {unpaired[0][old]: unpaired[1][new] for old, new in match_inputs(olds, news).items()}
 
 
 def _grade(
     baseline: Side, candidate: Side, keys: set[str], rows: dict[int, int]
 ) -> dict[str, Column]:
-    """Those of the keys whose evaluators are at hand. The work is done in a store of its own."""
+    """Grade the keys whose evaluators can be loaded, in a temporary store."""
     (experiment, results), answered = candidate, baseline[1].status == Status.DONE
     graders = [results.columns[key].grader for key in keys]
     used = {x.evaluator: USED[x.fingerprint] for x in graders if x.fingerprint in USED}
@@ -115,9 +115,7 @@ def _grade(
         evaluators = [each for each in (*used.values(), *saved) if _can_grade(each, baseline[0])]
         if not (evaluators and rows):
             return {}
-        run = Run(
-            evaluators, RunOptions.of(experiment.record.settings), progress=False, summary=False
-        )
+        run = Run(evaluators, RunOptions.of(experiment.record.settings), progress=False)
         found = wait_for(_grade_copy(run, baseline, candidate, rows, lacking))
     return {
         key: replace(found[key], grader=results.columns[key].grader) for key in found if key in keys
@@ -125,7 +123,7 @@ def _grade(
 
 
 def _can_grade(evaluator: Evaluator, baseline: StoredExperiment) -> bool:
-    """A file has no traces. A built-in says when it misses one, but a user's may just fail."""
+    """A file has no traces. A built-in then gives no verdict, but a user's may give a fail."""
     return bool(evaluator.built_in) or not (evaluator.needs_spans and is_from_file(baseline.record))
 
 
@@ -179,14 +177,14 @@ async def _grade_copy(
 
 
 def _merged(old: Column, new: Column | None, rows: list[int]) -> Column:
-    """With these rows from the new one, or else ungraded."""
+    """The old column, with these rows from the new one. With no new one they are ungraded."""
     new = new or Column.ungraded(old.grader, old.values.shape)
     cells = [(row, repetition) for row in rows for repetition in range(old.values.shape[1])]
     return _overlaid(old, new, dict(zip(cells, cells, strict=True)))
 
 
 def _overlaid(column: Column, other: Column, cells: dict[Cell, Cell]) -> Column:
-    """A copy with the other's scores. `cells` has their places here, by their places there."""
+    """A copy with some of the other's scores. `cells` maps its cells to this column's."""
     column = deepcopy(column)
     column.numeric &= other.numeric
     if column.guesses is None:

@@ -57,7 +57,8 @@ class Run:
     judge: object = None
     cache: bool = True
     progress: bool = True
-    summary: bool = True
+    summary: bool | None = None
+    """Whether to print the summary; as `progress` unless given."""
     on_start: Callable[[Any], object] | None = None
     """Called with the experiment before its first trial."""
     gate: RunGate | None = None

@@ -13,7 +13,7 @@ MOST_VARIANTS = 50
 
 
 def variants_of(assignments: Iterable[str]) -> list[Fields]:
-    """Every combination of `NAME=A,B,C`, the first values first. With none, the target as it is."""
+    """Every combination of the `NAME=A,B,C` values, in order. With none, one empty variant."""
     choices: dict[str, list[object]] = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
@@ -26,7 +26,7 @@ def variants_of(assignments: Iterable[str]) -> list[Fields]:
 
 
 def label_of(variant: Fields, among: list[Fields]) -> str:
-    """What sets it apart from the others, short enough for a name."""
+    """The values in which it differs from the others, short enough for a name."""
     differing = [name for name in variant if any(other[name] != variant[name] for other in among)]
     shown = without_secrets(variant)
     return ",".join(f"{name}={' '.join(as_text(shown[name]).split())[:40]}" for name in differing)
