@@ -1,4 +1,5 @@
 import copy
+import tracemalloc
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,6 +60,25 @@ def test_a_later_change_shows_only_in_later_copies(change):
     assert first == before
     assert second == plain(history) != before
     assert second[0] is third[0] and first[1] is second[1]
+
+
+def test_an_image_that_is_encoded_anew_for_each_call_is_held_once():
+    snapshots, size = Snapshots(), 200_000
+    tracemalloc.start()
+    copies = [snapshots.copy([{"role": "user", "content": "A" * size}]) for _ in range(30)]
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+
+    assert copies[-1] == [{"role": "user", "content": "A" * size}]
+    assert held < 2 * size
+
+
+def test_equal_values_of_other_types_stay_apart():
+    snapshots, setting = Snapshots(), {"type": "volume"}
+
+    copies = [setting.update(level=level) or snapshots.copy([setting]) for level in (1, True, 1.0)]
+
+    assert [type(each[0]["level"]) for each in copies] == [int, bool, float]
 
 
 def test_a_cycle_is_named():

@@ -24,9 +24,10 @@ class Snapshots:
     def __init__(self) -> None:
         self.has_cut = False
         self._room = MAX_TEXT_IN_TRIAL
+        self._numbers = 0
         self._texts: dict[str, str] = {}
-        self._known: dict[int, tuple[object, Fields]] = {}
-        """By id, a dict or model and its last copy. It is held so that its id is not reused."""
+        self._messages: dict[int, Fields] = {}
+        """The last copy of each message, by its id. It is used only if it still equals that."""
 
     def fields(self, value: object, name: str) -> Fields:
         """A copy of any value. One that is not a dict goes under this name."""
@@ -46,41 +47,37 @@ class Snapshots:
         if not depth:
             raise RecursionError
         if kind is dict:
-            return self._dict(value, depth - 1)
+            return self._shared(value, value, depth - 1)
         if kind is list or kind is tuple:
-            return [self._item(item, depth - 1) for item in value]
-        if value is None or kind is bool:
-            return value
-        if kind is int or kind is float:
+            return [self._copy(item, depth - 1) for item in value]
+        if value is None:
+            return None
+        if kind is bool or kind is int or kind is float:
+            self._numbers += 1
             return value if -1e18 < value < 1e18 else plain(value)
-        if _is_model(value):
-            return self._item(value, depth - 1)
+        if hasattr(kind, "__pydantic_extra__"):  # as LangChain's messages and SDKs' replies are
+            extra = value.__pydantic_extra__
+            return self._shared(value, vars(value) | extra if extra else vars(value), depth - 1)
         return self._copy(plain(value), depth)
 
-    def _item(self, value: Any, depth: int) -> Any:
-        """The last copy of a dict or model if that is still right, and else a new one."""
-        known = self._known.get(id(value))
-        if type(value) is dict:
-            fields = value
-        elif known or _is_model(value):
-            extra = value.__pydantic_extra__
-            fields = value.__dict__ | extra if extra else value.__dict__
-        else:
-            return self._copy(value, depth)
+    def _shared(self, value: object, fields: dict[Any, Any], depth: int) -> Fields:
+        """A message's last copy if that is still right, and else a new copy."""
+        is_message = "role" in fields or "type" in fields
+        known = self._messages.get(id(value)) if is_message else None
         try:
-            if known and known[1] == fields:
-                return known[1]
+            if known and known == fields:
+                return known
         except ValueError:  # it holds an array
             pass
-        copy = self._dict(fields, depth) if type(value) is dict else self._model(value, depth)
-        if known and known[1] == copy:  # it holds values that JSON lacks
-            return known[1]
-        self._known[id(value)] = value, copy
+        if type(value) is not dict:
+            fields = {name: item for name, item in fields.items() if not name.startswith("_")}
+        numbers, copy = self._numbers, self._dict(fields, depth)
+        if known and known == copy:  # it holds values that JSON lacks
+            return known
+        # A new dict may get an old one's id, and `==` would take its 1 for the old one's True.
+        if is_message and (type(value) is not dict or numbers == self._numbers):
+            self._messages[id(value)] = copy
         return copy
-
-    def _model(self, model: Any, depth: int) -> Fields:
-        fields = {name: item for name, item in model.__dict__.items() if name[0] != "_"}
-        return self._dict(fields | (model.__pydantic_extra__ or {}), depth)
 
     def _dict(self, fields: dict[Any, Any], depth: int) -> Fields:
         copy = {}
@@ -120,8 +117,3 @@ def _encodable(text: str) -> str:
     except UnicodeEncodeError:
         return text.encode(errors="backslashreplace").decode()
     return text
-
-
-def _is_model(value: object) -> bool:
-    """Whether it is a Pydantic model, as LangChain's messages and most SDKs' replies are."""
-    return hasattr(type(value), "__pydantic_extra__")

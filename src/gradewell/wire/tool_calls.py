@@ -43,18 +43,22 @@ class _Unclaimed:
     def claim(
         self, call_id: str | None, name: str | None, arguments: Fields | None = None
     ) -> _Entry | None:
+        if call_id is not None and (entry := self._take(("id", call_id))):
+            return entry
         name = name and name.casefold()
         keys: list[Hashable] = [name]
         if arguments is not None:
             keys.insert(0, (name, fingerprint(arguments)))
         if call_id is not None:
-            keys = [("id", call_id), *(("no id", key) for key in keys)]
-        for key in keys:
-            queue = self._queues.get(key)
-            while queue:
-                if (entry := queue.popleft()) not in self._claimed:
-                    self._claimed.add(entry)
-                    return entry
+            keys = [("no id", key) for key in keys]
+        return next(filter(None, map(self._take, keys)), None)
+
+    def _take(self, key: Hashable) -> _Entry | None:
+        queue = self._queues.get(key)
+        while queue:
+            if (entry := queue.popleft()) not in self._claimed:
+                self._claimed.add(entry)
+                return entry
         return None
 
 

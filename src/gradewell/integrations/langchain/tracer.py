@@ -135,7 +135,7 @@ class LangChainRecorder(BaseCallbackHandler):
         name = run.get("name") or described.get("name") or (described.get("id") or [kind])[-1]
         if span := recording.open(str(name), kind, parent):
             self._spans[run_id] = self._open[run_id] = span
-            span.metadata = self._copy(_metadata(span, run), "metadata")
+            span.metadata = {**self._copy(_metadata(span, run), "metadata"), SEEN_BY: "langchain"}
         return span
 
     def _end(self, run: Fields, error: BaseException | None = None) -> Span | None:
@@ -146,7 +146,7 @@ class LangChainRecorder(BaseCallbackHandler):
 def _metadata(span: Span, run: Fields) -> Fields:
     given = as_dict(run.get("metadata"))
     kept = {name: given[name] for name in given if not str(name).startswith(_INTERNAL)}
-    kept[SEEN_BY], tags = "langchain", []
+    tags = []
     for tag in run.get("tags") or ():
         if tag.startswith("graph:step:"):
             kept[GRAPH_STEP] = given.get(GRAPH_STEP)
