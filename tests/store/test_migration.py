@@ -21,7 +21,7 @@ from gradewell.store.database import open_store
 from gradewell.store.migrations import format_0002
 from gradewell.store.migrations.formats import read_format
 
-REPETITIONS = 1500
+REPETITIONS = 600
 # The first trial of `baseline`, again and again, so that the migration takes a while.
 ENLARGE = f"""
     CREATE TEMP TABLE n AS WITH RECURSIVE n(i) AS

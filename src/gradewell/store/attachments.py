@@ -11,8 +11,8 @@ from gradewell.records.span_update import Attachment, Links
 from gradewell.store.blobs.reading import read_blobs
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import pages
-from gradewell.store.database import Store
 from gradewell.store.schema import attachments
+from gradewell.store.transactions import Store
 
 _C = attachments.c
 

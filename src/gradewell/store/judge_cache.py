@@ -2,11 +2,11 @@
 
 from sqlalchemy import select
 
-from gradewell.store.database import Store
 from gradewell.store.experiments.batch import write_verdicts
 from gradewell.store.experiments.writer import Writer
 from gradewell.store.retry import read_with_retry
 from gradewell.store.schema import judge_cache
+from gradewell.store.transactions import Store
 
 
 class JudgeCache:

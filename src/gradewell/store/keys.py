@@ -10,8 +10,8 @@ from sqlalchemy import Connection, literal, select
 from gradewell.records.errors import BadInput, Conflict, NotFound, did_you_mean
 from gradewell.records.key import Key
 from gradewell.records.values import storable
-from gradewell.store.database import Store
 from gradewell.store.schema import keys, sessions
+from gradewell.store.transactions import Store
 
 SESSION_SECONDS = 30 * 86_400
 _LONGEST_NAME = 100

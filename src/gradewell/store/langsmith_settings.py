@@ -6,8 +6,8 @@ from sqlalchemy import select
 
 from gradewell.records.values import Fields, dumps, loads
 from gradewell.store.bulk import insert_rows
-from gradewell.store.database import Store
 from gradewell.store.schema import langsmith_settings
+from gradewell.store.transactions import Store
 
 Kind = Literal["comparison", "feedback_config"]
 _REPLACE = "ON CONFLICT (kind, id) DO UPDATE SET content = excluded.content"

@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager, suppress
 
 from gradewell.records.errors import BadInput
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.store.database import Store
 from gradewell.store.location import LOCKS_FOLDER, is_locked
+from gradewell.store.transactions import Store
 
 HEARTBEAT_SECONDS = 5.0
 _SILENT_SECONDS = 60.0

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from gradewell.records.errors import StoreError
 from gradewell.records.retry import retry
-from gradewell.store.database import Store
+from gradewell.store.transactions import Store
 
 T = TypeVar("T")
 

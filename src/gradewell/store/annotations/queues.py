@@ -12,8 +12,8 @@ from gradewell.records.errors import Conflict, NotFound
 from gradewell.records.queue import Queue, QueueItem
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.schema import annotations, queue_items, queues, spans
+from gradewell.store.transactions import Store
 
 _ITEM = queue_items.c
 # An item is hidden until its span arrives.

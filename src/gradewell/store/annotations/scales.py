@@ -4,9 +4,9 @@ from sqlalchemy import Connection, select
 
 from gradewell.records.score import Scale
 from gradewell.records.values import dumps, storable
-from gradewell.store.database import Store
 from gradewell.store.graders import scale_from
 from gradewell.store.schema import scales
+from gradewell.store.transactions import Store
 
 
 def declare_scale(store: Store, key: str, scale: Scale | None) -> None:

@@ -6,8 +6,8 @@ from sqlalchemy import Connection, select
 
 from gradewell.store.blobs.writing import OwnerKind
 from gradewell.store.bulk import PAGE, Lookup, pages
-from gradewell.store.database import Store
 from gradewell.store.schema import attachments, blob_uses, blobs, examples, spans
+from gradewell.store.transactions import Store
 
 _USE, _SPAN, _EXAMPLE = blob_uses.c, spans.c, examples.c
 _LIVING = {

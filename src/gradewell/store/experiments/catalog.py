@@ -15,7 +15,6 @@ from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.annotations.writing import delete_of_experiment
 from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.locks import is_alive, still_running
 from gradewell.store.schema import (
@@ -26,6 +25,7 @@ from gradewell.store.schema import (
     spans,
     trials,
 )
+from gradewell.store.transactions import Store
 
 LATEST = "latest"
 _JSON_FIELDS = ("git", "settings", "metadata")

@@ -16,7 +16,6 @@ from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import dumps, loads
 from gradewell.store.blobs.reading import BlobReader, unpack_each
 from gradewell.store.bulk import PAGE, Row, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.datasets.examples import among, example_from, example_rows
 from gradewell.store.experiments.catalog import read_plan
 from gradewell.store.graders import StoredGrader, newest_graders
@@ -24,6 +23,7 @@ from gradewell.store.retry import read_with_retry
 from gradewell.store.rows import MEASURES, SCORE_COLUMNS, score_from
 from gradewell.store.schema import annotations, spans, trials
 from gradewell.store.traces.span_rows import SPAN_COLUMNS, cells_of, span_from
+from gradewell.store.transactions import Store
 
 NOT_GRADED_YET = "Not graded yet."
 _PAGE_WITH_SPANS = 50

@@ -19,10 +19,10 @@ def read_format(connection: Connection, address: str) -> str | None:
     """The store's format, or None for a database in which a store can be made."""
     names = set(inspect(connection).get_table_names())
     if _formats.name in names:
-        return _known(connection.scalars(select(_formats.c.version)).all(), FORMAT)
+        return require_format(connection.scalars(select(_formats.c.version)).all(), FORMAT)
     if names >= _ONLY_IN_0001:
-        versions = connection.exec_driver_sql("SELECT version_num FROM alembic_version")
-        return _known(versions.scalars().all(), "0001")
+        # The migration checks the number under its lock: another process may be dropping the table.
+        return "0001"
     if taken := names.intersection(schema.tables):
         or_schema = ", or an empty schema: end the URL in ?options=-csearch_path%3DSCHEMA"
         raise StoreError(
@@ -33,7 +33,7 @@ def read_format(connection: Connection, address: str) -> str | None:
     return None
 
 
-def _known(found: Sequence[str], expected: str) -> str:
+def require_format(found: Sequence[str], expected: str) -> str:
     if expected not in found:
         raise StoreError(
             f"This store has format {', '.join(found) or 'unknown'}, and this gradewell reads "

@@ -15,7 +15,7 @@ _BATCH_ROWS, _BATCH_BYTES = 1000, 4_000_000
 _FETCHED_ROWS = 16  # few, because one row can hold megabytes
 
 
-class Progress:
+class RowProgress:
     """Prints a title, and then the share of the tables' rows that is done, on standard error."""
 
     def __init__(self, title: str, connection: Connection, tables: Mapping[str, Table]) -> None:

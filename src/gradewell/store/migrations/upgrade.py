@@ -6,11 +6,12 @@ The old tables are renamed, the new ones are made as in a new store, and the ste
 from sqlalchemy import Column, Connection, ForeignKey, MetaData, Table, UniqueConstraint, select
 
 from gradewell.store.migrations import format_0002
-from gradewell.store.migrations.formats import create_tables
-from gradewell.store.migrations.kit import Migration, Progress
+from gradewell.store.migrations.formats import create_tables, require_format
+from gradewell.store.migrations.kit import Migration, RowProgress
 from gradewell.store.schema import schema
 
 _OLD = "gradewell_0001_"
+_VERSIONS = "SELECT version_num FROM alembic_version"
 
 
 def upgrade(connection: Connection, title: str) -> None:
@@ -22,15 +23,18 @@ def upgrade(connection: Connection, title: str) -> None:
         owner = "SELECT relowner::regrole::text FROM pg_class WHERE oid = 'spans'::regclass"
         run(f"SET LOCAL ROLE {run(owner).scalar_one()}")
         run("SET LOCAL statement_timeout = 0")
+    require_format(run(_VERSIONS).scalars().all(), "0001")
     run("DELETE FROM alembic_version WHERE version_num = '0001'")
-    if run("SELECT 1 FROM alembic_version").first() is None:
+    if run(_VERSIONS).first() is None:
         run("DROP TABLE alembic_version")
     for name in format_0002.OLD_TABLES:
         run(f"ALTER TABLE {name} RENAME TO {_OLD}{name}")
         (_rename_parts if on_postgresql else _drop_indexes)(connection, _OLD + name)
     old = _reflect(connection, _OLD)
     create_tables(connection)
-    migration = Migration(connection, old, schema.tables, Progress(title, connection, old).advance)
+    migration = Migration(
+        connection, old, schema.tables, RowProgress(title, connection, old).advance
+    )
     for step in format_0002.STEPS:
         step(migration)
         if on_postgresql:
@@ -43,11 +47,12 @@ def upgrade(connection: Connection, title: str) -> None:
 
 def copy_old_store(source: Connection, copy: Connection, title: str) -> None:
     """Copy a store of format 0001, from any database, into an empty SQLite one."""
+    require_format(source.exec_driver_sql(_VERSIONS).scalars().all(), "0001")
     old, metadata = _reflect(source), MetaData()
     new = {name: _generic(table, metadata) for name, table in old.items()}
     metadata.create_all(copy)
-    copy.exec_driver_sql("CREATE TABLE alembic_version (version_num)")
-    reading = Migration(source, old, {}, Progress(title, source, old).advance)
+    copy.exec_driver_sql("CREATE TABLE alembic_version AS SELECT '0001' AS version_num")
+    reading = Migration(source, old, {}, RowProgress(title, source, old).advance)
     for name, table in old.items():
         for batch in reading.batches(select(table)):
             copy.execute(new[name].insert(), [row._asdict() for row in batch])

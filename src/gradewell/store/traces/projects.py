@@ -13,8 +13,8 @@ from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Lookup, Row, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.schema import experiment_tags, experiments
+from gradewell.store.transactions import Store
 
 _C = experiments.c
 _PROJECTS = select(

@@ -5,9 +5,9 @@ from sqlalchemy import func, select
 from gradewell.store.annotations.writing import delete_waiting
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.bulk import PAGE
-from gradewell.store.database import Store
 from gradewell.store.schema import spans, traces
 from gradewell.store.traces.catalog import delete_traces
+from gradewell.store.transactions import Store
 
 
 def count_before(store: Store, project_pk: int, moment: float) -> int:
