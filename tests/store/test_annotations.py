@@ -61,6 +61,9 @@ def test_every_kind_reads_back_and_counts_as_in_the_first_release(http):
     pages = [http.get(f"{API}/feedback", params={"offset": n, "limit": 20}) for n in (0, 20)]
     assert len({each["id"] for page in pages for each in page.json()}) == len(sources)
 
+    failed = gw.Experiment.load("sdk").trials()[0].scores["brittle"]
+    assert (failed.error, failed.comment) == ("KeyError", None)
+
     # An older score counts again when the newer one is deleted.
     _, newer = stored(span_ids=[UUID(TRIALS[0]).hex], keys=["correct"], senders=["evaluator"])
     http.delete(f"{API}/feedback/{newer.id}").raise_for_status()
@@ -98,7 +101,7 @@ def test_the_migration_keeps_what_only_a_copy_held_and_every_code():
         "김": (0, 0, "seen"),
         "李": (0, 1, "was_pass"),
     }
-    assert len(labels) == 2
+    assert len(labels) == 2 and all(each.id.startswith("1abe") for each in labels)
     guess = experiment.trials()[1].scores["brittle"]
     assert (guess.value, guess.sure) == (0.25, False)
 

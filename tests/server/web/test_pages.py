@@ -62,7 +62,7 @@ def test_trials_are_filtered_sorted_and_searched(reader):
     ):
         assert reader.questions("/experiments/run", **asked) == expected, asked
     assert reader.questions(dataset_path(), q="年假") == [LEAVE_ZH]
-    assert "No experiment has those words" in reader.text("/", q="other")
+    assert "No experiment matches" in reader.text("/", q="other")
     assert "2 of 4 passed" in reader.text("/experiments/run")
 
 

@@ -70,7 +70,7 @@ def read_labels(connection: Connection, experiment_pk: int) -> list[tuple[int, i
         if label.sender:
             label.author = label.author or "api"
         latest[label.span_id, label.key, label.author] = row[-2], row[-1], label
-    return list(latest.values())
+    return [latest[slot] for slot in sorted(latest)]
 
 
 def pairwise_tally(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import case, select
 
 from gradewell.records.annotation import Annotation, Source
-from gradewell.records.values import dumps, fingerprint, loads, storable
+from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Row
 from gradewell.store.graders import scale_from
 from gradewell.store.rows import UNSURE, Form
@@ -39,11 +39,6 @@ CLASS_NAME = case(
 """The text of a row that has no number and no error."""
 
 _FORMS = {bool: Form.BOOL, int: Form.INT, float: Form.FLOAT}
-
-
-def label_id(label: Annotation) -> str:
-    """A reviewer has one label for each span and key, so a new one replaces the old."""
-    return fingerprint("label", label.span_id, label.key, label.author)
 
 
 def annotation_row(given: Annotation, placement: Placement) -> Row:

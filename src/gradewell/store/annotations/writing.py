@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, case, select
 
 from gradewell.records.annotation import Annotation, Source
 from gradewell.records.errors import NotFound
+from gradewell.records.ids import new_id
 from gradewell.store.annotations.placing import drop_unused_graders, place
 from gradewell.store.annotations.rows import (
     COLUMNS,
@@ -15,7 +16,6 @@ from gradewell.store.annotations.rows import (
     Placement,
     annotation_from,
     annotation_row,
-    label_id,
     placement_from,
 )
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages
@@ -30,11 +30,13 @@ _KNOWN_IDS = Lookup(select(_C.id), _C.id)
 _WAITS = _C["key"].is_not(None), ~select(spans.c.id).where(spans.c.id == _C.span_id).exists()
 _WAITING = Lookup(select(_C.span_id).where(*_WAITS), _C.span_id)
 
-_UPDATE = "ON CONFLICT (id) WHERE id IS NOT NULL DO UPDATE SET "
-_REPLACE = _UPDATE + ", ".join(f'"{name}" = excluded."{name}"' for name in COLUMNS[1:])
+_REPLACE = "ON CONFLICT (id) WHERE id IS NOT NULL DO UPDATE SET " + ", ".join(
+    f'"{name}" = excluded."{name}"' for name in COLUMNS[1:]
+)
 # A changed label stays in the random sample, and `drawn` keeps the value that was given blind.
 _REPLACE_LABEL = (
-    f"{_UPDATE} number = excluded.number, comment = excluded.comment, "
+    'ON CONFLICT (span_id, "key", author) WHERE "key" IS NOT NULL AND sender IS NULL '
+    "DO UPDATE SET number = excluded.number, comment = excluded.comment, "
     "modified_at = excluded.modified_at, drawn = CASE "
     "WHEN annotations.drawn = 'random' AND annotations.number = 1 AND excluded.number <> 1 "
     "THEN 'was_pass' "
@@ -49,9 +51,9 @@ _REPLACE_LABEL = (
 def write_labels(connection: Connection, experiment_pk: int, labels: Iterable[Annotation]) -> None:
     """Add labels given in gradewell. Each replaces its author's last on that span and key."""
     now, rows = time.time(), []
-    for identity, each in {label_id(each): each for each in labels}.items():
+    for each in {(x.span_id, x.key, x.author): x for x in labels}.values():
         value = None if each.value is None else float(each.value)
-        label = replace(each, id=identity, value=value, created_at=now, modified_at=now)
+        label = replace(each, id=new_id(), value=value, created_at=now, modified_at=now)
         rows.append(annotation_row(label, Placement(experiment_pk)))
     if rows:
         insert_rows(connection, annotations, COLUMNS, rows, _REPLACE_LABEL)

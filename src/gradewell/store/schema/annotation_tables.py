@@ -79,6 +79,12 @@ annotations = Table(
     ),
     Index("annotations_by_id", "id", unique=True, sqlite_where=text("id IS NOT NULL")),
     Index(
+        "one_label_per_person",
+        *("span_id", "key", "author"),
+        unique=True,
+        sqlite_where=text('"key" IS NOT NULL AND sender IS NULL'),
+    ),
+    Index(
         "annotations_in_time",
         *("grader_pk", "traced_at", "traced_status", "form", "number"),
         sqlite_where=text("traced_at IS NOT NULL AND grader_pk IS NOT NULL"),

@@ -132,12 +132,14 @@ def _with_verdict(annotation: Annotation, fields: Fields, failed: bool) -> Annot
     number = score if score is None or isinstance(score, bool) else float(score)
     extras = {name: each for name, each in (annotation.extras or {}).items() if name != "verdict"}
     if failed or value is not None:  # an annotation alone could not give these back as they came
-        extras["verdict"] = {"score": number, "value": value}
+        extras["verdict"] = {"score": number, "value": value} | (
+            {"comment": comment} if failed else {}
+        )
     return replace(
         annotation,
         value=value if number is None and isinstance(value, int | float) else number,
         text=None if value is None else as_text(value),
-        comment=comment,
+        comment=None if failed else comment,
         error=(comment or "The evaluator failed.") if failed else None,
         correction=fields.get("correction"),
         extras=extras,
@@ -145,12 +147,15 @@ def _with_verdict(annotation: Annotation, fields: Fields, failed: bool) -> Annot
 
 
 def _verdict_out(given: Annotation) -> Fields:
-    sent = (given.extras or {}).get("verdict")
-    score, value = (sent["score"], sent["value"]) if sent else (given.value, given.text)
-    if isinstance(score, float) and score.is_integer() and abs(score) < 1e15:
-        score = int(score)
-    comment = given.comment if sent else given.error or given.comment
-    return {"score": score, "value": value, "comment": comment}
+    verdict: Fields = {
+        "score": given.value,
+        "value": given.text,
+        "comment": given.error or given.comment,
+    }
+    verdict |= (given.extras or {}).get("verdict", {})
+    if isinstance(score := verdict["score"], float) and score.is_integer() and abs(score) < 1e15:
+        verdict["score"] = int(score)
+    return verdict
 
 
 def _stated_scale(stated: Fields) -> Scale | None:

@@ -32,26 +32,25 @@ _EXPERIMENTS_SHOWN, _REPETITIONS_SHOWN = 12, 10
 @dataclass(slots=True)
 class TraceView:
     span: Span
-    """The one that was asked for, which need not be the root."""
+    """The span in the URL, which may not be the root."""
     project: ProjectRecord
     trial: Trial
-    """A trace that is no trial is put as one, with no reference."""
+    """A trace from production is converted to a trial with no reference."""
     transcript: Transcript
-    labels: list[Annotation]
-    feedback: list[Annotation]
-    """What clients sent about any of its spans, except the trial's scores."""
+    annotations: list[Annotation]
+    """The labels and feedback of all its spans, with labels given on the pages first."""
     experiment: ExperimentRecord | None = None
     """None unless it is a trial."""
     summary: Summary | None = None
 
     def without_verdicts(self) -> "TraceView":
-        """For someone who is to give theirs first."""
-        return replace(self, trial=replace(self.trial, scores={}), labels=[], feedback=[])
+        """For a reviewer who must label it blind."""
+        return replace(self, trial=replace(self.trial, scores={}), annotations=[])
 
 
 @dataclass(frozen=True, slots=True)
 class Tries:
-    """What one experiment made of an example."""
+    """One experiment's trials of an example."""
 
     experiment: ExperimentRecord
     summary: Summary
@@ -59,7 +58,7 @@ class Tries:
 
 
 def find_span(store: Store, span_id: str) -> tuple[Span, ProjectRecord, Links]:
-    """With its project or experiment, and its attachments."""
+    """A span, its project or experiment, and its attachments."""
     with store.read() as connection:
         if (stored := read_spans(connection, [span_id]).get(span_id)) is None:
             raise NotFound(
@@ -92,26 +91,20 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
         [record] = experiments_by_pk(store, [place.experiment_pk])
         trial = next(x for x in _trials_of(store, record, place.revision) if x.id == span.trace_id)
         trial.spans, summary = spans, overviews.summary_of(record)
+    shown = (each for each in annotations if not _is_score(each, trial))
     return TraceView(
         span,
         project,
         trial,
         transcript_of(trial.inputs, trial.outputs, spans),
-        labels=[
-            each
-            for each in annotations
-            if each.source is Source.REVIEWER
-            and not each.sender
-            and each.span_id in (span.id, span.trace_id)
-        ],
-        feedback=[each for each in annotations if each.sender and not _is_score(each, trial)],
+        sorted(shown, key=lambda each: each.sender is not None),
         experiment=record,
         summary=summary,
     )
 
 
 def tries_of(overviews: Overviews, dataset_pk: int, stays: list[RevisionRange]) -> list[Tries]:
-    """An example in the newest experiments that ran any of its revisions."""
+    """The trials of an example in the latest experiments that ran any of its revisions."""
     store, revisions = overviews.store, [stay.revision for stay in stays]
     tried = dict(browsing.experiments_that_tried(store, dataset_pk, revisions, _EXPERIMENTS_SHOWN))
     return [

@@ -1,10 +1,10 @@
-// Every page works without this. It adds keys, updates in place, and forms that keep what was typed.
+// Every page works without this script. It adds shortcuts, live updates, and forms that keep their input.
 "use strict";
 
 const POLL_MS = 2000;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-// The SDK's links hold a user name, and `fetch` refuses an address that inherits it.
+// The SDK's links contain a user name, and `fetch` refuses a relative URL that inherits it.
 const request = (path, options = {}) =>
   fetch(new URL(path, location.origin), {
     ...options,
@@ -18,7 +18,7 @@ async function problemIn(response) {
   return body.detail ?? `The server answered ${response.status}.`;
 }
 
-// Parts that are slow, or seldom wanted, are loaded once they can be seen.
+// Slow or rarely used parts are loaded when they become visible.
 
 async function load(place) {
   if (!place.dataset.load || place.closest("details:not([open])")) return;
@@ -39,7 +39,7 @@ async function load(place) {
 const loadParts = (within) => all("[data-load]", within).forEach(load);
 document.addEventListener("toggle", (event) => loadParts(event.target), true);
 
-// A running experiment.
+// Live updates while an experiment runs.
 
 function replacePart(part, fresh) {
   const selection = getSelection();
@@ -55,21 +55,21 @@ function replacePart(part, fresh) {
 }
 
 async function refresh() {
-  let goesOn = true;
+  let isRunning = true;
   if (!document.hidden) {
     const response = await request(location.pathname + location.search).catch(() => null);
     if (response?.redirected || response?.status === 404) return;
     if (response?.ok) {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      goesOn = page.querySelector("main[data-running]") !== null;
+      isRunning = page.querySelector("main[data-running]") !== null;
       for (const part of all("[data-live]")) {
         const fresh = page.getElementById(part.id);
-        if (fresh && !replacePart(part, fresh)) goesOn = true;
+        if (fresh && !replacePart(part, fresh)) isRunning = true;
       }
       loadParts();
     }
   }
-  if (goesOn) setTimeout(refresh, POLL_MS);
+  if (isRunning) setTimeout(refresh, POLL_MS);
 }
 
 // Forms.
@@ -141,7 +141,7 @@ document.addEventListener("input", ({ target }) => {
   if (target.matches("[data-draft]")) sessionStorage.setItem(draftKey(target), target.value);
 });
 
-// Keys.
+// Keyboard shortcuts.
 
 function move(step) {
   const links = all("a.open");
@@ -177,7 +177,7 @@ document.addEventListener("keydown", (event) => {
   }
   if (isTyping) return inBox(event, event.target);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  // With a Korean layout on, the key of P says ㅔ.
+  // With a Korean layout, `event.key` of the P key is ㅔ.
   const key = /^[ -~]$/.test(event.key) ? event.key : event.code.replace(/^Key/, "").toLowerCase();
   const control = all("[data-key]").find((each) => each.dataset.key === key);
   if (control && !event.repeat) press(control);

@@ -12,7 +12,7 @@ from sqlalchemy import Row, func, select
 from gradewell.records.annotation import Annotation, Sender, Source
 from gradewell.records.score import Scale, as_number
 from gradewell.records.values import Fields, as_text, dumps, loads
-from gradewell.store.annotations.rows import COLUMNS, Placement, annotation_row, label_id
+from gradewell.store.annotations.rows import COLUMNS, Placement, annotation_row
 from gradewell.store.migrations.kit import Migration
 from gradewell.wire.shapes import as_dict, as_list
 
@@ -76,6 +76,8 @@ def _annotation(old: _Old) -> Annotation:
     score = bool(old.score) if old.is_bool else old.score
     if old.failed or value is not None:
         extras["verdict"] = {"score": score, "value": value}
+    if old.failed:
+        extras["verdict"]["comment"] = old.comment
     source = _source(old)
     number = as_number(value) if score is None else score
     if score is None and isinstance(value, str):
@@ -86,7 +88,7 @@ def _annotation(old: _Old) -> Annotation:
         old.subject,
         number,
         old.key,
-        old.comment,
+        None if old.failed else old.comment,
         old.author,
         text=None if value is None else as_text(value),
         error=(old.comment or "The evaluator failed.") if old.failed else None,
@@ -144,7 +146,8 @@ def _migrate_labels(migration: Migration) -> None:
 def _label_rows(batch: Sequence[_Old]) -> Iterator[Fields]:
     for old in batch:
         label = Annotation(old.span_id, old.value, old.key, old.comment, old.labeller, old.drawn)
-        label.id, label.created_at, label.modified_at = label_id(label), *[old.created_at] * 2
+        label.id = f"1abe00000000400080{old.pk:014x}"  # the id that clients know it by
+        label.created_at = label.modified_at = old.created_at
         yield _row(label, Placement(old.experiment_pk))
 
 
