@@ -33,7 +33,7 @@ def queue(request: PageRequest) -> Response:
         "queue.html",
         progress=progress,
         listed=listed,
-        rows=review.queue_rows(request.store, listed),
+        previews=review.queue_rows(request.store, listed),
         source=review.source_of(request.store, progress.queue),
         last=_just_labelled(request, progress),
     )
