@@ -24,7 +24,7 @@ from gradewell.store.blobs.search import cells_with
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.datasets.history import erase_examples
-from gradewell.store.experiments.trial_search import find_words
+from gradewell.store.experiments.search import find_words
 from gradewell.store.schema import blobs, examples
 from gradewell.store.traces.search import find_spans, find_trace_ids
 from gradewell.store.traces.spans import read_spans

@@ -10,7 +10,7 @@ from gradewell.records.errors import BadInput
 from gradewell.records.filter import Compare, Related, SpanFilter
 from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import open_store
-from gradewell.store.traces.search import count_spans
+from gradewell.store.traces.search import find_spans
 from gradewell.wire.langsmith.filter_syntax import MAX_CALLS, MAX_DEPTH, MAX_LENGTH
 from gradewell.wire.langsmith.filters import parse_filter
 from gradewell.workspace.projects.ingest import ingest
@@ -44,9 +44,8 @@ def count():
 
     def count(text):
         with store.read() as connection:
-            return count_spans(
-                connection, SpanFilter(where=(Related("trace", parse_filter(text)),))
-            )
+            wanted = SpanFilter(where=(Related("trace", parse_filter(text)),))
+            return len(find_spans(connection, wanted, 10)[0])
 
     return count
 

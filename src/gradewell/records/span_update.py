@@ -59,6 +59,10 @@ class SpanUpdate:
         """A whole span in one update."""
         return cls(span.id, False, project_name, None, *_span_values(span))
 
+    def to_span(self) -> Span:
+        """A span with the same fields. The caller must set the required ones that are None."""
+        return Span(self.id, *_span_values(self))
+
     @property
     def names_a_project(self) -> bool:
         return bool(self.project_id or self.project_name)

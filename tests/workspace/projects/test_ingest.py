@@ -17,7 +17,7 @@ from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.experiments.catalog import list_experiments
 from gradewell.store.experiments.trials import read_traces
 from gradewell.store.traces.projects import find_project
-from gradewell.store.traces.search import count_spans, find_spans, find_trace_ids
+from gradewell.store.traces.search import find_spans, find_trace_ids
 from gradewell.workspace.projects.ingest import ingest
 
 ROOT, STEP, CALL, OTHER = (digit * 32 for digit in "1234")
@@ -130,7 +130,7 @@ def test_one_filter_finds_the_same_traces_as_root_spans(any_store, condition, ma
     ingest(store, pieces(ROOT), [LIKED])
     with store.read() as connection:
         assert find_trace_ids(connection, wanted, 0, 10) == [ROOT] * matches
-        assert count_spans(connection, wanted) == matches
+        assert len(find_spans(connection, wanted, 10)[0]) == matches
 
 
 @pytest.mark.parametrize("sort", ["start", "latency", "cost"])
@@ -143,7 +143,7 @@ def test_pages_cover_every_span_once_despite_ties(any_store, sort, descending):
         while after or not seen:
             page, after = find_spans(connection, wanted, 3, after)
             seen += [each.span.id for each in page]
-        assert len(seen) == len(set(seen)) == count_spans(connection, wanted) == 23
+        assert len(seen) == len(set(seen)) == 23
 
 
 def test_a_very_long_thread_id_does_not_cost_its_batch(any_store):

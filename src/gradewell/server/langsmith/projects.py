@@ -23,6 +23,7 @@ from gradewell.store.annotations.listing import AnnotationFilter, read_annotatio
 from gradewell.store.datasets.catalog import dataset_by_id
 from gradewell.store.datasets.versions import version_at, versions_of
 from gradewell.store.langsmith_settings import save_setting
+from gradewell.store.traces.projects import projects_named, read_projects
 from gradewell.wire.field_reader import contains, dashed
 from gradewell.wire.langsmith import TENANT
 from gradewell.wire.langsmith.examples import as_of_in, example_out
@@ -60,9 +61,12 @@ def search(call: ApiRequest) -> object:
     if as_of and not datasets:
         raise BadInput("`dataset_version` needs a `reference_dataset`.")
     versions = {each.pk: version_at(call.store, each, as_of).version for each in datasets}
+    with call.store.read() as connection:
+        name = query.text("name")
+        named = read_projects(connection) if name is None else projects_named(connection, name)
     found = call.page(
         each
-        for each in catalog.all_projects(call.store, query.text("name"))
+        for each in named
         if (ids is None or each.id in ids)
         and is_free in (None, each.dataset_pk is None)
         and (not datasets or each.dataset_pk in versions)

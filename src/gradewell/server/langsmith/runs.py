@@ -9,11 +9,11 @@ from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_projects import require_projects
 from gradewell.server.langsmith.client_runs import find_runs, require_run, run_stats
 from gradewell.server.langsmith.routing import PAGE, V2, ApiRequest, Routes, page_size
-from gradewell.store.datasets.catalog import dataset_by_id
+from gradewell.store.datasets.catalog import require_dataset
+from gradewell.store.traces.projects import experiments_on
 from gradewell.wire.field_reader import FieldReader
 from gradewell.wire.langsmith.queries import cursor_of, filter_in, position_in
 from gradewell.wire.langsmith.runs import path_of, run_out, run_out_v2, selected
-from gradewell.workspace.projects.catalog import all_projects
 
 route = Routes()
 
@@ -78,9 +78,9 @@ def wanted_by(call: ApiRequest, given: FieldReader) -> SpanFilter:
     ids = [identity for name in names for identity in given.uuids(name) or ()]
     pks = [project.pk for project in require_projects(call.store, ids)]
     if dataset_id := given.uuid("reference_dataset_id"):
-        dataset = dataset_by_id(call.store, dataset_id)
-        theirs = (each.pk for each in all_projects(call.store) if each.dataset_pk == dataset.pk)
-        pks = [pk for pk in theirs if not ids or pk in pks] or [0]
+        with call.store.read() as connection:
+            theirs = experiments_on(connection, require_dataset(connection, dataset_id).pk)
+        pks = [each.pk for each in theirs if not ids or each.pk in pks] or [0]
     return filter_in(given, tuple(pks))
 
 

@@ -3,62 +3,50 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
 from gradewell.records.dataset import RevisionRange
 from gradewell.records.example import Example
 from gradewell.records.project import ProjectRecord
-from gradewell.records.trial import Measures, Status, Trial
+from gradewell.records.trial import Trial
 from gradewell.store.bulk import pages, raw_rows
 from gradewell.store.datasets.history import revisions_by_uuid
 from gradewell.store.datasets.versions import EMPTY, HALF_MICROSECOND
 from gradewell.store.experiments.batch import Batch
 from gradewell.store.schema import experiments, spans, trials
+from gradewell.store.traces.catalog import Measured
 
 _LONGEST_TEST = 600
 """In seconds. A test run that is silent for longer is taken to have been killed."""
 
 
-@dataclass(slots=True)
-class Arrival:
-    id: str
-    name: str
-    example_uuid: str
-    as_of: float | None
-    """When the client read the example, if it says."""
-    status: Status
-    error_kind: str | None
-    measures: Measures
-
-
 def write_trials(
-    connection: Connection, experiment: ProjectRecord, arrivals: list[Arrival]
+    connection: Connection, experiment: ProjectRecord, arrivals: list[Measured]
 ) -> None:
     """Repetitions are numbered as they arrive. A root whose example is unknown makes no trial."""
-    known = revisions_by_uuid(connection, {arrival.example_uuid for arrival in arrivals})
+    known = revisions_by_uuid(connection, {each.stored.example_uuid or "" for each in arrivals})
     histories = {
         uuid: [e for e in history if e.dataset_pk == experiment.dataset_pk and e.added_in != EMPTY]
         for uuid, history in known.items()
     }
     place_of, taken = _places(connection, experiment, histories)
     made, pinned = [], []
-    for arrival in arrivals:
-        if not (history := histories.get(arrival.example_uuid)):
+    for root, _, status, error_kind, measures in arrivals:
+        if not (history := histories.get(root.example_uuid or "")):
             continue
-        if place_of.get(arrival.id, (0, 0))[0] not in (each.revision for each in history):
-            read = _read_at(history, arrival.as_of)
+        if place_of.get(root.span.id, (0, 0))[0] not in (each.revision for each in history):
+            read = _read_at(history, root.stated.get("example_as_of"))
             used = taken[read.revision]
             repetition = min(set(range(len(used) + 1)) - used)
             used.add(repetition)
-            place_of[arrival.id] = read.revision, repetition
-            pinned.append((arrival.id, read))
-        number, repetition = place_of[arrival.id]
+            place_of[root.span.id] = read.revision, repetition
+            pinned.append((root.span.id, read))
+        number, repetition = place_of[root.span.id]
         example = Example({}, revision=number)
-        trial = Trial(arrival.id, example, repetition, arrival.status, None, arrival.measures)
-        trial.error_kind = arrival.error_kind
-        made.append(trial)
+        made.append(
+            Trial(root.span.id, example, repetition, status, None, measures, None, error_kind)
+        )
     # An update may have moved a root here from another example.
     for page in pages(identity for identity, _ in pinned):
         connection.execute(trials.delete().where(trials.c.id.in_(page)))
@@ -67,7 +55,9 @@ def write_trials(
         _widen(connection, experiment, made, [revision for _, revision in pinned])
     if pinned and experiment.origin != "sdk_tests":
         unnamed = experiments.c.pk == experiment.pk, experiments.c.target == ""
-        connection.execute(experiments.update().where(*unnamed).values(target=arrivals[0].name))
+        connection.execute(
+            experiments.update().where(*unnamed).values(target=arrivals[0].stored.span.name)
+        )
 
 
 def roots_awaiting(connection: Connection, dataset_pk: int, uuids: Iterable[str]) -> list[str]:

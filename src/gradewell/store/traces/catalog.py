@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from gradewell.records.project import ProjectRecord
-from gradewell.records.span import Span
+from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Measures, Status
 from gradewell.store import schema
 from gradewell.store.annotations.writing import delete_on_spans
@@ -34,12 +34,12 @@ _LAST_CHANGE = select(func.max(_C.change)).where(
 
 
 class Measured(NamedTuple):
-    root: Span
+    """A root span, with the outcome and the measures of its trace."""
+
+    stored: StoredSpan
     project: ProjectRecord
     status: Status
     error_kind: str | None
-    alias: str | None
-    """The client's other id for the trace."""
     measures: Measures
 
 
@@ -48,13 +48,11 @@ def write_traces(connection: Connection, measured: Sequence[Measured]) -> None:
     projects = {each.project.pk for each in measured if each.project.is_project}
     now = time.time_ns() // 1000
     changes = {pk: max(now, last_change(connection, pk) + 1) for pk in projects}
-    rows: list[Row] = [
-        (
-            *(root.id, project.pk, root.start, int(status), error_kind, alias),
-            *(slots.get(root.id), changes.get(project.pk), *_measures_of(measures)),
-        )
-        for root, project, status, error_kind, alias, measures in measured
-    ]
+    rows: list[Row] = []
+    for stored, project, status, error_kind, measures in measured:
+        root, alias = stored.span, stored.stated.get("trace_id")
+        head = root.id, project.pk, root.start, int(status), error_kind, alias
+        rows.append((*head, slots.get(root.id), changes.get(project.pk), *_measures_of(measures)))
     insert_rows(connection, traces, _COLUMNS, rows, _REPLACE)
 
 
@@ -98,10 +96,11 @@ def _slots(connection: Connection, ids: Iterable[str]) -> dict[str, tuple[int, i
 
 
 def _update_rollups(connection: Connection, measured: Sequence[Measured]) -> dict[str, int]:
-    earlier = _slots(connection, (each.root.id for each in measured))
+    earlier = _slots(connection, (each.stored.span.id for each in measured))
     slots, changed = {}, {}
     new: defaultdict[int, dict[str, Row]] = defaultdict(dict)
-    for root, project, status, _, _, measures in measured:
+    for stored, project, status, _, measures in measured:
+        root = stored.span
         if project.is_project:
             entry = rollups.entry_of(root.start, status, measures)
             if root.id in earlier and earlier[root.id][0] == project.pk:

@@ -10,9 +10,9 @@ from gradewell.records.filter import Compare, Position, SpanFilter
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Measures
 from gradewell.store.bulk import Row, pages, raw_rows
-from gradewell.store.conditions import SpanConditions, TraceConditions, searches
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import spans, traces, trials
+from gradewell.store.traces.conditions import SpanConditions, TraceConditions, searches
 from gradewell.store.traces.spans import STORED_COLUMNS, stored_from
 from gradewell.store.word_search import Sql
 
@@ -86,11 +86,6 @@ def _first_rows(
                 return rows
             count *= 10
     return rows_of(wanted)
-
-
-def count_spans(connection: Connection, wanted: SpanFilter) -> int:
-    query = select(func.count()).select_from(spans).where(*matching(connection, wanted))
-    return connection.execute(query).scalar_one()
 
 
 def add_measures(connection: Connection, found: list[StoredSpan]) -> None:

@@ -33,16 +33,11 @@ def feedback_between(connection: Connection, pk: int, since: float, until: float
 
 def error_kinds(connection: Connection, pk: int, since: float, until: float) -> dict[str, int]:
     """The number of failed traces with each kind of error, the most common first."""
-    query = select(_T.error_kind, func.count()).where(*_failed(pk, since, until))
+    failed = _T.experiment_pk == pk, _T.error_kind.is_not(None)
+    query = select(_T.error_kind, func.count()).where(*failed)
+    query = query.where(*_between(_T.started_at, since, until))
     query = query.group_by(_T.error_kind).order_by(func.count().desc(), _T.error_kind)
     return dict(raw_rows(connection, query))
-
-
-def last_failed(
-    connection: Connection, pk: int, since: float, until: float, limit: int
-) -> Sequence[str]:
-    query = select(_T.id).where(*_failed(pk, since, until))
-    return connection.scalars(query.order_by(_T.started_at.desc()).limit(limit)).all()
 
 
 def size_of(connection: Connection, pk: int) -> tuple[int, float | None]:
@@ -73,14 +68,6 @@ def graded_by(
     its_keys = select(graders.c.pk).filter_by(experiment_pk=pk, fingerprint=fingerprint)
     said = _S.grader_pk.in_(its_keys), _S.span_id.in_(root_ids), ~_S.superseded
     return set(connection.scalars(select(_S.span_id).where(*said, _S.form != int(Form.ERROR))))
-
-
-def _failed(pk: int, since: float, until: float) -> tuple[ColumnElement[bool], ...]:
-    return (
-        _T.experiment_pk == pk,
-        _T.error_kind.is_not(None),
-        *_between(_T.started_at, since, until),
-    )
 
 
 def _between(column: ColumnElement[Any], low: float, high: float) -> list[ColumnElement[bool]]:

@@ -1,4 +1,4 @@
-"""Lists and deletes projects, and keeps the default one."""
+"""Deletes projects, and keeps the default one."""
 
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
 from gradewell.store.database import Store
@@ -10,17 +10,11 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 
 def ensure_default_project(store: Store) -> None:
     """Create the default project. The SDK reads its workspace id from one, and retries if none."""
-    if not all_projects(store, DEFAULT_PROJECT):
+    with store.read() as connection:
+        exists = projects.projects_named(connection, DEFAULT_PROJECT)
+    if not exists:
         with store.write(exclusive=True) as connection:
             projects.ensure_project(connection, DEFAULT_PROJECT)
-
-
-def all_projects(store: Store, name: str | None = None) -> list[ProjectRecord]:
-    """All projects and experiments, newest first."""
-    with store.read() as connection:
-        if name is None:
-            return projects.read_projects(connection)
-        return projects.projects_named(connection, name)
 
 
 def delete_project(store: Store, project: ProjectRecord) -> None:

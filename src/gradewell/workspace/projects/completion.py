@@ -24,24 +24,9 @@ _FAILED_TESTS = ("AssertionError", "Failed")
 
 def complete_span(update: SpanUpdate, trace_id: str, project_pk: int) -> StoredSpan:
     """The span to store. `trace_id` is the id of the trace's root, as far as that is known."""
-    span = Span(
-        update.id,
-        trace_id,
-        update.parent_id,
-        update.name or "",
-        update.kind or "chain",
-        update.start or update.end or time.time(),
-        update.end,
-        update.inputs,
-        update.outputs,
-        update.error,
-        update.thread_id,
-        update.model,
-        update.provider,
-        update.usage,
-        update.first_token,
-        update.metadata,
-    )
+    span = update.to_span()
+    span.trace_id, span.name, span.kind = trace_id, update.name or "", update.kind or "chain"
+    span.start = update.start or update.end or time.time()
     metadata = update.metadata or {}
     entries: Fields = {} if update.tags is None else {"tags": update.tags}
     if span.kind in ("llm", "embedding"):

@@ -16,7 +16,7 @@ from gradewell.records.values import storable
 from gradewell.store.annotations.writing import redirect_annotations, write_annotations
 from gradewell.store.attachments import attach_to_span
 from gradewell.store.database import Connection, Store
-from gradewell.store.experiments.arrivals import Arrival, write_trials
+from gradewell.store.experiments.arrivals import write_trials
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
@@ -60,14 +60,9 @@ def refresh_traces(
         project, span = projects[root.project_pk], root.span
         measures = _measured(span, members[span.id]) if span.id in members else Measures()
         status, error_kind = outcome_of(root, is_test=project.origin == "sdk_tests")
-        alias = root.stated.get("trace_id")
-        measured.append(Measured(span, project, status, error_kind, alias, measures))
+        measured.append(Measured(root, project, status, error_kind, measures))
         if project.is_from_sdk and root.example_uuid:
-            as_of = root.stated.get("example_as_of")
-            arrival = Arrival(
-                span.id, span.name, root.example_uuid, as_of, status, error_kind, measures
-            )
-            arrivals[project.pk].append(arrival)
+            arrivals[project.pk].append(measured[-1])
     write_traces(connection, measured)
     for pk, its_arrivals in arrivals.items():
         write_trials(connection, projects[pk], its_arrivals)

@@ -7,13 +7,14 @@ from gradewell.analysis.traffic import ProjectReport
 from gradewell.models.bridge import blocking
 from gradewell.records import project as records
 from gradewell.records.errors import NotFound
+from gradewell.records.filter import Compare, SpanFilter
 from gradewell.records.hiding import hidden_trials
 from gradewell.records.period import Moment, moment_of
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Trial
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.database import Store, open_store
-from gradewell.store.traces import projects, pruning, traffic
+from gradewell.store.traces import projects, pruning, search, traffic
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.projects import traces
@@ -29,7 +30,7 @@ STEPS_DRAWN = 15
 
 
 class Project:
-    """Traces from production. Every method reads the store afresh."""
+    """Traces from production. Every method reads the store again."""
 
     def __init__(self, store: Store, record: records.ProjectRecord) -> None:
         self.store = store
@@ -37,13 +38,13 @@ class Project:
 
     @classmethod
     def load(cls, reference: str, *, store: Store | None = None) -> "Project":
-        """By name or id."""
+        """The project with this name or id."""
         store = store or open_store(create=False)
         return cls(store, projects.find_project(store, reference))
 
     @classmethod
     def find(cls, reference: str) -> "Project | None":
-        """None if it names something else, such as an experiment."""
+        """The project with this name or id, or None."""
         try:
             return cls.load(reference)
         except NotFound:
@@ -51,7 +52,7 @@ class Project:
 
     @classmethod
     def all(cls, *, store: Store | None = None) -> list["Project"]:
-        """Newest first."""
+        """All projects, newest first."""
         store = store or open_store(create=False)
         return [cls(store, record) for record in projects.list_projects(store)]
 
@@ -64,25 +65,25 @@ class Project:
         return self.record.id
 
     def size(self) -> tuple[int, float | None]:
-        """How many traces it has, and when the last started."""
+        """The number of traces, and the start of the last one."""
         with self.store.read() as connection:
             return traffic.size_of(connection, self.record.pk)
 
     def report(
         self, since: Moment | None = None, until: Moment | None = None, *, steps: int = 60
     ) -> ProjectReport:
-        """From its first trace until now, unless told, in at most so many round steps."""
+        """The figures of a period, in at most `steps` time steps. The default is all time."""
         start, end = (None if each is None else moment_of(each) for each in (since, until))
         return read_report(self.store, self.record, start, end, steps)
 
     def failures(self, report: ProjectReport, limit: int = FAILURES_SHOWN) -> list[Trial]:
         """The last traces in the report's period that ended in an error."""
-        period = report.total.start, report.total.end
+        where = Compare("status", "eq", "error"), Compare("start", "lt", report.total.end)
+        wanted = SpanFilter((self.record.pk,), since=report.total.start, where=where)
         with self.store.read() as connection:
-            ids = traffic.last_failed(connection, self.record.pk, *period, limit)
-            return hidden_trials(
-                traces.trials_of(connection, ids, with_spans=False), known_secrets()
-            )
+            ids = search.find_trace_ids(connection, wanted, 0, limit)
+            found = traces.trials_of(connection, ids, with_spans=False)
+        return hidden_trials(found, known_secrets())
 
     def trace(self, trace: str) -> Trial:
         """One trace, with its spans and scores."""
@@ -109,14 +110,14 @@ class Project:
         progress: bool = True,
         grading: "Grading | None" = None,
     ) -> "Grading":
-        """Grade the traces that these evaluators have not. The limits are those of `evaluate`.
+        """Grade the traces that these evaluators have not graded. Limits are as in `evaluate`.
 
         Args:
             sample: The share of traces to grade.
-            since: Only those that started since then.
-            follow: Go on with new traces until cancelled or out of budget. Without `since`, it
-                starts with those that arrived in the last hour.
-            grading: Is counted up as it goes, so that it can be read after an interruption.
+            since: Only the traces that started after this time.
+            follow: Keep grading new traces until cancelled or out of budget. Without `since`, it
+                starts with the traces that arrived in the last hour.
+            grading: The counts to update, so that the caller has them after an interruption.
         """
         from gradewell.engine.options import RunOptions
         from gradewell.evaluators.grading import as_evaluators
@@ -132,7 +133,7 @@ class Project:
     score = blocking(ascore)
 
     def prune(self, older_than: Moment, *, dry_run: bool = False) -> int:
-        """Delete the traces that started before then, with their scores and feedback. How many."""
+        """Delete older traces with their scores and feedback, and return how many there were."""
         act = pruning.count_before if dry_run else pruning.delete_before
         return act(self.store, self.record.pk, moment_of(older_than))
 
@@ -156,6 +157,6 @@ class Project:
 
 
 def projects_in_use(store: Store | None = None) -> list[tuple[Project, int, float | None]]:
-    """Newest first, each with its size. The default project is left out while it is empty."""
+    """The projects with their sizes, newest first. An empty default project is left out."""
     sized = ((each, *each.size()) for each in Project.all(store=store))
     return [each for each in sized if each[1] or each[0].name != records.DEFAULT_PROJECT]

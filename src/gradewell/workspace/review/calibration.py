@@ -21,7 +21,7 @@ from gradewell.records.trial import Status
 from gradewell.records.values import as_text, is_blank, storable
 from gradewell.reports.wording import gist
 from gradewell.store.annotations.writing import write_labels
-from gradewell.store.browsing import place_of
+from gradewell.store.experiments.search import place_of
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.insights.comparing import trials_by_id

@@ -7,8 +7,8 @@ from threading import Thread
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.errors import GradewellError
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.store.browsing import experiments_matching
 from gradewell.store.experiments.catalog import experiments_by_pk
+from gradewell.store.experiments.search import experiments_matching
 from gradewell.workspace.views.overview import Overviews
 from gradewell.workspace.views.paging import Page, page_of
 

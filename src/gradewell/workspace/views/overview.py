@@ -19,10 +19,10 @@ from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.ids import new_id
 from gradewell.records.trial import Trial
 from gradewell.records.values import as_text, is_blank
-from gradewell.store.browsing import trial_ids
 from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import read_traits
+from gradewell.store.experiments.search import trial_ids
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.diagnosing import Diagnosis, examine
 from gradewell.workspace.results.loading import load_labels, load_results

@@ -13,12 +13,12 @@ from gradewell.records.span import Span
 from gradewell.records.span_update import Links
 from gradewell.records.transcript import Transcript
 from gradewell.records.trial import Trial
-from gradewell.store import browsing
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.attachments import links_of_spans
 from gradewell.store.bulk import pages
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_by_pk
+from gradewell.store.experiments.search import experiments_that_tried, place_of
 from gradewell.store.experiments.trials import read_traces, read_trials
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
@@ -77,7 +77,7 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
     span, project, _ = find_span(store, span_id)
     with store.read() as connection:
         spans = shown_spans(read_traces(connection, [span.trace_id])[span.trace_id] or [span])
-        place = browsing.place_of(connection, span.trace_id)
+        place = place_of(connection, span.trace_id)
         annotations = [
             each
             for page in pages(each.id for each in spans)
@@ -106,7 +106,7 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
 def tries_of(overviews: Overviews, dataset_pk: int, stays: list[RevisionRange]) -> list[Tries]:
     """The trials of an example in the latest experiments that ran any of its revisions."""
     store, revisions = overviews.store, [stay.revision for stay in stays]
-    tried = dict(browsing.experiments_that_tried(store, dataset_pk, revisions, _EXPERIMENTS_SHOWN))
+    tried = dict(experiments_that_tried(store, dataset_pk, revisions, _EXPERIMENTS_SHOWN))
     return [
         Tries(
             record,

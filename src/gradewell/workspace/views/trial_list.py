@@ -21,7 +21,7 @@ from gradewell.analysis.summaries.summary import failing_trials
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.filter import OutcomeFilter
 from gradewell.records.trial import Status, Trial
-from gradewell.store.experiments.trial_search import find_words
+from gradewell.store.experiments.search import find_words
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import Page, search_words
 

@@ -49,7 +49,8 @@ from gradewell.store.schema import (
 )
 from gradewell.store.word_search import Sql, cells_hold, holds, words_in
 
-Leaf = Callable[[Compare | Mentions | Related], Sql]
+Leaf = Callable[..., Sql]
+Test = Compare | Mentions | Related
 
 _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
     "eq": operator.eq,
@@ -66,20 +67,27 @@ _RENAMED = {"start": "started_at", "end": "ended_at"}
 _TRACE_FIELDS = (*TRACE_SORTS, "id", "input_tokens", "output_tokens", "labelled")
 
 
-def combined(condition: Condition, leaf: Leaf) -> Sql:
+def combined(condition: Condition, leaf: Leaf, *scope: Sql) -> Sql:
+    """A condition as SQL. `leaf` converts each test, and gets the scope after it.
+
+    The scope is what else a row must meet. Only such rows have their blobs searched for words.
+    """
     match condition:
         case AllOf(parts):
-            return and_(true(), *(combined(part, leaf) for part in parts))
+            found: list[Sql] = []
+            for part in sorted(parts, key=searches):
+                found.append(combined(part, leaf, *scope, *found))
+            return and_(true(), *found)
         case AnyOf(parts):
-            return or_(false(), *(combined(part, leaf) for part in parts))
+            return or_(false(), *(combined(part, leaf, *scope) for part in parts))
         case Not(part):
             # A test on NULL counts as false, so its negation is true.
-            return ~func.coalesce(combined(part, leaf), false())
-    return leaf(condition)
+            return ~func.coalesce(combined(part, leaf, *scope), false())
+    return leaf(condition, *scope)
 
 
 def searches(condition: Condition) -> bool:
-    """Whether it looks for words, which is far slower than any other test."""
+    """Whether a condition looks for words, which is far slower than any other test."""
     match condition:
         case AllOf(parts) | AnyOf(parts):
             return any(map(searches, parts))
@@ -108,26 +116,7 @@ class SpanConditions:
             # Without `+ 0`, SQLite scans the whole project to get its order from that index.
             pk = self._table.c.experiment_pk
             found.append((pk + 0 if any(map(_finds_few, where)) else pk).in_(wanted.project_pks))
-        return [*found, self.sql(AllOf(tuple(where)), *found)]
-
-    def sql(self, condition: Condition, *scope: Sql) -> Sql:
-        """The `scope` is what else the rows must meet. Only their blobs are searched for words."""
-        if not searches(condition):
-            return combined(condition, self._leaf)
-        match condition:
-            case AllOf(parts):
-                found: list[Sql] = []
-                for part in sorted(parts, key=searches):
-                    found.append(self.sql(part, *scope, *found))
-                return and_(*found)
-            case AnyOf(parts):
-                return or_(*(self.sql(part, *scope) for part in parts))
-            case Not(part):
-                return ~func.coalesce(self.sql(part, *scope), false())
-            case Related(to, part):
-                return self._in_trace(part, *scope, root_only=to == "root")
-        assert isinstance(condition, Mentions)
-        return self._mentions(condition, *scope)
+        return [*found, combined(AllOf(tuple(where)), self._leaf, *found)]
 
     def column(self, field: str) -> Sql:
         c = self._table.c
@@ -151,15 +140,20 @@ class SpanConditions:
                 return found if field == "cost" else func.coalesce(found, 0)
         return c[_RENAMED.get(field, field)]
 
-    def _leaf(self, condition: Compare | Mentions | Related) -> Sql:
+    def _leaf(self, condition: Test, *scope: Sql) -> Sql:
         c = self._table.c
         match condition:
+            case Mentions(words) if words_in(words) != [words]:
+                return combined(AllOf(tuple(map(Mentions, words_in(words)))), self._leaf, *scope)
+            case Mentions(word):
+                in_values = cells_hold(self._connection, word, (c.inputs, c.outputs), *scope)
+                return holds(self._is_sqlite, word, (c.name, c.error, c.thread_id)) | in_values
             case Related("metadata", part):
                 return has_entry(self._is_sqlite, c.metadata, part)
             case Related("feedback", part):
                 return self._has_feedback(part)
             case Related(to, part):
-                return self._in_trace(part, root_only=to == "root")
+                return self._in_trace(part, *scope, root_only=to == "root")
             case Compare("tags", _, tag):
                 listed = AllOf((Compare("key", "eq", "tags"), Compare("value", "has", tag)))
                 return has_entry(self._is_sqlite, c.metadata, listed)
@@ -186,20 +180,13 @@ class SpanConditions:
         assert isinstance(condition, Compare)
         return compared(self.column(condition.field), condition)
 
-    def _mentions(self, condition: Mentions, *scope: Sql) -> Sql:
-        c, found = self._table.c, list[Sql]()
-        for word in words_in(condition.words):
-            in_cells = cells_hold(self._connection, word, (c.inputs, c.outputs), *scope, *found)
-            found.append(holds(self._is_sqlite, word, (c.name, c.error, c.thread_id)) | in_cells)
-        return and_(true(), *found)
-
     def _in_trace(self, part: Condition, *scope: Sql, root_only: bool) -> Sql:
         other, trace_id = spans.alias(), self.column("trace_id")
         in_scope = select(trace_id).where(*scope).correlate(None)
         theirs: Sql = other.c.id.in_(in_scope)
         if not root_only:
             theirs |= other.c.trace_id.in_(in_scope) & other.c.parent_id.is_not(None)
-        meets = SpanConditions(self._connection, other).sql(part, theirs)
+        meets = combined(part, SpanConditions(self._connection, other)._leaf, theirs)
         query = select(other.c.id).where(meets).correlate(self._table)
         in_root = query.where(other.c.id == trace_id).exists()
         children = other.c.trace_id == trace_id, other.c.parent_id.is_not(None)
@@ -210,13 +197,10 @@ class SpanConditions:
 
         def among(key: Sql, *where: Sql) -> Sql:
             columns = {"key": key, "score": a.number, "value": a.text, "grader": a.grader_pk}
-
-            def leaf(test: Compare | Mentions | Related) -> Sql:
-                assert isinstance(test, Compare)
-                return compared(columns[test.field], test)
-
-            query = select(key).where(a.span_id == c.id, *where, combined(part, leaf))
-            return query.correlate(self._table).exists()
+            meets = combined(part, lambda test, *_: compared(columns[test.field], test))
+            return (
+                select(key).where(a.span_id == c.id, *where, meets).correlate(self._table).exists()
+            )
 
         # A score from gradewell has no key of its own, and is indexed by its grader.
         scored = g.experiment_pk == c.experiment_pk, a.grader_pk == g.pk, ~a.superseded
@@ -229,7 +213,7 @@ class SpanConditions:
 
 
 class TraceConditions(SpanConditions):
-    """Conditions on `traces`, a far smaller table. What it lacks is tested on the root span."""
+    """Conditions on `traces`, a far smaller table. Other fields are tested on the root span."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, traces)
@@ -250,10 +234,7 @@ class TraceConditions(SpanConditions):
                 return super().column(field)
         return c[field]
 
-    def _mentions(self, condition: Mentions, *scope: Sql) -> Sql:
-        return self._in_trace(condition, *scope, root_only=True)
-
-    def _leaf(self, condition: Compare | Mentions | Related) -> Sql:
+    def _leaf(self, condition: Test, *scope: Sql) -> Sql:
         match condition:
             case Compare("status", "eq", "error"):
                 return traces.c.error_kind.is_not(None)
@@ -261,12 +242,13 @@ class TraceConditions(SpanConditions):
                 return traces.c.status == int(Status.DONE)
             case Compare(field) if field in _TRACE_FIELDS:
                 return super()._leaf(condition)
-            case Related(to) if to != "metadata":
-                return super()._leaf(condition)
-        return self._in_trace(condition, root_only=True)
+            case Related("root" | "trace" | "feedback"):
+                return super()._leaf(condition, *scope)
+        return self._in_trace(condition, *scope, root_only=True)
 
 
 def _finds_few(condition: Condition) -> bool:
+    """Whether a condition names spans by an indexed id."""
     match condition:
         case AllOf(parts):
             return any(map(_finds_few, parts))
@@ -301,8 +283,7 @@ def has_entry(is_sqlite: bool, fields: Sql, condition: Condition) -> Sql:
         text = entries.c.value.op("#>>", return_type=Text)(literal_column("'{}'"))
         number = case((func.jsonb_typeof(entries.c.value) == "number", cast(text, Double)))
 
-    def leaf(test: Compare | Mentions | Related) -> Sql:
-        assert isinstance(test, Compare)
+    def leaf(test: Compare, *_: Sql) -> Sql:
         if test.field == "key":
             return compared(entries.c.key, test)
         if test.operator == "has":
