@@ -10,7 +10,6 @@ from sqlalchemy import Connection, Text, cast, func, or_, select
 
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.bulk import Row, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.datasets.examples import among
 from gradewell.store.graders import newest_graders
 from gradewell.store.schema import (
@@ -22,6 +21,7 @@ from gradewell.store.schema import (
     spans,
     trials,
 )
+from gradewell.store.transactions import Store
 from gradewell.store.word_search import Sql, cells_hold, holds
 
 Integers = NDArray[np.int64]
