@@ -64,6 +64,7 @@ _SHAPES = {
     b"hooks.slack.com/services/": rb"[\w/]{20,}",
 }
 _FINDER = WordFinder([*_SHAPES, *_PRIVATE_KEYS, *_URL_PASSWORDS, *_COOKIES, *_LABELS])
+_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
 _KEY_PART = re.compile(r"[A-Za-z\d]{16}|\d{8}")
 """What a key has, and a name such as `sk-learn-is-a-library` lacks."""
 _SAMPLE = re.compile(r"example|your|x{6}", re.I)
@@ -86,13 +87,11 @@ def is_data_name(name: str) -> bool:
     return _DATA_NAME.search(name.lower()) is not None
 
 
-def credentials_in(text: str) -> Iterator[tuple[str, Doubt]]:
+def credentials_in(text: bytes) -> Iterator[tuple[str, Doubt]]:
     """The credentials of a well-known shape in prose, a URL, a header, a `repr` or JSON."""
     # The random letters of an image would now and then look like a key.
-    pieces = split_at_base64(text.encode(errors="replace"))
-    given = b" ".join(piece for piece, is_file in pieces if not is_file)
-    for escape in (b"\\n", b"\\r", b"\\t") if b"\\" in given else ():
-        given = given.replace(escape, b"\n")
+    given = b" ".join(piece for piece, is_file in split_at_base64(text) if not is_file)
+    given = _ESCAPED_SPACE.sub(b"\n", given)
     lowered = given.lower()
     places = defaultdict(list)
     for start, place in _FINDER.find(lowered):

@@ -31,7 +31,7 @@ from gradewell.records.secrets import (
 )
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
-from gradewell.records.values import distinct_json, dumps, plain
+from gradewell.records.values import distinct_json, dumps, json_bytes, plain
 
 MARKS = "hidden_values"
 """The field of a span's metadata. A mark for which it has no hash can't be put back."""
@@ -41,6 +41,8 @@ CANNOT_REGRADE = (
     "Set the environment variable that held it, or run the target again."
 )
 
+_MARK = HIDDEN.encode()
+_SHORT_TRIAL = 8192
 _LITERAL = "not hidden"
 _GRADED_KINDS = ("tool", "retriever", "llm")
 _SCORE_PARTS = attrgetter("comment", "error", "details", "value")
@@ -51,28 +53,28 @@ _hidden_here: dict[str, str] = {}
 outputs and summary evaluators need these, since they are graded after they are stored."""
 
 
-def searchable(trial: Trial) -> str:
+def searchable(trial: Trial) -> bytes:
     """All the text of a trial that may hold a credential. Each message is in it once."""
     texts: list[Any] = [trial.printed, trial.error]
     if not trial.spans:
         texts += trial.inputs, trial.outputs
     for span in trial.spans:
-        texts += _parts(span)
+        texts += span.inputs, span.outputs, span.error, span.metadata, span.name
     parts = list(filter(None, texts))
     return distinct_json(parts) if len(trial.spans) > 1 else _quick_json(parts)
 
 
 def hidden_trials(
-    trials: list[Trial], known: dict[str, str], texts: list[str] | None = None
+    trials: list[Trial], known: dict[str, str], texts: list[bytes] | None = None
 ) -> list[Trial]:
     """The trials without credentials. Pass their `searchable` texts if you have them."""
     texts = list(map(searchable, trials)) if texts is None else texts
-    # One search of a whole batch is far quicker than one for each short trial.
-    found = secrets_in(joined := " ".join(texts), known)
-    if not found and HIDDEN not in joined:
-        return trials
+    # One search of all short trials is far quicker than one for each.
+    short = b" ".join([text for text in texts if len(text) < _SHORT_TRIAL])
+    are_clean = _MARK not in short and not secrets_in(short, known)
     return [
-        _hidden_trial(trial, text, found, known) for trial, text in zip(trials, texts, strict=True)
+        trial if are_clean and len(text) < _SHORT_TRIAL else _hidden_trial(trial, text, known)
+        for trial, text in zip(trials, texts, strict=True)
     ]
 
 
@@ -156,30 +158,28 @@ def restored(trial: Trial) -> tuple[Trial, list[Span]]:
     return replace(trial, outputs=outputs, spans=spans), lacking
 
 
-def _quick_json(value: object) -> str:
+def _quick_json(value: object) -> bytes:
     """Like `dumps`, but NaN may become null, which does not matter to a search."""
     try:
-        return orjson.dumps(value).decode()
+        return orjson.dumps(value)
     except TypeError:
-        return dumps(value)
+        return json_bytes(value)
 
 
 def _parts(span: Span) -> list[Any]:
     return [span.inputs, span.outputs, span.error, span.metadata, span.name]
 
 
-def _hidden_trial(trial: Trial, text: str, in_batch: Iterable[str], known: dict[str, str]) -> Trial:
-    # Search again, so that what a trial loses does not depend on the others in its batch.
-    found = secrets_in(text, known) if any(is_in(each, text) for each in in_batch) else {}
-    if not found and HIDDEN not in text:
+def _hidden_trial(trial: Trial, text: bytes, known: dict[str, str]) -> Trial:
+    if not (found := secrets_in(text, known)) and _MARK not in text:
         return trial
     # What an example holds is test data. A doubtful value is data too where scores depend on it.
-    given = dumps(parts := [trial.inputs, trial.reference_outputs, trial.metadata])
+    given = json_bytes(parts := [trial.inputs, trial.reference_outputs, trial.metadata])
     graded = [span for span in trial.spans if span.kind in _GRADED_KINDS]
     answers = given + distinct_json([trial.outputs, *(span.outputs for span in graded)])
-    arguments = answers + dumps([span.inputs for span in graded if span.kind == "tool"])
+    arguments = answers + json_bytes([span.inputs for span in graded if span.kind == "tool"])
     data = {Doubt.NONE: given, Doubt.SOME: answers, Doubt.MUCH: arguments}
-    hider = Hider(each for each, doubt in found.items() if each in known or each not in data[doubt])
+    hider = Hider(each for each, doubt in found.items() if each in known or each.encode() not in data[doubt])
     inputs, references, metadata = hider.copy(parts, [])
     outputs, error, printed = hider.copy([trial.outputs, trial.error, trial.printed], [])
     return replace(

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from gradewell.records.credentials import Doubt, credentials_in, is_credential, is_data_name
-from gradewell.records.values import dumps
+from gradewell.records.values import dumps, identity_of
 
 HIDDEN = "[hidden]"
 SHORTEST_SECRET = 12
@@ -42,8 +42,9 @@ def known_secrets() -> dict[str, str]:
     }
 
 
-def secrets_in(text: str, known: Iterable[str], most: Doubt = Doubt.MUCH) -> dict[str, Doubt]:
+def secrets_in(text: str | bytes, known: Iterable[str], most: Doubt = Doubt.MUCH) -> dict[str, Doubt]:
     """The known credentials in a text or its JSON, and those that look like one."""
+    text = text if isinstance(text, bytes) else text.encode(errors="replace")
     found: dict[str, Doubt] = {}
     for secret, doubt in credentials_in(text):
         if doubt <= most:
@@ -51,9 +52,9 @@ def secrets_in(text: str, known: Iterable[str], most: Doubt = Doubt.MUCH) -> dic
     return found | {each: Doubt.NONE for each in known if is_in(each, text)}
 
 
-def is_in(secret: str, text: str) -> bool:
+def is_in(secret: str, text: bytes) -> bool:
     """Whether a text has the secret, as it is or with JSON's escapes."""
-    return secret in text or ((escaped := _in_json(secret)) != secret and escaped in text)
+    return any(map(text.__contains__, {secret.encode(errors="replace"), _in_json(secret).encode()}))
 
 
 def redact(text: str) -> str:
@@ -89,12 +90,12 @@ class Hider:
         self._secrets = [HIDDEN, *sorted(secrets, key=len, reverse=True)]
         patterns = re.escape(HIDDEN), *map(_pattern_of, self._secrets[1:])
         self._pattern = re.compile("|".join(patterns))
-        # By id. Each entry holds its object, so that no other takes that id.
+        # By identity. Each entry holds its object, so that no other takes its place in memory.
         self._copies: dict[int, tuple[Any, Any, list[str]]] = {}
 
     def copy(self, value: Any, replaced: list[str]) -> Any:
         """`replaced` gains the text under each mark, in order. An earlier mark counts too."""
-        if known := self._copies.get(id(value)):
+        if known := self._copies.get(identity_of(value)):
             replaced += known[2]
             return known[1]
         start = len(replaced)
@@ -105,7 +106,7 @@ class Hider:
             copy = [self.copy(item, replaced) for item in value]
         else:
             copy = with_texts(value, partial(self._marked, replaced))
-        self._copies[id(value)] = value, copy, replaced[start:]
+        self._copies[identity_of(value)] = value, copy, replaced[start:]
         return copy
 
     def _marked(self, replaced: list[str], text: str) -> str:

@@ -28,6 +28,8 @@ _ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")|(?:[\d.eE+-]*+\[hidden\])+[\d.eE+-]*')
 
 loads = orjson.loads
+identity_of = object.__hash__
+"""Like `id`, which is several times slower during a run, since it calls our audit hook."""
 
 
 def dumps(value: object) -> str:
@@ -35,8 +37,8 @@ def dumps(value: object) -> str:
     return json_bytes(value).decode()
 
 
-def distinct_json(value: object) -> str:
-    """JSON of a plain value, with each shared object and each long text only where it first is.
+def distinct_json(value: object) -> bytes:
+    """JSON of a plain value, in which a shared object or a long text stands only once.
 
     A trace repeats its history in every span, and this is about as long as one history.
     """
@@ -44,20 +46,26 @@ def distinct_json(value: object) -> str:
 
     def pruned(part: Any) -> Any:
         kind = type(part)
-        if kind is dict or kind is list or (kind is str and len(part) > _LONGER_THAN_A_KEY):
-            if (key := part if kind is str else id(part)) in seen:
-                return 0
-            seen.add(key)
-            if kind is dict:
-                return {name: item and pruned(item) for name, item in part.items()}
-            if kind is list:
-                return [pruned(item) for item in part if id(item) not in seen]
+        if kind is not dict and kind is not list and kind is not str:
+            return part
+        if (key := part if kind is str else identity_of(part)) in seen:
+            return 0
+        if kind is str and len(part) <= _LONGER_THAN_A_KEY:
+            return part
+        seen.add(key)
+        if kind is list:
+            return [pruned(item) for item in part if identity_of(item) not in seen]
+        if kind is dict:
+            part = part.copy()
+            for name, item in part.items():
+                if item and (type(item) is not str or len(item) > _LONGER_THAN_A_KEY):
+                    part[name] = pruned(item)
         return part
 
     try:
-        return orjson.dumps(pruned(value)).decode()
+        return orjson.dumps(pruned(value))
     except (TypeError, ValueError, RecursionError):
-        return dumps(value)
+        return json_bytes(value)
 
 
 def batched_by_size(
@@ -179,15 +187,15 @@ def _converted(value: Any, ancestors: set[int]) -> Any:
         return bytes(value).decode(errors="backslashreplace")
     if isinstance(value, date | time):
         return value.isoformat()
-    if id(value) in ancestors:
+    if identity_of(value) in ancestors:
         return "<cycle>"
     if len(ancestors) >= MAX_DEPTH:
         return f"<nested deeper than {MAX_DEPTH}>"
-    ancestors.add(id(value))
+    ancestors.add(identity_of(value))
     try:
         return _readable_parts(value, ancestors)
     finally:
-        ancestors.remove(id(value))
+        ancestors.remove(identity_of(value))
 
 
 def _readable_parts(value: Any, ancestors: set[int]) -> Any:

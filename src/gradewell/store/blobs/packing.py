@@ -1,9 +1,12 @@
 """Splits JSON values into cells and blobs. Only sizes decide, so any framework's values fit."""
 
+from math import isfinite
 from typing import Any
 
+import orjson
+
 from gradewell.records.base64_runs import split_at_base64
-from gradewell.records.values import Fields, dumps, json_bytes, plain
+from gradewell.records.values import Fields, dumps, identity_of, json_bytes, plain
 from gradewell.store.blobs import references as kinds
 from gradewell.store.blobs.chunking import list_chunks, text_chunks
 from gradewell.store.blobs.references import MARKER, hash_of
@@ -17,8 +20,8 @@ _LONG_LIST = 48
 """Past this many items, the small ones are kept in chunks, which compress far better."""
 _DEEPEST = 32
 
-_SCALARS = frozenset((type(None), bool, int, float))
-_MARKER = MARKER.encode()
+_SCALARS = frozenset((type(None), bool, int))
+_MARKER = ord(MARKER)
 
 
 class Packer:
@@ -27,14 +30,17 @@ class Packer:
     def __init__(self) -> None:
         self.blobs: dict[str, bytes] = {}
         """By hash, all that the cells so far need."""
-        # By id. Each entry holds its object, so that no other takes that id.
+        # By identity. Each entry holds its object, so that no other takes its place in memory.
         self._parts: dict[int, tuple[Any, Any]] = {}
         self._items: dict[int, tuple[Any, bytes]] = {}
         self._texts: dict[str, str] = {}
 
     def pack(self, value: object) -> str:
         """The value's cell."""
-        return dumps(self._part(value, 0))
+        if known := self._parts.get(identity_of(value)):
+            return _json(known[1]).decode()
+        data = _json(self._contents(value, 0))
+        return (_json(self._json_reference(data)) if _is_large(data) else data).decode()
 
     def pack_entries(self, fields: Fields) -> str:
         """A cell in which SQL can still read each key, each short value and the tags."""
@@ -59,22 +65,22 @@ class Packer:
 
     def _part(self, value: Any, depth: int) -> Any:
         """A reference to the value, or the value with references to its large parts."""
-        if known := self._parts.get(id(value)):
+        if known := self._parts.get(identity_of(value)):
             return known[1]
         if type(value) is str:
             return self.text(value)
         part = self._contents(value, depth)
-        if type(part) in (dict, list):
-            data = json_bytes(part)
-            if len(data) >= (_LARGE_TEMPLATE if _MARKER in data else _LARGE_JSON):
-                part = self._json_reference(data)
-        self._parts[id(value)] = value, part
+        if type(part) in (dict, list) and _is_large(data := _json(part)):
+            part = self._json_reference(data)
+        self._parts[identity_of(value)] = value, part
         return part
 
     def _contents(self, value: Any, depth: int) -> Any:
         kind = type(value)
         if kind in _SCALARS:
             return value
+        if kind is float:
+            return value if isfinite(value) else str(value)
         if kind is str:
             return self.text(value)
         if depth >= _DEEPEST:
@@ -92,19 +98,22 @@ class Packer:
         if kind is not list:
             return self._contents(plain(value), depth)
         if len(value) <= _LONG_LIST:
-            return [self._part(item, depth) for item in value]
+            # Most items are messages that an earlier span had.
+            known = map(self._parts.get, map(identity_of, value))
+            pairs = zip(value, known, strict=True)
+            return [each[1] if each else self._part(item, depth) for item, each in pairs]
         chunks = list_chunks(self._item(item, depth) for item in value)
         return self._joined(kinds.CHUNKED_LIST, [self._chunk(items) for items in chunks])
 
     def _item(self, value: Any, depth: int) -> bytes:
         """The JSON of an item of a long list."""
-        if type(value) in _SCALARS:
+        if type(value) in _SCALARS or type(value) is float:
             return json_bytes(value)
-        if (known := self._items.get(id(value))) is None:
-            data = json_bytes(self._contents(value, depth))
+        if (known := self._items.get(identity_of(value))) is None:
+            data = _json(self._contents(value, depth))
             if len(data) >= LONG_TEXT:
                 data = json_bytes(self._json_reference(data))
-            known = self._items[id(value)] = value, data
+            known = self._items[identity_of(value)] = value, data
         return known[1]
 
     def _chunk(self, items: list[bytes]) -> str:
@@ -144,3 +153,14 @@ class Packer:
             else:
                 parts += (self._reference(kinds.TEXT, chunk) for chunk in text_chunks(piece))
         return parts
+
+
+def _json(part: Any) -> bytes:
+    try:
+        return orjson.dumps(part)
+    except TypeError:  # a huge number, a lone surrogate, or a key that is not a string
+        return json_bytes(part)
+
+
+def _is_large(data: bytes) -> bool:
+    return len(data) >= _LARGE_JSON or (len(data) >= _LARGE_TEMPLATE and _MARKER in data)

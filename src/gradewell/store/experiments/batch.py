@@ -55,7 +55,7 @@ class Batch:
     verdicts: dict[str, str] = field(default_factory=dict)
     labels: list[Annotation] = field(default_factory=list)
 
-    texts: list[str] = field(default_factory=list)
+    texts: list[bytes] = field(default_factory=list)
     """Each trial's `searchable` text, if it is known already."""
     _rows: tuple[list[Row], list[Row], BlobWriter] | None = None
 
