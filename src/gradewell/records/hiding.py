@@ -179,7 +179,9 @@ def _hidden_trial(trial: Trial, text: bytes, known: dict[str, str]) -> Trial:
     answers = given + distinct_json([trial.outputs, *(span.outputs for span in graded)])
     arguments = answers + json_bytes([span.inputs for span in graded if span.kind == "tool"])
     data = {Doubt.NONE: given, Doubt.SOME: answers, Doubt.MUCH: arguments}
-    hider = Hider(each for each, doubt in found.items() if each in known or each.encode() not in data[doubt])
+    hider = Hider(
+        each for each, doubt in found.items() if each in known or each.encode() not in data[doubt]
+    )
     inputs, references, metadata = hider.copy(parts, [])
     outputs, error, printed = hider.copy([trial.outputs, trial.error, trial.printed], [])
     return replace(

@@ -42,7 +42,9 @@ def known_secrets() -> dict[str, str]:
     }
 
 
-def secrets_in(text: str | bytes, known: Iterable[str], most: Doubt = Doubt.MUCH) -> dict[str, Doubt]:
+def secrets_in(
+    text: str | bytes, known: Iterable[str], most: Doubt = Doubt.MUCH
+) -> dict[str, Doubt]:
     """The known credentials in a text or its JSON, and those that look like one."""
     text = text if isinstance(text, bytes) else text.encode(errors="replace")
     found: dict[str, Doubt] = {}
