@@ -13,6 +13,7 @@ from support.results import ERROR, NOT_APPLICABLE, PAUSED, UNGRADED, results_of
 import gradewell as gw
 from gradewell.analysis.gates.result import Check, GateResult
 from gradewell.analysis.summaries.summary import summarize
+from gradewell.cli.app import run_command
 from gradewell.evaluators import classification
 from gradewell.records.span import Usage
 from gradewell.reports.gate import draw_gate
@@ -82,6 +83,23 @@ def test_classification_shows_its_confusion_matrix():
     run = gw.evaluate(lambda x: {"kind": "ab"[x["n"] // 2]}, data, classification, progress=False)
     rows = [line.split() for line in drawn(run).splitlines()]
     assert ["a", "1.00", "0.67", "0.80", "3", "2", "1"] in rows
+
+
+@pytest.mark.parametrize("form", ["with text", "alone", "field"])
+def test_an_image_is_not_printed_as_base64(form, capsys):
+    url = "data:image/png;base64," + "QUJD" * 1000
+    parts = [{"type": "image_url", "image_url": {"url": url}}]
+    parts += [{"type": "text", "text": "이게 뭐야?"}] * (form == "with text")
+    inputs = (
+        {"photo": url} if form == "field" else {"messages": [{"role": "user", "content": parts}]}
+    )
+    unsure = gw.evaluator(lambda outputs: gw.Score(value=True, sure=False), key="ok")
+    gw.evaluate(lambda inputs: "a", [{"inputs": inputs}], [unsure], progress=False)
+
+    assert run_command(["show", "--unsure"]) == 0
+    shown = capsys.readouterr().out
+    assert "QUJD" not in shown
+    assert ("이게 뭐야?" if form == "with text" else "[image/png]") in shown
 
 
 def test_users_text_stays_text_on_the_terminal(experiment):

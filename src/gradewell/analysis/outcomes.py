@@ -171,17 +171,13 @@ def in_error(results: Results) -> Mask:
     return mask
 
 
-def stopped_early(results: Results) -> bool:
-    return results.experiment.state == "stopped_early"
-
-
 def counted_status(results: Results) -> Codes:
     """The statuses to use in statistics.
 
     If the run stopped early, all trials after the first unfinished example count as skipped. They
     are the fast ones, so they would bias the sample.
     """
-    if not stopped_early(results):
+    if not results.stopped_early:
         return results.status
     status = results.status.copy()
     gaps = not_run(results).any(axis=1)

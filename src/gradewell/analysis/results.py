@@ -109,3 +109,7 @@ class Results:
     """How many of its examples a model wrote and nobody had accepted."""
     notes: list[str] = field(default_factory=list)
     """For a baseline: what was graded again to match a candidate, or why that failed."""
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.experiment.state == "stopped_early"

@@ -1,11 +1,13 @@
 """Formats numbers and users' fields as text, for every kind of report."""
 
+import re
 import time
 
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.values import Fields, as_text
 
 _MAIN_FIELDS = ("question", "query", "input", "answer", "output", "response", "content")
+_DATA_URL = re.compile(r"data:([\w/+.-]{1,100});base64,[A-Za-z0-9+/=]{64,}")
 
 
 def counted(number: int, noun: str) -> str:
@@ -57,14 +59,23 @@ def dollars(value: float) -> str:
     return f"${value:.{4 if value >= 0.001 else 6}f}"
 
 
-def gist(fields: Fields | None) -> str:
-    """The main text of a trial's inputs or outputs."""
-    if not fields:
-        return ""
-    if isinstance(messages := fields.get("messages"), list) and messages:
-        last = messages[-1]
-        if isinstance(last, dict) and last.get("content"):
-            return as_text(last["content"])
+def gist(fields: Fields | None, role: str | None = None) -> str:
+    """The main text of a trial's inputs or outputs, with each embedded file shown as its type.
+
+    For messages, it is the last text of `role`, or else the last message.
+    """
+    return _DATA_URL.sub(r"[\1]", _main_text(fields, role)) if fields else ""
+
+
+def _main_text(fields: Fields, role: str | None) -> str:
+    if isinstance(fields.get("messages"), list):
+        from gradewell.wire.messages import messages_in
+
+        messages = messages_in(fields["messages"]) or []
+        of_role = (each for each in reversed(messages) if each.role == role)
+        for message in (*of_role, *messages[-1:]):
+            if message.text.strip():
+                return message.text
     if len(fields) == 1:
         [value] = fields.values()
         is_texts = isinstance(value, list) and value and all(isinstance(x, str) for x in value)

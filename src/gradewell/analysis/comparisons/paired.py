@@ -14,7 +14,6 @@ from gradewell.analysis.outcomes import (
     counted_status,
     outcomes_of,
     scale_of,
-    stopped_early,
     taking_part,
 )
 from gradewell.analysis.results import GradingState, Results
@@ -42,8 +41,8 @@ class PairedExperiments:
         if not len(after):
             raise no_pairs(baseline.experiment.name, f"`{candidate.experiment.name}`")
         self.unpaired = len(baseline.status) - len(before), len(candidate.status) - len(after)
-        self.anytime = stopped_early(baseline) or stopped_early(candidate)
-        if self.anytime and not stopped_early(candidate):
+        self.anytime = baseline.stopped_early or candidate.stopped_early
+        if self.anytime and not candidate.stopped_early:
             order = np.argsort(before)  # Use the random order of the run that stopped early.
             before, after = before[order], after[order]
         self.paired_rows = before, after
@@ -65,7 +64,7 @@ class PairedExperiments:
         """Which of `all_rows` count: all, or only the sample of a run that stopped early."""
         rows = self.all_rows[1]
         reached = taking_part(self.statuses[1])[rows] & (rows >= 0)
-        return reached if stopped_early(self.candidate) else np.ones_like(reached)
+        return reached if self.candidate.stopped_early else np.ones_like(reached)
 
     @property
     def alpha(self) -> float:

@@ -17,25 +17,16 @@ def pair_rows(baseline: ExampleKeys, candidate: ExampleKeys) -> tuple[Rows, Rows
     """The paired rows, in the candidate's order. Duplicates pair by id, or else in order."""
     if baseline == candidate:
         return np.arange(len(baseline.ids)), np.arange(len(baseline.ids))
-    by_content = {content: row for row, content in enumerate(baseline.contents)}
-    if len(by_content) == len(baseline.ids) and len(set(candidate.contents)) == len(candidate.ids):
-        partners = [by_content.get(content, -1) for content in candidate.contents]
-    else:
-        partners = _partners_among_duplicates(baseline, candidate)
-    found = np.array(partners, dtype=np.intp)
-    return found[found >= 0], np.flatnonzero(found >= 0)
-
-
-def _partners_among_duplicates(baseline: ExampleKeys, candidate: ExampleKeys) -> list[int]:
     free = {key: row for row, key in enumerate(zip(baseline.contents, baseline.ids, strict=True))}
     partners = [free.pop(key, -1) for key in zip(candidate.contents, candidate.ids, strict=True)]
     waiting: defaultdict[str, deque[int]] = defaultdict(deque)
     for (content, _), row in free.items():
         waiting[content].append(row)
-    return [
-        waiting[content].popleft() if partner < 0 and waiting[content] else partner
-        for partner, content in zip(partners, candidate.contents, strict=True)
-    ]
+    for row, content in enumerate(candidate.contents):
+        if partners[row] < 0 and waiting[content]:
+            partners[row] = waiting[content].popleft()
+    found = np.array(partners, dtype=np.intp)
+    return found[found >= 0], np.flatnonzero(found >= 0)
 
 
 @dataclass(frozen=True, slots=True)

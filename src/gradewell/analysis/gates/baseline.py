@@ -14,15 +14,7 @@ from gradewell.analysis.comparisons.significance import holm
 from gradewell.analysis.gates.result import Check, undecided
 from gradewell.analysis.gates.thresholds import ROUNDING, Thresholds
 from gradewell.analysis.gates.worst_case import WorstCase, worst_case
-from gradewell.analysis.outcomes import (
-    PASS_FAIL,
-    Outcomes,
-    Rows,
-    count,
-    is_pass_fail,
-    outcomes_of,
-    stopped_early,
-)
+from gradewell.analysis.outcomes import PASS_FAIL, Outcomes, Rows, count, is_pass_fail, outcomes_of
 from gradewell.analysis.results import Codes, Column, GradingState
 from gradewell.records.score import Grader, as_number
 from gradewell.records.trial import Status
@@ -130,7 +122,7 @@ def _what_is_missing(paired: PairedExperiments, key: str, case: WorstCase) -> st
         )
     elif case.drop == np.inf:
         missing.append("The score has no declared range, so a missing value could be anything.")
-    return " ".join([*missing, *[RESUME] * stopped_early(paired.candidate)])
+    return " ".join([*missing, *[RESUME] * paired.candidate.stopped_early])
 
 
 def unpaired_among(paired: PairedExperiments, places: Rows) -> Iterator[str]:
@@ -181,7 +173,7 @@ def _summary_score_checks(paired: PairedExperiments, tolerance: float) -> Iterat
                     name, f"{key} may have dropped: the baseline has no such score. {how}"
                 )
             continue
-        if new is None or stopped_early(paired.candidate):
+        if new is None or paired.candidate.stopped_early:
             yield undecided(
                 name, f"{key} may have dropped: this run has no value that covers all examples."
             )
@@ -205,7 +197,7 @@ def _broken_check(paired: PairedExperiments, cases: Mapping[str, WorstCase], mos
     losing = {key: cases[key].places[cases[key].gains < 0].tolist() for key in keys}
     possible = len({*chain(*losing.values())})
     message = f"Broken examples: {broken:,} (allowed: {most:,})."
-    if broken <= most and stopped_early(paired.candidate):
+    if broken <= most and paired.candidate.stopped_early:
         return undecided("max broken", f"{message} Examples not yet run may add more. {RESUME}")
     if broken <= most < possible:
         missing = dict.fromkeys(

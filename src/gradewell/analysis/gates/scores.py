@@ -8,14 +8,7 @@ from gradewell.analysis.advice import RESUME, how_to_settle
 from gradewell.analysis.comparisons.stopping import LimitTest
 from gradewell.analysis.gates.result import Check, undecided
 from gradewell.analysis.gates.thresholds import Limit
-from gradewell.analysis.outcomes import (
-    count,
-    counted_status,
-    is_pass_fail,
-    outcomes_of,
-    stopped_early,
-    unanswered,
-)
+from gradewell.analysis.outcomes import count, counted_status, is_pass_fail, outcomes_of, unanswered
 from gradewell.analysis.results import GradingState, Results
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import Scale, Score, as_number
@@ -64,7 +57,7 @@ def mean_check(results: Results, limit: Limit) -> Check:
                 f"{check.name} depends on {unsure:,} unsure verdicts: the mean is between "
                 f"{min(ends):.3g} and {max(ends):.3g}. {how_to_settle(results.experiment.name)}",
             )
-    if check.passed and stopped_early(results):
+    if check.passed and results.stopped_early:
         test = LimitTest(limit.value, limit.sign, scale.limits)
         test.add(status, outcomes)
         if test.p >= ALPHA:
@@ -79,7 +72,7 @@ def summary_score_check(results: Results, limit: Limit, score: Score) -> Check:
     if value is not None and not score.sure:
         return undecided(limit.name, f"{limit.name} depends on an unsure verdict.")
     check = _value_check(limit, value)
-    return _unproven(limit) if check.passed and stopped_early(results) else check
+    return _unproven(limit) if check.passed and results.stopped_early else check
 
 
 def _unproven(limit: Limit) -> Check:

@@ -10,15 +10,7 @@ from gradewell.analysis.comparisons.pairing import minus, with_gaps, without_sha
 from gradewell.analysis.comparisons.significance import rise_p
 from gradewell.analysis.comparisons.stopping import drop_test, tolerance_left
 from gradewell.analysis.gates.thresholds import ROUNDING
-from gradewell.analysis.outcomes import (
-    InferredScale,
-    Outcomes,
-    Rows,
-    count,
-    outcomes_of,
-    scale_of,
-    stopped_early,
-)
+from gradewell.analysis.outcomes import InferredScale, Outcomes, Rows, count, outcomes_of, scale_of
 from gradewell.analysis.results import Codes, Column, GradingState, Numbers
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import as_number
@@ -73,7 +65,7 @@ class WorstCase:
     def is_tolerable(self, paired: PairedExperiments, tolerance: float) -> bool:
         if self.drop > tolerance * self.size + ROUNDING or self.p < ALPHA:
             return False
-        if not stopped_early(paired.candidate):
+        if not paired.candidate.stopped_early:
             return True
         test = drop_test(tolerance_left(tolerance, paired.unpaired[0], len(paired.statuses[0])))
         span = self.scale.limits[1] - self.scale.limits[0] if self.scale.kind != "class" else 1

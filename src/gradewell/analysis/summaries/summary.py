@@ -15,7 +15,6 @@ from gradewell.analysis.outcomes import (
     is_pass_fail,
     not_run,
     outcomes_of,
-    stopped_early,
     unanswered,
 )
 from gradewell.analysis.results import Cell, Codes, Column, GradingState, Results
@@ -173,7 +172,7 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
     without_answer = count(unanswered(status))
     estimate = Estimate()
     if scale.kind != "class":
-        estimate = estimate_mean(outcomes, anytime=stopped_early(results))
+        estimate = estimate_mean(outcomes, anytime=results.stopped_early)
     summary = ScoreSummary(
         mean=estimate.mean,
         low=estimate.low,

@@ -13,7 +13,6 @@ from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import HAN, KANA, cjk_language
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.wording import gist
-from gradewell.wire.messages import messages_in
 
 IN_LIST, IN_FULL = 320, 20_000
 """How many characters of one text are shown."""
@@ -130,20 +129,13 @@ def main_entries(
     if not fields:
         return []
     found = [
-        FieldView(name, _gist(name, value, role)) for name, value in fields.items() if value != ""
+        FieldView(name, gist({name: value}, role)) for name, value in fields.items() if value != ""
     ]
     if len(found) == 1:
         return [found[0]._replace(name="")]
     return sorted(
         found, key=lambda x: (normalise(x.name) not in _MAIN[role], not _has_any(x, words))
     )[:most]
-
-
-def _gist(name: str, value: object, role: str) -> str:
-    """A field's main text. For messages, this role's last one, since a tool result may be last."""
-    messages = messages_in(value) if name == "messages" else None
-    spoken = (x.text for x in reversed(messages or ()) if x.role == role and x.text.strip())
-    return next(spoken, "") or gist({name: value})
 
 
 def answer_text(outputs: Fields | None) -> str:

@@ -19,7 +19,7 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 
 _MUST_PASS_SHOWN = 5
-_TRIALS_AT_ONCE = 50
+_TRIALS_AT_ONCE = 20
 
 
 def summary_report(
