@@ -19,9 +19,9 @@ _SHARE = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(?:%|/ ?([1-9]\d{0,5}))")
 
 
 def as_number(value: object, top: float = 1.0) -> float | None:
-    """A score's number, or the one that text such as "pass", "7.5", "80%" or "4/5" stands for.
+    """Read a value as a number. It understands text such as "pass", "7.5", "80%" and "4/5".
 
-    A share is of `top`.
+    A percentage or a fraction is multiplied by `top`.
     """
     if not isinstance(value, str):
         return value if isinstance(value, int | float) else None
@@ -47,7 +47,7 @@ class Score:
     """One verdict on one trial.
 
     With an `error` the trial is ungraded. A recorded score with neither value nor error does not
-    apply; an evaluator says so with `NOT_APPLICABLE`. An empty key stands for the evaluator's own.
+    apply; an evaluator says so with `NOT_APPLICABLE`. An empty key means the evaluator's name.
     """
 
     key: str = ""
@@ -66,7 +66,7 @@ class Score:
     """What the judge spent."""
 
     def copy(self) -> "Score":
-        """Several times quicker than `dataclasses.replace`."""
+        """A shallow copy, several times quicker than `dataclasses.replace`."""
         twin = type(self)(self.key, self.value, self.comment)
         twin.error, twin.kind, twin.range = self.error, self.kind, self.range
         twin.lower_is_better, twin.judge = self.lower_is_better, self.judge
@@ -89,7 +89,7 @@ class Score:
 
 
 class NotApplicable(Score):
-    """An evaluator's word that it does not apply to a trial. Its `comment` may say why."""
+    """The result of an evaluator that does not apply to a trial. Its `comment` may say why."""
 
     __slots__ = ()
 
@@ -99,7 +99,7 @@ NOT_APPLICABLE = NotApplicable()
 
 @dataclass(frozen=True, slots=True)
 class Grader:
-    """What gave one key's scores: an evaluator with its options, judge and prompt."""
+    """The source of one key's scores: an evaluator with its options, judge and prompt."""
 
     key: str
     fingerprint: str

@@ -265,7 +265,7 @@ def test_bad_addresses_and_forms_say_what_is_wrong(reader):
         ("/experiments/run?page=-1", None, 400, "whole number"),
         ("/experiments/run?key=%00", None, 400, "no score"),
         ("/experiments/run?q=" + "a+" * 51, None, 400, "at most 50 words"),
-        ("/compare?e=run", None, 400, "Tick from 2"),
+        ("/compare?e=run", None, 400, "Select from 2"),
         ("/traces/0", None, 404, "No trace"),
         (f"{dataset_path()}?version=9", None, 404, "no version 9"),
         (f"{dataset_path()}/examples/999", None, 404, "no such example"),

@@ -1,4 +1,4 @@
-"""Annotation queues. An item's id is that of its run."""
+"""Routes for annotation queues. An item has the same id as its run."""
 
 import time
 from dataclasses import replace
@@ -123,7 +123,7 @@ def _changed(queue: Queue, given: FieldReader) -> Queue:
 
 def _add(call: ApiRequest, given: list[object]) -> list[Fields]:
     if any(isinstance(each, dict) and each.get("item_type") == "THREAD" for each in given):
-        raise BadInput("A queue of gradewell's holds runs, not threads.")
+        raise BadInput("A queue in gradewell holds runs, not threads.")
     ids = [uuid_in(each.get("run_id") if isinstance(each, dict) else each) for each in given]
     queues.add_items(call.store, _queue(call), ids)
     return [_item_out(call, QueueItem(each, time.time())) for each in ids]
@@ -132,7 +132,7 @@ def _add(call: ApiRequest, given: list[object]) -> list[Fields]:
 def _items(call: ApiRequest, offset: int, limit: int) -> list[QueueItem]:
     status = call.query.text("status")
     if status not in _REVIEWED:
-        raise BadInput(f"One review settles an item here, so none is `{status:.40}`.")
+        raise BadInput(f"No item is `{status:.40}`: in gradewell, one review completes an item.")
     reviewed = _REVIEWED[status]
     return queues.read_items(
         call.store, _queue(call), reviewed=reviewed, offset=offset, limit=limit

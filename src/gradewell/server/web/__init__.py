@@ -13,16 +13,16 @@ from gradewell.server.web import (
     traces,
 )
 from gradewell.server.web.routing import no_such_page
-from gradewell.server.web.templating import compile_templates, static_route
+from gradewell.server.web.templating import static_route, templates
 from gradewell.workspace.views.overview import Overviews
 
 _MODULES = (experiments, traces, comparisons, sdk_links, datasets, queues, projects, sign_in)
 
 
 def add_pages(app: FastAPI) -> None:
-    """After LangSmith's API: what neither takes is a missing page."""
+    """Call it after adding LangSmith's API. A path that neither one matches gets a 404 page."""
     app.state.overviews = Overviews(app.state.store)
-    compile_templates()
+    templates()
     pages = [route for module in _MODULES for route in module.page.routes]
     app.router.routes[:0] = [static_route(), *pages]
     app.router.routes.append(no_such_page())

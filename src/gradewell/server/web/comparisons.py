@@ -13,10 +13,10 @@ page = Pages()
 
 @page("/compare")
 def compare(request: PageRequest) -> Response:
-    """The first `e` is the baseline. Of those ticked in a list, the oldest is."""
+    """The first `e` is the baseline. If they were selected in a list, the oldest is."""
     named = list(dict.fromkeys(filter(None, [*request.all("e"), *request.all("ticked")])))
     if not 2 <= len(named) <= MOST_EXPERIMENTS:
-        raise BadInput(f"Tick from 2 to {MOST_EXPERIMENTS} experiments to compare.")
+        raise BadInput(f"Select from 2 to {MOST_EXPERIMENTS} experiments to compare.")
     overviews = list(map(request.overview, named))
     if "ticked" in request.query:
         ids = [each.record.id for each in sorted(overviews, key=lambda each: each.record.pk)]

@@ -6,11 +6,12 @@ from gradewell.records.dataset import DatasetRecord, ExampleFilter
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetVersion
 from gradewell.reports.html.trends import score_charts
-from gradewell.server.web.forms import back_to, outcome
+from gradewell.reports.wording import counted
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.store.datasets.catalog import all_datasets, dataset_by_id
 from gradewell.store.datasets.versions import list_versions
+from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import awaits_review
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.views import datasets, uploads
@@ -24,7 +25,7 @@ _PAGE_SIZE = 50
 
 
 @page("/datasets")
-def all_of_them(request: PageRequest) -> Response:
+def list_datasets(request: PageRequest) -> Response:
     found = sorted(all_datasets(request.store), key=lambda each: -each.modified_at)
     return request.show("datasets.html", listed=page_of(found, request.page_number, _PAGE_SIZE))
 
@@ -52,7 +53,7 @@ def upload(request: PageRequest) -> Response:
     if form.get("action") == "save":
         stored = uploads.store_upload(request.store, sent, replace=form.get("mode") == "replace")
         [dataset] = all_datasets(request.store, stored.name)
-        return request.done(outcome(stored), f"/datasets/{dataset.id}")
+        return request.done(change_notice(stored), f"/datasets/{dataset.id}")
     preview = uploads.preview_upload(request.store, sent)
     template = "preview.html" if request.is_scripted else "upload.html"
     return request.show(template, preview=preview, sent=sent, name=sent.name)
@@ -131,7 +132,7 @@ def ask_for_example(request: PageRequest) -> Response:
 def add_example(request: PageRequest) -> Response:
     dataset, version = _version(request)
     changed = datasets.add_example(request.store, version, request.form)
-    return request.done(outcome(changed), _example_address(dataset, changed.revisions[-1]))
+    return request.done(change_notice(changed), _example_address(dataset, changed.revisions[-1]))
 
 
 @page("/datasets/{id}/examples/{revision}")
@@ -151,14 +152,14 @@ def edit(request: PageRequest) -> Response:
     newest = datasets.history_of(request.store, dataset.pk, _revision(request)).stays[-1].revision
     place = _example_address(dataset, newest)
     if "back" in request.form:  # from a trace's page
-        then = place if request.is_scripted else back_to(request, place)
-        return request.done(outcome(changed), then, stay=True)
-    return request.done(outcome(changed), place)
+        then = place if request.is_scripted else request.back_or(place)
+        return request.done(change_notice(changed), then, stay=True)
+    return request.done(change_notice(changed), place)
 
 
 @page("/datasets/{id}/decide", "POST")
 def decide(request: PageRequest) -> Response:
-    """Accepts one example or all that await review, or removes one."""
+    """Accept one example, accept all that await review, or remove one."""
     dataset, version = _version(request)
     accept, remove = request.form.get("accept"), request.form.get("remove")
     if accept == "all":
@@ -166,7 +167,17 @@ def decide(request: PageRequest) -> Response:
     else:
         revision = whole_number(accept or remove or "", "The example")
         changed = datasets.decide(request.store, dataset, revision, keep=bool(accept))
-    return request.done(outcome(changed), back_to(request, f"/datasets/{dataset.id}"))
+    return request.done(change_notice(changed), request.back_or(f"/datasets/{dataset.id}"))
+
+
+def change_notice(dataset: Dataset) -> str:
+    parts = [f"{counted(n, 'example')} {what}" for what, n in dataset.last_change().items() if n]
+    if not parts:
+        return f"Nothing changed in `{dataset.name}`."
+    notice = f"`{dataset.name}` is now at version {dataset.version}: {', '.join(parts)}."
+    if datasets.follows_a_file(dataset.name):
+        notice += " Runs read the file, which is not changed. Download the dataset to replace it."
+    return notice
 
 
 def _version(request: PageRequest) -> tuple[DatasetRecord, DatasetVersion]:

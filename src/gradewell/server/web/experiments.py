@@ -1,6 +1,5 @@
 """The list of experiments, and the pages of one."""
 
-from collections.abc import Callable
 from dataclasses import asdict, fields
 from functools import partial
 from typing import Any
@@ -10,7 +9,7 @@ from starlette.responses import Response
 from gradewell.records.filter import OutcomeFilter
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
-from gradewell.server.web.urls import address
+from gradewell.server.web.templating import address
 from gradewell.store.annotations.queues import list_queues
 from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.experiments.catalog import experiments_on
@@ -28,7 +27,7 @@ page = Pages()
 
 _PEERS_OFFERED = 30
 _SMALL = 2000
-"""Up to this many examples, a breakdown is quick enough to come with the page."""
+"""Up to this many examples, the breakdown is part of the page. Above it, it loads later."""
 
 
 @page("/")
@@ -44,7 +43,7 @@ def experiment(request: PageRequest) -> Response:
     record, groupings = overview.record, overview.grouping_fields()
     by = query.by or next(iter(groupings), "")
     is_quick = by and len(overview.results.status) <= _SMALL
-    can_go_on = record.state == "interrupted" and overview.results.plan[1]
+    can_resume = record.state == "interrupted" and overview.results.plan[1]
     peers = experiments_on(request.store, record.dataset, _PEERS_OFFERED)
     return request.show(
         "experiment.html",
@@ -54,7 +53,7 @@ def experiment(request: PageRequest) -> Response:
         found=list_trials(overview, query, request.page_number),
         counts=whole_counts(overview),
         dataset=all_datasets(request.store, record.dataset)[0],
-        hint=resume_hint(StoredExperiment(request.store, record)) if can_go_on else "",
+        hint=resume_hint(StoredExperiment(request.store, record)) if can_resume else "",
         groupings=groupings,
         by=by,
         breakdown=overview.breakdown(by) if is_quick else None,
@@ -119,18 +118,17 @@ def trial_query(request: PageRequest) -> OutcomeFilter:
 
 
 def carried(query: OutcomeFilter) -> dict[str, str]:
-    """The parameters that take a list's filters along to another page."""
+    """The URL parameters that keep a list's filters on another page."""
     unset = asdict(OutcomeFilter())
     return {name: value for name, value in asdict(query).items() if value != unset[name]}
 
 
 def _about(overview: Overview) -> dict[str, Any]:
     base = f"/experiments/{overview.record.id}"
-    link: Callable[..., str] = partial(address, f"{base}#trials")
     return {
         "record": overview.record,
         "summary": overview.summary,
         "quoted_name": quoted(overview.record.name),
         "base": base,
-        "link": link,
+        "link": partial(address, f"{base}#trials"),
     }

@@ -1,4 +1,4 @@
-"""Projects: production's traces, and how they went over time."""
+"""The pages of projects: production traces, and charts over time."""
 
 import re
 

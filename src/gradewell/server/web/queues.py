@@ -3,11 +3,10 @@
 from starlette.responses import Response
 
 from gradewell.records.queue import QueueItem
-from gradewell.server.web.forms import verdict_in
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
-from gradewell.server.web.traces import about_trace
-from gradewell.server.web.urls import address
+from gradewell.server.web.templating import address
+from gradewell.server.web.traces import about_trace, save_label
 from gradewell.store.annotations import queues
 from gradewell.workspace.review import queues as review
 from gradewell.workspace.views.paging import page_of
@@ -66,7 +65,7 @@ def item(request: PageRequest) -> Response:
 def label(request: PageRequest) -> Response:
     progress, span_id = _progress(request), request.id("span")
     index, queue = progress.index_of(span_id), progress.queue
-    review.give_label(request.store, span_id, *verdict_in(request), request.labeller, queue)
+    save_label(request, span_id, queue)
     item = _progress(request).next_open(after=index)
     then = f"/queues/{queue.id}" + (f"/items/{item.span_id}" if item else "")
     return request.with_name_kept(request.done("", address(then, after=span_id)))
@@ -88,7 +87,7 @@ def _progress(request: PageRequest) -> review.QueueProgress:
 def _just_labelled(
     request: PageRequest, progress: review.QueueProgress
 ) -> tuple[QueueItem, TraceView] | None:
-    """The item before, and its trace, whose scores may be shown now."""
+    """The item that was just labelled, and its trace. Its scores may be shown now."""
     for each in progress.items:
         if each.span_id == request.query.get("after") and each.own_label is not None:
             return each, view_trace(request.overviews, each.span_id)

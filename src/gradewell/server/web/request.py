@@ -9,9 +9,8 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.values import storable
-from gradewell.server.sessions import caller_of
-from gradewell.server.web.templating import templates
-from gradewell.server.web.urls import address
+from gradewell.server.sessions import caller_of, local_path
+from gradewell.server.web.templating import address, templates
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import find_experiment
 from gradewell.wire.multipart import Part, parts_of
@@ -33,7 +32,7 @@ class PageRequest:
         self.origin = str(request.base_url).rstrip("/")
         self.query = {name: storable(value) for name, value in request.query_params.items()}
         self.is_scripted = "x-gradewell-script" in request.headers
-        """Our script asked, and will put the answer into the page that is open."""
+        """Whether our script sent it, and will put the response into the open page."""
 
     def part(self, name: str) -> str:
         return storable(self.http.path_params[name])
@@ -55,7 +54,7 @@ class PageRequest:
 
     @cached_property
     def form(self) -> dict[str, str]:
-        """With line breaks as they were typed: browsers send each as CRLF."""
+        """The form's text fields. Browsers send line breaks as CRLF, which is undone here."""
         pairs = [
             (x.name, x.content.decode(errors="replace")) for x in self.parts if not x.file_name
         ]
@@ -67,7 +66,7 @@ class PageRequest:
 
     @property
     def name(self) -> str:
-        """What the person calls themselves when they label."""
+        """The name that the reviewer typed."""
         remembered = storable(unquote(self.http.cookies.get(_NAME, "")))
         return self.form.get("name", remembered or self.caller.name or "")[:LONGEST_NAME]
 
@@ -87,7 +86,7 @@ class PageRequest:
         return self.overviews.of(record)
 
     def here(self, fragment: str = "", /, **changes: object) -> str:
-        """This view's address with some parameters changed, at its first page."""
+        """The URL of this list's first page, with some parameters changed."""
         kept = {name: self.all(name) for name in self.query if name not in ("page", "after")}
         return address(self.path + fragment, **kept | changes)
 
@@ -100,13 +99,17 @@ class PageRequest:
         return response
 
     def done(self, notice: str, then: str, *, stay: bool = False) -> Response:
-        """After a form. With `stay`, a script leaves the page as it is and shows the notice."""
+        """Respond to a form. With `stay`, the script shows the notice without leaving the page."""
         if self.is_scripted and stay:
             return JSONResponse({"notice": notice, "action": then})
         response = JSONResponse({"then": then}) if self.is_scripted else go_to(then)
         if notice:
             response.set_cookie(_NOTICE, quote(notice[:_LONGEST_NOTICE]), 30, httponly=True)
         return response
+
+    def back_or(self, otherwise: str) -> str:
+        """The page that the form wants to return to."""
+        return local_path(self.form.get("back") or otherwise)
 
     def with_name_kept(self, response: Response) -> Response:
         response.set_cookie(_NAME, quote(self.name), _YEAR, httponly=True)

@@ -23,7 +23,7 @@ _SHARED_WITH_API = "/datasets"
 
 class PageRoute(Route):
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        """Where LangSmith's API may have the same path, a page is only for browsers."""
+        """On a path that LangSmith's API also has, only a request for HTML gets the page."""
         match, found = super().matches(scope)
         if match is Match.FULL and (
             not self.path.startswith(_SHARED_WITH_API)

@@ -1,4 +1,4 @@
-"""The addresses that LangSmith's SDK prints, which lead to our pages."""
+"""Redirects from the links that LangSmith's SDK prints to our pages."""
 
 from starlette.responses import Response
 
@@ -6,7 +6,7 @@ from gradewell.records.errors import NotFound
 from gradewell.server.sessions import local_path
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
-from gradewell.server.web.urls import address
+from gradewell.server.web.templating import address
 from gradewell.store.datasets.history import revisions_by_uuid
 
 page = Pages()

@@ -1,9 +1,10 @@
-"""The pages' templates, static files and security headers."""
+"""The pages' templates, URLs, static files and security headers."""
 
 import hashlib
 import time
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlencode
 
 from jinja2 import Environment
 from starlette.requests import Request
@@ -11,7 +12,6 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gradewell.reports.html.rendering import STYLESHEET, new_environment
-from gradewell.server.web.urls import address
 
 _FOLDER = Path(__file__).parent
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -27,18 +27,21 @@ HEADERS = {
 }
 
 
+def address(path: str, /, **parameters: object) -> str:
+    """Build a URL. A parameter that is None is left out, and a list repeats its name."""
+    path, mark, fragment = path.partition("#")
+    query = urlencode({k: v for k, v in parameters.items() if v is not None}, doseq=True)
+    return path + "?" * bool(query) + query + mark + fragment
+
+
 @cache
 def templates() -> Environment:
     environment = new_environment(_FOLDER / "templates")
     environment.globals |= {"address": address, "static": _static_address}
     environment.globals["time_zone"] = lambda: time.strftime("%Z")
+    for name in environment.list_templates():  # compiled now, so that no request waits for it
+        environment.get_template(name)
     return environment
-
-
-def compile_templates() -> None:
-    """At the start, so that no visitor waits for it."""
-    for name in templates().list_templates():
-        templates().get_template(name)
 
 
 def static_route() -> Route:

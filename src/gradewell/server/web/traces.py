@@ -5,13 +5,15 @@ from typing import Any
 
 from starlette.responses import Response
 
+from gradewell.records.errors import BadInput
+from gradewell.records.queue import Queue
 from gradewell.records.values import dumps
 from gradewell.reports.html.timeline import timeline_of
+from gradewell.server.web.datasets import change_notice
 from gradewell.server.web.experiments import carried, trial_query
-from gradewell.server.web.forms import back_to, outcome, verdict_in
 from gradewell.server.web.request import PageRequest, download, go_to
 from gradewell.server.web.routing import Pages
-from gradewell.server.web.urls import address
+from gradewell.server.web.templating import address
 from gradewell.store.datasets.catalog import all_datasets
 from gradewell.workspace.review import queues
 from gradewell.workspace.views import traces
@@ -50,7 +52,7 @@ def as_json(request: PageRequest) -> Response:
 @page("/traces/{id}/next")
 @page("/traces/{id}/previous")
 def step(request: PageRequest) -> Response:
-    """To a trial's neighbour in the list that the address describes, or else back to the list."""
+    """Go to the next or previous trial of the list in the URL. At its end, go to the list."""
     view, query = traces.view_trace(request.overviews, request.id()), trial_query(request)
     if view.experiment is None:
         return go_to(f"/projects/{view.project.id}")
@@ -63,7 +65,7 @@ def step(request: PageRequest) -> Response:
 
 @page("/traces/{id}/label", "POST")
 def label(request: PageRequest) -> Response:
-    queues.give_label(request.store, request.id(), *verdict_in(request), request.labeller)
+    save_label(request, request.id())
     then = address(f"/traces/{request.id()}", **carried(trial_query(request)))
     return request.with_name_kept(request.done("Your label is saved.", then))
 
@@ -72,12 +74,19 @@ def label(request: PageRequest) -> Response:
 def add_to_dataset(request: PageRequest) -> Response:
     view = traces.view_trace(request.overviews, request.id())
     changed = queues.add_to_dataset(request.store, view, request.form)
-    notice = " ".join([outcome(changed), *changed.notes])
-    return request.done(notice, back_to(request, f"/traces/{request.id()}"), stay=True)
+    notice = " ".join([change_notice(changed), *changed.notes])
+    return request.done(notice, request.back_or(f"/traces/{request.id()}"), stay=True)
+
+
+def save_label(request: PageRequest, span_id: str, queue: Queue | None = None) -> None:
+    if (verdict := request.form.get("verdict")) not in ("pass", "fail"):
+        raise BadInput("Choose Pass or Fail.")
+    note = request.form.get("note", "")
+    queues.give_label(request.store, span_id, verdict == "pass", note, request.labeller, queue)
 
 
 def about_trace(request: PageRequest, view: traces.TraceView) -> dict[str, Any]:
-    """What a trace's page and a queue's both show."""
+    """The template variables that the trace page and the review page share."""
     steps, history = timeline_of(view.trial.spans), None
     own = next(n for n, each in enumerate(steps) if each.span.id == view.span.id)
     number = request.page_number if "page" in request.query else own // _STEPS_SHOWN + 1

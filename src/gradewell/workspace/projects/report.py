@@ -1,4 +1,4 @@
-"""Reads what a project's report needs."""
+"""Builds a project's report from the store."""
 
 import math
 import time
@@ -68,9 +68,9 @@ def _scores(connection: Connection, project: ProjectRecord, edges: Numbers) -> d
 
 def _feedback(connection: Connection, project: ProjectRecord, edges: Numbers) -> dict[str, Trend]:
     by_key: defaultdict[str, list[Row]] = defaultdict(list)
-    said = traffic.feedback_between(connection, project.pk, float(edges[0]), float(edges[-1]))
-    done, form = int(Status.DONE), int(Form.FLOAT)  # what a user said counts, error or not
-    for start, key, number, name in said:
+    votes = traffic.feedback_between(connection, project.pk, float(edges[0]), float(edges[-1]))
+    done, form = int(Status.DONE), int(Form.FLOAT)  # a vote counts even if its trace failed
+    for start, key, number, name in votes:
         # A JSON object or list is not a class.
         if number is not None or (name is not None and not name.startswith(("{", '["', "[{"))):
             by_key[key].append((start, done, form, number, name))

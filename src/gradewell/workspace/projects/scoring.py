@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from gradewell.engine.scheduler import Job, Scheduler
-from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.errors import BadInput, StoreError, describe
 from gradewell.records.filter import Position
 from gradewell.records.period import HOUR
@@ -26,7 +25,7 @@ from gradewell.workspace.projects.traces import trials_of
 from gradewell.workspace.runs.run import Run
 
 POLL_SECONDS = 1.0
-"""A new trace is graded once it has not changed for this long, since its root may come first."""
+"""A new trace must be unchanged for this long, because its root may arrive before its children."""
 
 _LOOK_BACK = HOUR
 _TRACES_AT_ONCE = 50
@@ -45,13 +44,13 @@ class Choice:
             raise BadInput(f"The sample is a share above 0 and at most 1, not {self.sample!r}.")
 
     def takes(self, trace_id: str) -> bool:
-        """By its id alone, so that every evaluator and every run takes the same traces."""
+        """Only the id decides, so every evaluator and every run samples the same traces."""
         return self.sample == 1 or int(digest(trace_id.encode())[:12], 16) < self.sample * 16**12
 
 
 @dataclass(slots=True)
 class Grading:
-    """How it went. It is kept up as it goes, so that it also tells of an interrupted one."""
+    """The counts of a grading. They are updated live, so they are right after an interruption."""
 
     graded: int = 0
     ungraded: int = 0
@@ -68,43 +67,37 @@ async def grade_project(
     async with run.opened(store):
         with Writer(store, project) as writer:
             run.judge_cache.writer = writer
-            backlog = _Backlog(store, project, run.bound, choice, writer, regrade=not run.cache)
-            # Following starts with what came lately: grading all history may cost a fortune.
-            is_lately = choice.follow and choice.since is None
-            changes = range(int((time.time() - _LOOK_BACK) * 1e6) * is_lately, backlog.end())
+            backlog = _Backlog(store, project.pk, run, choice, writer)
+            # By default, following starts an hour ago, because grading all traces is costly.
+            only_recent = choice.follow and choice.since is None
+            changes = range(int((time.time() - _LOOK_BACK) * 1e6) * only_recent, backlog.end())
             if choice.follow:
                 await asyncio.sleep(POLL_SECONDS)
-            total = sum(1 for _ in backlog.lacking(changes))
+            total = sum(1 for _ in backlog.ungraded(changes))
             run.say(_plan(project, choice, total))
             with Progress(None if choice.follow else total, quiet=not run.progress) as progress:
                 watchers = [progress.note, lambda trial: _count(grading, trial)]
                 scheduler = Scheduler(run.bound, run.options, writer, backlog.has_field, watchers)
-                later = backlog.coming(changes.stop) if choice.follow else None
+                later = backlog.new_jobs(changes.stop) if choice.follow else None
                 await scheduler.run(None, backlog.jobs(changes), later)
     grading.stopped_because = scheduler.stopped_because
 
 
 class _Backlog:
-    def __init__(
-        self,
-        store: Store,
-        project: ProjectRecord,
-        bound: list[BoundEvaluator],
-        choice: Choice,
-        writer: Writer,
-        regrade: bool,
-    ) -> None:
-        self._store, self._pk = store, project.pk
-        self._bound, self._choice, self._writer, self._regrade = bound, choice, writer, regrade
-        self._with_spans = any(each.evaluator.needs_spans for each in bound)
+    """The traces that still need grading, as jobs for the scheduler."""
+
+    def __init__(self, store: Store, pk: int, run: Run, choice: Choice, writer: Writer) -> None:
+        self._store, self._pk, self._choice, self._writer = store, pk, choice, writer
+        self._bound, self._regrade = run.bound, not run.cache
+        self._with_spans = any(each.evaluator.needs_spans for each in run.bound)
         self._latest: list[Trial] = []
 
     def end(self) -> int:
-        """Whatever changes from now on has at least this number."""
+        """The lowest change number that a later change can have."""
         with self._store.read() as connection:
             return last_change(connection, self._pk) + 1
 
-    def lacking(self, changes: range) -> Iterator[tuple[str, frozenset[str]]]:
+    def ungraded(self, changes: range) -> Iterator[tuple[str, frozenset[str]]]:
         """The chosen traces, each with the graders that have not graded it."""
         after: Position | None = None
         fingerprints, since = [e.grader.fingerprint for e in self._bound], self._choice.since or 0
@@ -113,18 +106,14 @@ class _Backlog:
                 if not (rows := traffic.ended_traces(connection, self._pk, since, changes, after)):
                     return
                 after, ids = rows[-1], [row[1] for row in rows if self._choice.takes(row[1])]
-                done = {
-                    each: ()
-                    if self._regrade
-                    else traffic.graded_by(connection, self._pk, each, ids)
-                    for each in fingerprints
-                }
+                kept = [] if self._regrade else ids
+                done = {x: traffic.graded_by(connection, self._pk, x, kept) for x in fingerprints}
             for identity in ids:
                 if needed := frozenset(each for each in done if identity not in done[each]):
                     yield identity, needed
 
     def jobs(self, changes: range) -> Iterator[Job]:
-        for page in pages(self.lacking(changes), _TRACES_AT_ONCE):
+        for page in pages(self.ungraded(changes), _TRACES_AT_ONCE):
             needs = dict(page)
             with self._store.read() as connection:
                 self._latest = trials_of(
@@ -132,11 +121,11 @@ class _Backlog:
                 )
             for trial in self._latest:
                 if trial.status is Status.FAILED:
-                    self._pass_over(trial, needs[trial.id])
+                    self._record_failure(trial, needs[trial.id])
                 yield trial, needs[trial.id]
 
-    async def coming(self, start: int) -> AsyncIterator[Iterator[Job]]:
-        """Goes on while the store is away, as in a restart of its server."""
+    async def new_jobs(self, start: int) -> AsyncIterator[Iterator[Job]]:
+        """Poll for new traces. It keeps polling while the database is down."""
         end = start
         while True:
             await asyncio.sleep(POLL_SECONDS)
@@ -160,8 +149,8 @@ class _Backlog:
             )
         return any(name is None or name in getattr(each.example, part) for each in self._latest)
 
-    def _pass_over(self, failed: Trial, needed: frozenset[str]) -> None:
-        """No evaluator sees it. This makes it part of the sample, where it fails pass/fail keys."""
+    def _record_failure(self, failed: Trial, needed: frozenset[str]) -> None:
+        """Count a failed trace in the sample without grading it. It fails every pass/fail key."""
         for grader in (each.grader for each in self._bound if each.grader.fingerprint in needed):
             unseen = Score(grader.evaluator, None, "No answer.")
             self._writer.add_scores(failed.id, grader, [unseen], again=True)

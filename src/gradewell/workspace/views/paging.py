@@ -10,7 +10,7 @@ from gradewell.store.word_search import words_in
 
 T = TypeVar("T")
 
-# Only after two syllables or more: what looks like a particle on one is mostly part of the word.
+# The word must have two syllables or more. After one, such an ending is rarely a particle.
 _WITH_PARTICLE = re.compile(
     rf"(\w*?[{HANGUL}]{{2}}|\w*[a-zA-Z\d][{HANGUL}]??)"
     r"(?:(?:에서|에게|한테|으로|까지|부터|처럼|보다|에|로|와|과)[는도의]?|[은는이가을를의도만])"
@@ -24,7 +24,7 @@ class Page(Generic[T]):
     size: int
     total: int
     is_counted: bool = True
-    """Otherwise `total` only says whether there is more."""
+    """If False, `total` only tells whether there is a next page."""
 
     @property
     def offset(self) -> int:
@@ -40,6 +40,6 @@ def page_of(items: list[T], number: int, size: int) -> Page[T]:
 
 
 def search_words(search: str) -> list[str]:
-    """A Korean word goes without its particle, so that it is found with any other."""
+    """Split a search into words. Korean particles are removed, so that any particle matches."""
     words = words_in(unicodedata.normalize("NFC", search))
     return [found[1] if (found := _WITH_PARTICLE.fullmatch(word)) else word for word in words]

@@ -1,4 +1,4 @@
-"""A project's traces, filtered as an experiment's trials are."""
+"""Lists a project's traces, with the same filters as an experiment's trials."""
 
 from gradewell.analysis.traffic import ProjectReport
 from gradewell.records.annotation import Source
@@ -86,7 +86,7 @@ def _mentions(word: str) -> Condition:
 def list_traces(
     project: Project, report: ProjectReport, query: OutcomeFilter, number: int
 ) -> Page[Trial]:
-    """Users' feedback stands among each one's scores."""
+    """One page of traces. End users' feedback is added to each trace's scores."""
     offset = (number - 1) * PAGE_SIZE
     found = matching_ids(project, report, query, offset, PAGE_SIZE + 1)
     ids = found[:PAGE_SIZE]

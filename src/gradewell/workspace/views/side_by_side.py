@@ -25,12 +25,12 @@ MOST_EXPERIMENTS = 6
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """What one experiment made of an example."""
+    """One experiment's result on an example."""
 
     trial: Trial
     tools: list[str]
     means: dict[str, float]
-    """By key, over its repetitions, where there are several."""
+    """Each key's mean over the repetitions, if there are several."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,14 +46,14 @@ class SideBySide:
     """The baseline first."""
     comparison: ComparisonResult
     settings: dict[str, list[str]]
-    """Those that differ, with each experiment's value."""
+    """The settings that differ, with each experiment's value."""
     counts: dict[str, int]
     cases: Page[ComparedExample]
 
 
 @dataclass(slots=True)
 class _Pairing:
-    """Its arrays go by the baseline's rows, and its lists by candidate."""
+    """The lists have an item for each candidate. The arrays are indexed by the baseline's rows."""
 
     comparison: ComparisonResult
     partners: list[Rows] = field(default_factory=list)
@@ -67,7 +67,7 @@ def side_by_side(
     number: int = 1,
     size: int = PAGE_SIZE,
 ) -> SideBySide:
-    """An example is broken or fixed if it is so in any candidate, by `key` or by any score."""
+    """An example is broken or fixed if any candidate broke or fixed `key`, or else any score."""
     baseline, *candidates = overviews
     pairing = baseline.remembered(
         ("pairing", *(each.moment for each in candidates)), lambda: _pair(baseline, candidates)
@@ -82,12 +82,12 @@ def side_by_side(
     rows = orders[show][(number - 1) * size : number * size].tolist()
     broken = [list(dict.fromkeys(k for k, gain in gains if gain[row] < 0)) for row in rows]
     fixed = [list(dict.fromkeys(k for k, gain in gains if gain[row] > 0)) for row in rows]
-    telling = [
+    directions = [
         (b[0], -1) if b else (f[0], 1) if f else ("", 0) for b, f in zip(broken, fixed, strict=True)
     ]
-    columns = [_sides(baseline, rows, [(k, -sign) for k, sign in telling])]
+    columns = [_sides(baseline, rows, [(k, -sign) for k, sign in directions])]
     for candidate, partners in zip(candidates, pairing.partners, strict=True):
-        columns.append(_sides(candidate, partners[rows].tolist(), telling))
+        columns.append(_sides(candidate, partners[rows].tolist(), directions))
     cases = [
         ComparedExample(sides, b, f) for b, f, *sides in zip(broken, fixed, *columns, strict=True)
     ]
@@ -105,7 +105,7 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     for candidate in candidates:
         sides = [baseline.results, candidate.results]
         if candidate.store is baseline.store and sides[0].plan[0] == sides[1].plan[0]:
-            # The same examples in the same order pair by row, so none need be read.
+            # The same examples in the same order are paired by row, without reading them.
             sides = [replace(x, example_keys=lambda: ExampleKeys([""] * size, [])) for x in sides]
         pairings.append(PairedExperiments(*sides))
     pairing = _Pairing(compare_paired(pairings))
@@ -123,7 +123,7 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
 
 
 def _orders(pairing: _Pairing, gains: list[Numbers]) -> dict[str, Rows]:
-    """For each filter, the baseline's rows: what broke, then what was fixed, the most first."""
+    """The baseline's rows for each filter: broken before fixed, and the largest change first."""
     paired = np.max(pairing.partners, axis=0) >= 0
     table = np.array([np.zeros(len(paired)), *gains])
     loss, gain = table.min(axis=0), table.max(axis=0)
@@ -136,10 +136,10 @@ def _orders(pairing: _Pairing, gains: list[Numbers]) -> dict[str, Rows]:
 
 
 def _sides(
-    overview: Overview, rows: list[int], telling: list[tuple[str, int]]
+    overview: Overview, rows: list[int], directions: list[tuple[str, int]]
 ) -> list[Side | None]:
-    """Of each example's repetitions, the one that goes furthest in the given key and direction."""
-    cells = [_furthest(overview, row, *way) for row, way in zip(rows, telling, strict=True)]
+    """For each example, the repetition that is best (+1) or worst (-1) in the given key."""
+    cells = [_extreme(overview, row, *way) for row, way in zip(rows, directions, strict=True)]
     trials = overview.trials_at([cell for cell in cells if cell[0] >= 0], with_spans=True)
     found = {trial.example.revision: trial for trial in trials if trial.id}
     plan = overview.results.plan[0]
@@ -149,7 +149,7 @@ def _sides(
     ]
 
 
-def _furthest(overview: Overview, row: int, key: str, sign: int) -> Cell:
+def _extreme(overview: Overview, row: int, key: str, sign: int) -> Cell:
     if row < 0 or key not in overview.results.columns:
         return row, 0
     outcomes = overview.outcomes(key)
@@ -168,7 +168,7 @@ def _side(overview: Overview, row: int, trial: Trial) -> Side:
 
 
 def settings_of(overview: Overview) -> dict[str, str]:
-    """All that is known of what produced an experiment, by dotted name."""
+    """All the settings that produced an experiment, by dotted name."""
     record = overview.record
     evaluators = {
         key: {"judge": column.grader.judge, **column.grader.options}
