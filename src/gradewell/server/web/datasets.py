@@ -176,7 +176,7 @@ def change_notice(dataset: Dataset) -> str:
         return f"Nothing changed in `{dataset.name}`."
     notice = f"`{dataset.name}` is now at version {dataset.version}: {', '.join(parts)}."
     if datasets.follows_a_file(dataset.name):
-        notice += " Runs read the file, which is not changed. Download the dataset to replace it."
+        notice += " The file is not changed, and runs read it. Download the dataset to replace it."
     return notice
 
 
