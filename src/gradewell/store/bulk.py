@@ -25,8 +25,10 @@ def insert_rows(
     rows: Sequence[Row],
     on_conflict: str = "",
 ) -> None:
-    """Many rows to a statement: `executemany` gives up the GIL after each row, and then waits
-    milliseconds for it whenever another thread is busy."""
+    """Insert many rows in each statement.
+
+    `executemany` releases the GIL after each row, and a busy thread then keeps it for milliseconds.
+    """
     mark, done = _mark(connection), 0
     for size in _STATEMENT_ROWS:
         while len(rows) - done >= size:
@@ -37,7 +39,7 @@ def insert_rows(
 
 
 def replacing(columns: Iterable[str]) -> str:
-    """The `on_conflict` by which a row replaces these columns of the one with its id."""
+    """An `on_conflict` clause that updates these columns of the row with the same id."""
     changed = (f'"{name}" = excluded."{name}"' for name in columns if name != "id")
     return f"ON CONFLICT (id) DO UPDATE SET {', '.join(changed)}"
 
@@ -50,7 +52,7 @@ def _insert(table: str, columns: tuple[str, ...], size: int, mark: str, on_confl
 
 
 def row_batches(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterator[list[Row]]:
-    """The driver's own tuples, some thousands at a time."""
+    """Read the driver's own tuples, which is faster, some thousands at a time."""
     with connection.execute(query) as result:
         while rows := result.cursor.fetchmany(8192):
             yield list(rows)
@@ -63,7 +65,7 @@ def raw_rows(connection: Connection, query: Select[*tuple[Any, ...]]) -> Iterato
 class Lookup:
     """A query for the rows with any of some values in a column, compiled once.
 
-    Building and expanding an `IN` anew costs more than a small one takes to run.
+    For a few values, compiling an `IN` takes longer than running it.
     """
 
     def __init__(self, query: Select[*tuple[Any, ...]], column: ColumnElement[Any]) -> None:

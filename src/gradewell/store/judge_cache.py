@@ -10,7 +10,7 @@ from gradewell.store.transactions import Store
 
 
 class JudgeCache:
-    """Without `reuse` it only collects, so that every judge is asked again."""
+    """Verdicts by a hash of the question. Without `reuse` it stores them but returns none."""
 
     def __init__(self, store: Store, *, reuse: bool = True) -> None:
         self._store = store

@@ -22,7 +22,7 @@ _ANY_KEY = select(keys.c.pk).limit(1)
 
 
 def create_key(store: Store, name: str, *, can_write: bool) -> str:
-    """Returns its secret, which can't be read again."""
+    """Create a key and return its secret, which can't be read again."""
     name = _as_stored(name)
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
         raise BadInput(f"A key's name is one line of 1 to {_LONGEST_NAME} characters.")
@@ -36,7 +36,7 @@ def create_key(store: Store, name: str, *, can_write: bool) -> str:
 
 
 def list_keys(store: Store) -> list[Key]:
-    """Oldest first, revoked ones included."""
+    """List all keys, also the revoked ones, oldest first."""
     with store.read() as connection:
         return [Key(*row) for row in connection.execute(_KEYS.order_by(keys.c.pk))]
 
@@ -51,7 +51,7 @@ def revoke_key(store: Store, name: str) -> None:
 
 
 def forget_keys(store: Store) -> None:
-    """All of them, so that a server on loopback needs none again."""
+    """Delete all keys, so that a server on loopback asks for none."""
     with store.write() as connection:
         connection.execute(keys.delete())
 
@@ -72,8 +72,8 @@ def key_of_session(connection: Connection, token: str) -> Key | None:
 
 
 def open_session(store: Store, secret: str) -> str | None:
-    """Its token, or None if the key is unknown or revoked."""
-    with store.read() as connection:  # a wrong key must not cost the write lock
+    """Open a browser session and return its token, or None if the key is unknown or revoked."""
+    with store.read() as connection:  # a wrong key must not take the write lock
         if key_with(connection, secret) is None:
             return None
     token, now = secrets.token_urlsafe(32), time.time()

@@ -1,7 +1,7 @@
 """Converts trials and scores to and from rows.
 
-Each has a short row for the common case, whose other columns keep their defaults: binding a
-value costs about as much as storing it.
+In the common case a row is short, and the other columns keep their defaults. This is faster,
+because passing a value to the database costs about as much as storing it.
 """
 
 from dataclasses import fields

@@ -1,6 +1,6 @@
-"""Keeps a command from writing over a file that is not its own earlier output.
+"""Stops a command from overwriting a file that is not its own earlier output.
 
-A table that we wrote looks like any other, and a colleague may have edited it since. So the
+A table that we wrote looks like any other, and a colleague may have edited it. So the
 store's folder keeps a hash of each file that was written, with the command that wrote it.
 """
 
@@ -21,23 +21,23 @@ _RESULTS = re.compile(
     rb"|\s*<!doctype html>(?s:.*?)<title>[^<]* \xc2\xb7 gradewell</title>"
     rb'|<\?xml [^\n]*\n<testsuites name="[^"]*">\r?\n'
 )
-"""How our JSON, HTML and JUnit start. In CI the store is new, and the file may be a job older."""
+"""How our JSON, HTML and JUnit files start. An earlier CI job, with another store, may write one."""
 
 
 @contextmanager
 def own_file(
     path: str | os.PathLike[str], kind: str, *, force: bool = False, is_source: bool = False
 ) -> Iterator[None]:
-    """Around the writing of a file. `kind` says what is written, such as `sample`.
+    """Check a path before the block writes to it, and remember the file afterwards.
 
-    `is_source` says that what is written was read from this very path.
+    `kind` is what is written, such as `sample`. `is_source` means that it was read from this path.
     """
     target, folder = Path(path).expanduser().resolve(), locate()[1]
     # By its path from the project, so that the project can be moved.
     place = os.path.relpath(target, folder) if target.drive == folder.drive else target
     receipt = folder / _FOLDER / digest(os.fsencode(place))
     try:
-        problem = None if force else _objection(target, kind, receipt, is_source)
+        problem = None if force else _reason_to_keep(target, kind, receipt, is_source)
     except OSError as error:
         problem = f"can't be read ({error.strerror})"
     if problem:
@@ -52,7 +52,7 @@ def own_file(
         receipt.write_text(f"{_hash_of(target)} {kind}", encoding="utf-8")
 
 
-def _objection(target: Path, kind: str, receipt: Path, is_source: bool) -> str | None:
+def _reason_to_keep(target: Path, kind: str, receipt: Path, is_source: bool) -> str | None:
     if not target.is_file() or not target.stat().st_size:
         return None
     if is_source:

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, literal, s
 from gradewell.records.annotation import Annotation, Source
 from gradewell.store.annotations.rows import FULL_ROWS, annotation_from
 from gradewell.store.bulk import Row, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.graders import WHOLE
 from gradewell.store.rows import Form
 from gradewell.store.schema import annotations, experiments, graders, spans, trials
+from gradewell.store.transactions import Store
 
 _C = annotations.c
 _SCORE_ID = "5c0e00000000400080"

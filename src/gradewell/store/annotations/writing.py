@@ -20,8 +20,8 @@ from gradewell.store.annotations.rows import (
 )
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages
 from gradewell.store.change_tokens import note_change
-from gradewell.store.database import Store
 from gradewell.store.schema import annotations, experiments, graders, spans, traces
+from gradewell.store.transactions import Store
 
 _C = annotations.c
 _FROM_CLIENTS = FULL_ROWS.where(_C.sender.is_not(None))

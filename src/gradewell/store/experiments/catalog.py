@@ -4,7 +4,7 @@ import time
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import groupby
 from typing import Any
 
@@ -29,20 +29,7 @@ from gradewell.store.transactions import Store
 
 LATEST = "latest"
 _JSON_FIELDS = ("git", "settings", "metadata")
-_PLAIN_FIELDS = (
-    "id",
-    "name",
-    "kind",
-    "origin",
-    "state",
-    "started_at",
-    "dataset_pk",
-    "dataset_version",
-    "repetitions",
-    "duration",
-    "target",
-    "description",
-)
+_FIELDS = [each.name for each in fields(ExperimentRecord) if each.name in experiments.c]
 
 
 def create_experiment(
@@ -76,7 +63,7 @@ def update_experiment(store: Store, record: ExperimentRecord) -> None:
 
 
 def find_experiment(store: Store, reference: str) -> ExperimentRecord:
-    """By name, id, tag or `latest`."""
+    """Find an experiment by name, id, tag or `latest`."""
     reference = storable(reference)
     c = experiments.c
     tagged = select(experiment_tags.c.experiment_pk).where(experiment_tags.c.tag == reference)
@@ -99,10 +86,9 @@ def find_experiment(store: Store, reference: str) -> ExperimentRecord:
 def list_experiments(
     store: Store, where: ColumnElement[bool] | None = None, limit: int | None = None
 ) -> list[ExperimentRecord]:
-    """Newest first."""
-    names = ("pk", "heartbeat", *_PLAIN_FIELDS, *_JSON_FIELDS)
+    """List experiments, newest first. One whose process died is listed as interrupted."""
     query = (
-        select(*(experiments.c[name] for name in names), datasets.c.name.label("dataset"))
+        select(*experiments.c["heartbeat", *_FIELDS], datasets.c.name.label("dataset"))
         .join_from(experiments, datasets)
         .where(true() if where is None else where)
         .order_by(experiments.c.pk.desc())
@@ -122,17 +108,16 @@ def list_experiments(
 
 
 def experiments_by_pk(store: Store, pks: Collection[int]) -> list[ExperimentRecord]:
-    """Newest first."""
     return list_experiments(store, experiments.c.pk.in_(pks))
 
 
 def experiments_on(store: Store, dataset: str, limit: int) -> list[ExperimentRecord]:
-    """The newest that were run on any version of the dataset of this name."""
+    """List the newest experiments on any version of the dataset with this name."""
     return list_experiments(store, datasets.c.name == dataset, limit)
 
 
 def read_plan(connection: Connection, experiment: ExperimentRecord) -> tuple[Revisions, bool]:
-    """Its examples in running order, and whether they were planned or just arrived."""
+    """Read the revisions of an experiment's examples in order, and whether they were planned."""
     if experiment.kind == "planned":
         runs = select(plans.c.first_revision, plans.c.length).filter_by(experiment_pk=experiment.pk)
         plan = array("q")
@@ -145,7 +130,7 @@ def read_plan(connection: Connection, experiment: ExperimentRecord) -> tuple[Rev
 
 
 def tag_experiment(store: Store, experiment: ExperimentRecord, tag: str) -> None:
-    """A tag names one experiment, so one that is in use moves."""
+    """Tag an experiment. If another has the tag, it loses it."""
     with store.write(exclusive=True) as connection:
         _require_free(connection, tag, tags_too=False)
         connection.execute(experiment_tags.delete().where(experiment_tags.c.tag == tag))
@@ -167,7 +152,7 @@ def delete_experiment(store: Store, experiment: ExperimentRecord) -> None:
 
 
 def delete_rows(connection: Connection, pk: int) -> None:
-    """All of an experiment, or of a project."""
+    """Delete an experiment or a project, with all that belongs to it."""
     delete_of_experiment(connection, pk)
     for table in (spans, trials):
         connection.execute(table.delete().where(table.c.experiment_pk == pk))
@@ -175,7 +160,7 @@ def delete_rows(connection: Connection, pk: int) -> None:
 
 
 def _values(record: ExperimentRecord) -> dict[str, Any]:
-    values = {name: getattr(record, name) for name in _PLAIN_FIELDS}
+    values = {name: getattr(record, name) for name in _FIELDS if name != "pk"}
     values |= {name: dumps(getattr(record, name)) for name in _JSON_FIELDS}
     return values | {"heartbeat": time.time()}
 

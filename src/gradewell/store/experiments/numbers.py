@@ -1,8 +1,9 @@
 """An experiment's numbers without its text, in rows that begin with revision and repetition."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
 
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Usage
@@ -14,11 +15,11 @@ from gradewell.store.rows import MEASURES, UNSURE, Form
 from gradewell.store.schema import annotations, experiments, spans, trials
 
 RARE_MEASURES = (*MEASURES[1:], "retries")
-"""All but latency. A target that calls no model or tool has none of them."""
+"""All measures but latency. A target that calls no model or tool has none of them."""
 
 _CELL = trials.c.revision, trials.c.repetition
-_SCORED = annotations.join(trials, trials.c.id == annotations.c.span_id)
-_HAS_VALUE = annotations.c.form.not_in([int(Form.NOT_APPLICABLE), int(Form.ERROR)])
+_A = annotations.c
+_HAS_VALUE = _A.form.not_in([int(Form.NOT_APPLICABLE), int(Form.ERROR)])
 
 
 def repetitions_of(connection: Connection, experiment: ExperimentRecord) -> int:
@@ -27,13 +28,13 @@ def repetitions_of(connection: Connection, experiment: ExperimentRecord) -> int:
 
 
 def statuses(connection: Connection, experiment: ExperimentRecord) -> Iterator[list[Row]]:
-    """Status and latency."""
+    """Read each trial's status and latency."""
     query = select(*_CELL, trials.c.status, trials.c.latency)
     return row_batches(connection, query.where(trials.c.experiment_pk == experiment.pk))
 
 
 def rare_measures(connection: Connection, experiment: ExperimentRecord) -> Iterator[list[Row]]:
-    """`RARE_MEASURES`, for the trials that have any."""
+    """Read `RARE_MEASURES`, only for the trials that have any."""
     columns = [trials.c[name] for name in RARE_MEASURES]
     has_any = or_(*(column.is_not(None) if column.nullable else column > 0 for column in columns))
     query = select(*_CELL, *columns).where(trials.c.experiment_pk == experiment.pk, has_any)
@@ -41,36 +42,32 @@ def rare_measures(connection: Connection, experiment: ExperimentRecord) -> Itera
 
 
 def score_numbers(connection: Connection, grader_pk: int) -> Iterator[list[Row]]:
-    """Form and number."""
-    query = select(*_CELL, annotations.c.form, annotations.c.number).select_from(_SCORED)
-    return row_batches(
-        connection, query.where(annotations.c.grader_pk == grader_pk, ~annotations.c.superseded)
-    )
+    """Read each score's form and number."""
+    return row_batches(connection, _scores(grader_pk, _A.form, _A.number))
 
 
 def score_classes(connection: Connection, grader_pk: int) -> Iterator[Row]:
-    """Class name and details."""
-    query = select(*_CELL, CLASS_NAME, annotations.c.details).select_from(_SCORED)
-    graded = annotations.c.grader_pk == grader_pk, ~annotations.c.superseded, _HAS_VALUE
-    return raw_rows(connection, query.where(*graded))
+    """Read each score's class name and details."""
+    return raw_rows(connection, _scores(grader_pk, CLASS_NAME, _A.details).where(_HAS_VALUE))
 
 
 def unsure_scores(connection: Connection, grader_pk: int) -> Iterator[Row]:
-    """Number, class name, comment and details, and the trial's outputs."""
-    c = annotations.c
-    query = select(*_CELL, c.number, c.text, c.comment, c.details, spans.c.outputs)
-    query = query.select_from(_SCORED.outerjoin(spans, spans.c.id == trials.c.id))
-    unsure = c.grader_pk == grader_pk, ~c.superseded, c.form >= UNSURE
-    for *row, outputs in raw_rows(connection, query.where(*unsure)):
+    """Read each unsure score's number, class name, comment and details, and the outputs."""
+    query = _scores(grader_pk, _A.number, _A.text, _A.comment, _A.details, spans.c.outputs)
+    query = query.outerjoin(spans, spans.c.id == trials.c.id).where(_A.form >= UNSURE)
+    for *row, outputs in raw_rows(connection, query):
         yield *row, BlobReader(connection).unpack(outputs)
 
 
+def _scores(grader_pk: int, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+    query = select(*_CELL, *columns).join_from(annotations, trials, trials.c.id == _A.span_id)
+    return query.where(_A.grader_pk == grader_pk, ~_A.superseded)
+
+
 def judge_counts(connection: Connection, grader_pk: int) -> dict[str, int]:
-    judged = annotations.c.judge.is_not(None), _HAS_VALUE, ~annotations.c.superseded
-    query = select(annotations.c.judge, func.count()).where(
-        annotations.c.grader_pk == grader_pk, *judged
-    )
-    return dict(raw_rows(connection, query.group_by(annotations.c.judge)))
+    judged = _A.grader_pk == grader_pk, _A.judge.is_not(None), _HAS_VALUE, ~_A.superseded
+    query = select(_A.judge, func.count()).where(*judged).group_by(_A.judge)
+    return dict(raw_rows(connection, query))
 
 
 def error_kinds(connection: Connection, experiment: ExperimentRecord) -> dict[str, int]:
@@ -80,12 +77,11 @@ def error_kinds(connection: Connection, experiment: ExperimentRecord) -> dict[st
 
 
 def judge_usage(connection: Connection, graders: Iterable[StoredGrader]) -> Usage | None:
-    """All that these graders' judges have spent. The cost is unknown if any call's is."""
+    """Add up what these graders' judges used. The cost is unknown if any call's is."""
     pks = sorted({pk for stored in graders if stored.grader.judge for pk in stored.sibling_pks})
-    c = annotations.c
-    sums = func.sum(c.input_tokens), func.sum(c.output_tokens), func.sum(c.cost)
+    sums = func.sum(_A.input_tokens), func.sum(_A.output_tokens), func.sum(_A.cost)
     calls, priced, input_tokens, output_tokens, cost = connection.execute(
-        select(func.count(c.input_tokens), func.count(c.cost), *sums).where(c.grader_pk.in_(pks))
+        select(func.count(_A.input_tokens), func.count(_A.cost), *sums).where(_A.grader_pk.in_(pks))
     ).one()
     if not calls:
         return None

@@ -15,11 +15,11 @@ from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import BATCH_BYTES, Fields, dumps
 from gradewell.store.annotations.writing import date_scores
-from gradewell.store.database import Store
 from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.locks import HEARTBEAT_SECONDS
 from gradewell.store.retry import with_retry
 from gradewell.store.schema import experiments
+from gradewell.store.transactions import Store
 
 _PAUSE_SECONDS = 0.05
 _MOST_WAITING = 6_000

@@ -1,16 +1,10 @@
 """The tables of API keys and browser sessions."""
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Double,
-    Table,
-    Text,
-)
+from sqlalchemy import Boolean, Column, Double, Table, Text
 
 from gradewell.store.schema.columns import Pk, owner, required, schema
 
-# Only hashes are kept, of keys and of sessions. A revoked key stays, so that the server stays shut.
+# Keys and sessions are stored as hashes. A revoked key stays, so the server still asks for a key.
 keys = Table(
     "keys",
     schema,

@@ -1,14 +1,6 @@
 """The tables of spans, attachments and blobs."""
 
-from sqlalchemy import (
-    Column,
-    Double,
-    Index,
-    LargeBinary,
-    SmallInteger,
-    Table,
-    Text,
-)
+from sqlalchemy import Column, Double, Index, LargeBinary, SmallInteger, Table, Text
 
 from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
 

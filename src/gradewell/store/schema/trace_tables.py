@@ -1,15 +1,6 @@
 """The tables of traces that clients sent."""
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Double,
-    Index,
-    LargeBinary,
-    SmallInteger,
-    Table,
-    Text,
-)
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, SmallInteger, Table, Text
 
 from gradewell.store.schema.columns import Pk, index_where, measures, owner, required, schema
 
@@ -24,9 +15,8 @@ traces = Table(
     *measures(),
     Column("alias", Text),  # the client's id for the trace, where that is not its root's
     Column("error_kind", Text),
-    # A project's trace has a slot in the rollups. Its change is in microseconds since the epoch,
-    # and rises with every commit even if the clock does not.
-    Column("slot", BigInteger),
+    Column("slot", BigInteger),  # its place in `rollups`, if it is in a project
+    # When it last changed, in microseconds. This rises with every commit even if the clock stops.
     Column("change", BigInteger),
     Index("traces_of_project", "experiment_pk", "started_at"),
     index_where("traces_by_alias", "alias", "alias"),

@@ -96,6 +96,8 @@ def _slots(connection: Connection, ids: Iterable[str]) -> dict[str, tuple[int, i
 
 
 def _update_rollups(connection: Connection, measured: Sequence[Measured]) -> dict[str, int]:
+    for pk in {each.project.pk for each in measured if each.project.is_project}:
+        rollups.rebuild_if_missing(connection, pk)
     earlier = _slots(connection, (each.stored.span.id for each in measured))
     slots, changed = {}, {}
     new: defaultdict[int, dict[str, Row]] = defaultdict(dict)

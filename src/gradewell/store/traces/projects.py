@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -17,25 +17,13 @@ from gradewell.store.schema import experiment_tags, experiments
 from gradewell.store.transactions import Store
 
 _C = experiments.c
-_PROJECTS = select(
-    _C.pk,
-    _C.id,
-    _C.name,
-    _C.started_at,
-    _C.description,
-    _C.metadata,
-    _C.extras,
-    _C.ended_at,
-    _C.dataset_pk,
-    _C.dataset_version,
-    _C.origin,
-)
+_PROJECTS = select(*(_C[each.name] for each in fields(ProjectRecord)))
 _BY = {field: Lookup(_PROJECTS, _C[field]) for field in ("pk", "id", "name")}
 _RUNNING = Lookup(select(_C.pk).where(_C.state == "running"), _C.pk)
 
 
 def read_projects(connection: Connection, *where: ColumnElement[bool]) -> list[ProjectRecord]:
-    """Newest first, experiments included."""
+    """Read projects and experiments, newest first."""
     query = _PROJECTS.where(*where).order_by(_C.pk.desc())
     return list(map(_project_from, raw_rows(connection, query)))
 
@@ -51,19 +39,19 @@ def experiments_on(connection: Connection, dataset_pk: int) -> list[ProjectRecor
 def projects_by(
     connection: Connection, field: str, values: Iterable[Any]
 ) -> dict[Any, ProjectRecord]:
-    """By `pk`, `id` or `name`, experiments included. Unknown values are left out."""
+    """Look up projects and experiments by `pk`, `id` or `name`. Unknown values are left out."""
     found = map(_project_from, _BY[field](connection, set(values)))
     return {getattr(project, field): project for project in found}
 
 
 def list_projects(store: Store) -> list[ProjectRecord]:
-    """Newest first, without experiments."""
+    """List projects, but not experiments, newest first."""
     with store.read() as connection:
         return read_projects(connection, _C.kind == "project")
 
 
 def find_project(store: Store, reference: str) -> ProjectRecord:
-    """By name or id. An experiment is not found."""
+    """Find a project, but not an experiment, by name or id."""
     projects = list_projects(store)
     for project in projects:
         if reference == project.name or reference.replace("-", "") == project.id:
@@ -101,7 +89,7 @@ def is_running(connection: Connection, project: ProjectRecord) -> bool:
 
 
 def note_activity(connection: Connection, pks: Iterable[int]) -> None:
-    """A client's experiment counts as running for as long as something keeps arriving."""
+    """Renew the heartbeats: a client's experiment counts as running while it sends data."""
     if running := [pk for (pk,) in _RUNNING(connection, pks)]:
         theirs = experiments.update().where(_C.pk.in_(running))
         connection.execute(theirs.values(heartbeat=time.time()))

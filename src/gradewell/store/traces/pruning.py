@@ -1,4 +1,4 @@
-"""Deletes a project's old traces, a page to a transaction so that a server keeps taking more."""
+"""Deletes a project's old traces, in short transactions so that a server can still write."""
 
 from sqlalchemy import func, select
 
@@ -17,7 +17,7 @@ def count_before(store: Store, project_pk: int, moment: float) -> int:
 
 
 def delete_before(store: Store, project_pk: int, moment: float) -> int:
-    """How many traces went. Old spans whose root never came go too, and feedback with no span."""
+    """Delete old traces and count them. Old spans with no root and feedback with no span go too."""
     t, s, deleted = traces.c, spans.c, 0
     rooted = select(t.id).where(t.experiment_pk == project_pk, t.started_at < moment)
     rootless = select(s.trace_id).where(

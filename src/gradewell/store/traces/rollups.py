@@ -1,9 +1,9 @@
 """Per-trace measures of a project, packed into pages for fast reports.
 
-A report reads a page of traces in the time that it would take over a few rows of `traces`. Each
-row there names its slot here, and both change in the same exclusive transaction.
+Reading a page of 256 traces takes as long as reading a few rows of `traces`. Each of those rows
+has the number of its slot here, and both change in the same exclusive transaction.
 
-The pages are only a cache. A project that has none is read from `traces`, and its next new trace
+The pages are only a cache. A project that has none is read from `traces`, and its next trace
 rebuilds them.
 """
 
@@ -32,7 +32,7 @@ ENTRY = np.dtype(
         ("status", "i1"),
     ]
 )
-# NumPy moves whole entries many times faster when it takes them for plain bytes.
+# NumPy moves whole entries many times faster as plain bytes.
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))
 _PAGE = 256
 _MOST_TOKENS, _MOST_CALLS = 2**32 - 1, 2**16 - 1
@@ -65,8 +65,6 @@ def add_entries(connection: Connection, project_pk: int, entries: Sequence[Row])
     """Add the entries of new traces, and return their slots in order."""
     slots: list[int] = []
     last = connection.execute(_LAST_PAGE, {"project": project_pk}).first()
-    if last is None:
-        _rebuild(connection, project_pk)
     if last and (used := len(last.entries) // ENTRY.itemsize) < _PAGE:
         packed = last.entries + np.array(entries[: _PAGE - used], ENTRY).tobytes()
         connection.execute(_REPLACE, {"page": last.pk, **_columns(np.frombuffer(packed, ENTRY))})
@@ -82,7 +80,10 @@ def _add_page(connection: Connection, project_pk: int, entries: Sequence[Row]) -
     return range(first, first + len(entries))
 
 
-def _rebuild(connection: Connection, project_pk: int) -> None:
+def rebuild_if_missing(connection: Connection, project_pk: int) -> None:
+    """Call this before a project's entries change."""
+    if connection.execute(_LAST_PAGE, {"project": project_pk}).first():
+        return
     query = _TRACES.where(_T.experiment_pk == project_pk).order_by(_T.started_at)
     place = traces.update().where(_T.id == bindparam("trace"))
     for page in pages(raw_rows(connection, query), _PAGE):
@@ -110,13 +111,13 @@ def replace_entries(connection: Connection, by_slot: dict[int, Row]) -> None:
 
 
 def clear_entries(connection: Connection, slots: Iterable[int]) -> None:
-    """An entry with no start belongs to no period."""
+    """Empty these slots. An entry with no start is in no report."""
     blank = entry_of(math.nan, Status.SKIPPED, Measures())
     replace_entries(connection, dict.fromkeys(slots, blank))
 
 
 def read_entries(connection: Connection, project_pk: int, since: float, until: float) -> Entries:
-    """Of the traces that started from `since` and before `until`, in order of start."""
+    """Read the entries that start from `since` and before `until`, in order of start."""
     overlapping = _C.experiment_pk == project_pk, _C.last_start >= since, _C.first_start < until
     query = select(_C.entries).where(*overlapping).order_by(_C.pk)
     entries = np.frombuffer(b"".join(row[0] for row in raw_rows(connection, query)), ENTRY)

@@ -1,4 +1,4 @@
-"""Copies an experiment's outputs into a new one, to be graded apart or on corrected references."""
+"""Copies an experiment's outputs, to grade them separately or against corrected references."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ from gradewell.workspace.experiments.recorded import RecordedTrial, add_entries
 def copy_experiment(
     original: StoredExperiment, dataset: Dataset | None, name: str | None
 ) -> tuple[StoredExperiment, int]:
-    """The copy, without scores, and how many examples the dataset had no match for."""
+    """Return a copy without scores, and the number of examples that `dataset` does not have."""
     store, record = original.store, original.record
     with store.read() as connection:
         plan, planned = read_plan(connection, record)
@@ -56,14 +56,14 @@ def copy_experiment(
     add_entries(
         copy, (RecordedTrial(_renamed(trial, moved[trial.example.revision])) for trial in kept)
     )
-    if record.state != "finished" and not planned:  # with no plan, only the state tells of the rest
+    if record.state != "finished" and not planned:  # only the state shows that trials are missing
         copy.record.state = record.state
         update_experiment(store, copy.record)
     return copy, len(plan) - len(moved)
 
 
 def match_inputs(examples: Iterable[Example], dataset: Iterable[Example]) -> dict[int, int]:
-    """Old revision to new. An output answers its inputs, so those must be the same."""
+    """Map each old revision to the new one with the same inputs."""
     candidates: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for example in dataset:
         candidates[digest(canonical(example.inputs))][example.id] = example.revision

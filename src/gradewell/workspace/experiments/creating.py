@@ -20,7 +20,7 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 def new_experiment(
     store: Store, dataset: DatasetVersion, plan: Sequence[int] | None, **described: Any
 ) -> StoredExperiment:
-    """`described` are the keywords of `new_record`."""
+    """Store a new experiment. `described` are the keywords of `new_record`."""
     return StoredExperiment(store, create_experiment(store, new_record(dataset, **described), plan))
 
 
@@ -37,7 +37,7 @@ def new_record(
     metadata: Fields | None = None,
     git: Fields | None = None,
 ) -> ExperimentRecord:
-    """Unless named, it is called after the prefix or the target, with a random ending."""
+    """Describe a new experiment. Its default name is the prefix or target, and a random ending."""
     last_word = (re.findall(r"\w[\w-]*", target) or ["experiment"])[-1]
     return ExperimentRecord(
         pk=0,

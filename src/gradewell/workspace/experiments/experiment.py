@@ -26,7 +26,7 @@ FAILURES_SHOWN = 3
 
 
 class StoredExperiment:
-    """The trials of one target on one dataset version. Every method reads the store afresh."""
+    """The trials of one target on one dataset version. Every method reads the store again."""
 
     def __init__(self, store: Store, record: ExperimentRecord) -> None:
         self.store = store
@@ -34,7 +34,7 @@ class StoredExperiment:
 
     @classmethod
     def load(cls, reference: "str | StoredExperiment", *, store: Store | None = None) -> Self:
-        """By name, id, tag or `latest`."""
+        """Load an experiment by name, id, tag or `latest`."""
         if isinstance(reference, StoredExperiment):
             return cls.of(reference).refresh()
         store = store or open_store(create=False)
@@ -49,7 +49,7 @@ class StoredExperiment:
 
     @classmethod
     def all(cls, *, limit: int | None = None, store: Store | None = None) -> list[Self]:
-        """Newest first."""
+        """List the experiments, newest first."""
         store = store or open_store(create=False)
         return [cls(store, record) for record in catalog.list_experiments(store, limit=limit)]
 
@@ -66,14 +66,14 @@ class StoredExperiment:
         return self
 
     def results(self) -> Results:
-        """Its numbers in columns."""
+        """Load its numbers as columns."""
         return load_results(self.store, self.refresh().record)
 
     def summary(self) -> Summary:
         return summarize(self.results())
 
     def trials(self, *, with_spans: bool = True) -> list[Trial]:
-        """Every trial that was tried. Iterate over the experiment to hold only a page at a time."""
+        """List the trials that ran. To use less memory, iterate over the experiment instead."""
         return list(self.stream(with_spans=with_spans))
 
     def __iter__(self) -> Iterator[Trial]:
@@ -140,7 +140,7 @@ class StoredExperiment:
 
 
 def _shown(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
-    """A client's trials, and those of the first release, may have been stored with credentials."""
+    """Hide credentials, which clients and the first release may have stored."""
     known = known_secrets()
     for page in pages(_with_fails(trials, results), 50):
         scores = iter(hidden_scores([s for trial in page for s in trial.scores.values()], known))
@@ -150,7 +150,7 @@ def _shown(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
 
 
 def _with_fails(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
-    """No evaluator sees a trial without an answer, yet it fails every pass/fail score."""
+    """Make a trial that has no answer fail every pass/fail score. No evaluator has seen it."""
     scales = {key: scale_of(column) for key, column in results.columns.items()}
     fails = [
         Score(key, scale.lower_is_better, "No answer.", lower_is_better=scale.lower_is_better)

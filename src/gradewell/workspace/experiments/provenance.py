@@ -1,6 +1,6 @@
 """The project's files that an experiment's target read, and how they have changed since.
 
-The record has their hashes. Their texts stay on this machine, out of exports and shared stores.
+The experiment keeps their hashes. Their texts stay on this machine, and are never exported.
 """
 
 import difflib
@@ -65,7 +65,7 @@ class Provenance:
 
     def _keep_text(self, version: Version) -> None:
         text = (version.content or b"").decode("utf-8-sig", "replace")
-        # One word alone may be a key.
+        # A file with only one word may hold an API key.
         if len(text.split()) > 1 or not text.isascii():
             path = self._store.local_folder(_FOLDER) / version.hash
             if not path.exists():
@@ -91,7 +91,7 @@ def edited_since(record: ExperimentRecord) -> dict[str, str]:
 def changed_files(
     store: Store, baseline: ExperimentRecord, candidate: ExperimentRecord
 ) -> list[FileChange]:
-    """None are known unless both experiments list their files."""
+    """List the files that differ between two experiments, if both list their files."""
     before, after = baseline.settings.get(FILES), candidate.settings.get(FILES)
     if not isinstance(before, dict) or not isinstance(after, dict):
         return []

@@ -22,7 +22,7 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 
 @dataclass(slots=True)
 class RecordedTrial:
-    """A trial with its spans, root first, and what was said of it."""
+    """A trial with its spans, root first, and its scores and labels."""
 
     trial: Trial
     gradings: list[tuple[Grader, list[Score]]] = field(default_factory=list)
@@ -37,8 +37,8 @@ def record_experiment(
 ) -> StoredExperiment:
     """Store the entries' examples as a dataset version, and the entries as an experiment on it.
 
-    Entries whose examples share an id are its repetitions. They are gone through twice, so that
-    none need stay in memory. `described` is as `new_experiment` takes it.
+    Entries with the same example id are repetitions. The entries are read twice, so that they
+    need not stay in memory. `described` are the keywords of `new_record`.
     """
     rows, repetitions = array("q"), array("q")
 

@@ -36,10 +36,10 @@ class ResumeManifest:
     options: dict[str, str] = field(default_factory=dict)
     """The `file.py:name` of each run option that is code."""
     files: dict[str, str] = field(default_factory=dict)
-    """A hash of each module, where an earlier release kept it. Now the experiment has them."""
+    """A hash of each module. Only the first release wrote it: now the experiment has them."""
 
     def set_target(self, target: object) -> None:
-        """Secrets are kept as the names of their variables, or not at all."""
+        """Save the target. A secret is saved as the name of its variable, or not at all."""
         if isinstance(target, str) and is_url(target):
             target = Endpoint(target)
         if isinstance(target, Endpoint):
@@ -70,7 +70,7 @@ class ResumeManifest:
         return Endpoint(self.target, saved | headers)
 
     def set_evaluators(self, given: object, judge: object) -> None:
-        """Only those named by a text can be loaded again."""
+        """Save the evaluators that were given as text. Others can't be loaded again."""
         judge = judge or os.environ.get("GRADEWELL_JUDGE") or "embedded"
         for item in given if isinstance(given, list | tuple) else [given]:
             for each in as_evaluators(item):
@@ -113,7 +113,7 @@ def delete_manifest(experiment: StoredExperiment) -> None:
 
 
 def enter_folder(experiment: StoredExperiment, manifest: ResumeManifest) -> None:
-    """Paths in a manifest, and those that the user's code opens, start from where the run did."""
+    """Change to the folder where the run started, so that relative paths work again."""
     folder = experiment.store.folder.parent / manifest.folder
     if not folder.is_dir():
         raise BadInput(f"`{experiment.name}` ran in {folder}, which is gone.")
@@ -125,5 +125,5 @@ def _path_of(experiment: StoredExperiment) -> Path:
 
 
 def _shortest(path: Path, start: Path) -> Path:
-    """Relative where it can be, so that a project can be moved."""
+    """The relative path if there is one, so that a project can be moved."""
     return path.relative_to(start) if path.is_relative_to(start) else path

@@ -1,6 +1,7 @@
 """Deletes projects, and keeps the default one."""
 
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
+from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import delete_rows
 from gradewell.store.traces import projects
@@ -24,3 +25,4 @@ def delete_project(store: Store, project: ProjectRecord) -> None:
     with store.write(exclusive=True) as connection:
         delete_rows(connection, project.pk)
     ensure_default_project(store)
+    reclaim_space(store)

@@ -12,7 +12,6 @@ from gradewell.records.hiding import hidden_trials
 from gradewell.records.period import Moment, moment_of
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Trial
-from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.database import Store, open_store
 from gradewell.store.traces import projects, pruning, search, traffic
 from gradewell.workspace.datasets.dataset import Dataset
@@ -139,7 +138,6 @@ class Project:
 
     def delete(self) -> None:
         delete_project(self.store, self.record)
-        reclaim_space(self.store)
 
     def draw(
         self, report: ProjectReport | None = None, failures: int = FAILURES_SHOWN

@@ -60,7 +60,7 @@ class Grid:
         return int(self._order[self._sorted.searchsorted(revision)]), repetition
 
     def place(self, batches: Iterable[list[Row]]) -> Iterator[tuple[_Places, Numbers]]:
-        """Where each batch's rows go, and their other columns, with NULL as NaN."""
+        """Give each batch's places in the grid, and its other columns with NULL as NaN."""
         for rows in batches:
             flat = np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * len(rows[0]))
             table = flat.reshape(len(rows), -1).T
@@ -73,9 +73,9 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
         # A client may have sent another repetition since the record was read.
         if (repetitions := numbers.repetitions_of(connection, experiment)) > experiment.repetitions:
             experiment = replace(experiment, repetitions=repetitions)
-        stamp = change_tokens_of(connection, experiment.pk).results
+        token = change_tokens_of(connection, experiment.pk).results
         graders = newest_graders(connection, experiment)
-        kept = kept_snapshot(store, experiment, stamp, graders)
+        kept = kept_snapshot(store, experiment, token, graders)
         taken = kept or _take_snapshot(connection, experiment, graders)
         of_summary = newest_graders(connection, experiment, of_summary=True)
         [(_, summary_scores)] = read_scores(connection, [experiment.id], of_summary)
@@ -86,7 +86,7 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
                 add_expected_classes(store, taken.plan, column)
         written = revisions_mentioning(store, experiment.dataset_pk, f'"status":"{MODEL_WRITTEN}"')
         taken.unreviewed = len(set(written).intersection(taken.plan)) if written else 0
-        keep_snapshot(store, experiment, stamp, taken)
+        keep_snapshot(store, experiment, token, taken)
     plan = taken.plan
     return Results(
         experiment=experiment,
@@ -135,7 +135,7 @@ def _take_snapshot(
 def _load_trials(
     connection: Connection, experiment: ExperimentRecord, grid: Grid, status: Codes
 ) -> dict[str, Numbers]:
-    """Fills `status`, and returns the measures."""
+    """Fill `status`, and return the measures."""
     unknown = np.full(grid.shape, np.nan)
     latency, zero = unknown.copy(), unknown.copy()
     for at, (codes, seconds) in grid.place(numbers.statuses(connection, experiment)):
@@ -164,7 +164,7 @@ def _load_columns(
 
     @cache
     def without_key(whole_pk: int, sibling_pks: tuple[int, ...]) -> Codes:
-        """What a trial counts as where the evaluator gave it no score of a key."""
+        """The form that each trial gets for a key that its evaluator gave no score."""
         forms = np.full(grid.shape, Form.ERROR, dtype=np.int8)
         for pk in sibling_pks:
             forms[rows_of(pk)[0] >= 0] = Form.NOT_APPLICABLE

@@ -1,4 +1,7 @@
-"""Caches a large experiment's columns in a file, which loads about 30 times faster."""
+"""Caches a large experiment's columns in a file, which loads about 30 times faster.
+
+The file can be deleted at any time. It is valid while the experiment's change token is the same.
+"""
 
 from array import array
 from contextlib import suppress
@@ -26,7 +29,7 @@ _FORMAT = 2
 
 @dataclass(slots=True)
 class Snapshot:
-    """The parts of `Results` that take a row of the store for each trial."""
+    """The parts of `Results` that are slow to read from the store."""
 
     plan: Revisions
     planned: bool
@@ -38,8 +41,8 @@ class Snapshot:
     unreviewed: int = 0
 
 
-def keep_snapshot(store: Store, experiment: ExperimentRecord, stamp: str, taken: Snapshot) -> None:
-    is_lasting = stamp and experiment.state != "running" and store.engine.url.database
+def keep_snapshot(store: Store, experiment: ExperimentRecord, token: str, taken: Snapshot) -> None:
+    is_lasting = token and experiment.state != "running" and store.engine.url.database
     if taken.status.size < FEWEST_TRIALS or not is_lasting:
         return
     # Measures that no trial has share one array.
@@ -54,7 +57,7 @@ def keep_snapshot(store: Store, experiment: ExperimentRecord, stamp: str, taken:
         named = _listed(column.classes), _listed(column.expected_classes)
         columns[key] = [*named, column.judges, column.numeric]
     described = {
-        "of": _version(experiment, stamp),
+        "of": _version(experiment, token),
         "planned": taken.planned,
         "measures": {name: names[id(values)] for name, values in taken.measures.items()},
         "columns": columns,
@@ -71,13 +74,13 @@ def keep_snapshot(store: Store, experiment: ExperimentRecord, stamp: str, taken:
 
 
 def kept_snapshot(
-    store: Store, experiment: ExperimentRecord, stamp: str, graders: dict[str, StoredGrader]
+    store: Store, experiment: ExperimentRecord, token: str, graders: dict[str, StoredGrader]
 ) -> Snapshot | None:
-    """None unless there is a sound one with this stamp."""
+    """Load the snapshot, or None if it is absent, damaged or out of date."""
     try:
         with _path(store, experiment).open("rb") as file, np.load(file) as arrays:
             described = loads(arrays["described"].tobytes())
-            if described["of"] != _version(experiment, stamp):
+            if described["of"] != _version(experiment, token):
                 return None
             measures = {name: arrays[name] for name in set(described["measures"].values())}
             columns = {
@@ -96,7 +99,7 @@ def kept_snapshot(
                 )
             }
             return Snapshot(
-                array("q", arrays["plan"].tobytes()),
+                array("q", arrays["plan"].astype(np.int64).tobytes()),
                 described["planned"],
                 arrays["status"],
                 {name: measures[source] for name, source in described["measures"].items()},
@@ -117,8 +120,8 @@ def _path(store: Store, experiment: ExperimentRecord) -> Path:
     return store.folder / _FOLDER / f"{experiment.id}.npz"
 
 
-def _version(experiment: ExperimentRecord, stamp: str) -> list[object]:
-    return [_FORMAT, stamp, experiment.repetitions]
+def _version(experiment: ExperimentRecord, token: str) -> list[object]:
+    return [_FORMAT, token, experiment.repetitions]
 
 
 def _listed(names: dict[Cell, str]) -> list[list[Any]]:
