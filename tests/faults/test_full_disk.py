@@ -10,11 +10,11 @@ import gradewell as gw
 pytestmark = posix_only
 
 AGENT = """
-import asyncio
+import asyncio, os
 
 async def answer(inputs):
     await asyncio.sleep(0.002)
-    return {"answer": "A" + inputs["question"][1:], "notes": "x" * 10_000}
+    return {"answer": "A" + inputs["question"][1:], "notes": os.urandom(10_000).hex()}
 """
 RUN = "run", "golden.csv", "agent.py:answer", "-e", "exact_match", "--name", "night"
 

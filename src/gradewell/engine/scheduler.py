@@ -30,6 +30,7 @@ from gradewell.records.hiding import CANNOT_REGRADE
 from gradewell.records.score import Score
 from gradewell.records.secrets import keep_secret
 from gradewell.records.trial import Status, Trial
+from gradewell.records.values import BATCH_BYTES, dumps
 from gradewell.store.experiments.writer import Writer
 
 Job = tuple[Trial, frozenset[str] | None]
@@ -170,7 +171,7 @@ class Scheduler:
             took_long = not again and (trial.measures.latency or 0) > _YIELD_SECONDS
             if took_long or len(batch) >= size:
                 await self._grade_batch(batch)
-                batch, size = [], self._batch_size()
+                batch, size = [], 1 if took_long else self._batch_size(trial)
                 if len(self._held) >= _LOCAL_AT_ONCE:
                     return
             # A target that never waits would otherwise block the timers and Ctrl-C.
@@ -183,10 +184,11 @@ class Scheduler:
                 next_yield = time.monotonic() + _YIELD_SECONDS
         await self._grade_batch(batch)
 
-    def _batch_size(self) -> int:
+    def _batch_size(self, sample: Trial) -> int:
         if self._budget or self._local or any(scorer.is_slow for scorer in self._scorers):
             return 1
-        return min(_LARGEST_BATCH, 1 + self._graded // _BATCH_GROWTH)
+        weight = len(dumps([sample.inputs, sample.outputs])) * max(len(sample.spans), 1)
+        return min(_LARGEST_BATCH, 1 + self._graded // _BATCH_GROWTH, BATCH_BYTES // weight)
 
     async def _run_trial(self, missing: Trial) -> Trial:
         attempt = partial(self._attempt, missing.example, missing.repetition)

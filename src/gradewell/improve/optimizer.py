@@ -21,7 +21,7 @@ from gradewell.improve.objective import Objective
 from gradewell.improve.parts import Parts
 from gradewell.improve.prompt_runner import PromptRunner
 from gradewell.improve.slot import Slot
-from gradewell.improve.writer import PromptWriter, material_for
+from gradewell.improve.writer import PromptWriter
 from gradewell.models.bridge import wait_for
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
@@ -153,9 +153,12 @@ class Optimizer:
     def _draft(self, parent: str, trials: list[Trial]) -> str | None:
         key = fingerprint(len(self.candidates), parent)
         if key not in self.journal.drafts:
-            cases = [account_of(trial, _CASE_CHARACTERS) for trial in trials]
+            material = {"current_prompt": parent}
+            for number, trial in enumerate(trials, 1):
+                material[f"case_{number}"] = account_of(trial, _CASE_CHARACTERS)
+            material["findings"] = "\n".join(self._findings(parent)) or "None."
             turned_down = [f"One {c.rejected}." for c in self.candidates[-3:] if c.rejected]
-            material = material_for(parent, cases, self._findings(parent), turned_down)
+            material["turned_down"] = "\n".join(turned_down) or "None."
             cost = max(self.writer.likely_cost(material) or 0.0, self.journal.dearest_request)
             ahead = len(trials) + len(self.parts.rank) + self.reserve + self.spare
             self.budget.require(ahead, cost)

@@ -1,6 +1,6 @@
 """Asks a model for the next prompt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from gradewell.improve.journal import Journal
 from gradewell.models.bridge import wait_for
@@ -70,16 +70,6 @@ class PromptWriter:
         finally:
             _charge(journal, model.usage)
             await judges.aclose()
-
-
-def material_for(
-    prompt: str, cases: Sequence[str], findings: Sequence[str], turned_down: Sequence[str]
-) -> dict[str, str]:
-    material = {"current_prompt": prompt}
-    material |= {f"case_{number}": case for number, case in enumerate(cases, 1)}
-    material["findings"] = "\n".join(findings) or "None."
-    material["turned_down"] = "\n".join(turned_down) or "None."
-    return material
 
 
 def _charge(journal: Journal, usage: Usage | None) -> None:

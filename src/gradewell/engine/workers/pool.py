@@ -77,14 +77,10 @@ class Pool:
 async def open_pool(target: LoadedTarget, options: RunOptions) -> AsyncIterator[AttemptFunction]:
     payload = TargetPayload.of(target, options)
     if options.cluster is not None:
-        from gradewell.engine.workers.cluster import Cluster
+        from gradewell.engine.workers.cluster import ClusterWorker, open_cluster
 
-        cluster = Cluster(options.cluster, payload)
-        try:
-            await cluster.connect()
-            yield Pool(target.name, cluster.workers, cluster.spare_worker()).attempt
-        finally:
-            await cluster.close()
+        async with open_cluster(options.cluster, payload) as cluster:
+            yield Pool(target.name, cluster.workers, ClusterWorker(cluster)).attempt
         return
     spare, *processes = (WorkerProcess(payload) for _ in range((options.workers or 1) + 1))
 
