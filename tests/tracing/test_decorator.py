@@ -260,3 +260,15 @@ def test_misuse_names_the_fix():
         gw.trace(kind="tools")
     with pytest.raises(gw.BadInput, match="options are keywords"):
         gw.trace("search")
+
+
+def test_a_chunk_is_kept_as_it_was_yielded():
+    @gw.trace
+    def stream():
+        chunk = {}
+        for chunk["delta"] in ("Fif", "teen"):
+            yield chunk
+
+    trial = trial_of(lambda inputs: len(list(stream())))
+
+    assert trial.spans[1].outputs == {"delta": "Fifteen"}

@@ -48,9 +48,10 @@ def test_a_copy_is_what_the_store_would_give_back(value):
         lambda message: message.response_metadata.update(scores=np.arange(3)),
     ],
 )
-def test_a_later_change_shows_only_in_later_copies(change):
+@pytest.mark.parametrize("other", [{"role": "user"}, AIMessage("Bye")])
+def test_a_later_change_shows_only_in_later_copies(change, other):
     call = {"name": "send", "args": {"to": ["kim"]}, "id": "1"}
-    history = [AIMessage([{"type": "text", "text": "Hi"}], tool_calls=[call]), {"role": "user"}]
+    history = [AIMessage([{"type": "text", "text": "Hi"}], tool_calls=[call]), other]
     snapshots, before = Snapshots(), plain(copy.deepcopy(history))
 
     first = snapshots.copy(history)

@@ -190,3 +190,14 @@ def test_recorded_runs_with_repeated_call_ids(shared):
             assert all(c.ran and c.step == n for n, c in enumerate(seen.tool_calls))
             assert all(bool(c.error) == c.result.startswith("Error") for c in seen.tool_calls)
             assert len(seen.messages) == len(messages)
+
+
+def test_changing_a_transcript_changes_no_output():
+    outputs = {"messages": [asks("a", to=["kim"])], "documents": [{"text": "x", "metadata": {}}]}
+    before = json.dumps(outputs)
+
+    seen = transcript_of(QUESTION, outputs, [])
+    seen.tool_calls[0].arguments["to"].clear()
+    seen.retrievals[0][0].metadata["read"] = True
+
+    assert json.dumps(outputs) == before

@@ -127,6 +127,8 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
     given = arguments[event == "os.rename"]
     if event == "exec":
         given = given.co_filename
+        if given.startswith("<"):  # `eval` of a text, which `typing` does on every tool call
+            return
     if not isinstance(given, str | bytes | os.PathLike):
         return
     path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100 (a link keeps its name)

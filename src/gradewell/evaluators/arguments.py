@@ -109,5 +109,6 @@ class TrialView:
         if self._transcript is None:
             from gradewell.wire.transcript import transcript_of
 
-            self._transcript = transcript_of(self.inputs(), self.outputs(), self.trial.spans)
+            trial = self.trial
+            self._transcript = transcript_of(trial.inputs, trial.outputs, trial.spans)
         return self._transcript

@@ -47,16 +47,14 @@ def trace(function: Any = None, /, *, kind: SpanKind = "chain", name: str | None
             f"@trace goes directly above a function, and was given a `{type(function).__name__}`. "
             'Its options are keywords: @trace(kind="tool", name="search").'
         )
-    traced = TracedFunction(
-        function, name or getattr(function, "__name__", type(function).__name__), kind
-    )
+    name = name or str(getattr(function, "__name__", type(function).__name__))
     if inspect.isasyncgenfunction(function):
         wrap = _async_generator
     elif inspect.isgeneratorfunction(function):
         wrap = _generator
     else:
         wrap = _coroutine if inspect.iscoroutinefunction(function) else _function
-    return functools.wraps(function)(wrap(traced))
+    return functools.wraps(function)(wrap(TracedFunction(function, name, kind)))
 
 
 class TracedFunction:
@@ -113,7 +111,8 @@ class _TracedCall:
         if self.span.first_token is None and has_content(chunk):
             self.span.first_token = time.time()
         if len(self.chunks) < MAX_CHUNKS:
-            self.chunks.append(chunk)
+            is_plain = type(chunk) in (dict, list)  # the generator may change it and yield it again
+            self.chunks.append(self.recording.snapshots.copy(chunk) if is_plain else chunk)
 
     @guarded
     def end(self, result: object, error: BaseException | None = None) -> None:

@@ -6,15 +6,17 @@ each only once. Nothing may change a copy.
 """
 
 import string
+from operator import attrgetter
 from typing import Any
 
-from gradewell.records.values import Fields, plain, storable
+from gradewell.records.values import Fields, identity_of, plain, storable
 
 MAX_TEXT_IN_TRIAL = 100_000_000
 """Characters in a trial's distinct long texts. One that does not fit is cut to `SHORT_TEXT`."""
 SHORT_TEXT = 1_000
 
 _KEY_CHARACTERS = string.ascii_letters + string.digits + "-_+/="
+_EXTRA_FIELDS = attrgetter("__pydantic_extra__")
 _DEEPEST = 32
 
 
@@ -26,6 +28,7 @@ class Snapshots:
         self._room = MAX_TEXT_IN_TRIAL
         self._numbers = 0
         self._texts: dict[str, str] = {}
+        self._history: list[Any] = []
         self._messages: dict[int, Fields] = {}
         """The last copy of each message, by its id. It is used only if it still equals that."""
 
@@ -49,6 +52,8 @@ class Snapshots:
         if kind is dict:
             return self._shared(value, value, depth - 1)
         if kind is list or kind is tuple:
+            if len(value) > 1 and hasattr(type(value[0]), "__pydantic_extra__"):
+                return self._models(value, depth - 1)
             return [self._copy(item, depth - 1) for item in value]
         if value is None:
             return None
@@ -60,10 +65,26 @@ class Snapshots:
             return self._shared(value, vars(value) | extra if extra else vars(value), depth - 1)
         return self._copy(plain(value), depth)
 
+    def _models(self, models: Any, depth: int) -> list[Any]:
+        """A history usually starts with the last one, which one comparison can confirm."""
+        start = self._history
+        head = models[: len(start)]
+        try:
+            if any(map(_EXTRA_FIELDS, head)) or [*map(vars, head)] != start:
+                start = []
+        except (AttributeError, ValueError):  # an item is no model, or holds an array
+            start = []
+        if len(start) == len(models):
+            return start
+        copy = start + [self._copy(item, depth) for item in models[len(start) :]]
+        if "content" in copy[0]:
+            self._history = copy
+        return copy
+
     def _shared(self, value: object, fields: dict[Any, Any], depth: int) -> Fields:
         """A message's last copy if that is still right, and else a new copy."""
         is_message = "role" in fields or "type" in fields
-        known = self._messages.get(id(value)) if is_message else None
+        known = self._messages.get(identity_of(value)) if is_message else None
         try:
             if known and known == fields:
                 return known
@@ -76,7 +97,7 @@ class Snapshots:
             return known
         # A new dict may get an old one's id, and `==` would take its 1 for the old one's True.
         if is_message and (type(value) is not dict or numbers == self._numbers):
-            self._messages[id(value)] = copy
+            self._messages[identity_of(value)] = copy
         return copy
 
     def _dict(self, fields: dict[Any, Any], depth: int) -> Fields:

@@ -6,7 +6,7 @@ from operator import attrgetter
 from gradewell.records import conventions
 from gradewell.records.span import Span
 from gradewell.records.transcript import Document, Message, Transcript
-from gradewell.records.values import Fields, as_text
+from gradewell.records.values import Fields, as_text, plain
 from gradewell.wire.context import context_of
 from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.documents import found_by_search, found_by_tool, reported_in
@@ -42,6 +42,11 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     for message in whole.messages:
         if message.role == "assistant":
             message.text = without_reasoning(message.text)
+    # Spans and outputs share their values, and an evaluator may change the transcript.
+    for call in (*whole.tool_calls, *(call for each in whole.messages for call in each.tool_calls)):
+        call.arguments = plain(call.arguments)
+    for document in (document for found in whole.retrievals for document in found):
+        document.metadata = plain(document.metadata)
     whole.lacks_usage = len(counted) > 1
     about_root = as_dict(spans[0].metadata if spans else None)
     kinds = {*as_dict(about_root.get(TRACED)).values(), *(span.kind for span in spans)}
