@@ -14,6 +14,8 @@ SHORT_ID = 8
 MODEL_WRITTEN, ACCEPTED = "model-written", "accepted"
 """The `status` in the metadata of an example that a model wrote, before and after review."""
 
+Keys = tuple[str, str]
+
 
 @dataclass(slots=True)
 class Example:
@@ -59,11 +61,17 @@ def state_of(example: Example) -> bytes:
     return canonical([example.inputs, example.outputs, example.metadata, sorted(example.splits)])
 
 
+def keys_of(example: Example) -> Keys:
+    """An example's id and content hash. Without an id of its own, it is known by its inputs."""
+    inputs = canonical(example.inputs)
+    return example.id or digest(inputs), digest(inputs + canonical(example.outputs))
+
+
 def content_hash(example: Example) -> str:
     """A hash of the inputs and references. Trials of two experiments are paired on it."""
-    return digest(canonical(example.inputs) + canonical(example.outputs))
+    return keys_of(example)[1]
 
 
-def derived_id(example: Example) -> str:
-    """The id of an example that was given none, if it is the first with its inputs."""
-    return digest(canonical(example.inputs))
+def has_own_id(example: Example) -> bool:
+    """Whether its id can't be derived from its inputs, so that a file must state it."""
+    return example.id != keys_of(Example(example.inputs))[0]

@@ -16,8 +16,9 @@ from gradewell.records.errors import BadInput, Conflict
 from gradewell.records.example import (
     DatasetVersion,
     Example,
+    Keys,
     content_hash,
-    derived_id,
+    keys_of,
     state_of,
 )
 from gradewell.records.ids import new_id
@@ -33,10 +34,12 @@ from gradewell.store.schema import examples
 
 _C = examples.c
 _COLUMNS = (
-    *("revision", "dataset_pk", "uuid", "id", "position", "added_in"),
-    *("content", "inputs", "outputs", "metadata", "splits"),
+    *("revision", "dataset_pk", "uuid", "position", "added_in", "extras"),
+    *("id", "content", "inputs", "outputs", "metadata", "splits"),
 )
 _MOVE = examples.update().where(_C.revision == bindparam("moved"))
+_OWNER = OwnerKind.EXAMPLE
+_NO_EXTRAS = "{}"
 _TAKEN = -1
 _PAGE = 512  # two full statements of `insert_rows`
 
@@ -45,12 +48,10 @@ class _Previous(NamedTuple):
     """An example's last revision, without its inputs and outputs."""
 
     uuid: str
-    id: str
     revision: int
-    dataset_pk: int
     position: int
     removed_in: int | None
-    extras: str | None
+    extras: str
     content: str
     metadata: str
     splits: str
@@ -66,7 +67,7 @@ class _Previous(NamedTuple):
 
 
 _PREVIOUS = select(*_C[_Previous._fields])
-_BY_UUID = Lookup(_PREVIOUS, _C.uuid)
+_BY_UUID = Lookup(_PREVIOUS.add_columns(_C.id, _C.dataset_pk).filter_by(removed_in=None), _C.uuid)
 
 
 class ChangeSet:
@@ -86,6 +87,7 @@ class ChangeSet:
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
         self._version = dataset.version if amends else dataset.version + 1
         self._numbers = count((connection.scalar(select(func.max(_C.revision))) or 0) + 1)
+        self._uuid_start = new_id()[:24]
         self._rows: list[Row] = []
         self._blobs = BlobWriter()
         self._outdated: list[int] = []
@@ -93,9 +95,9 @@ class ChangeSet:
 
     def put(self, new: Iterable[Example], *, overwrite: bool = True) -> None:
         """Add examples. With `overwrite`, each replaces the example that has its id."""
-        for identity, example, old in self._matched(new, self._last_revisions()):
+        for keys, example, old in self._matched(new, self._last_revisions()):
             if overwrite or old is None or old.removed_in is not None:
-                self._stage(identity, example, old)
+                self._stage(keys, example, old)
 
     def add(self, new: Iterable[Example]) -> None:
         """Add the examples that the dataset lacks. One without an id is compared by content."""
@@ -112,14 +114,14 @@ class ChangeSet:
             return example.id not in content_by_id if example.id else content not in contents
 
         last = self._last_revisions() | dict.fromkeys(map(hash, content_by_id), _TAKEN)
-        for identity, example, old in self._matched(filter(is_new, new), last):
-            self._stage(identity, example, old)
+        for keys, example, old in self._matched(filter(is_new, new), last):
+            self._stage(keys, example, old)
 
     def replace_all(self, new: Iterable[Example]) -> Revisions:
         """Make these the only examples, and return their revisions in order."""
         revisions = array("q")
-        for identity, example, old in self._matched(new, self._last_revisions()):
-            revisions.append(self._stage(identity, example, old, position=len(revisions)))
+        for keys, example, old in self._matched(new, self._last_revisions()):
+            revisions.append(self._stage(keys, example, old, position=len(revisions)))
         if len(revisions) < self.size:
             kept = set(revisions)
             self.remove(array("q", (r for (r,) in self._current("revision") if r not in kept)))
@@ -129,16 +131,18 @@ class ChangeSet:
         """Add or replace examples by UUID. With `force`, an unchanged one gets a revision too."""
         seen = set()
         for page in pages(writes):
-            rows = map(_Previous._make, _BY_UUID(self.connection, (each.uuid for each in page)))
-            current = {row.uuid: row for row in rows if row.removed_in is None}
+            current = {row[0]: row for row in _BY_UUID(self.connection, (e.uuid for e in page))}
             for write in page:
-                old, shown = current.get(write.uuid), str(UUID(write.uuid))
-                if old and old.dataset_pk != self.dataset.pk:
-                    raise Conflict(f"The example {shown} belongs to another dataset.")
+                old, identity = None, str(UUID(write.uuid))
                 if write.uuid in seen:
-                    raise _repeated(shown)
+                    raise _repeated(identity)
                 seen.add(write.uuid)
-                self._stage(old.id if old else shown, write.example, old, write=write, force=force)
+                if row := current.get(write.uuid):
+                    if row[-1] != self.dataset.pk:
+                        raise Conflict(f"The example {identity} belongs to another dataset.")
+                    old, identity = _Previous(*row[:-2]), row[-2]
+                keys = identity, content_hash(write.example)
+                self._stage(keys, write.example, old, write=write, force=force)
             self._flush()
 
     def remove(self, revisions: Iterable[int]) -> None:
@@ -148,8 +152,8 @@ class ChangeSet:
     def add_draft(self, example: Example) -> int:
         """Store a revision that belongs to no version, and return its number."""
         revision = next(self._numbers)
-        head = revision, self.dataset.pk, new_id(), example.id, 0, versions.EMPTY
-        row = *head, content_hash(example), *self._texts(revision, example), versions.EMPTY
+        head = revision, self.dataset.pk, self._new_uuid(revision), 0, versions.EMPTY, _NO_EXTRAS
+        row = *head, *keys_of(example), *self._texts(revision, example), versions.EMPTY
         insert_rows(self.connection, examples, (*_COLUMNS, "removed_in"), [row])
         self._flush()
         return revision
@@ -178,26 +182,27 @@ class ChangeSet:
 
     def _matched(
         self, new: Iterable[Example], last: dict[int, int]
-    ) -> Iterator[tuple[str, Example, _Previous | None]]:
-        """Yield each example with its id and its last revision, and flush after each page."""
+    ) -> Iterator[tuple[Keys, Example, _Previous | None]]:
+        """Yield each example with its keys and its last revision, and flush after each page."""
         repeats: Counter[str] = Counter()
         for page in batched_by_size(new, lambda each: [each.inputs, each.outputs], _PAGE):
-            ids, revisions = [], []
+            keys, revisions = [], []
             for example in page:
-                identity = first = example.id or derived_id(example)
+                first, content = keys_of(example)
+                identity = first
                 while (revision := last.get(hash(identity), 0)) == _TAKEN:
                     if example.id:
                         raise _repeated(example.id)
                     repeats[first] += 1
                     identity = digest(f"{first}:{repeats[first] + 1}".encode())
                 last[hash(identity)] = _TAKEN
-                ids.append(identity)
+                keys.append((identity, content))
                 revisions.append(revision)
             previous = {}
             if known := list(filter(None, revisions)):
                 rows = raw_rows(self.connection, _PREVIOUS.where(among(_C.revision, known)))
-                previous = {row.revision: row for row in map(_Previous._make, rows)}
-            yield from zip(ids, page, map(previous.get, revisions), strict=True)
+                previous = {row[1]: _Previous(*row) for row in rows}
+            yield from zip(keys, page, map(previous.get, revisions), strict=True)
             self._flush()
 
     def _current(self, *columns: str) -> Iterator[Row]:
@@ -206,7 +211,7 @@ class ChangeSet:
 
     def _stage(
         self,
-        identity: str,
+        keys: Keys,
         example: Example,
         old: _Previous | None,
         *,
@@ -215,13 +220,12 @@ class ChangeSet:
         force: bool = False,
     ) -> int:
         """Queue the example's next revision unless it is unchanged, and return its revision."""
-        uuid, extras = (old.uuid, old.extras) if old else (write.uuid if write else new_id(), None)
-        content = content_hash(example)
+        extras = old.extras if old else _NO_EXTRAS
         if write:
             extras = self._extras(write, extras)
         if old is None or old.removed_in is not None:
             self.counts["added"] += 1
-        elif force or extras != old.extras or not old.matches(content, example):
+        elif force or extras != old.extras or not old.matches(keys[1], example):
             self.counts["changed"] += 1
             self._outdated.append(old.revision)
             position = old.position if position is None else position
@@ -233,12 +237,17 @@ class ChangeSet:
         revision = next(self._numbers)
         if position is None:
             position = revision  # higher than every other position, so the example goes last
-        head = revision, self.dataset.pk, uuid, identity, position, self._version
-        self._rows.append((*head, content, *self._texts(revision, example), extras))
+        uuid = old.uuid if old else write.uuid if write else self._new_uuid(revision)
+        head = revision, self.dataset.pk, uuid, position, self._version, extras
+        self._rows.append(head + keys + self._texts(revision, example))
         return revision
 
-    def _extras(self, write: ExampleWrite, stored: str | None) -> str | None:
-        before = loads(stored or "{}")
+    def _new_uuid(self, revision: int) -> str:
+        """UUIDs that rise keep their index cheap to write."""
+        return f"{self._uuid_start}{revision & 0xFFFFFFFF:08x}"
+
+    def _extras(self, write: ExampleWrite, stored: str) -> str:
+        before = loads(stored)
         extras = {name: x for name, x in (before | write.extras).items() if x is not None}
         if write.files:
             extras["attachments"] = extras.get("attachments", {}) | add_attachments(
@@ -247,13 +256,13 @@ class ChangeSet:
         return stored if extras == before else dumps(extras)
 
     def _texts(self, revision: int, example: Example) -> Row:
-        owner, pack = (OwnerKind.EXAMPLE, revision), self._blobs.pack
+        owner, pack = (_OWNER, revision), self._blobs.pack
         return pack(owner, example.inputs), pack(owner, example.outputs), *_labels(example)
 
     def _flush(self) -> None:
         self._blobs.write(self.connection)
         self._blobs = BlobWriter()
-        insert_rows(self.connection, examples, (*_COLUMNS, "extras"), self._rows)
+        insert_rows(self.connection, examples, _COLUMNS, self._rows)
         self._end(self._outdated)
         if self._moves:
             self.connection.execute(_MOVE, self._moves)

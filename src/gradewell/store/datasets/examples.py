@@ -61,7 +61,7 @@ def stored_examples(connection: Connection, revisions: Sequence[int]) -> list[St
     for *row, uuid, dataset_id, written_at, extras in _STORED_BY_REVISION(connection, revisions):
         blobs.start(row[0])
         example = example_from(blobs, tuple(row))
-        found[row[0]] = StoredExample(example, uuid, dataset_id, written_at, loads(extras or "{}"))
+        found[row[0]] = StoredExample(example, uuid, dataset_id, written_at, loads(extras))
     return [found[revision] for revision in revisions]
 
 

@@ -77,7 +77,7 @@ def count_changes(store: Store, new: DatasetVersion, old: int) -> dict[str, int]
 
 def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
     """Delete examples from every version. Their rows stay, empty, because trials refer to them."""
-    blank = dict.fromkeys(("inputs", "outputs", "metadata"), "{}")
+    blank = dict.fromkeys(("inputs", "outputs", "metadata", "extras"), "{}")
     for page in pages(uuids):
         theirs = _C.uuid.in_(page)
         stays = _C.removed_in.is_(None) | (_C.removed_in > _V.version)
@@ -91,7 +91,7 @@ def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
         run_on = select(experiments.c.pk).where(experiments.c.dataset_pk.in_(homes))
         note_change(connection, connection.scalars(run_on))
         erased = examples.update().where(theirs)
-        erased = erased.values(**blank, extras=None, removed_in=_C.added_in)
+        erased = erased.values(**blank, removed_in=_C.added_in)
         revisions = connection.scalars(erased.returning(_C.revision)).all()
         release_blobs(connection, OwnerKind.EXAMPLE, revisions)
         attached = attachments.c.owner_id.in_(page), attachments.c.dataset_pk.is_not(None)

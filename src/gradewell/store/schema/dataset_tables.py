@@ -55,7 +55,7 @@ examples = Table(
     required("added_in", Integer),
     Column("removed_in", Integer),
     required("content", Text),  # a hash of inputs and outputs, which pairs trials
-    Column("extras", Text),
+    required("extras", Text),  # links to its attachments, and what a client keeps with it
     required("inputs", Text),
     required("outputs", Text),
     required("metadata", Text),

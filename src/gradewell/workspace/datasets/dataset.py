@@ -16,7 +16,7 @@ from gradewell.files.modules import split_reference
 from gradewell.files.writing import write_examples
 from gradewell.records.audience import worded
 from gradewell.records.errors import BadInput
-from gradewell.records.example import DatasetDiff, DatasetVersion, Example, derived_id
+from gradewell.records.example import DatasetDiff, DatasetVersion, Example, has_own_id
 from gradewell.records.values import Fields, fingerprint
 from gradewell.store.database import Store, open_store, store_in_memory
 from gradewell.store.datasets import catalog, versions
@@ -303,7 +303,7 @@ class Dataset:
 
 
 def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
-    write_examples(path, (replace(e, id="") if e.id == derived_id(e) else e for e in dataset))
+    write_examples(path, (e if has_own_id(e) else replace(e, id="") for e in dataset))
 
 
 def as_dataset(data: object, columns: Columns | None = None, store: Store | None = None) -> Dataset:

@@ -6,7 +6,7 @@ what a client would have seen: that of the same example's other revisions, or el
 
 from sqlalchemy import func, literal, select
 
-from gradewell.records.values import Fields, digest, loads
+from gradewell.records.values import digest, loads
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.migrations.kit import Migration
 
@@ -18,10 +18,7 @@ def migrate(migration: Migration) -> None:
     migration.copy("dataset_versions")
     _add_empty_versions(migration)
     migration.copy("dataset_tags")
-    examples = migration.old["examples"]
-    for batch in migration.batches(select(examples).where(examples.c.uuid.is_not(None))):
-        _insert_examples(migration, [row._asdict() for row in batch])
-    _copy_with_new_uuids(migration)
+    _copy_examples(migration)
 
 
 def _add_empty_versions(migration: Migration) -> None:
@@ -35,33 +32,33 @@ def _add_empty_versions(migration: Migration) -> None:
     )
 
 
-def _copy_with_new_uuids(migration: Migration) -> None:
+def _copy_examples(migration: Migration) -> None:
     examples, datasets = migration.old["examples"], migration.old["datasets"]
     c, other, known = examples.c, examples.alias().c, examples.alias()
     migration.index("examples", "dataset_pk", "id")
     last_known = select(func.max(other.revision)).where(
         other.dataset_pk == c.dataset_pk, other.id == c.id, other.uuid.is_not(None)
     )
+    is_its_source = c.uuid.is_(None) & (
+        known.c.revision == last_known.correlate(examples).scalar_subquery()
+    )
     query = (
         select(*(each for each in c if each.name not in ("uuid", "extras")))
-        .add_columns(known.c.uuid, known.c.extras, datasets.c.id.label("dataset_id"))
+        .add_columns(
+            func.coalesce(c.uuid, known.c.uuid).label("uuid"),
+            func.coalesce(c.extras, known.c.extras, "{}").label("extras"),
+            datasets.c.id.label("dataset_id"),
+        )
         .join_from(examples, datasets, datasets.c.pk == c.dataset_pk)
-        .outerjoin(known, known.c.revision == last_known.correlate(examples).scalar_subquery())
-        .where(c.uuid.is_(None))
+        .outerjoin(known, is_its_source)
         .order_by(c.revision)
     )
     for batch in migration.batches(query):
-        rows = [row._asdict() for row in batch]
+        rows, blobs = [row._asdict() for row in batch], BlobWriter()
         for row in rows:
             dataset_id = row.pop("dataset_id")
             row["uuid"] = row["uuid"] or digest(f"{dataset_id}{row['id']}".encode())
-        _insert_examples(migration, rows)
-
-
-def _insert_examples(migration: Migration, rows: list[Fields]) -> None:
-    blobs = BlobWriter()
-    for row in rows:
-        for name in ("inputs", "outputs"):
-            row[name] = blobs.pack((OwnerKind.EXAMPLE, row["revision"]), loads(row[name]))
-    migration.insert("examples", rows)
-    blobs.write(migration.connection)
+            for name in ("inputs", "outputs"):
+                row[name] = blobs.pack((OwnerKind.EXAMPLE, row["revision"]), loads(row[name]))
+        migration.insert("examples", rows)
+        blobs.write(migration.connection)
