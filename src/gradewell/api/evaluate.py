@@ -23,7 +23,8 @@ from gradewell.records.values import Fields
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.experiments.catalog import create_experiment
 from gradewell.store.locks import reserve
-from gradewell.workspace.datasets.dataset import Dataset, as_dataset
+from gradewell.workspace.datasets.dataset import Dataset
+from gradewell.workspace.datasets.sources import as_dataset
 from gradewell.workspace.experiments.creating import new_record
 from gradewell.workspace.experiments.hints import resume_hint
 from gradewell.workspace.experiments.provenance import FILES

@@ -16,7 +16,7 @@ from gradewell.records.trial import Status
 from gradewell.store.database import open_store
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
-from gradewell.workspace.datasets.dataset import as_dataset
+from gradewell.workspace.datasets.sources import as_dataset
 from gradewell.workspace.experiments.copying import copy_experiment
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.importing import import_results

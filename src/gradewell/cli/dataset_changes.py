@@ -27,7 +27,7 @@ from gradewell.reports.terminal import note, out
 from gradewell.reports.wording import counted
 from gradewell.store.database import open_store
 from gradewell.workspace.datasets.dataset import Dataset
-from gradewell.workspace.datasets.editing import placed
+from gradewell.workspace.datasets.editing import placed, revised
 
 Name = Annotated[str, Parameter(help="A stored dataset's name.")]
 Values = Annotated[
@@ -110,7 +110,7 @@ def tag(dataset: str, tag: str, /, *, remove: bool = False, as_json: AsJson = Fa
     Args:
         dataset: `NAME` for its newest version, or `NAME@2`.
         tag: A tag that is in use moves to this version.
-        remove: Take the tag off instead.
+        remove: Remove the tag instead.
     """
     found = Dataset.load(dataset)
     found = found.untag(tag) if remove else found.tag(tag)
@@ -137,8 +137,8 @@ def add(
     """Add a file's examples, one example given with --set, or traces from production.
 
     Args:
-        file: Its examples that the dataset has already are passed over.
-        trace: The id of a trace to make an example of. The dataset is made if it is absent.
+        file: A file of examples. Those that the dataset has already are skipped.
+        trace: The id of a trace to make an example of. A dataset that is absent is created.
         answer: The right answer for that trace, in place of the one that it gave.
     """
     if trace:
@@ -155,9 +155,7 @@ def add(
     if file is not None:
         found.add(file, columns=columns.columns())
     else:
-        given = _changes(found, values)
-        parts = ({k: v for k, v in fields.items() if v is not None} for fields in given.values())
-        example = Example(next(parts), next(parts), next(parts), tuple(split or ()))
+        example = revised(Example({}, splits=tuple(split or ())), _changes(found, values))
         if not example.inputs:
             raise BadInput("An example needs an input. Give one with --set.")
         found.add([example])
@@ -195,7 +193,7 @@ def edit(
 
 
 def remove(dataset: Name, example: str, /, *more: str, as_json: AsJson = False) -> None:
-    """Take examples out of a dataset. Its earlier versions keep them.
+    """Remove examples from a dataset. Its earlier versions keep them.
 
     Args:
         example: Its id, or its whole question.
@@ -233,7 +231,7 @@ def delete(dataset: Name, /, *, yes: Yes = False, as_json: AsJson = False) -> No
 
 
 def _changes(dataset: Dataset, pairs: list[str] | None) -> dict[str, Fields]:
-    """A value is read as a cell is. An empty one stands for no value."""
+    """Parse the `--set` options. A value is read like a file's cell, and an empty one is None."""
     if any("=" not in pair for pair in pairs or ()):
         raise BadInput('Write each --set as FIELD=VALUE, in quotes: --set "answer=15 days".')
     changes = placed(dict(pair.split("=", 1) for pair in pairs or ()), dataset.outline()[0])

@@ -14,7 +14,8 @@ from gradewell.reports import dataset as drawing
 from gradewell.reports.terminal import note, out, safe
 from gradewell.reports.wording import counted
 from gradewell.store.database import open_store
-from gradewell.workspace.datasets.dataset import Dataset, look_at
+from gradewell.workspace.datasets.dataset import Dataset
+from gradewell.workspace.datasets.sources import open_or_preview
 
 NameOrFile = Annotated[str, Parameter(help="`NAME`, `NAME@TAG`, `NAME@2`, or a file.")]
 All = Annotated[bool, Parameter(name="--all", help="Show everything, and not just the first few.")]
@@ -154,7 +155,7 @@ def check(
 
 
 def opened(reference: str, columns: ColumnOptions) -> Dataset:
-    dataset = look_at(reference, columns.columns())
+    dataset = open_or_preview(reference, columns.columns())
     for line in dataset.notes:
         note(line)
     return dataset

@@ -24,7 +24,7 @@ from gradewell.records.values import Fields, fingerprint
 from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted, figure
 from gradewell.store.database import Store
-from gradewell.workspace.datasets.dataset import as_dataset
+from gradewell.workspace.datasets.sources import as_dataset
 from gradewell.workspace.runs.run import Run
 
 if TYPE_CHECKING:

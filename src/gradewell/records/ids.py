@@ -25,3 +25,13 @@ def new_id() -> str:
         _process,
         next(_sequence) & 0xFFFFFFF,
     )
+
+
+def random_id_start() -> str:
+    """The first 24 digits of a version 7 UUID, for a series of ids that end in a counter.
+
+    Its bits are random, and not this process's: `push` and `pull` XOR an example's UUID with its
+    dataset's, which would cancel whatever the two share.
+    """
+    bits = os.urandom(5).hex()
+    return f"{time.time_ns() // 1_000_000:012x}7{bits[:3]}8{bits[3:]}"

@@ -38,7 +38,7 @@ class Author:
     async def write(
         self, task: Task, asked: Sequence[str], model: Consultation
     ) -> Example | Dropped:
-        """`asked` are the questions that the task's section already has."""
+        """Write one example. `asked` lists the questions that its section already has."""
         angle, sections = task.angle, [task.section]
         if angle == "two documents":
             sections += self._related_elsewhere(task.section)
@@ -63,7 +63,7 @@ class Author:
             if await self._is_answered(question, task.section, model):
                 return Dropped.ANSWERED
             answer = NOT_STATED.get(task.language or "", answer)
-        elif _strays(question, answer, quotations, sections):
+        elif _has_unsupported_number(question, answer, quotations, sections):
             return Dropped.UNSUPPORTED
         metadata = {
             "source": _one_or_all([section.source for section in sections]),
@@ -76,9 +76,9 @@ class Author:
         return Example({"question": question}, {"answer": answer}, metadata, id=task.id)
 
     async def _is_answered(self, question: str, section: Section, model: Consultation) -> bool:
-        """The model saw one section, and another may well hold the answer."""
-        likeliest = dict.fromkeys([section, *self._index.closest(question, _SECTIONS_CHECKED)])
-        passages = "\n\n".join(f"From {each.source}:\n\n{each.text}" for each in likeliest)
+        """Whether any section answers the question. The model that wrote it saw only one."""
+        closest = dict.fromkeys([section, *self._index.closest(question, _SECTIONS_CHECKED)])
+        passages = "\n\n".join(f"From {each.source}:\n\n{each.text}" for each in closest)
         material = {"passages": passages, "question": question}
         verdict = await model.ask(prompts.IS_ANSWERED, material, prompts.IS_ANSWERED_SCHEMA)
         return bool(verdict["answered"])
@@ -98,13 +98,15 @@ class Author:
 
 
 def _quotations(draft: Fields, sections: list[Section]) -> list[str]:
-    """Empty where one is not found, or is only the heading."""
+    """Find each quotation in its section. One that is absent, or only the heading, is empty."""
     fields = zip(prompts.QUOTATIONS, sections, strict=False)
     found = ((find_quotation(draft[field], each.text) or "", each) for field, each in fields)
     return ["" if words in section.heading else words for words, section in found]
 
 
-def _strays(question: str, answer: str, quotations: list[str], sections: list[Section]) -> bool:
+def _has_unsupported_number(
+    question: str, answer: str, quotations: list[str], sections: list[Section]
+) -> bool:
     """Whether the answer's numbers differ from the quoted ones, or come from another sentence.
 
     A number that the document spells out, as in "three days", can't be checked and passes.

@@ -13,7 +13,7 @@ from gradewell.synthesis.author import Author, Dropped
 from gradewell.synthesis.plan import Task
 from gradewell.synthesis.repeats import Repeats, question_of
 
-# A model that keeps failing, or documents that have run dry, must not run up a bill.
+# A model that keeps failing, or documents with no new questions left, must not cost much.
 FREE_DROPS = 10
 DROPS_PER_EXAMPLE = 2
 
@@ -28,7 +28,7 @@ class Drafting:
         earlier: Iterable[Example],
         on_kept: Callable[[Example], object],
     ) -> None:
-        """`earlier` is all that the dataset has ever held: what was deleted stays away."""
+        """`earlier` includes the examples that were removed, so that they are not written again."""
         self.kept: list[Example] = []
         self.dropped: Counter[str] = Counter()
         self.spending = Spending()
@@ -46,12 +46,12 @@ class Drafting:
     async def write(self, wanted: int, passes: Iterator[Iterator[Task]]) -> None:
         for tasks in passes:
             untried = (task for task in tasks if task.id not in self._questions)
-            while batch := list(islice(untried, self._room(wanted))):
+            while batch := list(islice(untried, self._batch_size(wanted))):
                 await self._write_batch(batch)
-            if not self._room(wanted):
+            if not self._batch_size(wanted):
                 return
 
-    def _room(self, wanted: int) -> int:
+    def _batch_size(self, wanted: int) -> int:
         """How many drafts can be asked for at once without passing either limit."""
         allowed = FREE_DROPS + self._earlier_drops_allowed + DROPS_PER_EXAMPLE * len(self.kept)
         return min(wanted - len(self.kept), allowed - self.dropped.total())

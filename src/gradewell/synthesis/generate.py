@@ -15,16 +15,15 @@ from gradewell.records.example import Example
 from gradewell.records.values import storable
 from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted
-from gradewell.store.database import Store, open_store
-from gradewell.store.datasets.examples import read_examples
-from gradewell.store.datasets.versions import newest_version, revisions_ever
+from gradewell.store.database import open_store
+from gradewell.store.datasets.examples import last_revisions, read_examples
 from gradewell.store.judge_cache import JudgeCache
 from gradewell.synthesis.author import Author
 from gradewell.synthesis.drafting import Drafting
 from gradewell.synthesis.generation import Generation
 from gradewell.synthesis.plan import KINDS, Kind, passes
 from gradewell.synthesis.repeats import question_of
-from gradewell.workspace.datasets.dataset import Dataset
+from gradewell.workspace.datasets.sources import add_to
 
 MOST_EXAMPLES = 10_000
 _MOST_AT_ONCE = 1000
@@ -43,15 +42,15 @@ async def agenerate_dataset(
 ) -> Generation:
     """Write questions, answers and sources from documents into a stored dataset.
 
-    What is kept is saved however the run ends, and the same call again carries on from there.
+    The examples so far are saved even if the run fails. The same call again continues from there.
 
     Args:
         documents: A folder of Markdown, text, PDF and Word files, or one such file.
-        name: The dataset's; the folder's name and `-generated` unless given.
+        name: The dataset's name. Default: the folder's name and `-generated`.
         count: How many examples of these documents and kinds the dataset should hold in the end.
         kinds: Any of `normal`, `edge` and `unanswerable`.
-        model: An LLM in any form that a judge takes; GRADEWELL_JUDGE unless given.
-        max_concurrency: A ceiling on the calls in progress.
+        model: An LLM, in any form that a judge takes. Default: GRADEWELL_JUDGE.
+        max_concurrency: The maximum number of LLM calls at once.
         progress: Whether to show notes and each new question on stderr.
     """
     require_count("count", count, MOST_EXAMPLES)
@@ -62,7 +61,7 @@ async def agenerate_dataset(
     name = f"{place.resolve().stem}-generated" if name is None else storable(name)
     if not name.strip() or is_file_source(name):
         raise BadInput(
-            f"`{name}` can't be the dataset's name, which is neither blank nor a file's. "
+            f"`{name}` can't be the dataset's name: it is blank, or it looks like a file. "
             "Choose another; `gradewell dataset export` then writes it to a file."
         )
     say = note if progress else lambda line: None
@@ -71,8 +70,9 @@ async def agenerate_dataset(
     judges = Judges(default=model, ceiling=max_concurrency, cache=JudgeCache(store))
     try:
         judge = _llm(judges)
-        earlier, current = _history(store, name)
-        had = sum(_counts(example, library, kinds) for example in current)
+        is_current = last_revisions(store, name)
+        earlier = list(read_examples(store, is_current))
+        had = sum(_is_requested(e, library, kinds) for e in earlier if is_current[e.revision])
         sections = counted(sum(map(len, library.documents.values())), "section")
         say(f"Read {counted(len(library.documents), 'document')}, {sections}. Model: {judge.name}")
         for line in library.skipped:
@@ -82,7 +82,8 @@ async def agenerate_dataset(
         try:
             await drafting.write(wanted, passes(library, kinds))
         finally:
-            _add(store, name, drafting.kept)
+            if drafting.kept:
+                add_to(store, name, drafting.kept)
     finally:
         await judges.aclose()
     return Generation(
@@ -116,15 +117,8 @@ def _llm(judges: Judges) -> Judge:
     return judge
 
 
-def _history(store: Store, name: str) -> tuple[list[Example], list[Example]]:
-    """Every example that the dataset has ever held, and those that it holds now."""
-    revisions, held_now = revisions_ever(store, name)
-    ever = {example.id: example for example in read_examples(store, revisions)}.values()
-    return list(ever), [example for example in ever if example.revision in held_now]
-
-
-def _counts(example: Example, library: Library, kinds: Collection[Kind]) -> bool:
-    """Whether it is one of those that this run is asked for."""
+def _is_requested(example: Example, library: Library, kinds: Collection[Kind]) -> bool:
+    """Whether an example is from these documents and of these kinds, and so counts as done."""
     metadata = example.metadata
     sources = map(str, alternatives(metadata.get("source")))
     return (
@@ -142,10 +136,3 @@ def _announcer(say: Callable[[str], object], had: int, count: int) -> Callable[[
         say(f"{next(numbers)}/{count}  {question}")
 
     return announce
-
-
-def _add(store: Store, name: str, new: list[Example]) -> None:
-    if new and newest_version(store, name):
-        Dataset.load(name, store=store).add(new)
-    elif new:
-        Dataset.save(new, name=name, store=store)

@@ -14,12 +14,12 @@ from gradewell.workspace.experiments.hints import quoted
 @dataclass(frozen=True)
 class Generation:
     name: str
-    """Of the stored dataset, which exists once it has an example."""
+    """The dataset's name. It is stored once it has an example."""
     added: list[Example]
     missing: int
-    """How far the dataset falls short of `count`, because too many drafts were dropped."""
+    """How many examples are still missing, because too many drafts were dropped."""
     dropped: dict[str, int]
-    """By reason."""
+    """How many drafts were dropped, by reason."""
     skipped: list[str]
     """A sentence for each document that could not be read."""
     usage: Usage | None

@@ -12,8 +12,8 @@ from gradewell.evaluators.wording import folded, units
 T = TypeVar("T")
 
 _TERMS_SEARCHED = 24
-_HOLDERS_SEARCHED = 200
-"""A term that more texts hold says little, and following it would cost time for each of them."""
+_TEXTS_PER_TERM = 200
+"""The most texts to look at for one term. A more common term is slow and says little."""
 
 
 def terms(text: str) -> set[str]:
@@ -27,7 +27,7 @@ def numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:\.\d+)?", re.sub(r"(?<=\d),(?=\d{3})", "", folded(text))))
 
 
-def likeness(one: str, other: str) -> float:
+def jaccard(one: str, other: str) -> float:
     """The share of their terms that two texts have in common."""
     ours, theirs = terms(one), terms(other)
     return len(ours & theirs) / (len(ours | theirs) or 1)
@@ -36,20 +36,22 @@ def likeness(one: str, other: str) -> float:
 class Index(Generic[T]):
     def __init__(self) -> None:
         self._items: list[T] = []
-        self._holders: dict[str, list[int]] = defaultdict(list)
+        self._postings: dict[str, list[int]] = defaultdict(list)
 
     def add(self, text: str, item: T) -> None:
         for term in terms(text):
-            self._holders[term].append(len(self._items))
+            self._postings[term].append(len(self._items))
         self._items.append(item)
 
     def closest(self, text: str, most: int) -> list[T]:
-        """Those that share most of the text's rarest terms, closest first."""
-        known = ((len(self._holders[term]), term) for term in terms(text) if term in self._holders)
+        """Find the items that share most of the text's rarest terms, closest first."""
+        known = (
+            (len(self._postings[term]), term) for term in terms(text) if term in self._postings
+        )
         scores: dict[int, float] = defaultdict(float)
-        for holders, term in heapq.nsmallest(_TERMS_SEARCHED, known):
-            for place in self._holders[term][:_HOLDERS_SEARCHED]:
-                scores[place] += math.log(1 + len(self._items) / holders)
+        for frequency, term in heapq.nsmallest(_TERMS_SEARCHED, known):
+            for place in self._postings[term][:_TEXTS_PER_TERM]:
+                scores[place] += math.log(1 + len(self._items) / frequency)
         return [
             self._items[place] for place in heapq.nlargest(most, scores, key=scores.__getitem__)
         ]

@@ -5,7 +5,7 @@ import re
 from gradewell.records.scripts import SCRIPTS
 
 _LEAST_SHARE = 0.15
-"""Of the letters. Technical Korean and Chinese are full of English words, which run longer."""
+"""The least share of CJK letters. It is low, because technical text has many English words."""
 
 _ONLY_ENGLISH = {"the", "and", "you", "your", "that", "with", "this", "their", "should", "must"}
 _LEAST_ENGLISH_SHARE = 0.04
@@ -16,7 +16,7 @@ NOT_STATED = {
     "Japanese": "文書には記載されていません。",
     "Chinese": "文档中没有说明。",
 }
-"""The reference of an unanswerable question. Left to a model, it may turn out to be a guess."""
+"""The reference of an unanswerable question. It is fixed, because a model might guess."""
 
 
 def language_of(text: str) -> str | None:

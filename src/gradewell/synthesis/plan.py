@@ -48,7 +48,7 @@ def passes(library: Library, kinds: Collection[Kind]) -> Iterator[Iterator[Task]
         source: language_of("".join(section.text for section in sections))
         for source, sections in documents.items()
     }
-    # Hashes shuffle them, so that a small set is not all first pages and early letters.
+    # Hashes shuffle them, so that a small dataset does not use only the first pages and files.
     shuffled = [
         sorted(set(documents[source]), key=fingerprint)
         for source in sorted(documents, key=fingerprint)

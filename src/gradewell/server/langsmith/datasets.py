@@ -65,7 +65,7 @@ def search(call: ApiRequest) -> object:
         dataset_out(each)
         for each in catalog.all_datasets(call.store, query.text("name"))
         if (ids is None or each.id in ids)
-        and (types is None or each.extras.get("data_type", "kv") in _plain(types))
+        and (types is None or each.extras.get("data_type", "kv") in _data_types(types))
         and part in folded(each.name)
         and contains(each.metadata, metadata)
     )
@@ -148,6 +148,6 @@ def _version(call: ApiRequest, as_of: float | str | None) -> DatasetVersion:
     return version_at(call.store, _dataset(call), as_of)
 
 
-def _plain(types: list[str]) -> list[str]:
+def _data_types(types: list[str]) -> list[str]:
     """Python's SDK may send an enum's name: `DataType.kv`."""
     return [each.rpartition(".")[2] for each in types]

@@ -1,7 +1,7 @@
 """Applies a client's requests about examples to a change set, by LangSmith's rules."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from gradewell.files.limits import check_depth
@@ -36,40 +36,23 @@ def add_examples(
 
 
 def update_examples(
-    connection: Connection, dataset_id: str, patches: Sequence[ExamplePatch]
+    connection: Connection, dataset_id: str, patches: Sequence[ExamplePatch], force: bool = True
 ) -> DatasetVersion:
+    """With `force`, an update counts as a change even if nothing differs, as in LangSmith."""
     dataset = require_dataset(connection, dataset_id)
     old = require_examples(connection, [each.uuid for each in patches])
     test_run = test_run_on(connection, dataset.pk)
     changes = ChangeSet(connection, dataset, test_run)
-    # LangSmith counts every update as a change. But its test runners update unchanged cases.
-    changes.write(_checked(connection, dataset, patches, old), force=test_run is None)
+    # Test runners update unchanged cases on every run, which must make no version.
+    changes.write(_checked(connection, dataset, patches, old), force=force and not test_run)
     return changes.finish()
-
-
-def edit_examples(
-    connection: Connection,
-    dataset_id: str,
-    uuids: Sequence[str],
-    edit: Callable[[StoredExample], ExamplePatch],
-) -> None:
-    """Update examples with the patch that `edit` makes for each."""
-    changes = ChangeSet(connection, require_dataset(connection, dataset_id))
-    old = require_examples(connection, uuids)
-    changes.write(_checked(connection, changes.dataset, list(map(edit, old.values())), old))
-    changes.finish()
 
 
 def delete_examples(connection: Connection, uuids: Sequence[str], *, erase: bool = False) -> None:
     """Remove examples from their datasets. With `erase`, earlier versions lose them too."""
-    removed_earlier = set()
-    if erase:
-        removed_earlier = set(revisions_by_uuid(connection, uuids))
-        removed_earlier -= current_examples(connection, uuids).keys()
-    by_dataset = defaultdict(list)
-    for each in require_examples(
-        connection, [u for u in uuids if u not in removed_earlier]
-    ).values():
+    current, by_dataset = current_examples(connection, uuids), defaultdict(list)
+    _refuse_unknown(uuids, revisions_by_uuid(connection, uuids) if erase else current)
+    for each in current.values():
         by_dataset[each.dataset_id].append(each.example.revision)
     for dataset_id, revisions in by_dataset.items():
         changes = ChangeSet(connection, require_dataset(connection, dataset_id))
@@ -81,9 +64,13 @@ def delete_examples(connection: Connection, uuids: Sequence[str], *, erase: bool
 
 def require_examples(connection: Connection, uuids: Sequence[str]) -> dict[str, StoredExample]:
     found = current_examples(connection, uuids)
-    if unknown := [uuid for uuid in uuids if uuid not in found]:
-        raise NotFound(f"No example has the id {dashed(unknown[0])}.")
+    _refuse_unknown(uuids, found)
     return {uuid: found[uuid] for uuid in uuids}
+
+
+def _refuse_unknown(uuids: Sequence[str], known: Container[str]) -> None:
+    if unknown := [uuid for uuid in uuids if uuid not in known]:
+        raise NotFound(f"No example has the id {dashed(unknown[0])}.")
 
 
 def _checked(

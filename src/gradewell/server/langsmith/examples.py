@@ -10,7 +10,6 @@ from gradewell.records.values import Fields
 from gradewell.server.langsmith.example_changes import (
     add_examples,
     delete_examples,
-    edit_examples,
     require_examples,
     update_examples,
 )
@@ -155,7 +154,8 @@ def _write(call: ApiRequest, items: Iterable[object], write: Write) -> list[Fiel
 def _edit(call: ApiRequest, uuids: list[str], operations: list[object]) -> None:
     edit = metadata_edit(FieldReader(each, "An operation") for each in operations)
     with call.store.write(exclusive=True) as connection:
-        edit_examples(connection, call.id, uuids, edit)
+        patches = list(map(edit, require_examples(connection, uuids).values()))
+        update_examples(connection, call.id, patches, force=False)
 
 
 def _delete(call: ApiRequest, uuids: list[str] | None, *, erase: bool = False) -> None:

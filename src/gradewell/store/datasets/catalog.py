@@ -9,9 +9,9 @@ from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.ids import new_id
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.blobs.garbage import reclaim_space
-from gradewell.store.database import Store
 from gradewell.store.datasets.versions import EMPTY, add_version
 from gradewell.store.schema import dataset_versions, datasets, examples, experiments
+from gradewell.store.transactions import Store
 
 _C, _V = datasets.c, dataset_versions.c
 _ALL_VERSIONS = dataset_versions.alias()

@@ -21,16 +21,16 @@ from gradewell.records.example import (
     keys_of,
     state_of,
 )
-from gradewell.records.ids import new_id
+from gradewell.records.ids import random_id_start
 from gradewell.records.values import batched_by_size, digest, dumps, loads
 from gradewell.store.attachments import add_attachments
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.datasets import versions
 from gradewell.store.datasets.catalog import describe_dataset, ensure_dataset
 from gradewell.store.datasets.examples import Revisions, among
 from gradewell.store.schema import examples
+from gradewell.store.transactions import Store
 
 _C = examples.c
 _COLUMNS = (
@@ -87,7 +87,7 @@ class ChangeSet:
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
         self._version = dataset.version if amends else dataset.version + 1
         self._numbers = count((connection.scalar(select(func.max(_C.revision))) or 0) + 1)
-        self._uuid_start = new_id()[:24]
+        self._uuid_start = random_id_start()
         self._rows: list[Row] = []
         self._blobs = BlobWriter()
         self._outdated: list[int] = []

@@ -10,11 +10,11 @@ from gradewell.records.example import DatasetVersion, Example
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.bulk import pages
 from gradewell.store.change_tokens import note_change
-from gradewell.store.database import Store
 from gradewell.store.datasets.catalog import dataset_by_pk, ensure_dataset
 from gradewell.store.datasets.changes import ChangeSet
 from gradewell.store.datasets.versions import read_version
 from gradewell.store.schema import annotations, examples, experiments, spans, trials
+from gradewell.store.transactions import Store
 
 
 def open_dataset(store: Store, name: str) -> DatasetVersion:

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
-from sqlalchemy import Column, ColumnElement, Connection, select
+from sqlalchemy import Column, ColumnElement, Connection, func, select
 
 from gradewell.records.dataset import StoredExample
 from gradewell.records.example import TEST_CASE, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
 from gradewell.store.blobs.reading import BlobReader, unpack_each
 from gradewell.store.bulk import Lookup, Row, pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.retry import read_with_retry
 from gradewell.store.schema import dataset_versions, datasets, examples
+from gradewell.store.transactions import Store
 
 Revisions: TypeAlias = "array[int]"
 """An ordered list of examples, at eight bytes each."""
@@ -42,6 +42,14 @@ def revisions_of(store: Store, version: DatasetVersion) -> Revisions:
     with store.read() as connection:
         rows = raw_rows(connection, query.order_by(_C.position, _C.revision))
         return array("q", (revision for (revision,) in rows))
+
+
+def last_revisions(store: Store, name: str) -> dict[int, bool]:
+    """The last revision of every example that a dataset ever had, and whether it is current."""
+    query = select(func.max(_C.revision), func.count().filter(_C.removed_in.is_(None)) > 0)
+    query = query.where(_C.dataset_pk == datasets.c.pk, datasets.c.name == name).group_by(_C.uuid)
+    with store.read() as connection:
+        return dict(sorted(raw_rows(connection, query)))
 
 
 def read_examples(store: Store, revisions: Iterable[int]) -> Iterator[Example]:

@@ -11,10 +11,10 @@ from gradewell.store.blobs.garbage import release_blobs
 from gradewell.store.blobs.writing import OwnerKind
 from gradewell.store.bulk import Lookup, pages, raw_rows
 from gradewell.store.change_tokens import note_change
-from gradewell.store.database import Store
 from gradewell.store.datasets.examples import WITH_VERSION, in_version, stored_examples, uuids_of
 from gradewell.store.datasets.versions import amend_version
 from gradewell.store.schema import attachments, dataset_versions, examples, experiments
+from gradewell.store.transactions import Store
 
 _C, _V = examples.c, dataset_versions.c
 _RANGES = Lookup(
@@ -69,7 +69,8 @@ def count_changes(store: Store, new: DatasetVersion, old: int) -> dict[str, int]
     """Count the examples that were added, changed and removed between version `old` and `new`."""
     went, came = _only_in(new.dataset_pk, old, new.version)
     replaced = _C.uuid.in_(select(_C.uuid).where(went).correlate(None))
-    query = select(*(func.count().filter(each) for each in (came, went, came & replaced)))
+    count = func.count().filter
+    query = select(count(came), count(went), count(came & replaced))
     with store.read() as connection:
         added, removed, changed = connection.execute(query.where(went | came)).one()
     return {"added": added - changed, "changed": changed, "removed": removed - changed}
@@ -83,9 +84,8 @@ def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
         stays = _C.removed_in.is_(None) | (_C.removed_in > _V.version)
         held = _V.dataset_pk == _C.dataset_pk, _V.version >= _C.added_in, stays
         losses = select(_V.dataset_pk, _V.version, func.count()).where(theirs, *held)
-        for pk, version, lost in connection.execute(
-            losses.group_by(_V.dataset_pk, _V.version)
-        ).all():
+        losses = losses.group_by(_V.dataset_pk, _V.version)
+        for pk, version, lost in connection.execute(losses).all():
             amend_version(connection, pk, version, -lost)
         homes = select(_C.dataset_pk).where(theirs)
         run_on = select(experiments.c.pk).where(experiments.c.dataset_pk.in_(homes))

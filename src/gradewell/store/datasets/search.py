@@ -10,9 +10,9 @@ from gradewell.records.dataset import NO_SPLIT, ExampleFilter
 from gradewell.records.example import MODEL_WRITTEN, DatasetVersion
 from gradewell.records.values import dumps, loads
 from gradewell.store.bulk import pages, raw_rows
-from gradewell.store.database import Store
 from gradewell.store.datasets.examples import Revisions, in_version
 from gradewell.store.schema import examples
+from gradewell.store.transactions import Store
 from gradewell.store.word_search import cells_hold, holds
 
 _C = examples.c

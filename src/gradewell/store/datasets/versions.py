@@ -2,7 +2,6 @@
 
 import re
 import time
-from array import array
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
@@ -12,8 +11,8 @@ from gradewell.records.errors import BadInput, NotFound, did_you_mean
 from gradewell.records.example import DatasetVersion
 from gradewell.records.project import ProjectRecord
 from gradewell.records.values import storable
-from gradewell.store.database import Store
-from gradewell.store.schema import dataset_tags, dataset_versions, datasets, examples, experiments
+from gradewell.store.schema import dataset_tags, dataset_versions, datasets, experiments
+from gradewell.store.transactions import Store
 
 EMPTY = 0
 """The version that every dataset starts with. It has no examples, and is never listed."""
@@ -52,21 +51,12 @@ def amend_version(connection: Connection, dataset_pk: int, version: int, growth:
 
 
 def read_version(connection: Connection, dataset_pk: int, version: int) -> DatasetVersion:
-    query = select(_D.name, _D.description, _V.version, _V.created_at, _V.size, _V.amendments)
+    query = select(_D.name, _D.description, _V.created_at, _V.size, _V.amendments)
     query = query.join_from(datasets, dataset_versions)
-    *head, amendments = connection.execute(
-        query.where(_D.pk == dataset_pk, _V.version == version)
-    ).one()
+    row = connection.execute(query.where(_D.pk == dataset_pk, _V.version == version)).one()
     tagged = select(_T.tag).filter_by(dataset_pk=dataset_pk, version=version).order_by(_T.tag)
-    return DatasetVersion(*(dataset_pk, *head, tuple(connection.scalars(tagged)), amendments))
-
-
-def newest_versions(store: Store) -> list[DatasetVersion]:
-    """List the newest version of each dataset, the last changed first."""
-    query = select(_V.dataset_pk, func.max(_V.version)).group_by(_V.dataset_pk)
-    with store.read() as connection:
-        newest = connection.execute(query.order_by(func.max(_V.created_at).desc())).all()
-        return [read_version(connection, pk, version) for pk, version in newest]
+    tags = tuple(connection.scalars(tagged))
+    return DatasetVersion(dataset_pk, version=version, tags=tags, **row._asdict())
 
 
 def list_versions(store: Store, dataset_pk: int) -> list[DatasetVersion]:
@@ -128,15 +118,6 @@ def versions_of(store: Store, projects: Iterable[ProjectRecord]) -> dict[int, tu
     with store.read() as connection:
         rows = connection.execute(query.where(e.pk.in_([each.pk for each in projects])))
         return {pk: (identity, created_at) for pk, identity, created_at in rows}
-
-
-def revisions_ever(store: Store, name: str) -> tuple["array[int]", set[int]]:
-    """List all revisions of a dataset, oldest first, and those that are current."""
-    c = examples.c
-    query = select(c.revision, c.removed_in).where(c.dataset_pk == _D.pk, _D.name == name)
-    with store.read() as connection:
-        rows = connection.execute(query.order_by(c.revision)).all()
-    return array("q", (row[0] for row in rows)), {row[0] for row in rows if row[1] is None}
 
 
 def set_tag(store: Store, version: DatasetVersion, tag: str) -> None:

@@ -6,27 +6,24 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
-from uuid import UUID
 
 from gradewell.analysis.datasets.sampling import Per, Sampling, divide, draw
-from gradewell.files.examples import Columns, is_file_source, read_examples
-from gradewell.files.modules import split_reference
+from gradewell.files.examples import Columns, read_examples
 from gradewell.files.writing import write_examples
 from gradewell.records.audience import worded
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example, has_own_id
-from gradewell.records.values import Fields, fingerprint
-from gradewell.store.database import Store, open_store, store_in_memory
+from gradewell.records.values import Fields
+from gradewell.store.database import Store, open_store
 from gradewell.store.datasets import catalog, versions
 from gradewell.store.datasets import examples as stored_examples
 from gradewell.store.datasets.changes import ChangeSet, change_dataset
 from gradewell.store.datasets.examples import Revisions, revisions_of, subset
-from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, find_version, newest_version
+from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, find_version
 from gradewell.store.experiments.catalog import experiments_on
-from gradewell.store.location import project_folder
 from gradewell.workspace.datasets import editing
+from gradewell.workspace.datasets.naming import name_for, name_of_file
 from gradewell.workspace.overwriting import own_file
 from gradewell.workspace.results.loading import load_results
 
@@ -47,14 +44,14 @@ class Dataset:
         self.record = record
         self.revisions = revisions
         self.notes: list[str] = []
-        """How a file's columns were read."""
+        """Notes for the user on how a file's columns were read."""
         self.sampling = Sampling()
         self._pinned = False
         self._counts = {"added": 0, "changed": 0, "removed": 0}
 
     @classmethod
     def load(cls, name: str, *, store: Store | None = None) -> "Dataset":
-        """The newest version of `NAME`, or the one that `NAME@TAG` or `NAME@2` names."""
+        """Load the newest version of `NAME`, or the one that `NAME@TAG` or `NAME@2` names."""
         store = store or open_store(create=False)
         record = find_version(store, name)
         dataset = cls(store, record, revisions_of(store, record))
@@ -95,8 +92,10 @@ class Dataset:
 
     @staticmethod
     def all(*, store: Store | None = None) -> list[DatasetVersion]:
-        """The newest version of each stored dataset."""
-        return versions.newest_versions(store or open_store(create=False))
+        """List the newest version of each stored dataset, the last changed first."""
+        store = store or open_store(create=False)
+        newest = sorted(catalog.all_datasets(store), key=lambda each: -each.modified_at)
+        return [versions.version_at(store, each, None) for each in newest]
 
     @property
     def name(self) -> str:
@@ -133,7 +132,7 @@ class Dataset:
         return editing.find_examples(self, [example])[0]
 
     def outline(self) -> tuple[dict[str, list[str]], Counter[str]]:
-        """The names of its `inputs`, `outputs` and `metadata`, and the size of each split."""
+        """List the field names in `inputs`, `outputs` and `metadata`, and count each split."""
         fields: dict[str, Fields] = {"inputs": {}, "outputs": {}, "metadata": {}}
         splits: Counter[str] = Counter()
         for example in self:
@@ -144,9 +143,9 @@ class Dataset:
         return {section: list(names) for section, names in fields.items()}, splits
 
     def export(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write it in the suffix's format. Importing that file gives the same examples.
+        """Write it to a file, in the format of the suffix. Importing it gives the same examples.
 
-        Without `force`, the only file that it replaces is an earlier export, unchanged since.
+        Without `force`, it replaces only an earlier export that nobody has changed.
         """
         kind = "sample" if self.sampling else "export of a dataset"
         with own_file(path, kind, force=force, is_source=name_of_file(path) == self.name):
@@ -168,7 +167,7 @@ class Dataset:
         return part
 
     def check(self, *, experiments_in: Store | None = None) -> "Checkup":
-        """Duplicates, conflicts, leaks and gaps, and the examples that its experiments all fail."""
+        """Find duplicates, conflicts, leaks, gaps, and examples that every experiment fails."""
         from gradewell.analysis.datasets.checks import check_examples
 
         store = experiments_in or self.store
@@ -184,11 +183,11 @@ class Dataset:
         return versions.list_versions(self.store, self.record.dataset_pk)
 
     def at(self, version: int | str) -> "Dataset":
-        """Another version, by its number or tag."""
+        """Load another version, by its number or tag."""
         return Dataset.load(f"{self.name}@{version}", store=self.store)
 
     def diff(self, earlier: "Dataset | int | str | None" = None) -> DatasetDiff:
-        """What changed since another version or dataset; by default, since the version before."""
+        """Compare with another version or dataset. The default is the previous version."""
         if earlier is None and self.version == 1:
             return DatasetDiff(added=list(self))
         if not isinstance(earlier, Dataset):
@@ -304,43 +303,3 @@ class Dataset:
 
 def write_dataset(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     write_examples(path, (e if has_own_id(e) else replace(e, id="") for e in dataset))
-
-
-def as_dataset(data: object, columns: Columns | None = None, store: Store | None = None) -> Dataset:
-    """Turn a run's `data` into a dataset. A file or a list is stored first."""
-    if isinstance(data, Dataset):
-        return data
-    data = str(data) if isinstance(data, UUID) else data
-    if isinstance(data, str) and not is_file_source(data):
-        if columns not in (None, Columns()):
-            raise BadInput(
-                f"`{data}` is not a file, and a stored dataset's columns have their roles already. "
-                "Name them when you import it."
-            )
-        if not (stored := Dataset.load(data, store=store)):  # as a client of the API may leave it
-            raise BadInput(f"The dataset `{data}` has no examples. Add at least one.")
-        return stored
-    return Dataset.save(data, columns=columns, store=store)
-
-
-def look_at(reference: str, columns: Columns) -> Dataset:
-    """A stored dataset, or a file as it is now, which is not stored."""
-    if not is_file_source(reference):
-        return as_dataset(reference, columns)
-    # A dataset outlives the file that it is named after.
-    is_gone = not Path(split_reference(reference)[0]).expanduser().exists()
-    if is_gone and newest_version(open_store(create=False), reference):
-        return Dataset.load(reference)
-    return Dataset.save(reference, columns=columns, store=store_in_memory())
-
-
-def name_for(source: object, first: Example) -> str:
-    """The default name of a dataset: a file's path in the project, or a hash of a first example."""
-    if not isinstance(source, str | os.PathLike):
-        return f"examples-{fingerprint(first.inputs)[:8]}"
-    return name_of_file(source)
-
-
-def name_of_file(file: str | os.PathLike[str]) -> str:
-    path, project = Path(file).expanduser().resolve(), project_folder().resolve()
-    return (path.relative_to(project) if path.is_relative_to(project) else path).as_posix()

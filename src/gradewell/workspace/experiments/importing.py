@@ -18,7 +18,7 @@ from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields, as_text, dumps, fingerprint, storable
 from gradewell.store.database import Store
 from gradewell.store.rows import MEASURES
-from gradewell.workspace.datasets.dataset import name_for
+from gradewell.workspace.datasets.naming import name_for
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.export_header import apply_header
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment

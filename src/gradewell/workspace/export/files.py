@@ -10,7 +10,7 @@ from gradewell.records.errors import BadInput, listed, missing_extra
 from gradewell.records.score import Grader, Score
 from gradewell.records.values import Fields
 from gradewell.store.rows import MEASURES
-from gradewell.workspace.datasets.dataset import name_of_file
+from gradewell.workspace.datasets.naming import name_of_file
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.export_header import with_header
 from gradewell.workspace.export.ci_reports import REPORTS

@@ -20,9 +20,10 @@ from gradewell.store.database import Store
 from gradewell.store.traces.projects import projects_by
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import revised
+from gradewell.workspace.datasets.sources import add_to
 from gradewell.workspace.projects.traces import add_traces, trials_of
 from gradewell.workspace.review.calibration import random_cells
-from gradewell.workspace.views.datasets import add_to, changes_in, history_of
+from gradewell.workspace.views.datasets import changes_in, history_of
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import Page
 from gradewell.workspace.views.traces import TraceView, find_span

@@ -64,11 +64,13 @@ def pull_dataset(
     theirs = dataset_in(FieldReader(found.fields | {"transformations": None}))
     name = FieldReader({"--name": name}).short("--name") or theirs.name
     ours = next(iter(all_datasets(store, name)), None)
-    held = local_examples(store, revisions_of(store, version_at(store, ours, None)) if ours else ())
+    held = _local_examples(
+        store, revisions_of(store, version_at(store, ours, None)) if ours else ()
+    )
     if ours is None:
         is_taken = any(each.id == theirs.id for each in all_datasets(store))
         ours = replace(theirs, name=name, id=new_id() if is_taken else theirs.id)
-    plan = plan_sync(remote_examples(remote, theirs.id, as_of), held, (theirs.id, ours.id))
+    plan = plan_sync(_remote_examples(remote, theirs.id, as_of), held, (theirs.id, ours.id))
     patches, removed = [*plan.added, *plan.changed], plan.only_there * mirror
     with store.write(exclusive=True) as connection:
         ours = require_dataset(connection, ours.id) if ours.pk else create_dataset(connection, ours)
@@ -83,13 +85,8 @@ def pull_dataset(
 def push_dataset(
     remote: Remote, dataset: Dataset, name: str | None = None, *, mirror: bool = False
 ) -> Copied:
-    store, name = dataset.store, name or dataset.name
-    [ours] = all_datasets(store, dataset.name)
-    its_id, source = (
-        ensure_remote_dataset(remote, ours, name),
-        local_examples(store, dataset.revisions),
-    )
-    plan = plan_sync(source, remote_examples(remote, its_id), (ours.id, its_id))
+    name = name or dataset.name
+    its_id, plan = plan_push(remote, dataset.store, dataset.name, dataset.revisions, name)
     send_examples(remote, "POST", its_id, plan.added)
     send_examples(remote, "PATCH", its_id, plan.changed)
     for page in pages(plan.only_there * mirror, _IDS_IN_A_URL):
@@ -97,7 +94,17 @@ def push_dataset(
     return Copied.of(name, plan, mirror)
 
 
-def ensure_remote_dataset(remote: Remote, ours: DatasetRecord, name: str) -> str:
+def plan_push(
+    remote: Remote, store: Store, dataset: str, revisions: Iterable[int], name: str
+) -> tuple[str, SyncPlan]:
+    """Compare these revisions with the server's dataset `name`. Also returns that dataset's id."""
+    [ours] = all_datasets(store, dataset)
+    its_id = _ensure_remote_dataset(remote, ours, name)
+    source, destination = _local_examples(store, revisions), _remote_examples(remote, its_id)
+    return its_id, plan_sync(source, destination, (ours.id, its_id))
+
+
+def _ensure_remote_dataset(remote: Remote, ours: DatasetRecord, name: str) -> str:
     """Find the id of the server's dataset with this name. If absent, it is created like ours."""
     if (found := remote.named("/datasets", name)) is None:
         body = {"name": name, "description": ours.description, "extra": {"metadata": ours.metadata}}
@@ -115,7 +122,7 @@ def send_examples(remote: Remote, method: str, its_id: str, sent: list[ExamplePa
     remote.upload(method, path, map(example_parts, sent))
 
 
-def remote_examples(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterator[ExamplePatch]:
+def _remote_examples(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterator[ExamplePatch]:
     """Read the examples of one version, so that a change meanwhile can't shift the pages."""
     query = {"dataset": dashed(its_id), "select": ["outputs", "metadata", "attachment_urls"]}
     with suppress(*([NotFound] if as_of == NEWEST else [])):  # an empty dataset may have no version
@@ -133,7 +140,7 @@ def remote_examples(remote: Remote, its_id: str, as_of: str = NEWEST) -> Iterato
         yield replace(patch, metadata=patch.metadata or {}, splits=patch.splits or ())
 
 
-def local_examples(store: Store, revisions: Iterable[int]) -> Iterator[ExamplePatch]:
+def _local_examples(store: Store, revisions: Iterable[int]) -> Iterator[ExamplePatch]:
     for page in pages(revisions):
         with store.read() as connection:
             found = stored_examples(connection, page)

@@ -15,8 +15,7 @@ from gradewell.records.values import Fields, fingerprint
 from gradewell.reports.wording import counted
 from gradewell.store.attachments import links_of_spans, read_attachment
 from gradewell.store.bulk import pages
-from gradewell.store.datasets.catalog import all_datasets
-from gradewell.store.datasets.examples import uuids_of
+from gradewell.store.datasets.examples import read_keys, uuids_of
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
 from gradewell.wire.field_reader import dashed
@@ -26,13 +25,8 @@ from gradewell.wire.times import iso
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint
-from gradewell.workspace.sync.datasets import (
-    ensure_remote_dataset,
-    local_examples,
-    remote_examples,
-    send_examples,
-)
-from gradewell.workspace.sync.matching import copied_id, plan_sync
+from gradewell.workspace.sync.datasets import plan_push, send_examples
+from gradewell.workspace.sync.matching import copied_id
 from gradewell.workspace.sync.remote import Remote
 
 _TRIALS_AT_ONCE = 50
@@ -104,13 +98,11 @@ def _push_examples(
     No example is changed: the server's may be newer, and other experiments depend on it.
     """
     store, record, plan = experiment.store, experiment.record, results.plan[0]
-    [ours] = all_datasets(store, record.dataset)
     reference = f"{record.dataset}@{record.dataset_version}"
-    revisions = dict.fromkeys([*Dataset.load(reference, store=store).revisions, *plan])
-    source = {each.uuid: each for each in local_examples(store, revisions)}
-    source |= {each.uuid: each for each in local_examples(store, plan)}
-    its_id = ensure_remote_dataset(remote, ours, name)
-    sync = plan_sync(source.values(), remote_examples(remote, its_id), (ours.id, its_id))
+    # Where the experiment ran on another revision than its version has, that one is sent.
+    revisions = [*Dataset.load(reference, store=store).revisions, *plan]
+    by_id = dict(zip(read_keys(store, revisions)[0], revisions, strict=True))
+    its_id, sync = plan_push(remote, store, record.dataset, by_id.values(), name)
     with store.read() as connection:
         uuids = {key: sync.id_there[uuid] for key, uuid in uuids_of(connection, plan).items()}
     if differing := sync.other_content.intersection(uuids.values()):

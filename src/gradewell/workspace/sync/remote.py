@@ -18,13 +18,13 @@ from gradewell.wire.langsmith.outgoing import Parts, bodies_of
 FIRST_WAIT = 0.5
 
 _PAGE, _TRIES, _LONGEST_WAIT = 100, 5, 60.0
-_PASSING = (408, 425, 429, 500, 502, 503, 504)
-_FAULTS = {401: ProviderAccessError, 403: ProviderAccessError, 404: NotFound, 409: Conflict}
+_RETRIED = (408, 425, 429, 500, 502, 503, 504)
+_ERRORS = {401: ProviderAccessError, 403: ProviderAccessError, 404: NotFound, 409: Conflict}
 
 
 @contextmanager
 def connect(endpoint: str | None) -> Iterator["Remote"]:
-    """There is no default host: data goes only where the user has said."""
+    """Open a client. There is no default host, so data goes only where the user says."""
     if not (endpoint := endpoint or _setting("ENDPOINT")):
         raise BadInput("Name the server with --endpoint URL, or set LANGSMITH_ENDPOINT.")
     try:
@@ -35,13 +35,13 @@ def connect(endpoint: str | None) -> Iterator["Remote"]:
         raise BadInput("The endpoint must be a URL, such as https://gradewell.example.com/api/v1.")
     headers = {"x-api-key": _setting("API_KEY"), "x-tenant-id": _setting("WORKSPACE_ID")}
     if not all(value.isascii() and value.isprintable() for value in headers.values()):
-        raise BadInput("LANGSMITH_API_KEY or LANGSMITH_WORKSPACE_ID holds a stray character.")
+        raise BadInput("LANGSMITH_API_KEY or LANGSMITH_WORKSPACE_ID has an invalid character.")
     with closing(httpx2.Client(timeout=httpx2.Timeout(120, connect=10))) as client:
         yield Remote(client, url, {name: value for name, value in headers.items() if value})
 
 
 class Remote:
-    """It follows no redirect, which would take the key to another host."""
+    """A server's API. Redirects are not followed, because they could leak the key."""
 
     def __init__(self, client: httpx2.Client, url: httpx2.URL, headers: dict[str, str]) -> None:
         self._client, self._url, self._headers = client, url, headers
@@ -80,7 +80,7 @@ class Remote:
             self.call(method, path, content=body, headers={"content-type": content_type})
 
     def download(self, address: str) -> bytes:
-        """An attachment, whose address is its own proof. It is on this server, or on HTTPS."""
+        """Fetch an attachment, without the key. Its URL must be on this server or use HTTPS."""
         is_relative = address.startswith("/")
         url = httpx2.URL(self.address + address if is_relative else address)
         if url.scheme != "https" and (url.scheme, url.netloc) != ("http", self._url.netloc):
@@ -90,7 +90,7 @@ class Remote:
     def _send(self, method: str, url: httpx2.URL, **options: Any) -> httpx2.Response:
         def attempt() -> httpx2.Response:
             reply = self._client.request(method, url, **options)
-            return reply.raise_for_status() if reply.status_code in _PASSING else reply
+            return reply.raise_for_status() if reply.status_code in _RETRIED else reply
 
         try:
             reply = retry(attempt, _delay)
@@ -100,11 +100,11 @@ class Remote:
             raise BadInput(f"Can't reach {self.address}: {describe(error)}") from error
         if reply.is_success:
             return reply
-        said = f"{self.address} answered {reply.status_code}: {_detail(reply)}"
-        fault = _FAULTS.get(reply.status_code, BadInput)
-        raise fault(
-            said + " The key is read from LANGSMITH_API_KEY." * (fault is ProviderAccessError)
-        )
+        message = f"{self.address} answered {reply.status_code}: {_detail(reply)}"
+        kind = _ERRORS.get(reply.status_code, BadInput)
+        if kind is ProviderAccessError:
+            message += " The key is read from LANGSMITH_API_KEY."
+        raise kind(message)
 
     def _not_the_api(self) -> BadInput:
         return BadInput(f"{self.address} does not answer as LangSmith's API does. Check the URL.")

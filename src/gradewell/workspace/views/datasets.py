@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from gradewell.store.database import Store
 from gradewell.store.datasets import search
 from gradewell.store.datasets.examples import read_examples, revisions_of
 from gradewell.store.datasets.history import count_changes, diff_versions, revisions_of_example
-from gradewell.store.datasets.versions import newest_version, read_version
+from gradewell.store.datasets.versions import read_version
 from gradewell.workspace.datasets import editing
 from gradewell.workspace.datasets.dataset import Dataset, write_dataset
 from gradewell.workspace.views.paging import Page
@@ -171,13 +171,6 @@ def add_example(store: Store, version: DatasetVersion, form: Mapping[str, str]) 
     example.splits = _splits(form)
     _require_input(example)
     return Dataset.load(version.name, store=store).add([example])
-
-
-def add_to(store: Store, name: str, examples: Iterable[Example]) -> Dataset:
-    """The dataset is made if need be."""
-    if newest_version(store, name):
-        return Dataset.load(name, store=store).add(examples)
-    return Dataset.save(examples, name=name, store=store)
 
 
 def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -> Dataset:

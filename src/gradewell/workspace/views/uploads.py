@@ -11,7 +11,7 @@ from gradewell.records.example import Example
 from gradewell.store.database import Store
 from gradewell.store.datasets.versions import newest_version
 from gradewell.workspace.datasets.dataset import Dataset
-from gradewell.workspace.views.datasets import add_to
+from gradewell.workspace.datasets.sources import add_to
 
 ROLES = ("input", "reference", "metadata")
 _EXAMPLES_SHOWN, _RECORDS_SEEN = 5, 200
