@@ -17,6 +17,7 @@ from gradewell.records.ids import new_id
 from gradewell.records.span_update import Attachment, SpanUpdate
 from gradewell.records.values import dumps
 from gradewell.store.attachments import links_of_spans, read_attachment
+from gradewell.store.blobs.bundles import blobs_in
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.references import MARKER
@@ -25,7 +26,7 @@ from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.datasets.history import erase_examples
 from gradewell.store.experiments.search import find_words
-from gradewell.store.schema import blobs, examples
+from gradewell.store.schema import blobs, bundles, examples
 from gradewell.store.traces.search import find_spans, find_trace_ids
 from gradewell.store.traces.spans import read_spans
 from gradewell.workspace.projects.ingest import ingest
@@ -46,7 +47,7 @@ def image(seed, size=30_000):
 
 def stored_bytes(store):
     with store.read() as connection:
-        return connection.scalar(select(func.sum(func.length(blobs.c.content)))) or 0
+        return connection.scalar(select(func.sum(func.length(bundles.c.content)))) or 0
 
 
 def written(store, values):
@@ -219,6 +220,18 @@ def test_pruning_keeps_what_newer_traces_share(any_store):
     assert read_attachment(store, link) == file
     gw.Project.load("shop").delete()
     assert stored_bytes(store) == 0
+
+
+def test_a_shared_blob_outlives_its_first_owner_and_the_rest_of_its_bundle_does_not():
+    store, shared = open_store(), prose(0, 5000)
+    send(store, project_name="first", inputs={"a": shared, "b": f"{prose(1, 5000)} private"})
+    ids = [send(store, project_name=name, inputs={"a": shared}) for name in ("second", "third")]
+    for name in ("first", "third"):
+        gw.Project.load(name).delete()
+        with store.read() as connection:
+            assert read_spans(connection, ids)[ids[0]].span.inputs == {"a": shared}
+            [bundle] = connection.scalars(select(bundles.c.content))
+        assert list(blobs_in(bundle)) == [shared.encode()]
 
 
 def test_a_span_that_came_before_its_root_keeps_its_blobs():

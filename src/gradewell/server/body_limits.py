@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gradewell.records.errors import GradewellError, RateLimitedError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
-from gradewell.store.blobs.compression import zstd
+from gradewell.store.blobs.bundles import zstd
 
 MIB = 2**20
 _WRITES_AT_ONCE = 2

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from gradewell.records.errors import NotFound
 from gradewell.records.span_update import Attachment, Links
-from gradewell.store.blobs.reading import read_blobs
+from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import pages
 from gradewell.store.schema import attachments
@@ -69,5 +69,5 @@ def read_attachment(store: Store, identity: str) -> Attachment:
 
 def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Attachment]:
     rows = connection.execute(select(_C.name, _C.mime_type, _C.hash).where(condition)).all()
-    contents = dict(read_blobs(connection, {key for _, _, key in rows}))
+    contents = BlobReader(connection).read({key for _, _, key in rows})
     return [Attachment(name, mime_type, contents[key]) for name, mime_type, key in rows]

@@ -44,7 +44,7 @@ def cells_hold(connection: Connection, word: str, columns: Sequence[Sql], *scope
     The blobs of those rows are searched now, so keep the scope narrow.
     """
     is_sqlite = connection.dialect.name == "sqlite"
-    if connection.scalar(select(blobs.c.pk).limit(1)) is None:
+    if connection.scalar(select(blobs.c.hash).limit(1)) is None:
         return holds(is_sqlite, word, json=columns)
     # The letters of a hash must not count as text.
     tests = [holds(is_sqlite, word, json=[each]) & ~each.contains(MARKER) for each in columns]

@@ -1,63 +1,77 @@
 """Removes the blobs whose owners are gone, so that no deletion needs to know of blobs."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import product
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Column, Connection, func, select
 
-from gradewell.store.blobs.writing import OwnerKind
+from gradewell.store.blobs.bundles import blobs_in
+from gradewell.store.blobs.references import hash_of
+from gradewell.store.blobs.writing import OwnerKind, write_blobs
 from gradewell.store.bulk import PAGE, Lookup, pages
-from gradewell.store.schema import attachments, blob_uses, blobs, examples, spans
+from gradewell.store.schema import attachments, blob_shares, blobs, bundles, examples, spans
 from gradewell.store.transactions import Store
 
-_USE, _SPAN, _EXAMPLE = blob_uses.c, spans.c, examples.c
+_SHARE, _SPAN = blob_shares.c, spans.c
+_HEIRS = Lookup(select(_SHARE.hash, func.max(_SHARE.owner)).group_by(_SHARE.hash), _SHARE.hash)
+_CONTENT = Lookup(select(bundles.c.content), bundles.c.pk)
+_CHILDREN = select(_SPAN.trace_id).where(_SPAN.parent_id.is_not(None)).distinct()
 _LIVING = {
-    OwnerKind.TRACE: (
-        Lookup(select(_SPAN.id), _SPAN.id),
-        Lookup(
-            select(_SPAN.trace_id).where(_SPAN.parent_id.is_not(None)).distinct(), _SPAN.trace_id
-        ),
-    ),
-    OwnerKind.EXAMPLE: (Lookup(select(_EXAMPLE.revision), _EXAMPLE.revision),),
+    OwnerKind.TRACE: (Lookup(select(_SPAN.id), _SPAN.id), Lookup(_CHILDREN, _SPAN.trace_id)),
+    OwnerKind.EXAMPLE: (Lookup(select(examples.c.revision), examples.c.revision),),
     OwnerKind.ATTACHMENT: (Lookup(select(attachments.c.id), attachments.c.id),),
 }
+_BUNDLES_AT_ONCE = 16
 
 
 def reclaim_space(store: Store) -> None:
     """After a deletion: remove the blobs that nothing needs, and shrink the database."""
-    for kind in OwnerKind:
-        for owners in _lost_owners(store, kind):
+    for column, kind in product((_SHARE.owner, bundles.c.owner), OwnerKind):
+        for ids in _lost_owners(store, column, kind):
             # Writers of blobs take this lock too. One may have brought an owner back.
             with store.write(exclusive=True) as connection:
-                release_blobs(connection, kind, _gone(connection, kind, owners))
+                release_blobs(connection, kind, _gone(connection, kind, ids))
     store.give_back_space()
 
 
-def _lost_owners(store: Store, kind: OwnerKind) -> Iterator[list[str]]:
-    """A page at a time, found without the lock, so that writers do not wait for the search."""
-    query = select(_USE.owner).where(_USE.kind == int(kind)).distinct().order_by(_USE.owner)
-    owners = [""]
-    while owners:
+def release_blobs(connection: Connection, kind: OwnerKind, ids: Iterable[str | int]) -> None:
+    """Remove these owners' bundles, in an exclusive transaction.
+
+    A blob that another owner shares moves to a new bundle of that owner.
+    """
+    owners = [f"{kind}{each}" for each in ids]
+    connection.execute(blob_shares.delete().where(_SHARE.owner.in_(owners)))
+    theirs = connection.scalars(select(bundles.c.pk).where(bundles.c.owner.in_(owners))).all()
+    for pks in pages(theirs, _BUNDLES_AT_ONCE):
+        found = {hash_of(b): b for (bundle,) in _CONTENT(connection, pks) for b in blobs_in(bundle)}
+        connection.execute(bundles.delete().where(bundles.c.pk.in_(pks)))
+        for page in pages(found):
+            connection.execute(blobs.delete().where(blobs.c.hash.in_(page)))
+        inherited: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        for key, heir in _HEIRS(connection, found):
+            inherited[heir][key] = found[key]
+        write_blobs(connection, inherited)
+
+
+def _lost_owners(store: Store, column: Column[str], kind: OwnerKind) -> Iterator[list[str]]:
+    """Their ids, a page at a time. The search takes no lock, so writers do not wait for it."""
+    query, last = select(column).distinct().order_by(column).limit(PAGE), str(kind)
+    while True:
         with store.read() as connection:
-            owners = list(connection.scalars(query.where(_USE.owner > owners[-1]).limit(PAGE)))
-            gone = _gone(connection, kind, owners)
+            owners = connection.scalars(query.where(column > last)).all()
+            ids = [each.removeprefix(kind) for each in owners if each.startswith(kind)]
+            gone = _gone(connection, kind, ids)
         if gone:
             yield gone
+        if len(ids) < PAGE:
+            return
+        last = owners[-1]
 
 
-def _gone(connection: Connection, kind: OwnerKind, owners: list[str]) -> list[str]:
+def _gone(connection: Connection, kind: OwnerKind, ids: list[str]) -> list[str]:
     for lookup in _LIVING[kind]:
-        keys = map(int, owners) if kind is OwnerKind.EXAMPLE else owners
+        keys = map(int, ids) if kind is OwnerKind.EXAMPLE else ids
         living = {str(key) for (key,) in lookup(connection, keys)}
-        owners = [owner for owner in owners if owner not in living]
-    return owners
-
-
-def release_blobs(connection: Connection, kind: OwnerKind, owners: Sequence[str | int]) -> None:
-    """Remove the blobs that only these owners need, in an exclusive transaction."""
-    theirs = blob_uses.delete().where(
-        _USE.kind == int(kind), _USE.owner.in_(list(map(str, owners)))
-    )
-    released = set(connection.scalars(theirs.returning(_USE.blob_pk)))
-    is_used = select(_USE.blob_pk).where(_USE.blob_pk == blobs.c.pk).exists()
-    for page in pages(sorted(released)):
-        connection.execute(blobs.delete().where(blobs.c.pk.in_(page), ~is_used))
+        ids = [each for each in ids if each not in living]
+    return ids

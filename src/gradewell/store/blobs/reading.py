@@ -10,32 +10,29 @@ from sqlalchemy import Connection, select
 from gradewell.records.errors import NotFound
 from gradewell.records.values import BATCH_BYTES, loads
 from gradewell.store.blobs import references as kinds
-from gradewell.store.blobs.compression import zstd
+from gradewell.store.blobs.bundles import blob_at, zstd
 from gradewell.store.blobs.references import MARKER, REFERENCE, TEMPLATES
 from gradewell.store.bulk import Lookup
 from gradewell.store.database import Store
 from gradewell.store.retry import read_with_retry
-from gradewell.store.schema import blobs
+from gradewell.store.schema import blobs, bundles
 
 Packed = TypeVar("Packed")
 Unpacked = TypeVar("Unpacked")
 
-_CONTENTS = Lookup(select(blobs.c.hash, blobs.c.content), blobs.c.hash)
-
-
-def read_blobs(connection: Connection, hashes: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Those that exist, each with its hash."""
-    return ((key, zstd.decompress(content)) for key, content in _CONTENTS(connection, hashes))
+_PLACES = Lookup(select(blobs.c.hash, blobs.c.bundle_pk, blobs.c.start), blobs.c.hash)
+_BUNDLES = Lookup(select(bundles.c.pk, bundles.c.content), bundles.c.pk)
 
 
 class BlobReader:
-    """Reads each blob once. Make one for a page of rows, since it keeps all that it has read."""
+    """Reads each bundle once. Make one for a page of rows, since it keeps all that it has read."""
 
     def __init__(self, connection: Connection, *, with_files: bool = True) -> None:
         self.connection = connection
         self.size = 0
-        """The characters read so far."""
+        """About how many bytes it holds."""
         self._with_files = with_files
+        self._bundles: dict[int, bytes] = {}
         self._texts: dict[str, str] = {}
         self._values: dict[str, Any] = {}
         self._by_record: dict[object, dict[str, Any]] = {}
@@ -53,12 +50,21 @@ class BlobReader:
         """Name the record that the next cells belong to. Two records never share an object."""
         self._values = self._by_record.setdefault(record, {})
 
+    def read(self, hashes: Iterable[str]) -> dict[str, bytes]:
+        """The blobs with these hashes, if they exist."""
+        places = list(_PLACES(self.connection, hashes))
+        unread = {pk for _, pk, _ in places} - self._bundles.keys()
+        for pk, content in _BUNDLES(self.connection, unread):
+            self._bundles[pk] = zstd.decompress(content)
+            self.size += len(self._bundles[pk])
+        return {key: blob_at(self._bundles[pk], start) for key, pk, start in places}
+
     def fetch(self, cells: Iterable[str | None]) -> None:
-        """Read all that these cells need, with one query for each level of nesting."""
+        """Read all that these cells need, one level of nesting at a time."""
         templates = [cell for cell in cells if cell and MARKER in cell]
         while wanted := set(REFERENCE.findall(" ".join(templates))) - self._texts.keys():
             wanted = {each for each in wanted if self._with_files or each[1] != kinds.BASE64}
-            found = dict(read_blobs(self.connection, {each[2:] for each in wanted}))
+            found = self.read({each[2:] for each in wanted})
             templates = []
             for reference in wanted:
                 if (data := found.get(reference[2:])) is not None:

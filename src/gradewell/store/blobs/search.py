@@ -1,26 +1,33 @@
 """Finds words in blobs. SQL can't look into them, since they are compressed."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from sqlalchemy import Connection
 
-from gradewell.records.values import dumps
+from gradewell.records.values import BATCH_BYTES, dumps
 from gradewell.store.blobs import references as kinds
-from gradewell.store.blobs.reading import BlobReader, read_blobs
+from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.references import REFERENCE, TEMPLATES
-from gradewell.store.bulk import pages
+from gradewell.store.bulk import PAGE
 
 
 def cells_with(connection: Connection, spellings: Sequence[str], cells: Iterable[str]) -> list[str]:
     """The cells whose value has a word in one of these spellings, in any case."""
-    return [cell for page in pages(cells) for cell in _Scan(connection, spellings).among(page)]
+    found, remaining, count = [], iter(cells), 1
+    while page := list(islice(remaining, count)):
+        scan = _Scan(connection, spellings)
+        found += scan.among(page)
+        # Take as many cells next as would have filled a batch this time.
+        count = max(1, min(2 * count, PAGE, count * BATCH_BYTES // (scan.blobs.size + 1)))
+    return found
 
 
 class _Scan:
     """Reads each blob under some cells once, and none below a part that has the word."""
 
     def __init__(self, connection: Connection, spellings: Sequence[str]) -> None:
-        self._connection = connection
+        self.blobs = BlobReader(connection, with_files=False)
         self._in_text = [each.lower() for each in spellings]
         self._in_json = [dumps(each)[1:-1] for each in self._in_text]
         self._has_word: dict[str, bool] = {}
@@ -29,18 +36,18 @@ class _Scan:
     def among(self, cells: list[str]) -> list[str]:
         level = {child for cell in cells for child in self._read_template(cell, cell)}
         while level := level - self._has_word.keys():
-            level = {child for page in pages(level, 64) for child in self._read(page)}
+            level = set(self._read(level))
         return list(filter(self._is_found, cells))
 
-    def _read(self, references: list[str]) -> list[str]:
+    def _read(self, references: set[str]) -> list[str]:
         """Notes which of these blobs have the word. It returns the references of the others."""
         skipped = kinds.BASE64, kinds.CHUNKED_TEXT
         wanted = {each[2:] for each in references if each[1] not in skipped}
-        found, children = dict(read_blobs(self._connection, wanted)), []
+        found, children = self.blobs.read(wanted), []
         for reference in references:
             kind, text = reference[1], found.get(reference[2:], b"").decode(errors="replace")
             if kind == kinds.CHUNKED_TEXT:  # read whole, since a word may cross a cut
-                text = BlobReader(self._connection, with_files=False).unpack(dumps(reference))
+                text = self.blobs.unpack(dumps(reference))
             elif kind in TEMPLATES:
                 children += self._read_template(reference, text)
                 continue

@@ -1,28 +1,32 @@
 """Turns values into cells, and writes the blobs that the store does not have yet."""
 
 from collections import defaultdict
-from enum import IntEnum
+from collections.abc import Mapping
+from enum import StrEnum
 
 from sqlalchemy import Connection, func, select
 
 from gradewell.records.values import Fields, dumps
-from gradewell.store.blobs.compression import zstd
+from gradewell.store.blobs.bundles import bundled
 from gradewell.store.blobs.packing import LONG_TEXT, Packer
 from gradewell.store.blobs.references import MARKER
 from gradewell.store.bulk import Lookup, Row, insert_rows
-from gradewell.store.schema import blob_uses, blobs
+from gradewell.store.schema import blob_shares, blobs, bundles
 
-_PKS = Lookup(select(blobs.c.hash, blobs.c.pk), blobs.c.hash)
-_LAST_PK = select(func.max(blobs.c.pk))
-_LEVEL = 1
+_OWNERS = Lookup(
+    select(blobs.c.hash, bundles.c.owner).join(bundles, bundles.c.pk == blobs.c.bundle_pk),
+    blobs.c.hash,
+)
+_SHARED = Lookup(select(blob_shares.c.hash), blob_shares.c.owner)
+_LAST_PK = select(func.max(bundles.c.pk))
 
 
-class OwnerKind(IntEnum):
-    """What keeps a blob in the store. The numbers are stored."""
+class OwnerKind(StrEnum):
+    """What keeps a blob in the store. An owner is stored as this letter and its id."""
 
-    TRACE = 0
-    EXAMPLE = 1
-    ATTACHMENT = 2
+    TRACE = "t"
+    EXAMPLE = "e"
+    ATTACHMENT = "a"
 
 
 BlobOwner = tuple[OwnerKind, str | int]
@@ -60,34 +64,37 @@ class BlobWriter:
 
     def write(self, connection: Connection) -> None:
         """The transaction must be exclusive, or a blob found here could be collected meanwhile."""
-        needed: dict[str, bytes] = {}
-        for packer in self._packers.values():
-            needed |= packer.blobs
-        if not needed:
-            return
-        pks: dict[str, int] = dict(_PKS(connection, needed))
-        last = connection.scalar(_LAST_PK) or 0
-        compressor = zstd.ZstdCompressor(_LEVEL)
-        rows: list[Row] = []
-        for key, data in needed.items():
-            if key not in pks:
-                pks[key] = last = last + 1
-                rows.append((last, key, compressor.compress(data, compressor.FLUSH_FRAME)))
-        insert_rows(connection, blobs, ("pk", "hash", "content"), rows)
-        uses = [
-            (int(kind), str(owner), pks[key])
-            for (kind, owner), packer in self._packers.items()
-            for key in packer.blobs
-        ]
-        _add_uses(connection, uses)
+        packers = self._packers.items()
+        write_blobs(connection, {f"{kind}{key}": each.blobs for (kind, key), each in packers})
 
 
-def share_blobs(connection: Connection, old_trace_id: str, new_trace_id: str) -> None:
-    """For spans that move to another trace, which then needs their blobs."""
-    kind = int(OwnerKind.TRACE)
-    pks = connection.scalars(select(blob_uses.c.blob_pk).filter_by(kind=kind, owner=old_trace_id))
-    _add_uses(connection, [(kind, new_trace_id, pk) for pk in pks])
+def write_blobs(connection: Connection, needs: Mapping[str, Mapping[str, bytes]]) -> None:
+    """Store each owner's blobs. One that has another owner already is only noted as shared."""
+    if not (keys := {key for needed in needs.values() for key in needed}):
+        return
+    owners: dict[str, str] = dict(_OWNERS(connection, keys))
+    pk = connection.scalar(_LAST_PK) or 0
+    new_bundles, new_blobs, shares = list[Row](), list[Row](), list[Row]()
+    for owner, needed in needs.items():
+        shares += [(owner, key) for key in needed if owners.get(key, owner) != owner]
+        for content, offsets in bundled(each for each in needed.items() if each[0] not in owners):
+            pk += 1
+            new_bundles.append((pk, owner, content))
+            new_blobs += [(key, pk, offset) for key, offset in offsets.items()]
+            owners |= dict.fromkeys(offsets, owner)
+    insert_rows(connection, bundles, ("pk", "owner", "content"), new_bundles)
+    insert_rows(connection, blobs, ("hash", "bundle_pk", "start"), new_blobs)
+    _add_shares(connection, shares)
 
 
-def _add_uses(connection: Connection, uses: list[Row]) -> None:
-    insert_rows(connection, blob_uses, ("kind", "owner", "blob_pk"), uses, "ON CONFLICT DO NOTHING")
+def move_blobs(connection: Connection, old_trace_id: str, new_trace_id: str) -> None:
+    """Give a trace's blobs to the trace that all its spans move to."""
+    old, new = OwnerKind.TRACE + old_trace_id, OwnerKind.TRACE + new_trace_id
+    connection.execute(bundles.update().filter_by(owner=old).values(owner=new))
+    if shares := [(new, key) for (key,) in _SHARED(connection, [old])]:
+        connection.execute(blob_shares.delete().filter_by(owner=old))
+        _add_shares(connection, shares)
+
+
+def _add_shares(connection: Connection, rows: list[Row]) -> None:
+    insert_rows(connection, blob_shares, ("owner", "hash"), rows, "ON CONFLICT DO NOTHING")

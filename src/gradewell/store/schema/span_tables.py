@@ -1,6 +1,6 @@
 """The tables of spans, attachments and blobs."""
 
-from sqlalchemy import Column, Double, Index, LargeBinary, SmallInteger, Table, Text
+from sqlalchemy import Column, Double, Index, Integer, LargeBinary, Table, Text
 
 from gradewell.store.schema.columns import Pk, index_where, owner, required, schema
 
@@ -49,21 +49,31 @@ attachments = Table(
     Index("attachments_of_owner", "owner_id"),
 )
 
+# See store/blobs. A bundle holds the blobs that one trace, example or attachment stored first.
+bundles = Table(
+    "bundles",
+    schema,
+    Column("pk", Pk, primary_key=True, autoincrement=False),
+    required("owner", Text),
+    required("content", LargeBinary),
+    Index("bundles_of_owner", "owner"),
+)
+
 blobs = Table(
     "blobs",
     schema,
-    Column("pk", Pk, primary_key=True, autoincrement=False),
-    Column("hash", Text, nullable=False, unique=True),
-    required("content", LargeBinary),  # one Zstandard frame
+    Column("hash", Text, primary_key=True),
+    required("bundle_pk", Pk),
+    required("start", Integer),
+    sqlite_with_rowid=False,
 )
 
-# All the blobs that a trace, an example or an attachment needs, also through other blobs.
-blob_uses = Table(
-    "blob_uses",
+# The blobs that an owner needs from the bundles of others.
+blob_shares = Table(
+    "blob_shares",
     schema,
-    Column("kind", SmallInteger, primary_key=True),
     Column("owner", Text, primary_key=True),
-    Column("blob_pk", Pk, primary_key=True),
-    Index("uses_of_blob", "blob_pk"),
+    Column("hash", Text, primary_key=True),
+    Index("shares_of_blob", "hash"),
     sqlite_with_rowid=False,
 )

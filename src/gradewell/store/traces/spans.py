@@ -9,7 +9,7 @@ from gradewell.records.project import DEFAULT_PROJECT
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.values import dumps, loads
 from gradewell.store.blobs.reading import BlobReader
-from gradewell.store.blobs.writing import BlobWriter, OwnerKind, share_blobs
+from gradewell.store.blobs.writing import BlobWriter, OwnerKind, move_blobs
 from gradewell.store.bulk import Lookup, Row, insert_rows, replacing
 from gradewell.store.schema import experiments, spans
 from gradewell.store.traces.span_rows import SPAN_COLUMNS, cells_of, span_from, span_row
@@ -68,4 +68,4 @@ def move_children(connection: Connection, moves: dict[str, str], homes: dict[str
         project = case((c.experiment_pk == default, home), else_=c.experiment_pk)
         theirs = spans.update().where(_IS_CHILD, c.trace_id == old)
         connection.execute(theirs.values(trace_id=moves[old], experiment_pk=project))
-        share_blobs(connection, old, moves[old])
+        move_blobs(connection, old, moves[old])
