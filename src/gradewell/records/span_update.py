@@ -76,8 +76,7 @@ class SpanUpdate:
         wins = other.is_update
         if other.names_a_project and (wins or not self.names_a_project):
             self.project_id, self.project_name = other.project_id, other.project_name
-        for name in _MERGED:
-            value = getattr(other, name)
+        for name, value in zip(_MERGED, _merged_values(other), strict=True):
             if value is not None and (wins or getattr(self, name) is None):
                 setattr(self, name, value)
         self.extras = self.extras | other.extras if wins else other.extras | self.extras
@@ -86,7 +85,7 @@ class SpanUpdate:
 
 _FIELDS = [each.name for each in fields(SpanUpdate)]
 _MERGED = _FIELDS[_FIELDS.index("trace_id") : _FIELDS.index("extras")]
-_all_values = attrgetter(*_FIELDS)
+_all_values, _merged_values = attrgetter(*_FIELDS), attrgetter(*_MERGED)
 _span_values = attrgetter(*_FIELDS[_FIELDS.index("trace_id") : _FIELDS.index("tags")])
 
 

@@ -130,7 +130,7 @@ def _usage(attributes: Fields) -> Usage | None:
         for prefix in _USAGE_PREFIXES
         if key.startswith(prefix)
     }
-    if usage := read_usage(counts, includes_cache=True):
+    if usage := read_usage(counts, includes_cache=True) if counts else None:
         total = amount(first_of(attributes, *_COSTS))
         parts = [amount(counts.get(name)) or 0 for name in ("input_cost", "output_cost")]
         usage.cost = (sum(parts) or None) if total is None else total

@@ -1,6 +1,7 @@
 """Reads messages and documents from the attributes and events of an OpenTelemetry span."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from gradewell.records.values import Fields, as_text
@@ -15,7 +16,7 @@ _PROMPT_EVENTS = {
 }
 _WRAPPERS = frozenset({"message", "message_content", "tool_call", "document"})
 """Words in OpenInference's keys that add nothing to the path before them."""
-_DEEPEST_KEY = 12
+_DEEPEST_KEY, _LONGEST_KEY = 12, 1000
 
 
 def prompt_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
@@ -64,7 +65,7 @@ def _with_details(attributes: Fields, events: Sequence[Event]) -> Fields:
     """Some events only carry attributes that were too private or large for the span."""
     carriers = ("gen_ai.content.", "gen_ai.client.inference.operation.details")
     carried = (fields for name, fields in events if name.startswith(carriers))
-    return {key: value for fields in (*carried, attributes) for key, value in fields.items()}
+    return {key: value for fields in carried for key, value in fields.items()} | attributes
 
 
 def _body(event: Fields) -> Fields:
@@ -106,24 +107,25 @@ def _numbered_messages(attributes: Fields, prefix: str, role: str) -> list[Field
 def _numbered(attributes: Fields, prefix: str) -> list[Any]:
     """The list that keys such as `llm.input_messages.0.message.role` were flattened from."""
     tree: Fields = {}
-    for key, value in attributes.items():
-        if not key.startswith(prefix):
-            continue
-        path = [word for word in key[len(prefix) :].split(".") if word not in _WRAPPERS]
-        if not 1 < len(path) <= _DEEPEST_KEY or not path[0].isdecimal():
-            continue
-        branch = tree
-        for word in path[:-1]:
-            if not isinstance(branch.get(word), dict):
-                branch[word] = {}
-            branch = branch[word]
-        branch[path[-1]] = value
-    return as_list(_with_lists(tree))
+    for key in [key for key in attributes if key.startswith(prefix)]:
+        if len(key) <= _LONGEST_KEY and (path := _path(key[len(prefix) :])):
+            branch = tree
+            for word in path[:-1]:
+                if type(branch.get(word)) is not dict:
+                    branch[word] = {}
+                branch = branch[word]
+            branch[path[-1]] = attributes[key]
+    return as_list(_with_lists(tree)) if tree else []
 
 
-def _with_lists(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if value and all(key.isdecimal() for key in value):
-        return [_with_lists(value[key]) for key in sorted(value, key=lambda k: (len(k), k))]
-    return {key: _with_lists(item) for key, item in value.items()}
+@lru_cache(maxsize=2048)  # the same keys are in every span
+def _path(key: str) -> list[str]:
+    path = [word for word in key.split(".") if word not in _WRAPPERS]
+    return path if 1 < len(path) <= _DEEPEST_KEY and path[0].isdecimal() else []
+
+
+def _with_lists(tree: Fields) -> Any:
+    built = {key: _with_lists(item) if type(item) is dict else item for key, item in tree.items()}
+    if built and all(map(str.isdecimal, built)):
+        return [built[key] for key in sorted(sorted(built), key=len)]
+    return built
