@@ -135,8 +135,8 @@ def _turn_key(example: Example, turn: int) -> str:
 
 
 def _trials_of(experiment: Any, with_spans: bool) -> Iterable[Trial]:
-    if hasattr(experiment, "trials"):
-        trials: Iterable[Trial] = experiment.trials()
+    if hasattr(experiment, "stream"):
+        trials: Iterable[Trial] = experiment.stream(with_spans=with_spans)
         return trials
     # On a resume, `latest` would be the experiment that is being graded.
     if not isinstance(experiment, str) or experiment == "latest":

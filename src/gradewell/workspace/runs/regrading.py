@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
 from copy import deepcopy
 from dataclasses import replace
+from itertools import groupby
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -132,15 +133,16 @@ async def _grade_copy(
 ) -> dict[str, Column]:
     """`required` has, by key, the fingerprint that an evaluator loaded again must still have."""
     (source, before), (experiment, after) = baseline, candidate
-    examples = read_examples(experiment.store, (after.plan[0][row] for row in rows.values()))
-    partners = {before.plan[0][row]: each for row, each in zip(rows, examples, strict=True)}
 
     def entries() -> Iterator[RecordedTrial]:
         read = read_trials(
             source.store, source.record, rows, with_spans=True, known_plan=before.plan
         )
-        for trial in (each for each in read if each.status is Status.DONE):
-            yield RecordedTrial(replace(trial, example=partners[trial.example.revision], scores={}))
+        by_example = groupby(read, lambda trial: trial.example.revision)
+        partners = read_examples(experiment.store, (after.plan[0][row] for row in rows.values()))
+        for (_, trials), partner in zip(by_example, partners, strict=True):
+            for trial in (each for each in trials if each.status is Status.DONE):
+                yield RecordedTrial(replace(trial, example=partner, scores={}))
 
     # Verdicts are cached in the candidate's store, so that a judge is paid once.
     async with run.opened(experiment.store):
@@ -160,7 +162,8 @@ async def _grade_copy(
                 trials = read_trials(store, copy.record, with_spans=True, with_scores=False)
                 await run.execute(copy, ((trial, None) for trial in trials), total)
                 graded = copy.results()
-                row_of = {partners[before.plan[0][row]].id: row for row in rows}
+                ids = after.example_keys().ids
+                row_of = {ids[partner]: row for row, partner in rows.items()}
                 cells = {
                     (at, turn): (row_of[identity], repetition)
                     for at, identity in enumerate(graded.example_keys().ids)
