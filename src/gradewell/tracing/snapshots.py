@@ -50,7 +50,7 @@ class Snapshots:
         if not depth:
             raise RecursionError
         if kind is dict:
-            return self._shared(value, value, depth - 1)
+            return self._shared(value, value, depth - 1) if value else {}
         if kind is list or kind is tuple:
             if len(value) > 1 and hasattr(type(value[0]), "__pydantic_extra__"):
                 return self._models(value, depth - 1)
@@ -84,6 +84,8 @@ class Snapshots:
     def _shared(self, value: object, fields: dict[Any, Any], depth: int) -> Fields:
         """A message's last copy if that is still right, and else a new copy."""
         is_message = "role" in fields or "type" in fields
+        if not is_message and fields is value:
+            return self._dict(fields, depth)
         known = self._messages.get(identity_of(value)) if is_message else None
         try:
             if known and known == fields:
@@ -101,11 +103,13 @@ class Snapshots:
         return copy
 
     def _dict(self, fields: dict[Any, Any], depth: int) -> Fields:
-        copy = {}
-        for name, item in fields.items():
+        copy = fields.copy()
+        for name, item in copy.items():
             if type(name) is not str or not name.isascii():
-                (name,) = plain({name: None})
-            copy[name] = item if item is None else self._copy(item, depth)
+                return {next(iter(plain({n: 0}))): self._copy(v, depth) for n, v in fields.items()}
+            is_short_text = type(item) is str and len(item) <= SHORT_TEXT and item.isascii()
+            if not is_short_text and item is not None:
+                copy[name] = self._copy(item, depth)
         return copy
 
     def _text(self, text: str) -> str:

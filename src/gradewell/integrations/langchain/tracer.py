@@ -135,7 +135,9 @@ class LangChainRecorder(BaseCallbackHandler):
         name = run.get("name") or described.get("name") or (described.get("id") or [kind])[-1]
         if span := recording.open(str(name), kind, parent):
             self._spans[run_id] = self._open[run_id] = span
-            span.metadata = {**self._copy(_metadata(span, run), "metadata"), SEEN_BY: "langchain"}
+            span.metadata = {SEEN_BY: "langchain"}
+            if metadata := _metadata(span, run):
+                span.metadata = self._copy(metadata, "metadata") | span.metadata
         return span
 
     def _end(self, run: Fields, error: BaseException | None = None) -> Span | None:
