@@ -198,6 +198,17 @@ def test_it_waits_for_an_older_release_to_end_its_run():
     assert gw.Experiment.load("baseline").name == "run"
 
 
+def test_the_writes_of_an_older_release_fail_after_the_migration():
+    """Each of its transactions on trials, spans, scores or labels uses one of these tables."""
+    restore()
+    with raw_connection() as older:
+        older.execute("SELECT * FROM spans").fetchall()
+        open_store()
+        for table in ("stamps", "scores", "labels", "feedback", "ledger"):
+            with pytest.raises(sqlite3.OperationalError, match="no such table"):
+                older.execute(f"DELETE FROM {table}")
+
+
 def test_resume_manifests_move_and_the_users_files_stay():
     restore()
     Path(".gradewell/recipes").mkdir()

@@ -21,6 +21,7 @@ from gradewell.store.vacuum import INCREMENTAL
 
 FILE_NAME = "store.db"
 # SQLite's names of errors, and PostgreSQL's codes.
+_BUSY = ("SQLITE_BUSY", "40P01")  # the second is a deadlock
 _NOT_WRITABLE = ("SQLITE_READONLY", "25006", "42501")
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 
@@ -137,7 +138,7 @@ def _migrated_copy(url: URL, folder: Path) -> Store:
 
 
 def _delay_if_busy(error: Exception, _tries: int) -> float | None:
-    return 0.01 if _code_of(_driver_error(error)).startswith("SQLITE_BUSY") else None
+    return 0.01 if _code_of(_driver_error(error)).startswith(_BUSY) else None
 
 
 def _driver_error(error: BaseException) -> BaseException | None:

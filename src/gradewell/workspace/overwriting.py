@@ -21,7 +21,7 @@ _RESULTS = re.compile(
     rb"|\s*<!doctype html>(?s:.*?)<title>[^<]* \xc2\xb7 gradewell</title>"
     rb'|<\?xml [^\n]*\n<testsuites name="[^"]*">\r?\n'
 )
-"""How our JSON, HTML and JUnit files start. An earlier CI job, with another store, may write one."""
+"""How our JSON, HTML and JUnit files start. One may come from a CI job with another store."""
 
 
 @contextmanager
