@@ -1,14 +1,13 @@
 """Parquet, read in batches and written as text columns."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from gradewell.files.limits import MAX_UNPACKED, too_large
 from gradewell.files.rows import Table
 from gradewell.records.errors import BadInput, missing_extra
-from gradewell.records.values import Fields, as_text, plain
+from gradewell.records.values import Fields, as_text, batched_by_size, plain
 
 _BATCH = 2_000
 
@@ -21,7 +20,7 @@ def write_parquet(path: Path, rows: Iterator[Sequence[object]]) -> None:
     arrow = _pyarrow()
     schema = arrow.schema([(name, arrow.string()) for name in next(rows)])
     with arrow.parquet.ParquetWriter(path, schema) as writer:
-        while batch := list(islice(rows, _BATCH)):
+        for batch in batched_by_size(rows, list, _BATCH):
             columns = [
                 [None if cell is None else as_text(cell) for cell in column]
                 for column in zip(*batch, strict=True)

@@ -21,7 +21,7 @@ MAX_DEPTH = 100
 BATCH_BYTES = 8_000_000
 """About how much of users' values a batch or a queue holds, so that memory stays level."""
 
-_LONGER_THAN_A_KEY = 4000
+_LONGEST_KEY = 4000  # a text that may be a credential stays beside each of its names
 _SAMPLED = 13  # a prime, so that items of alternating kinds are all sampled
 _INT64 = range(-(2**63), 2**64)
 _ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
@@ -42,30 +42,27 @@ def distinct_json(value: object) -> bytes:
 
     A trace repeats its history in every span, and this is about as long as one history.
     """
-    seen: set[int | str] = set()
-
-    def pruned(part: Any) -> Any:
-        kind = type(part)
-        if kind is not dict and kind is not list and kind is not str:
-            return part
-        if (key := part if kind is str else identity_of(part)) in seen:
-            return 0
-        if kind is str and len(part) <= _LONGER_THAN_A_KEY:
-            return part
-        seen.add(key)
-        if kind is list:
-            return [pruned(item) for item in part if identity_of(item) not in seen]
-        if kind is dict:
-            part = part.copy()
-            for name, item in part.items():
-                if item and (type(item) is not str or len(item) > _LONGER_THAN_A_KEY):
-                    part[name] = pruned(item)
-        return part
-
     try:
-        return orjson.dumps(pruned(value))
+        return orjson.dumps(_without_repeats(value, set()))
     except (TypeError, ValueError, RecursionError):
         return json_bytes(value)
+
+
+def _without_repeats(part: Any, seen: set[int | str]) -> Any:
+    kind = type(part)
+    if kind is not dict and kind is not list and (kind is not str or len(part) <= _LONGEST_KEY):
+        return part
+    if (key := part if kind is str else identity_of(part)) in seen:
+        return 0
+    seen.add(key)
+    if kind is list:
+        return [_without_repeats(item, seen) for item in part if identity_of(item) not in seen]
+    if kind is dict:
+        part = part.copy()
+        for name, item in part.items():
+            if item and (type(item) is not str or len(item) > _LONGEST_KEY):
+                part[name] = _without_repeats(item, seen)
+    return part
 
 
 def batched_by_size(

@@ -15,8 +15,7 @@ from gradewell.records.hiding import hidden_scores, hidden_trials
 from gradewell.records.score import Score
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Status, Trial
-from gradewell.records.values import dumps, folded
-from gradewell.store.bulk import pages
+from gradewell.records.values import batched_by_size, dumps, folded
 from gradewell.store.database import Store, open_store
 from gradewell.store.experiments import catalog
 from gradewell.store.experiments.trials import read_trials
@@ -93,13 +92,12 @@ class StoredExperiment:
         rows = list(dict.fromkeys(row for row, _ in cells))
         if not rows:
             return []
-        trials = list(
-            read_trials(
-                self.store, self.record, rows, with_spans=with_spans, known_plan=results.plan
-            )
+        row_of, wanted = {results.plan[0][row]: row for row in rows}, set(cells)
+        trials = read_trials(
+            self.store, self.record, rows, with_spans=with_spans, known_plan=results.plan
         )
-        row_of = dict(zip(dict.fromkeys(t.example.revision for t in trials), rows, strict=True))
-        found = {(row_of[trial.example.revision], trial.repetition): trial for trial in trials}
+        placed = (((row_of[each.example.revision], each.repetition), each) for each in trials)
+        found = {cell: trial for cell, trial in placed if cell in wanted}
         return list(_shown((found[cell] for cell in cells if cell in found), results))
 
     def unsure(self) -> list[Trial]:
@@ -142,11 +140,15 @@ class StoredExperiment:
 def _shown(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
     """Hide credentials, which clients and the first release may have stored."""
     known = known_secrets()
-    for page in pages(_with_fails(trials, results), 50):
+    for page in batched_by_size(_with_fails(trials, results), _values_of, 50):
         scores = iter(hidden_scores([s for trial in page for s in trial.scores.values()], known))
         for trial in hidden_trials(page, known):
             trial.scores = {key: next(scores) for key in trial.scores}
             yield trial
+
+
+def _values_of(trial: Trial) -> list[object]:
+    return [trial.inputs, trial.outputs, [[span.inputs, span.outputs] for span in trial.spans]]
 
 
 def _with_fails(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:

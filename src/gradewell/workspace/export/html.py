@@ -1,25 +1,46 @@
 """An experiment as one HTML file to send, and experiments as a notebook draws them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
 
 from gradewell.analysis.results import Results
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import OutcomeFilter
+from gradewell.records.trial import Trial
 from gradewell.reports.html.rendering import document
 from gradewell.wire.transcript import transcript_of
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.side_by_side import settings_of, side_by_side
-from gradewell.workspace.views.trial_list import list_trials
+from gradewell.workspace.views.trial_list import list_trials, listed_ids
 
 # A report has to go through a mail server, and open at once.
 REPORT_TRIALS, REPORT_TRACES, REPORT_BREAKDOWNS, REPORT_TEXT = 1000, 100, 3, 4000
 NOTEBOOK_TRIALS = 5
+_READ_AT_ONCE = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _FirstTrials:
+    """The first trials of the list. Each pass reads them again, so that few are in memory."""
+
+    overview: Overview
+    size: int
+    with_spans: bool = False
+
+    def __iter__(self) -> Iterator[Trial]:
+        def page(number: int) -> list[Trial]:
+            where = self.overview, OutcomeFilter(), number, _READ_AT_ONCE
+            return list_trials(*where, with_spans=self.with_spans).page.items
+
+        numbers = range(1, self.size // _READ_AT_ONCE + 2)
+        return islice(chain.from_iterable(map(page, numbers)), self.size)
 
 
 def report_html(overview: Overview) -> str:
-    traced = list_trials(overview, OutcomeFilter(), size=REPORT_TRACES, with_spans=True).page.items
+    total = list_trials(overview, OutcomeFilter(), size=1).page.total
     breakdowns = []
     for field in overview.grouping_fields()[:REPORT_BREAKDOWNS]:
         with suppress(BadInput):  # It has far more values than its sample showed.
@@ -30,9 +51,11 @@ def report_html(overview: Overview) -> str:
         summary=overview.summary,
         breakdowns=breakdowns,
         diagnosis=overview.diagnosis(""),
-        trials=list_trials(overview, OutcomeFilter(), size=REPORT_TRIALS).page,
-        traced=traced,
-        transcripts={x.id: transcript_of(x.inputs, x.outputs, x.spans) for x in traced},
+        total=total,
+        trials=_FirstTrials(overview, min(total, REPORT_TRIALS)),
+        traced=_FirstTrials(overview, min(total, REPORT_TRACES), with_spans=True),
+        traced_ids=set(listed_ids(overview, OutcomeFilter(), REPORT_TRACES)),
+        transcript_of=transcript_of,
         settings=settings_of(overview),
         longest=REPORT_TEXT,
     )
