@@ -26,8 +26,8 @@ import sys
 sys.path.insert(0, {str(ROOT / "benchmarks")!r})
 from agent_loop import graph
 
-def searched(transcript, inputs):
-    return len(transcript.tool_calls) == 10 and "7 say" not in transcript.answer
+def searched(transcript, outputs):
+    return len(transcript.tool_calls) == 10 and "7 say" not in outputs["messages"][-1]["content"]
 
 def cited(transcript):
     return len(transcript.context) == 10
