@@ -1,11 +1,16 @@
 """Every store that a release wrote opens whole."""
 
+import gzip
+import json
+import re
+from operator import itemgetter
+
 import pytest
 from langsmith import Client
 from support.commands import gradewell
 from support.released import RELEASED, STORE, raw_connection, restore
 from support.sdk import QUESTIONS
-from support.server import serving
+from support.server import http_client, serving
 
 import gradewell as gw
 from gradewell.store.database import open_store
@@ -83,3 +88,43 @@ def test_what_its_server_was_sent(released):
         assert [each.comment for each in client.list_feedback(run_ids=[run.id])] == ["좋아요"]
         [queue] = client.list_annotation_queues()
         assert client.get_run_from_annotation_queue(queue.id, index=0).id == run.id
+
+
+def assert_kept(now, before, place=()):
+    """A later release may add fields, and order by another rule what has an id."""
+    if isinstance(before, dict) and isinstance(now, dict):
+        for name, value in before.items():
+            assert_kept(now[name], value, (*place, name))
+    elif isinstance(before, list) and isinstance(now, list):
+        if all(isinstance(each, dict) and "id" in each for each in before + now):
+            before, now = (sorted(each, key=itemgetter("id")) for each in (before, now))
+        assert len(now) == len(before), place
+        for number, pair in enumerate(zip(now, before, strict=True)):
+            assert_kept(*pair, (*place, number))
+    else:
+        assert now == before, place
+
+
+def test_a_full_store_gives_what_the_first_release_gave(any_store):
+    """Commit f4e1ea9 wrote the store by its commands, pytest plugin, pages, OTLP and the SDK.
+
+    The JSON file has what that commit's library and server then read from it.
+    """
+    restore("0001-full")
+    before = json.loads(gzip.decompress((RELEASED / "0001-full.json.gz").read_bytes()))
+
+    def described(trial):
+        done = str(trial.status) == "done"
+        scores = {key: [x.value, x.comment, x.error] for key, x in trial.scores.items() if done}
+        kept = {name: getattr(trial, name) for name in ("inputs", "outputs", "error", "printed")}
+        more = {"example": trial.example_id, "status": str(trial.status), "spans": len(trial.spans)}
+        return kept | more | {"scores": scores}
+
+    trials = {each.name: list(map(described, each.trials())) for each in gw.Experiment.all()}
+    # The first release showed this credential.
+    hidden = re.sub(r"sk-abc\w+", "[hidden]", json.dumps(before["trials"]))
+    assert_kept(trials, json.loads(hidden))
+    with serving(open_store()) as served, http_client(served.url) as client:
+        for path, body, answer in before["api"]:
+            reply = client.request("POST" if body else "GET", path, json=body)
+            assert_kept(json.loads(reply.text.replace(served.url, "")), answer, (path,))

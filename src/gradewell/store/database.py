@@ -15,6 +15,7 @@ from gradewell.store.engines import BUSY_SECONDS, engine_at, file_engine, memory
 from gradewell.store.location import LOCKS_FOLDER, is_locked, locate, make_folder, writing_in
 from gradewell.store.migrations.folders import rename_folders
 from gradewell.store.migrations.formats import FORMAT, create_tables, read_format
+from gradewell.store.transactions import NOT_ALLOWED, error_code
 from gradewell.store.transactions import Connection as Connection
 from gradewell.store.transactions import Store as Store
 from gradewell.store.vacuum import INCREMENTAL
@@ -22,7 +23,7 @@ from gradewell.store.vacuum import INCREMENTAL
 FILE_NAME = "store.db"
 # SQLite's names of errors, and PostgreSQL's codes.
 _BUSY = ("SQLITE_BUSY", "40P01")  # the second is a deadlock
-_NOT_WRITABLE = ("SQLITE_READONLY", "25006", "42501")
+_NOT_WRITABLE = ("SQLITE_READONLY", *NOT_ALLOWED)
 _DISK_FULL = ("SQLITE_FULL", "SQLITE_IOERR", "53100")
 
 
@@ -100,18 +101,19 @@ def _migrate(store: Store) -> bool:
     except (StoreError, DBAPIError) as error:
         if (cause := _driver_error(error)) is None:
             raise
-        if _code_of(cause).startswith(_NOT_WRITABLE):
+        if error_code(cause).startswith(_NOT_WRITABLE):
             return False
         needs = " It needs free disk space of about twice its size."
         raise StoreError(
             f"The store at {store.address} could not be upgraded to format {FORMAT}: "
             f"{describe(cause)}. Nothing was changed."
-            f"{needs if _code_of(cause).startswith(_DISK_FULL) else ''}"
+            f"{needs if error_code(cause).startswith(_DISK_FULL) else ''}"
         ) from error
     finally:
         store.engine.dispose()  # this also removes the log of a failed attempt
     if was_upgraded:
         if store.is_sqlite:
+            say("Freeing the space of the old tables.")
             store.give_back_space()
         say(f"The store now has format {FORMAT}.")
     return True
@@ -138,14 +140,9 @@ def _migrated_copy(url: URL, folder: Path) -> Store:
 
 
 def _delay_if_busy(error: Exception, _tries: int) -> float | None:
-    return 0.01 if _code_of(_driver_error(error)).startswith(_BUSY) else None
+    return 0.01 if error_code(_driver_error(error)).startswith(_BUSY) else None
 
 
 def _driver_error(error: BaseException) -> BaseException | None:
     cause = error.__cause__ if isinstance(error, StoreError) else error
     return cause.orig if isinstance(cause, DBAPIError) else None
-
-
-def _code_of(error: BaseException | None) -> str:
-    """SQLite's name for the error, or PostgreSQL's SQLSTATE."""
-    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""

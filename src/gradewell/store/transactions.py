@@ -15,6 +15,8 @@ from gradewell.store.location import make_folder, writing_in
 from gradewell.store.vacuum import vacuum_postgresql, vacuum_sqlite
 
 _EXCLUSIVE_LOCK = 0x67726164  # any number that every writer agrees on
+NOT_ALLOWED = ("25006", "42501")
+"""PostgreSQL's codes for a read-only connection and for a missing privilege."""
 
 
 class Store:
@@ -78,9 +80,15 @@ class Store:
             with self.engine.connect() as connection:
                 yield connection
         except (DatabaseError, InterfaceError) as error:
-            if type(error) not in (DatabaseError, InterfaceError, OperationalError):
+            is_failure = type(error) in (DatabaseError, InterfaceError, OperationalError)
+            if not is_failure and error_code(error.orig) not in NOT_ALLOWED:
                 raise
             cause = describe(error.orig or error)
             raise StoreError(f"The store at {self.address} can't be used: {cause}") from error
         except PoolTimeout as error:
             raise RateLimitedError("Every connection to the store is busy. Try again.") from error
+
+
+def error_code(error: BaseException | None) -> str:
+    """SQLite's name for a driver's error, or PostgreSQL's SQLSTATE."""
+    return getattr(error, "sqlite_errorname", None) or getattr(error, "sqlstate", None) or ""
