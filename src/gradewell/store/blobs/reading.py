@@ -13,9 +13,9 @@ from gradewell.store.blobs import references as kinds
 from gradewell.store.blobs.bundles import blob_at, zstd
 from gradewell.store.blobs.references import MARKER, REFERENCE, TEMPLATES
 from gradewell.store.bulk import Lookup
-from gradewell.store.database import Store
 from gradewell.store.retry import read_with_retry
 from gradewell.store.schema import blobs, bundles
+from gradewell.store.transactions import Store
 
 Packed = TypeVar("Packed")
 Unpacked = TypeVar("Unpacked")
