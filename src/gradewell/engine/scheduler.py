@@ -48,9 +48,10 @@ _QUICK_TARGET_SECONDS = 0.25
 take turns."""
 _YIELD_SECONDS = 0.005
 _LARGEST_BATCH = 256
-_BATCH_GROWTH = 32
-"""Quick trials are graded in batches, which grow by one for this many trials done. A run that is
-told to stop has then gone only a little too far."""
+_BATCH_GROWTH = 4
+"""Quick trials are graded in batches, which grow by one for this many trials done."""
+_WATCHED_BATCH_GROWTH = 32
+"""Slower if a watcher may stop the run, so that it goes only a little too far."""
 _DENIALS_IN_A_ROW = 3
 """Once the target has worked, one denial may be about one example. This many stop the run."""
 _NOTHING_HIDDEN = frozenset[str]()
@@ -74,12 +75,13 @@ class Scheduler:
         has_field: HasField,
         watchers: Sequence[Watcher] = (),
         on_read: Callable[[FileVersions], None] = lambda versions: None,
+        on_graded: Callable[[Trial], None] | None = None,
     ) -> None:
         self.stopped_because: str | None = None
         self.refused = 0
         """How many trials a rate limit left missing."""
         self._options, self._writer, self._has_field = options, writer, has_field
-        self._watchers, self._on_read = watchers, on_read
+        self._watchers, self._on_read, self._on_graded = watchers, on_read, on_graded
         scorers = [Scorer(each, options, has_field) for each in evaluators]
         self._local = [each for each in scorers if each.judge and each.judge.is_local]
         self._scorers = [each for each in scorers if each not in self._local]
@@ -188,7 +190,8 @@ class Scheduler:
         if self._budget or self._local or any(scorer.is_slow for scorer in self._scorers):
             return 1
         weight = len(dumps([sample.inputs, sample.outputs])) * max(len(sample.spans), 1)
-        return min(_LARGEST_BATCH, 1 + self._graded // _BATCH_GROWTH, BATCH_BYTES // weight)
+        growth = self._graded // (_WATCHED_BATCH_GROWTH if self._watchers else _BATCH_GROWTH)
+        return min(_LARGEST_BATCH, 1 + growth, BATCH_BYTES // weight)
 
     async def _run_trial(self, missing: Trial) -> Trial:
         attempt = partial(self._attempt, missing.example, missing.repetition)
@@ -284,6 +287,8 @@ class Scheduler:
             self._stop(self._budget.charge_scores(scores))
 
     def _finish(self, trial: Trial) -> None:
+        if self._on_graded is not None:
+            self._on_graded(trial)
         for watch in self._watchers:
             if reason := watch(trial):
                 self._stop(reason)

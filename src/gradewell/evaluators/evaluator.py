@@ -69,8 +69,9 @@ class Evaluator:
     @cached_property
     def identity(self) -> str:
         """A hash of everything that decides its verdicts, except its judge."""
-        code = (self.built_in, BUILT_IN_REVISION) if self.built_in else self.function
-        return identity(code, self.key, self.options, self.scale)
+        revision = BUILT_IN_REVISION if self.built_in else None
+        code = self.built_in or self.function
+        return identity(code, self.key, self.options, self.scale, revision)
 
     @property
     def needs_spans(self) -> bool:

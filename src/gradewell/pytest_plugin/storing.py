@@ -12,7 +12,8 @@ from gradewell.records.score import Score
 from gradewell.records.trial import Status
 from gradewell.store.database import Connection, Store
 from gradewell.store.datasets import drafts
-from gradewell.store.datasets.changes import save_dataset
+from gradewell.store.datasets.catalog import dataset_by_pk
+from gradewell.store.datasets.changes import ChangeSet, save_dataset
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.experiments.catalog import update_experiment
@@ -42,6 +43,8 @@ class SuiteRun:
             store, dataset, None, target="pytest", origin="pytest", prefix=suite or None
         )
         self._store, self._record = store, self.experiment.record
+        with store.read() as connection:
+            self._dataset = dataset_by_pk(connection, self._record.dataset_pk)
         self._lock = ExitStack()
         self._lock.enter_context(lock_experiment(store, self._record))
         self._started = self._last_heartbeat = started
@@ -56,7 +59,7 @@ class SuiteRun:
         with self._store.write(exclusive=True) as connection:
             if earlier := self._stored.pop(case, None):
                 drafts.drop_draft(connection, earlier.draft, earlier.id)
-            draft = drafts.add_draft(connection, self._record.dataset_pk, trial.example)
+            draft = ChangeSet(connection, self._dataset).add_draft(trial.example)
             trial.example = replace(trial.example, revision=draft)
             is_done, has_passed = trial.status is Status.DONE, bool(trial.scores.get(PASS))
             stored = _Stored(trial.id, draft, trial.metadata["test"], is_done, has_passed)

@@ -37,8 +37,10 @@ def keep_secret(named: Mapping[str, str]) -> None:
 
 def known_secrets() -> dict[str, str]:
     """The credentials that this process holds, each with the name of its variable or header."""
+    # `os.environ` decodes every item on each read, which is slow enough to show in a test suite.
+    variables = getattr(os.environ, "_data", os.environ).items()
     return _given | {
-        secret: name for name, value in os.environ.items() for secret in _held_by(name, value)
+        secret: os.fsdecode(name) for name, value in variables for secret in _held_by(name, value)
     }
 
 
@@ -152,9 +154,9 @@ def as_variables(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _held_by(name: str, value: str) -> set[str]:
+def _held_by(name: str | bytes, value: str | bytes) -> set[str]:
     """A variable's credentials, in each escaped form that a text may hold."""
-    value = value.encode(errors="replace").decode().strip()
+    name, value = os.fsdecode(name), os.fsdecode(value).encode(errors="replace").decode().strip()
     held = set(secrets_in(value, (), Doubt.NONE))
     held.update(each for each in _URL_PASSWORD.findall(value) if is_credential("password", each))
     if is_credential(name, value):

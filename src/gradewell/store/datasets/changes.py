@@ -38,6 +38,7 @@ _COLUMNS = (
     *("id", "content", "inputs", "outputs", "metadata", "splits"),
 )
 _MOVE = examples.update().where(_C.revision == bindparam("moved"))
+_NEWEST = select(func.max(_C.revision))
 _OWNER = OwnerKind.EXAMPLE
 _NO_EXTRAS = "{}"
 _TAKEN = -1
@@ -86,7 +87,7 @@ class ChangeSet:
         self._test_run = test_run
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
         self._version = dataset.version if amends else dataset.version + 1
-        self._numbers = count((connection.scalar(select(func.max(_C.revision))) or 0) + 1)
+        self._numbers = count((connection.scalar(_NEWEST) or 0) + 1)
         self._uuid_start = random_id_start()
         self._rows: list[Row] = []
         self._blobs = BlobWriter()
@@ -263,7 +264,8 @@ class ChangeSet:
         self._blobs.write(self.connection)
         self._blobs = BlobWriter()
         insert_rows(self.connection, examples, _COLUMNS, self._rows)
-        self._end(self._outdated)
+        if self._outdated:
+            self._end(self._outdated)
         if self._moves:
             self.connection.execute(_MOVE, self._moves)
         self._rows, self._outdated, self._moves = [], [], []

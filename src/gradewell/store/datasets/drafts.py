@@ -6,12 +6,11 @@ whole run still makes at most one version.
 
 from sqlalchemy import Connection, bindparam
 
-from gradewell.records.example import DatasetVersion, Example
+from gradewell.records.example import DatasetVersion
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.store.bulk import pages
 from gradewell.store.change_tokens import note_change
-from gradewell.store.datasets.catalog import dataset_by_pk, ensure_dataset
-from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.catalog import ensure_dataset
 from gradewell.store.datasets.versions import read_version
 from gradewell.store.schema import annotations, examples, experiments, spans, trials
 from gradewell.store.transactions import Store
@@ -22,11 +21,6 @@ def open_dataset(store: Store, name: str) -> DatasetVersion:
     with store.write(exclusive=True) as connection:
         dataset = ensure_dataset(connection, name)
         return read_version(connection, dataset.pk, dataset.version)
-
-
-def add_draft(connection: Connection, dataset_pk: int, example: Example) -> int:
-    """Store a draft, and return its revision. The transaction must be exclusive."""
-    return ChangeSet(connection, dataset_by_pk(connection, dataset_pk)).add_draft(example)
 
 
 def drop_draft(connection: Connection, revision: int, trial_id: str) -> None:

@@ -158,9 +158,9 @@ class Run:
             for each in self.bound:
                 writer.add_grader(each.grader)
         with Progress(total, quiet=not self.progress) as progress:
-            watchers = [progress.note, *watchers] if self.progress else watchers
+            on_graded = progress.note if self.progress else None
             scheduler = Scheduler(
-                self.bound, self.options, writer, any_example_has, watchers, on_read
+                self.bound, self.options, writer, any_example_has, watchers, on_read, on_graded
             )
             await scheduler.run(self.target, jobs)
         if provenance.mixed:
