@@ -125,6 +125,11 @@ def test_a_mistake_is_named_before_the_run(target, parameters, words):
     assert gw.Experiment.all() == []
 
 
+def test_a_misspelt_parameter_is_named(shop):
+    with pytest.raises(gw.BadInput, match="greting"):
+        trial_of(shop.shop, parameters={"greting": "Yo"})
+
+
 def test_the_command_takes_an_instance_or_a_class_with_settings(shop):
     for target, *options in (["shop"], ["Shop", "--set", "greeting=Hello"]):
         arguments = "cases.csv", f"own_shop.py:{target}", "-e", "exact_match", "--json", *options

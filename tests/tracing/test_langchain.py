@@ -1,9 +1,11 @@
+import gc
 import json
 import operator
 import os
 import subprocess
 import sys
 import threading
+import weakref
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Annotated, TypedDict
 
@@ -24,6 +26,7 @@ from support.provider_server import Fail, Say, ToolUse, in_turn
 from support.traced import all_text, named, path_to, transcript, trial_of, trials_of
 
 import gradewell as gw
+from gradewell.tracing.recording import active
 
 LEAVE = Document(
     "연차는 15일입니다.\nLeave is fifteen days a year.", metadata={"source": "leave.md"}
@@ -231,6 +234,22 @@ def test_each_step_shows_the_whole_history_as_it_was_then():
     shown = [span.inputs["messages"] for span in trial.spans if span.name == "say"]
     assert [len(each[0]["additional_kwargs"].get("seen", ())) for each in shown] == [*range(30)]
     assert [each[1:] for each in shown] == [trial.outputs["messages"][1:n] for n in range(1, 31)]
+
+
+def test_a_finished_trial_is_freed_without_the_garbage_collector():
+    recordings = []
+
+    def say(state):
+        recordings.append(weakref.ref(active()))
+        return {"messages": [AIMessage("Hi")]}
+
+    graph = StateGraph(MessagesState).add_node(say).add_edge(START, "say").compile()
+    gc.disable()
+    try:
+        trials_of(graph, *({"question": str(n)} for n in range(8)), max_concurrency=1)
+        assert [each() for each in recordings[:6]] == [None] * 6
+    finally:
+        gc.enable()
 
 
 def test_a_conversation_is_one_transcript(provider):

@@ -17,6 +17,8 @@ from gradewell.tracing.patching import Hook, Patches, warn_of_misfit
 REPEATABLE = "gradewell_repeatable"
 """The extension that marks a request of our own to a target's URL."""
 
+_Parts = tuple[str, object, object, bool]
+"""A request's method, URL and body, and whether it is ours. A streamed body is not read."""
 
 _MODEL_IN_PATH = re.compile("/(models?|deployments)/")
 _LOSS = "model calls that a rate limit refuses are not sent again"
@@ -58,42 +60,34 @@ class HttpError(GradewellError):
         self.headers = response.headers
 
 
-class Sent(NamedTuple):
-    method: str
-    url: object
-    body: object
-    """Text or bytes, unless there is none or it is a stream, which can't be sent twice."""
-    is_ours: bool = False
-
-
 class Sender(NamedTuple):
     """The method, sync or async, through which a client sends every request."""
 
     owner: str
     name: str
-    request: Callable[..., Sent]
-    """From the method's arguments."""
+    request: Callable[..., _Parts]
+    """Takes the method's arguments."""
     reply: Callable[[Any], Any]
 
 
-def _httpx(request: Any, **_: Any) -> Sent:
+def _httpx(request: Any, **_: Any) -> _Parts:
     is_whole = type(request.stream).__name__ == "ByteStream"
     body = request.content if is_whole else None
-    return Sent(request.method, request.url, body, REPEATABLE in request.extensions)
+    return request.method, request.url, body, REPEATABLE in request.extensions
 
 
-def _prepared(request: Any, **_: Any) -> Sent:
-    return Sent(request.method, request.url, request.body)
+def _prepared(request: Any, **_: Any) -> _Parts:
+    return request.method, request.url, request.body, False
 
 
-def _urllib(request: Any) -> Sent:
-    return Sent(request.get_method(), request.full_url, request.data)
+def _urllib(request: Any) -> _Parts:
+    return request.get_method(), request.full_url, request.data, False
 
 
-def _aiohttp(method: str, str_or_url: object, **options: Any) -> Sent:
+def _aiohttp(method: str, str_or_url: object, **options: Any) -> _Parts:
     fields = options.get("json")
     body = json.dumps(list(fields), default=str) if isinstance(fields, dict) else None
-    return Sent(method.upper(), str_or_url, body or options.get("data"))
+    return method.upper(), str_or_url, body or options.get("data"), False
 
 
 _HTTPX = (
@@ -128,7 +122,7 @@ def intercept_calls(interceptor: Interceptor, patches: Patches) -> None:
 
 def _intercepted(send: Any, sender: Sender, interceptor: Interceptor) -> Callable[..., Any]:
     def call_in(client: Any, arguments: Any, options: Any) -> HttpCall | None:
-        """None for any other request. A tool's 429, for one, is the agent's to handle."""
+        """None for any other request. The agent itself must handle a tool's 429."""
         if _is_intercepted.get() or not interceptor.is_active():
             return None
         try:

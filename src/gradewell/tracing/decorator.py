@@ -67,14 +67,25 @@ class TracedFunction:
     def _signature(self) -> inspect.Signature:
         return inspect.signature(self.function)
 
-    def arguments(self, args: tuple[Any, ...], kwargs: Fields) -> Fields:
+    @guarded
+    def begin(self, args: tuple[Any, ...], kwargs: Fields) -> "_TracedCall | None":
+        """None outside a trial, or if the trial has no room for another span."""
+        recording = active()
+        if recording and (span := recording.open(self.name, self.kind, recording.innermost())):
+            span.metadata = {SEEN_BY: "gradewell"}
+            span.inputs = self._inputs(recording, args, kwargs)
+            return _TracedCall(recording, span)
+        return None
+
+    @guarded
+    def _inputs(self, recording: Recording, args: tuple[Any, ...], kwargs: Fields) -> Fields:
         named: Fields = {}
         for name, value in self._signature.bind_partial(*args, **kwargs).arguments.items():
             if self._signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
                 named |= value
             elif name not in ("self", "cls"):
                 named[name] = value
-        return named
+        return recording.snapshots.fields(named, "input")
 
 
 class _TracedCall:
@@ -100,11 +111,6 @@ class _TracedCall:
         finally:
             self._position = position.get()
             position.set(outside)
-
-    @guarded
-    def begin(self, traced: TracedFunction, args: tuple[Any, ...], kwargs: Fields) -> None:
-        self.span.metadata = {SEEN_BY: "gradewell"}
-        self.span.inputs = self.recording.snapshots.fields(traced.arguments(args, kwargs), "input")
 
     @guarded
     def yielded(self, chunk: object) -> None:
@@ -133,22 +139,11 @@ class _TracedCall:
                 cast(Fields, span.metadata)[CALL_ID] = info.response_id
 
 
-@guarded
-def _begin(traced: TracedFunction, args: tuple[Any, ...], kwargs: Fields) -> _TracedCall | None:
-    if (recording := active()) is None:
-        return None
-    if (span := recording.open(traced.name, traced.kind, recording.innermost())) is None:
-        return None
-    call = _TracedCall(recording, span)
-    call.begin(traced, args, kwargs)
-    return call
-
-
 def _function(traced: TracedFunction) -> Callable[..., Any]:
     function = traced.function
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        if position.get() is None or (call := _begin(traced, args, kwargs)) is None:
+        if position.get() is None or (call := traced.begin(args, kwargs)) is None:
             return function(*args, **kwargs)
         with call.running():
             result = function(*args, **kwargs)
@@ -165,7 +160,7 @@ def _coroutine(traced: TracedFunction) -> Callable[..., Any]:
 
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
         coroutine = function(*args, **kwargs)
-        if position.get() is None or (call := _begin(traced, args, kwargs)) is None:
+        if position.get() is None or (call := traced.begin(args, kwargs)) is None:
             return await coroutine
         return await _awaited(call, coroutine)
 
@@ -182,7 +177,7 @@ async def _awaited(call: _TracedCall, coroutine: Any) -> Any:
 def _generator(traced: TracedFunction) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         inner = traced.function(*args, **kwargs)
-        if (call := _begin(traced, args, kwargs)) is None:
+        if (call := traced.begin(args, kwargs)) is None:
             return (yield from inner)
         resume, given = inner.send, None
         while True:
@@ -204,7 +199,7 @@ def _generator(traced: TracedFunction) -> Callable[..., Any]:
 def _async_generator(traced: TracedFunction) -> Callable[..., Any]:
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = traced.function(*args, **kwargs)
-        call = _begin(traced, args, kwargs)
+        call = traced.begin(args, kwargs)
         resume, given = inner.asend, None
         while True:
             try:

@@ -87,6 +87,7 @@ class Recording:
     def close(self, end: float) -> None:
         """Ends the spans that are still open, and ignores any later ones."""
         self.closed = True
+        self.tracers.clear()  # they refer back, which would keep the spans until a collection
         if self._threads:
             self._drop_living_threads(self._threads)
         if self.spans:

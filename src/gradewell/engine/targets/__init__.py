@@ -68,8 +68,12 @@ def as_target(
         name, loaded = (None, Endpoint(given)) if is_url(given) else (given, load_object(given))
     if node is not None:
         loaded, name = node_of(loaded, node), f"{name or 'graph'}, node {node}"
-    adapter = _adapter_for(loaded, name)
-    if parameters and not isinstance(adapter := adapter.with_parameters(parameters), Target):
+    try:
+        adapter = _adapter_for(loaded, name)
+        adapter = adapter.with_parameters(parameters) if parameters else adapter
+    except TypeError as error:  # a user's class that takes other arguments
+        raise BadInput(f"Can't make the target. {describe(error)}") from error
+    if not isinstance(adapter, Target):
         raise BadInput("`with_parameters` must return a new target, with those parameters.")
     if isinstance(loaded, Endpoint):
         return LoadedTarget(adapter, adapter.name, origin, None)
@@ -80,10 +84,7 @@ def _adapter_for(given: object, name: str | None) -> Target:
     if isinstance(given, Target):
         return given
     if inspect.isclass(given) and issubclass(given, Target):
-        try:
-            return given()
-        except TypeError as error:
-            raise BadInput(f"Can't make a `{given.__name__}`. {describe(error)}") from error
+        return given()
     if isinstance(given, Endpoint):
         return EndpointTarget(given)
     for adapt in ADAPTERS:

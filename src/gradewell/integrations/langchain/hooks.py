@@ -13,11 +13,11 @@ class _TrialHandler:
     def get(self) -> object:
         if (recording := active()) is None:
             return None
-        if "langchain" not in recording.tracers:
-            from gradewell.integrations.langchain.tracer import LangChainRecorder
+        if recorder := recording.tracers.get("langchain"):
+            return recorder
+        from gradewell.integrations.langchain.tracer import LangChainRecorder
 
-            recording.tracers.setdefault("langchain", LangChainRecorder(recording))
-        return recording.tracers["langchain"]
+        return recording.tracers.setdefault("langchain", LangChainRecorder(recording))
 
 
 _registered_with: set[object] = set()
