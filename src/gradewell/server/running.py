@@ -15,7 +15,6 @@ from gradewell.records.garbage_collection import IN_A_RUN
 from gradewell.server.app import create_app
 from gradewell.server.auth import is_loopback
 from gradewell.store.database import open_store
-from gradewell.workspace.views.catalog import read_ahead
 
 _SHUTDOWN_SECONDS = 10
 _IDLE_SECONDS = 75
@@ -102,5 +101,5 @@ def _app(public: bool) -> FastAPI:
     store = open_store()
     store.sync_every_commit()  # a client drops what the server has acknowledged
     app = create_app(store, public=public)
-    read_ahead(app.state.overviews)
+    app.state.overviews.preload()
     return app

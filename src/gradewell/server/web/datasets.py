@@ -1,8 +1,10 @@
 """Datasets: their examples, experiments and versions, and the forms that change them."""
 
+from collections import Counter
+
 from starlette.responses import Response
 
-from gradewell.records.dataset import DatasetRecord, ExampleFilter
+from gradewell.records.dataset import NO_SPLIT, DatasetRecord, ExampleFilter
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetVersion
 from gradewell.reports.html.trends import score_charts
@@ -10,14 +12,14 @@ from gradewell.reports.wording import counted
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.store.datasets.catalog import all_datasets, dataset_by_id
+from gradewell.store.datasets.search import count_examples
 from gradewell.store.datasets.versions import list_versions
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import awaits_review
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.views import datasets, uploads
-from gradewell.workspace.views.catalog import experiment_page
 from gradewell.workspace.views.paging import page_of, search_words
-from gradewell.workspace.views.traces import tries_of
+from gradewell.workspace.views.traces import example_trials
 
 page = Pages()
 
@@ -65,9 +67,9 @@ def examples(request: PageRequest) -> Response:
     words = search_words(request.query.get("q", ""))
     split = request.query.get("split")
     wanted = ExampleFilter(tuple(words), (split,) if split else (), "unreviewed" in request.query)
-    splits, unreviewed = request.overviews.remembered(
+    splits, unreviewed = request.overviews.cached(
         ("examples", dataset.id, version.version, version.amendments),
-        lambda: datasets.count_examples(request.store, version),
+        lambda: count_examples(request.store, version),
     )
     return request.show(
         "dataset.html",
@@ -75,7 +77,7 @@ def examples(request: PageRequest) -> Response:
         version=version,
         wanted=wanted,
         listed=datasets.list_examples(request.store, version, wanted, request.page_number),
-        splits=splits,
+        splits=Counter({name: size for name, size in splits.items() if name != NO_SPLIT}),
         unreviewed=unreviewed,
         awaits_review=awaits_review,
     )
@@ -84,7 +86,7 @@ def examples(request: PageRequest) -> Response:
 @page("/datasets/{id}/experiments")
 def experiments(request: PageRequest) -> Response:
     dataset, version = _version(request)
-    listed = experiment_page(request.overviews, [], request.page_number, dataset.pk)
+    listed = request.overviews.page([], request.page_number, dataset.pk)
     numbers = [listed.total - listed.offset - n for n in range(len(listed.items))]
     return request.show(
         "dataset_experiments.html",
@@ -139,7 +141,7 @@ def add_example(request: PageRequest) -> Response:
 def example(request: PageRequest) -> Response:
     dataset = dataset_by_id(request.store, request.id())
     history = datasets.history_of(request.store, dataset.pk, _revision(request))
-    tries = tries_of(request.overviews, dataset.pk, history.stays)
+    tries = example_trials(request.overviews, dataset.pk, history.ranges)
     return request.show(
         "example.html", dataset=dataset, history=history, tries=tries, boxes_of=datasets.boxes_of
     )
@@ -149,7 +151,7 @@ def example(request: PageRequest) -> Response:
 def edit(request: PageRequest) -> Response:
     dataset = dataset_by_id(request.store, request.id())
     changed = datasets.edit_example(request.store, dataset, _revision(request), request.form)
-    newest = datasets.history_of(request.store, dataset.pk, _revision(request)).stays[-1].revision
+    newest = datasets.history_of(request.store, dataset.pk, _revision(request)).ranges[-1].revision
     place = _example_address(dataset, newest)
     if "back" in request.form:  # from a trace's page
         then = place if request.is_scripted else request.back_or(place)

@@ -17,7 +17,6 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint
 from gradewell.workspace.export.html import report_html
 from gradewell.workspace.review import queues as review
-from gradewell.workspace.views.catalog import experiment_page
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import search_words
 from gradewell.workspace.views.side_by_side import settings_of
@@ -33,7 +32,7 @@ _SMALL = 2000
 @page("/")
 def recent(request: PageRequest) -> Response:
     words = search_words(request.query.get("q", ""))
-    listed = experiment_page(request.overviews, words, request.page_number)
+    listed = request.overviews.page(words, request.page_number)
     return request.show("experiments.html", listed=listed, words=words)
 
 

@@ -79,9 +79,9 @@ def delete(request: PageRequest) -> Response:
 
 
 def _progress(request: PageRequest) -> review.QueueProgress:
-    return review.progress_of(
-        request.store, queues.find_queue(request.store, request.id()), request.labeller
-    )
+    queue = queues.find_queue(request.store, request.id())
+    items = queues.read_items(request.store, queue, reviewer=request.labeller)
+    return review.QueueProgress(queue, items)
 
 
 def _just_labelled(

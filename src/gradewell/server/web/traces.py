@@ -31,8 +31,8 @@ def trace(request: PageRequest) -> Response:
     view = traces.view_trace(request.overviews, request.id())
     shown, tries = about_trace(request, view), []
     if view.experiment:
-        tries = traces.tries_of(
-            request.overviews, view.experiment.dataset_pk, shown["history"].stays
+        tries = traces.example_trials(
+            request.overviews, view.experiment.dataset_pk, shown["history"].ranges
         )
     return request.show("trace.html", **shown, tries=tries, carried=carried(trial_query(request)))
 

@@ -38,7 +38,7 @@ _ID_PREFIX = "t-"
 
 @dataclass(slots=True)
 class Calibration(calibration.CalibrationResult):
-    """With the experiment at hand, so that `rich.print(calibration)` shows the cases to read."""
+    """A calibration with its experiment, so that `rich.print(calibration)` can show the cases."""
 
     experiment: StoredExperiment
     results: Results = field(repr=False)
@@ -63,10 +63,10 @@ class Calibration(calibration.CalibrationResult):
 def calibrate(
     experiment: str | StoredExperiment, *, key: str | None = None, picked: bool = False
 ) -> Calibration:
-    """Set each pass/fail score, or the one named, against people's labels.
+    """Compare each pass/fail score, or only `key`, with human labels.
 
-    `picked` says that someone chose which rows of the file to label, so that they are no random
-    sample to correct the score from.
+    Set `picked` if someone chose which rows of the file to label. Such labels are not a random
+    sample, so they can't correct the score.
     """
     experiment = StoredExperiment.load(experiment)
     results = experiment.results()
@@ -115,8 +115,8 @@ def draw_sheet(
 
 
 def random_cells(results: Results, size: int) -> list[Cell]:
-    """A random sample of the answers that have no label from an earlier one."""
-    # Trials that a reviewer picked stay in the draw: leaving them out would tilt it.
+    """A random sample of the answers that no earlier random sample has labelled."""
+    # Trials that a reviewer picked stay in the draw: leaving them out would bias it.
     eligible = results.status == Status.DONE
     for cell, label in results.labels:
         eligible[cell] &= label.drawn not in DRAWN_AT_RANDOM
@@ -163,7 +163,7 @@ def _require_pass_fail(results: Results, key: str | None) -> None:
     keys = [name for name, column in results.columns.items() if is_pass_fail(scale_of(column))]
     if not keys:
         raise BadInput(
-            f"`{results.experiment.name}` has no pass/fail score to set against people's labels. "
+            f"`{results.experiment.name}` has no pass/fail score to compare with human labels. "
             "Grade it with one, such as `gradewell score ... -e correctness`."
         )
     if key is not None and key not in keys:

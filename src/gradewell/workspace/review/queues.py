@@ -55,7 +55,7 @@ class QueueProgress:
         raise NotFound(f"The queue `{self.queue.name}` does not hold that trace.")
 
     def next_open(self, after: int = -1) -> QueueItem | None:
-        """What nobody has reviewed comes first, so that a team splits the work."""
+        """The next item to label. Unreviewed items come first, so that a team shares the work."""
         waiting = self.items[after + 1 :] + self.items[: after + 1]
         waiting = [item for item in waiting if item.own_label is None]
         return min(waiting, key=lambda item: item.reviewed_at is not None, default=None)
@@ -64,12 +64,8 @@ class QueueProgress:
         return self.queue.drawn == "random" and self.items[index].own_label is None
 
 
-def progress_of(store: Store, queue: Queue, labeller: str) -> QueueProgress:
-    return QueueProgress(queue, queues.read_items(store, queue, reviewer=labeller))
-
-
 def labeller_for(name: str, key_name: str | None) -> str:
-    """People who share a key stay apart, and nobody can pass for another key's owner."""
+    """The author of a label. It includes the API key's name, so nobody can pose as another key."""
     name = " ".join(name.split())[:LONGEST_NAME]
     if key_name is None or name in ("", key_name):
         return key_name or name
@@ -94,9 +90,9 @@ def start_queue(
     drawn: Literal["random", "picked"] = "picked",
     key: str = "",
 ) -> Queue:
-    """A name that is taken gets a number."""
+    """Create a queue. If the name is taken, a number is added to it."""
     if not span_ids:
-        raise BadInput("The list is empty, so there is nothing to review. Loosen its filters.")
+        raise BadInput("The list is empty, so there is nothing to review. Remove some filters.")
     taken, now = {queue.name for queue in queues.list_queues(store)}, time.time()
     free = next(x for x in (f"{name} {n}" if n > 1 else name for n in count(1)) if x not in taken)
     queue = Queue(0, new_id(), free, now, now, drawn=drawn, key=key, experiment_pk=source_pk)
@@ -106,7 +102,7 @@ def start_queue(
 def give_label(
     store: Store, span_id: str, passed: bool, note: str, labeller: str, queue: Queue | None = None
 ) -> None:
-    """It replaces the same person's earlier label, and nobody else's."""
+    """Store a label. It replaces only the same person's earlier one."""
     if not labeller:
         raise BadInput("Give your name, so that your labels are kept apart from other people's.")
     if len(note) > LONGEST_NOTE:
@@ -121,7 +117,7 @@ def give_label(
 
 
 def queue_rows(store: Store, page: Page[QueueItem]) -> list[tuple[QueueItem, Trial]]:
-    """Without their scores."""
+    """Each item with its trial, without scores."""
     with store.read() as connection:
         found = trials_of(connection, [item.span_id for item in page.items], with_spans=False)
     by_id = {trial.id: trial for trial in found}
@@ -129,15 +125,15 @@ def queue_rows(store: Store, page: Page[QueueItem]) -> list[tuple[QueueItem, Tri
 
 
 def source_of(store: Store, queue: Queue) -> ProjectRecord | None:
-    """The experiment or project that it was drawn from."""
+    """The experiment or project that the queue's items come from."""
     with store.read() as connection:
         return projects_by(connection, "pk", [queue.experiment_pk]).get(queue.experiment_pk)
 
 
 def add_to_dataset(store: Store, view: TraceView, form: Mapping[str, str]) -> Dataset:
-    """`form` names the dataset, and holds the boxes of the reference as the person left them."""
+    """Add a trace to the dataset that the form names, with the reference in the form."""
     if not (name := form.get("dataset_name", "").strip()):
-        raise BadInput("Name the dataset. A new name makes a new one.")
+        raise BadInput("Name the dataset. A new name creates a new dataset.")
     if view.experiment is None:
         reference = form.get("outputs.0", "").strip() or None
         return add_traces(store, name, [view.trial.id], reference)
@@ -147,10 +143,10 @@ def add_to_dataset(store: Store, view: TraceView, form: Mapping[str, str]) -> Da
 
 
 def measure_judge(overview: Overview) -> tuple[CalibrationResult, dict[Disagreement, Trial]]:
-    """With the first trials on which the judge and people disagree."""
+    """The calibration, and the first trials on which the judge and people disagree."""
     results = overview.results
-    # Rows stand in for the examples' ids, which would all have to be read.
-    names = overview.remembered("row names", lambda: list(map(str, range(len(results.status)))))
+    # Row numbers replace the examples' ids, so that the ids need not be read.
+    names = overview.cached("row names", lambda: list(map(str, range(len(results.status)))))
     measured = calibrate(replace(results, example_keys=lambda: ExampleKeys(names, names)))
     cases = {
         case: (int(case.example_id), case.repetition)

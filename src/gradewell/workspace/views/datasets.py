@@ -1,7 +1,6 @@
 """A paginated view of a dataset, and forms for its examples."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import orjson
 
 from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.files.writing import WRITABLE
-from gradewell.records.dataset import NO_SPLIT, DatasetRecord, ExampleFilter, RevisionRange
+from gradewell.records.dataset import DatasetRecord, ExampleFilter, RevisionRange
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
@@ -33,19 +32,19 @@ class Box:
 
     name: str
     control: str
-    """Its name in the form, which goes by position, since browsers alter some characters."""
+    """Its name in the form. It is a position, because browsers change some characters in names."""
     text: str
     is_json: bool
 
 
 @dataclass(frozen=True, slots=True)
 class RevisionHistory:
-    """A revision of an example, among its others."""
+    """One revision of an example, with the list of all its revisions."""
 
     example: Example
-    stays: list[RevisionRange]
+    ranges: list[RevisionRange]
     current: Example | None
-    """As the newest version has it; None if it was removed."""
+    """The example in the newest version, or None if it was removed."""
 
 
 def version_of(store: Store, dataset: DatasetRecord, number: int | None) -> DatasetVersion:
@@ -65,15 +64,8 @@ def list_examples(
     return Page(list(read_examples(store, revisions)), number, PAGE_SIZE, total)
 
 
-def count_examples(store: Store, version: DatasetVersion) -> tuple[Counter[str], int]:
-    """The size of each split, and how many examples await review."""
-    splits, unreviewed = search.count_examples(store, version)
-    del splits[NO_SPLIT]
-    return splits, unreviewed
-
-
 def changes_of(store: Store, version: DatasetVersion) -> tuple[dict[str, int], DatasetDiff]:
-    """How many examples it added, changed and removed, and the first of them."""
+    """The numbers of examples that a version added, changed and removed, and the first ones."""
     pairs = diff_versions(store, version, version.version - 1, PAGE_SIZE).values()
     went = read_examples(store, (old for old, _ in pairs if old))
     came = read_examples(store, (new for _, new in pairs if new))
@@ -81,7 +73,7 @@ def changes_of(store: Store, version: DatasetVersion) -> tuple[dict[str, int], D
 
 
 def as_file(store: Store, version: DatasetVersion, form: str) -> tuple[str, bytes]:
-    """Its name and content."""
+    """The name and content of the file to download."""
     if f".{form}" not in WRITABLE:
         raise BadInput(f"A dataset is written as one of {listed(WRITABLE)}.")
     with tempfile.TemporaryDirectory() as folder:
@@ -92,28 +84,28 @@ def as_file(store: Store, version: DatasetVersion, form: str) -> tuple[str, byte
 
 
 def follows_a_file(name: str) -> bool:
-    """Whether a run of a file of that name would put the file's content over changes made here."""
+    """Whether the dataset is named after a file. A run of that file overwrites edits made here."""
     return suffix_of(name) in SUFFIXES
 
 
 def history_of(store: Store, dataset_pk: int, revision: int) -> RevisionHistory:
-    if not (stays := revisions_of_example(store, dataset_pk, revision)):
+    if not (ranges := revisions_of_example(store, dataset_pk, revision)):
         raise NotFound("The dataset has no such example.")
-    example, last = read_examples(store, [revision, stays[-1].revision])
-    return RevisionHistory(example, stays, last if stays[-1].removed_in is None else None)
+    example, last = read_examples(store, [revision, ranges[-1].revision])
+    return RevisionHistory(example, ranges, last if ranges[-1].removed_in is None else None)
 
 
 def boxes_of(example: Example, section: str) -> list[Box]:
-    """An example with no reference gets a box for one."""
+    """The form fields of one section. An example with no reference gets an empty `answer`."""
     fields: Fields = getattr(example, section) or ({"answer": ""} if section == "outputs" else {})
     return [
-        Box(name, f"{section}.{position}", _spelt(value), not isinstance(value, str))
+        Box(name, f"{section}.{position}", _as_form_text(value), not isinstance(value, str))
         for position, (name, value) in enumerate(fields.items())
     ]
 
 
 def blank_example(store: Store, version: DatasetVersion) -> Example:
-    """An empty one, with the inputs and references that the dataset's first has."""
+    """An empty example with the same fields as the dataset's first one."""
     first, _ = search.example_page(store, version, ExampleFilter(), 0, 1)
     for example in read_examples(store, first):
         return Example(_emptied(example.inputs), _emptied(example.outputs))
@@ -144,7 +136,7 @@ def changes_in(form: Mapping[str, str], shown: Example) -> dict[str, Fields]:
 def edit_example(
     store: Store, dataset: DatasetRecord, revision: int, form: Mapping[str, str]
 ) -> Dataset:
-    """`form` holds the boxes of that revision, as someone left them."""
+    """Save the form of that revision, unless someone else has changed the same field."""
     history = history_of(store, dataset.pk, revision)
     shown, current = history.example, history.current
     if current is None:
@@ -174,7 +166,7 @@ def add_example(store: Store, version: DatasetVersion, form: Mapping[str, str]) 
 
 
 def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -> Dataset:
-    """Accept an example that a model wrote, or remove any."""
+    """Accept a model-written example, or remove an example."""
     if (example := history_of(store, dataset.pk, revision).current) is None:
         raise Conflict("This example was removed from the dataset in the meantime.")
     newest = Dataset.load(dataset.name, store=store)
@@ -182,7 +174,7 @@ def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -
 
 
 def accept_all(store: Store, seen: DatasetVersion) -> Dataset:
-    """Those of the version that the person saw, and none that came since."""
+    """Accept the examples in the version that the reviewer saw, but none added later."""
     newest = Dataset.load(seen.name, store=store)
     known = set(revisions_of(store, seen))
     return newest.accept([x.id for x in newest if x.revision in known and editing.awaits_review(x)])
@@ -197,7 +189,7 @@ def _splits(form: Mapping[str, str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, form.get("splits", "").split(",")))))
 
 
-def _spelt(value: object) -> str:
+def _as_form_text(value: object) -> str:
     return (
         value
         if isinstance(value, str)
@@ -206,7 +198,7 @@ def _spelt(value: object) -> str:
 
 
 def _as_typed(text: str) -> str:
-    """What a browser sends back for a box that nobody touched."""
+    """The text that a browser sends back for a field that was not edited."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")
 
 

@@ -3,9 +3,10 @@
 import time
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from threading import Lock
+from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from gradewell.analysis.outcomes import Mask, Outcomes, outcomes_of
 from gradewell.analysis.results import Cell, Results
 from gradewell.analysis.summaries.breakdown import SPLIT, Breakdown, break_down
 from gradewell.analysis.summaries.summary import Summary, summarize
-from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.errors import BadInput, GradewellError, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.ids import new_id
 from gradewell.records.trial import Trial
@@ -22,48 +23,50 @@ from gradewell.records.values import as_text, is_blank
 from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
 from gradewell.store.datasets.examples import read_traits
-from gradewell.store.experiments.search import trial_ids
+from gradewell.store.experiments.catalog import experiments_by_pk
+from gradewell.store.experiments.search import experiments_matching, trial_ids
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.diagnosing import Diagnosis, examine
 from gradewell.workspace.results.loading import load_labels, load_results
+from gradewell.workspace.views.paging import Page, page_of
 
 T = TypeVar("T")
 
-_TRIALS_HELD, _EXPERIMENTS_HELD, _SUMMARIES_HELD, _ANSWERS_HELD = 1_000_000, 64, 1000, 48
-_PATIENCE = 10
-"""A running experiment's figures are kept this many times as long as they took to load."""
-_TRIALS_DIAGNOSED = 1000
+_MOST_TRIALS, _MOST_EXPERIMENTS, _MOST_SUMMARIES, _MOST_RESULTS = 1_000_000, 64, 1000, 48
+_RELOAD_FACTOR = 10
+"""A running experiment's figures are reused for this many times as long as they took to load."""
+_TRIALS_DIAGNOSED, _PAGE_SIZE = 1000, 20
 _EXAMPLES_SAMPLED, _MOST_GROUPS, _LONGEST_GROUP = 300, 40, 80
 
 
 class Memo:
-    """The answers that were last asked for. Callers who want the same one wait for the first."""
+    """An LRU cache that computes each value once, even if several threads ask at the same time."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lock = size, Lock()
         self._slots: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
 
-    def __call__(self, key: Hashable, work_out: Callable[[], T]) -> T:
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._lock:
-            turn, found = self._slots.setdefault(key, (Lock(), []))
+            lock, found = self._slots.setdefault(key, (Lock(), []))
             self._slots.move_to_end(key)
             if len(self._slots) > self._size:
                 self._slots.popitem(last=False)
-        with turn:
+        with lock:
             if not found:
-                found.append(work_out())
+                found.append(compute())
         answer: T = found[0]
         return answer
 
 
 class Overview:
-    """An experiment at one moment. Nothing in it may be changed: requests share it."""
+    """A snapshot of an experiment's results. Requests share it, so it must not be changed."""
 
     def __init__(self, store: Store, results: Results) -> None:
         self.store, self.results, self.record = store, results, results.experiment
-        self.moment = new_id()
-        self.remembered = Memo(_ANSWERS_HELD)
-        """For what follows from its trials and scores, and not from its labels."""
+        self.snapshot_id = new_id()
+        self.cached = Memo(_MOST_RESULTS)
+        """Caches values that depend on its trials and scores. A new label does not clear it."""
 
     @classmethod
     def of(cls, experiment: StoredExperiment) -> "Overview":
@@ -72,9 +75,9 @@ class Overview:
     def relabelled(self) -> "Overview":
         with self.store.read() as connection:
             labels = load_labels(connection, self.record, self.results.plan[0])
-        twin = Overview(self.store, replace(self.results, labels=labels))
-        twin.moment, twin.remembered = self.moment, self.remembered
-        return twin
+        copy = Overview(self.store, replace(self.results, labels=labels))
+        copy.snapshot_id, copy.cached = self.snapshot_id, self.cached
+        return copy
 
     @cached_property
     def summary(self) -> Summary:
@@ -91,7 +94,7 @@ class Overview:
         return mask
 
     def score_keys(self, key: str) -> list[str]:
-        """This one, which must exist, or all of them if it is empty."""
+        """This key, which must exist. If it is empty, all keys."""
         known = self.results.columns
         if key and key not in known:
             raise BadInput(f"There is no score `{key}`. {did_you_mean(key, known)}")
@@ -99,7 +102,7 @@ class Overview:
 
     def outcomes(self, key: str) -> Outcomes:
         status, column = self.results.status, self.results.columns[key]
-        return self.remembered(("outcomes", key), lambda: outcomes_of(status, column))
+        return self.cached(("outcomes", key), lambda: outcomes_of(status, column))
 
     def trials_at(self, cells: Sequence[Cell], *, with_spans: bool = False) -> list[Trial]:
         experiment = StoredExperiment(self.store, self.record)
@@ -110,21 +113,21 @@ class Overview:
         return trial_ids(self.store, self.record, [(plan[row], each) for row, each in cells])
 
     def breakdown(self, field: str) -> Breakdown:
-        return self.remembered(("breakdown", field), lambda: break_down(self.results, field))
+        return self.cached(("breakdown", field), lambda: break_down(self.results, field))
 
     def diagnosis(self, key: str) -> Diagnosis:
-        """Of this score, or of the first that has failures. Labels count where there is none."""
+        """Diagnose this score, or else the first with failures. If none has any, use labels."""
         experiment, results = StoredExperiment(self.store, self.record), self.results
         labels = [(cell, each.value) for cell, each in results.labels if each.value in (0, 1)]
         has_failures = any(x.passed not in (None, x.graded) for x in self.summary.scores.values())
-        return self.remembered(
+        return self.cached(
             ("diagnosis", key, None if has_failures and key != "label" else hash(tuple(labels))),
             lambda: examine(experiment, key or None, results, _TRIALS_DIAGNOSED),
         )
 
     def grouping_fields(self) -> list[str]:
-        """The metadata fields that examples share values of, judged from a sample."""
-        return self.remembered("fields", self._grouping_fields)
+        """The metadata fields that can group the examples, chosen from a sample."""
+        return self.cached("fields", self._grouping_fields)
 
     def _grouping_fields(self) -> list[str]:
         plan = self.results.plan[0]
@@ -146,60 +149,80 @@ class Overview:
 
 
 @dataclass(frozen=True, slots=True)
-class _Held:
+class _CacheEntry:
     overview: Overview
-    stamps: ChangeTokens
+    tokens: ChangeTokens
     good_until: float
 
 
 class Overviews:
-    """Asks the store for an experiment's stamps each time, so any process may change it."""
+    """A cache of overviews. It checks the change tokens each time, so any process may write."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._held: OrderedDict[str, _Held] = OrderedDict()
+        self._entries: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._lock = Lock()
-        self._turns, self._summaries = Memo(_SUMMARIES_HELD), Memo(_SUMMARIES_HELD)
-        self.remembered = Memo(_ANSWERS_HELD)
-        """For what never changes under its key, such as the counts of a dataset's version."""
+        self._locks, self._summaries = Memo(_MOST_SUMMARIES), Memo(_MOST_SUMMARIES)
+        self.cached = Memo(_MOST_RESULTS)
+        """Caches values that never change, such as the counts of a dataset's version."""
 
     def of(self, record: ExperimentRecord) -> Overview:
-        with self._turns(record.id, Lock):
-            held = self._current(record, self._held.get(record.id))
-            self._hold(record.id, held)
-        return held.overview
+        with self._locks(record.id, Lock):
+            entry = self._current(record, self._entries.get(record.id))
+            self._keep(record.id, entry)
+        return entry.overview
 
     def summary_of(self, record: ExperimentRecord) -> Summary:
-        """For lists, which name more experiments than are held."""
+        """Summaries have their own cache, because lists show many experiments."""
         if record.state == "running":
             return self.of(record).summary
         key = repr(record), self._change_tokens_of(record)
         return self._summaries(key, lambda: self.of(record).summary)
 
+    def page(
+        self, words: Sequence[str], number: int, dataset_pk: int | None = None
+    ) -> Page[tuple[ExperimentRecord, Summary]]:
+        """One page of the experiments that match the words, newest first."""
+        pks = page_of(experiments_matching(self.store, words, dataset_pk), number, _PAGE_SIZE)
+        records = experiments_by_pk(self.store, pks.items)
+        return Page([(x, self.summary_of(x)) for x in records], number, _PAGE_SIZE, pks.total)
+
+    def preload(self) -> None:
+        """Compute the first page's figures in the background, while the browser opens."""
+
+        def load() -> None:
+            with suppress(GradewellError):  # the page will show the error
+                self.page([], 1)
+
+        Thread(target=load, name="gradewell-preload", daemon=True).start()
+
     def _change_tokens_of(self, record: ExperimentRecord) -> ChangeTokens:
         with self.store.read() as connection:
             return change_tokens_of(connection, record.pk)
 
-    def _current(self, record: ExperimentRecord, held: _Held | None) -> _Held:
+    def _current(self, record: ExperimentRecord, entry: _CacheEntry | None) -> _CacheEntry:
         # Read before the results, so that a change in between only causes another load.
-        stamps, started = self._change_tokens_of(record), time.monotonic()
-        if held and held.overview.record == record:
-            if held.stamps == stamps:
-                return held
-            is_recent = record.state == "running" and started < held.good_until
-            if held.stamps.results == stamps.results:
-                return replace(held, overview=held.overview.relabelled(), stamps=stamps)
-            if is_recent and held.stamps.labels == stamps.labels:
-                return held
+        tokens, started = self._change_tokens_of(record), time.monotonic()
+        if entry and entry.overview.record == record:
+            if entry.tokens == tokens:
+                return entry
+            is_recent = record.state == "running" and started < entry.good_until
+            if entry.tokens.results == tokens.results:
+                return replace(entry, overview=entry.overview.relabelled(), tokens=tokens)
+            if is_recent and entry.tokens.labels == tokens.labels:
+                return entry
         overview = Overview(self.store, load_results(self.store, record))
-        return _Held(overview, stamps, started + (time.monotonic() - started) * _PATIENCE)
+        return _CacheEntry(
+            overview, tokens, started + (time.monotonic() - started) * _RELOAD_FACTOR
+        )
 
-    def _hold(self, identity: str, held: _Held) -> None:
+    def _keep(self, identity: str, entry: _CacheEntry) -> None:
         with self._lock:
-            self._held[identity] = held
-            self._held.move_to_end(identity)
-            while len(self._held) > 2 and (
-                len(self._held) > _EXPERIMENTS_HELD
-                or sum(x.overview.results.status.size for x in self._held.values()) > _TRIALS_HELD
+            self._entries[identity] = entry
+            self._entries.move_to_end(identity)
+            while len(self._entries) > 2 and (
+                len(self._entries) > _MOST_EXPERIMENTS
+                or sum(x.overview.results.status.size for x in self._entries.values())
+                > _MOST_TRIALS
             ):
-                self._held.popitem(last=False)
+                self._entries.popitem(last=False)

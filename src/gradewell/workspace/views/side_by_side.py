@@ -69,8 +69,8 @@ def side_by_side(
 ) -> SideBySide:
     """An example is broken or fixed if any candidate broke or fixed `key`, or else any score."""
     baseline, *candidates = overviews
-    pairing = baseline.remembered(
-        ("pairing", *(each.moment for each in candidates)), lambda: _pair(baseline, candidates)
+    pairing = baseline.cached(
+        ("pairing", *(each.snapshot_id for each in candidates)), lambda: _pair(baseline, candidates)
     )
     known = {name for gains in pairing.gains for name in gains}
     if key and key not in known:

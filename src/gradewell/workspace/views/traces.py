@@ -49,7 +49,7 @@ class TraceView:
 
 
 @dataclass(frozen=True, slots=True)
-class Tries:
+class ExampleTrials:
     """One experiment's trials of an example."""
 
     experiment: ExperimentRecord
@@ -103,12 +103,14 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
     )
 
 
-def tries_of(overviews: Overviews, dataset_pk: int, stays: list[RevisionRange]) -> list[Tries]:
+def example_trials(
+    overviews: Overviews, dataset_pk: int, ranges: list[RevisionRange]
+) -> list[ExampleTrials]:
     """The trials of an example in the latest experiments that ran any of its revisions."""
-    store, revisions = overviews.store, [stay.revision for stay in stays]
+    store, revisions = overviews.store, [each.revision for each in ranges]
     tried = dict(experiments_that_tried(store, dataset_pk, revisions, _EXPERIMENTS_SHOWN))
     return [
-        Tries(
+        ExampleTrials(
             record,
             overviews.summary_of(record),
             _trials_of(store, record, tried[record.pk])[:_REPETITIONS_SHOWN],

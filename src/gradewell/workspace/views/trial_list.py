@@ -1,4 +1,4 @@
-"""Filters and sorts an experiment's trials in its columns, and reads only those that are shown."""
+"""Filters and sorts an experiment's trials in memory, and reads only those that are shown."""
 
 from dataclasses import dataclass
 
@@ -40,7 +40,7 @@ _MEASURES = {
 class TrialList:
     page: Page[Trial]
     counts: dict[str, int]
-    """How many trials each value of `show` would leave."""
+    """The number of trials that match each value of `show`."""
     words: list[str]
 
 
@@ -61,7 +61,7 @@ def list_trials(
 
 
 def whole_counts(overview: Overview) -> dict[str, int]:
-    """For each value of `show`, with no other filter."""
+    """The number of trials for each value of `show`, with no other filter."""
     return {name: count(mask) for name, mask in _kinds(overview, "").items()}
 
 
@@ -71,7 +71,7 @@ def listed_ids(overview: Overview, query: OutcomeFilter, most: int) -> list[str]
 
 
 def neighbour(overview: Overview, query: OutcomeFilter, trial: Trial, step: int) -> str | None:
-    """The id of the trial that the list has this many places after the given one."""
+    """The id of the trial that is `step` places after this one in the list."""
     places = _ordered(overview, query, _scope(overview, query))
     rows = np.flatnonzero(np.asarray(overview.results.plan[0]) == trial.example.revision)
     own = rows * overview.results.status.shape[1] + trial.repetition
@@ -89,15 +89,13 @@ def _ordered(overview: Overview, query: OutcomeFilter, scope: Mask) -> Rows:
     if (show := query.show or "all") not in kinds:
         raise BadInput(f"There is no filter `{show}`. {did_you_mean(show, kinds)}")
     sort = query.sort or FAILURES_FIRST
-    order = overview.remembered(
-        ("order", sort, query.key), lambda: _order(overview, sort, query.key)
-    )
+    order = overview.cached(("order", sort, query.key), lambda: _order(overview, sort, query.key))
     places: Rows = order[(scope & kinds[show]).ravel()[order]]
     return places
 
 
 def _kinds(overview: Overview, key: str) -> dict[str, Mask]:
-    kinds = overview.remembered(("kinds", key), lambda: _kinds_by_outcome(overview, key))
+    kinds = overview.cached(("kinds", key), lambda: _kinds_by_outcome(overview, key))
     return kinds | {"labelled": overview.labelled}
 
 
@@ -124,15 +122,15 @@ def _kinds_by_outcome(overview: Overview, key: str) -> dict[str, Mask]:
 
 
 def _scope(overview: Overview, query: OutcomeFilter) -> Mask:
-    """What every filter but `show` leaves."""
+    """The trials that match every filter except `show`."""
     results = overview.results
     scope: Mask = (results.status != Status.SKIPPED) & ~not_run(results)
 
     if words := search_words(query.q):
-        scope &= overview.remembered(("search", *words), lambda: _mentioning(overview, words))
+        scope &= overview.cached(("search", *words), lambda: _mentioning(overview, words))
     if query.by and query.group:
-        groups = overview.remembered(("groups", query.by), lambda: rows_by_value(results, query.by))
-        scope &= _rows_marked(overview, groups.get(query.group, []))
+        groups = overview.cached(("groups", query.by), lambda: rows_by_value(results, query.by))
+        scope &= np.isin(np.arange(len(scope)), groups.get(query.group, []))[:, None]
     if query.finding:
         diagnosis = overview.diagnosis(query.of)
         found = (
@@ -148,12 +146,6 @@ def _scope(overview: Overview, query: OutcomeFilter) -> Mask:
             if wanted is not None:
                 scope &= overview.marked((cell for cell, x in names.items() if x == wanted))
     return scope
-
-
-def _rows_marked(overview: Overview, rows: list[int]) -> Mask:
-    mask = np.zeros(overview.results.status.shape, np.bool_)
-    mask[rows] = True
-    return mask
 
 
 def _mentioning(overview: Overview, words: list[str]) -> Mask:
@@ -173,7 +165,7 @@ def _order(overview: Overview, sort: str, key: str) -> Rows:
         return np.arange(results.status.size)
     if sort == FAILURES_FIRST:
         failed = _kinds(overview, key)["failed"]
-        # Wrong answers before errors, which say less. Then the worst by each score in turn.
+        # Wrong answers come first, then errors. Within each, the worst scores come first.
         rank = np.select([failed & ~unanswered(results.status), failing_trials(results)], [0, 1], 2)
         merits = [_merit(overview, each).ravel() for each in reversed(overview.score_keys(key))]
         return np.lexsort([*merits, rank.ravel()])
@@ -189,5 +181,6 @@ def _order(overview: Overview, sort: str, key: str) -> Rows:
 
 
 def _merit(overview: Overview, key: str) -> Numbers:
+    """The key's values, negated if lower is better."""
     outcomes = overview.outcomes(key)
     return -outcomes.values if outcomes.scale.lower_is_better else outcomes.values

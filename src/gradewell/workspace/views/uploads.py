@@ -22,9 +22,9 @@ class Upload:
     file_name: str
     content: bytes
     name: str = ""
-    """Of the dataset; by default, the file's."""
+    """The dataset's name. The default is the file's name."""
     roles: Mapping[str, str] = field(default_factory=dict)
-    """By column, where the person says so."""
+    """The roles that the user chose, by column."""
     sheet: str = ""
 
     @property
@@ -40,9 +40,9 @@ class Upload:
 @dataclass(slots=True)
 class Preview:
     exists: bool
-    """Whether a dataset has the name already."""
+    """Whether a dataset with this name exists."""
     columns: dict[str, str] = field(default_factory=dict)
-    """With the role that each was given, if it is one of `ROLES`."""
+    """Each column's role, if it is one of `ROLES`."""
     notes: list[str] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
     size: int = 0
@@ -50,8 +50,10 @@ class Preview:
 
 
 def preview_upload(store: Store, upload: Upload) -> Preview:
-    """It reads the whole file, so that a bad row is found now. A fault is part of the preview,
-    since giving a column its role may mend it."""
+    """Read the whole file, so that a bad row is found now.
+
+    An error is shown in the preview, because choosing a column's role may fix it.
+    """
     preview = Preview(newest_version(store, upload.dataset_name) > 0)
     try:
         with upload_table(upload.file_name, upload.content, upload.columns) as table:
@@ -71,7 +73,7 @@ def preview_upload(store: Store, upload: Upload) -> Preview:
 
 
 def store_upload(store: Store, upload: Upload, *, replace: bool) -> Dataset:
-    """Unless told to replace them, a dataset of that name keeps the examples that it has."""
+    """Without `replace`, the examples are added to an existing dataset of that name."""
     with read_upload(upload.file_name, upload.content, upload.columns) as reading:
         examples = (row.example for row in reading.rows)
         if replace:
