@@ -173,7 +173,7 @@ def test_a_file_is_previewed_uploaded_and_edited(tab):
     expect(tab.locator("[data-title=Reference]").first).to_have_text("정답 15일")
     for column in ("질문", "부서"):
         tab.get_by_label(column).select_option("input")
-        expect(tab.get_by_label(column).locator("option").first).to_have_text("by its name")
+        expect(tab.get_by_label(column).locator("option").first).to_have_text("automatic")
     expect(tab.locator("[data-title=Input]").first).to_contain_text("부서 인사")
     assert not gw.Dataset.all()
     tab.get_by_role("button", name="Save 2 examples as 규정").click()
