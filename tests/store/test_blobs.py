@@ -52,7 +52,7 @@ def stored_bytes(store):
 
 def written(store, values):
     writer = BlobWriter()
-    cells = [writer.pack_shared(OWNER, value) for value in values]
+    cells = [writer.pack(OWNER, value) for value in values]
     with store.write(exclusive=True) as connection:
         writer.write(connection)
     return cells

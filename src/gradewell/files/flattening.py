@@ -1,4 +1,4 @@
-"""Nested rows as columns such as `inputs.question`, and back again with nothing changed.
+"""Converts nested rows to columns such as `inputs.question`, and back without loss.
 
 A column whose name ends in ` (json)` holds values that a cell cannot hold as plain text. In it,
 a cell is JSON if it parses, and text if not.
@@ -44,7 +44,7 @@ def flatten(record: Fields) -> Fields:
 
 
 def in_order(columns: Iterable[str]) -> list[str]:
-    """What people read first comes first."""
+    """The columns in order: ids, inputs, outputs, scores, and then the rest."""
 
     def rank(column: str) -> int:
         section = column.partition(".")[0]
@@ -116,7 +116,7 @@ def _fits_a_header(name: str) -> bool:
 
 
 def _rounded(value: Any) -> Any:
-    """A figure that a spreadsheet can average."""
+    """A number that a spreadsheet can hold exactly and average."""
     if isinstance(value, bool):
         return int(value)
     return float(f"{value:.15g}") if isinstance(value, float) else value
@@ -152,7 +152,7 @@ def _from_json(text: str) -> Any:
 
 
 def _joined(flat: Fields) -> Fields:
-    """The record with each cell that was too long for a workbook in one piece again."""
+    """Join the parts of each cell that was too long for a workbook."""
     for column in [name for name in flat if name[-1:] == ")" and _PART.fullmatch(name)]:
         whole = column.rpartition(" (part ")[0]
         if whole in flat:

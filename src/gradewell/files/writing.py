@@ -1,4 +1,4 @@
-"""Writes files atomically, so that they read back unchanged."""
+"""Writes rows and examples to files, atomically and in a form that reads back unchanged."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ Cells = Sequence[object]
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if nothing is raised."""
+    """A temporary path, which replaces `path` if the block raises no error."""
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{new_id()}{target.suffix}")
     try:
@@ -73,7 +73,7 @@ def write_table(path: str | os.PathLike[str], header: Cells, rows: Iterable[Cell
 
 
 def write_examples(path: str | os.PathLike[str], examples: Iterable[Example]) -> None:
-    """A table gets plain columns, such as `question,answer,source`, if they read back the same."""
+    """Writes examples. A table gets plain columns (`question,answer`) if they read back equal."""
     records = map(_record, examples)
     if _suffix(path) not in TABLES:
         write_rows(path, records)
@@ -93,7 +93,7 @@ def _record(example: Example) -> Fields:
 
 
 class _Spool:
-    """Rows kept on disk, to be gone through more than once."""
+    """Rows in a temporary file, so that they can be read more than once."""
 
     def __init__(self, rows: Iterable[Fields]) -> None:
         self._rows = rows
@@ -138,7 +138,7 @@ def _reads_back_plainly(records: _Spool) -> bool:
 
     cells = checked(_plain_cells(records))
     try:
-        # It takes a known name to tell the header and its separator for sure.
+        # Without a known column name, the reader could mistake the header or the separator.
         if not count_known(header := next(cells)):
             return False
         table = table_in(enumerate(chain([header], cells)), "", "", ())

@@ -16,8 +16,6 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-import orjson
-
 from gradewell.records.credentials import Doubt
 from gradewell.records.score import Score
 from gradewell.records.secrets import (
@@ -31,7 +29,7 @@ from gradewell.records.secrets import (
 )
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
-from gradewell.records.values import distinct_json, dumps, json_bytes, plain
+from gradewell.records.values import distinct_json, dumps, json_bytes, plain, quick_json
 
 MARKS = "hidden_values"
 """The field of a span's metadata. A mark for which it has no hash can't be put back."""
@@ -61,7 +59,7 @@ def searchable(trial: Trial) -> bytes:
     for span in trial.spans:
         texts += span.inputs, span.outputs, span.error, span.metadata, span.name
     parts = list(filter(None, texts))
-    return distinct_json(parts) if len(trial.spans) > 1 else _quick_json(parts)
+    return distinct_json(parts) if len(trial.spans) > 1 else quick_json(parts)
 
 
 def hidden_trials(
@@ -89,7 +87,7 @@ def hidden_spans(spans: list[Span], known: dict[str, str]) -> list[Span]:
 def hidden_client_spans(spans: list[Span]) -> list[Span]:
     """A client's spans for storage. Inputs and outputs stay as sent, so that a leak is graded."""
     errors = secrets_in(dumps([span.error for span in spans]), known := known_secrets())
-    notes = secrets_in(_quick_json([span.metadata for span in spans]), known, Doubt.NONE)
+    notes = secrets_in(quick_json([span.metadata for span in spans]), known, Doubt.NONE)
     if not errors and not notes:
         return spans
     return [
@@ -109,7 +107,7 @@ def hidden_scores(scores: list[Score], known: Iterable[str]) -> list[Score]:
     newest = list(_hidden_here.values())[-100:]
     parts = chain.from_iterable(map(_SCORE_PARTS, scores))
     said = [part for part in filter(None, parts) if type(part) not in (bool, int, float)]
-    if not (secrets := secrets_in(_quick_json(said), [*known, *newest], Doubt.NONE)):
+    if not (secrets := secrets_in(quick_json(said), [*known, *newest], Doubt.NONE)):
         return scores
     return [
         replace(
@@ -156,14 +154,6 @@ def restored(trial: Trial) -> tuple[Trial, list[Span]]:
     outputs = spans[0].outputs if trial.outputs == trial.spans[0].outputs else trial.outputs
     lacking = [span for span in spans if MARKS in (span.metadata or ())]
     return replace(trial, outputs=outputs, spans=spans), lacking
-
-
-def _quick_json(value: object) -> bytes:
-    """Like `dumps`, but NaN may become null, which does not matter to a search."""
-    try:
-        return orjson.dumps(value)
-    except TypeError:
-        return json_bytes(value)
 
 
 def _parts(span: Span) -> list[Any]:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 MAX_DEPTH = 100
 """Anything nested deeper is stored as a note that says so."""
 
-BATCH_BYTES = 8_000_000
+BATCH_BYTES = 4_000_000
 """About how much of users' values a batch or a queue holds, so that memory stays level."""
 
 _LONGEST_KEY = 4000  # a text that may be a credential stays beside each of its names
@@ -37,14 +37,22 @@ def dumps(value: object) -> str:
     return json_bytes(value).decode()
 
 
+def quick_json(value: object) -> bytes:
+    """JSON to measure or search. It is quicker than `dumps`, since NaN may become null."""
+    try:
+        return orjson.dumps(value, option=_ONLY_JSON)
+    except TypeError:
+        return json_bytes(value)
+
+
 def distinct_json(value: object) -> bytes:
     """JSON of a plain value, in which a shared object or a long text stands only once.
 
     A trace repeats its history in every span, and this is about as long as one history.
     """
     try:
-        return orjson.dumps(_without_repeats(value, set()))
-    except (TypeError, ValueError, RecursionError):
+        return quick_json(_without_repeats(value, set()))
+    except (ValueError, RecursionError):
         return json_bytes(value)
 
 
@@ -82,7 +90,7 @@ def batched_by_size(
 
 
 def stored_json(text: str) -> Any:
-    """The first release could write `[hidden]` over a number, which left the JSON invalid."""
+    """Parse stored JSON. The first release could make it invalid, with `[hidden]` for a number."""
     try:
         return loads(text)
     except ValueError:
@@ -94,7 +102,7 @@ def stored_json(text: str) -> Any:
 
 
 def plain(value: object) -> Any:
-    """A deep copy made only of JSON's types: what the store would give back."""
+    """A deep copy made only of JSON's types, equal to what the store returns for the value."""
     return loads(json_bytes(value))
 
 
@@ -116,7 +124,7 @@ def as_text(value: object) -> str:
 
 
 def storable(text: str) -> str:
-    """The text with lone surrogates and NUL, which databases refuse, spelt as escapes."""
+    """The text with lone surrogates and NUL, which databases refuse, written as escapes."""
     if text.isprintable():
         return text
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from sqlalchemy import Connection, func, select
 
-from gradewell.records.values import Fields, dumps
+from gradewell.records.values import Fields, dumps, quick_json
 from gradewell.store.blobs.bundles import bundled
 from gradewell.store.blobs.packing import LONG_TEXT, Packer
 from gradewell.store.blobs.references import MARKER
@@ -43,20 +43,13 @@ class BlobWriter:
         return any(packer.blobs for packer in self._packers.values())
 
     def pack(self, owner: BlobOwner, value: object) -> str:
-        """The cell of a value. A short one stays plain JSON, which is quickest."""
-        text = dumps(value)
-        is_short = len(text) < LONG_TEXT and MARKER not in text
-        return text if is_short else self._packers[owner].pack(value)
-
-    def pack_shared(self, owner: BlobOwner, value: object) -> str:
-        """Like `pack`, for a value that likely shares its parts with the owner's other values."""
-        return self._packers[owner].pack(value)
+        """The cell of a value. Until an owner has a long value, its cells are plain JSON."""
+        text = None if owner in self._packers else _short_json(value)
+        return text or self._packers[owner].pack(value)
 
     def pack_metadata(self, owner: BlobOwner, fields: Fields) -> str:
         """Like `pack`, but filters can still read the cell's short entries."""
-        text = dumps(fields)
-        is_short = len(text) < LONG_TEXT and MARKER not in text
-        return text if is_short else self._packers[owner].pack_entries(fields)
+        return _short_json(fields) or self._packers[owner].pack_entries(fields)
 
     def add_file(self, owner: BlobOwner, content: bytes) -> str:
         """Its hash."""
@@ -66,6 +59,13 @@ class BlobWriter:
         """The transaction must be exclusive, or a blob found here could be collected meanwhile."""
         packers = self._packers.items()
         write_blobs(connection, {f"{kind}{key}": each.blobs for (kind, key), each in packers})
+
+
+def _short_json(value: object) -> str | None:
+    data = quick_json(value)
+    if len(data) >= LONG_TEXT or MARKER in (text := data.decode()):
+        return None
+    return dumps(value) if "null" in text else text
 
 
 def write_blobs(connection: Connection, needs: Mapping[str, Mapping[str, bytes]]) -> None:

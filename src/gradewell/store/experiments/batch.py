@@ -73,9 +73,9 @@ class Batch:
             span_rows = [span_row(s, experiment_pk, blobs) for s in hidden_spans(self.spans, known)]
             for trial in hidden_trials(self.trials, known, self.texts or None):
                 trial_rows.append(trial_row(trial, experiment_pk))
-                printed, alone = trial.printed, len(trial.spans) == 1
+                printed = trial.printed
                 for span in trial.spans:
-                    span_rows.append(span_row(span, experiment_pk, blobs, printed, alone=alone))
+                    span_rows.append(span_row(span, experiment_pk, blobs, printed))
                     printed = ""
             self._rows = trial_rows, span_rows, blobs
         return self._rows

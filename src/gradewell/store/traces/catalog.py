@@ -61,12 +61,12 @@ def last_change(connection: Connection, project_pk: int) -> int:
 
 
 def roots_by_alias(connection: Connection, aliases: Iterable[str]) -> dict[str, str]:
-    """Where several roots share a client's trace id, the first keeps its children."""
+    """By a client's trace id, the root's id. Of several roots with one id, the earliest counts."""
     return dict(_BY_ALIAS(connection, aliases))
 
 
 def forget_roots(connection: Connection, ids: Iterable[str]) -> None:
-    """For spans that turned out to have a parent."""
+    """Remove these traces' rows and trials, but not their spans."""
     for page in pages(ids):
         rollups.clear_entries(connection, [slot for _, slot in _slots(connection, page).values()])
         theirs = select(schema.trials.c.experiment_pk).where(schema.trials.c.id.in_(page))
@@ -76,7 +76,7 @@ def forget_roots(connection: Connection, ids: Iterable[str]) -> None:
 
 
 def delete_traces(connection: Connection, project_pk: int, root_ids: Sequence[str]) -> None:
-    """With their spans, and all that was said of them or attached to them."""
+    """Delete traces with their spans, annotations and attachments."""
     for page in pages(root_ids):
         children = spans.c.trace_id.in_(page) & spans.c.parent_id.is_not(None)
         for ids in (select(spans.c.id).where(children), page):

@@ -17,15 +17,9 @@ SPAN_COLUMNS = (
 _LONGEST_THREAD = 500
 
 
-def span_row(
-    span: Span, experiment_pk: int, blobs: BlobWriter, printed: str = "", *, alone: bool = False
-) -> Row:
-    """A root with little to say gets a short row: binding a value costs as much as storing it.
-
-    A span that is `alone` in its trace has nothing to share with others.
-    """
+def span_row(span: Span, experiment_pk: int, blobs: BlobWriter, printed: str = "") -> Row:
+    """A simple root gets a short row, since binding a value costs about as much as storing it."""
     owner = OwnerKind.TRACE, span.trace_id
-    pack = blobs.pack if alone else blobs.pack_shared
     head = (
         span.id,
         experiment_pk,
@@ -35,8 +29,8 @@ def span_row(
         span.start,
         span.end,
         span.thread_id and _thread(span.thread_id),
-        None if span.inputs is None else pack(owner, span.inputs),
-        None if span.outputs is None else pack(owner, span.outputs),
+        None if span.inputs is None else blobs.pack(owner, span.inputs),
+        None if span.outputs is None else blobs.pack(owner, span.outputs),
     )
     rare = span.error, span.model, span.provider, span.usage, span.first_token, span.metadata
     if span.parent_id is None and not printed and not any(rare):

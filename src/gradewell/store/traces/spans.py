@@ -48,9 +48,9 @@ def write_spans(connection: Connection, stored: Iterable[StoredSpan]) -> None:
     rows, stored, blobs = [], list(stored), BlobWriter()
     hidden = hidden_client_spans([each.span for each in stored])
     for each, span in zip(stored, hidden, strict=True):
-        row = span_row(span, each.project_pk, blobs, alone=span.parent_id is None)
+        row = span_row(span, each.project_pk, blobs)
         padding = (None,) * (len(SPAN_COLUMNS) - len(row))
-        extras = blobs.pack_shared((OwnerKind.TRACE, span.trace_id), each.extras)
+        extras = blobs.pack((OwnerKind.TRACE, span.trace_id), each.extras)
         rows.append((each.example_uuid, extras, dumps(each.stated), *row, *padding))
     blobs.write(connection)
     insert_rows(connection, spans, STORED_COLUMNS, rows, _REPLACE_SPAN)

@@ -42,7 +42,7 @@ def export(
 
 
 def export_rows(experiment: StoredExperiment) -> Iterator[Fields]:
-    """A trial each, with all that it takes to read the experiment back, but for its traces."""
+    """One row for each trial. The rows hold all of the experiment except its traces."""
     results = experiment.results()
     graders = {key: column.grader for key, column in results.columns.items()}
     for trial in experiment.stream(results=results):

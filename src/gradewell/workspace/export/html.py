@@ -1,4 +1,4 @@
-"""An experiment as one HTML file to send, and experiments as a notebook draws them."""
+"""Renders an experiment as one HTML file, and experiments for a notebook."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.side_by_side import settings_of, side_by_side
 from gradewell.workspace.views.trial_list import list_trials, listed_ids
 
-# A report has to go through a mail server, and open at once.
+# A report must be small enough to send by email, and to open quickly.
 REPORT_TRIALS, REPORT_TRACES, REPORT_BREAKDOWNS, REPORT_TEXT = 1000, 100, 3, 4000
 NOTEBOOK_TRIALS = 5
 _READ_AT_ONCE = 20
