@@ -1,6 +1,7 @@
 """Runs the agent loop under one tracer: `SCRIPT TRACER RUNS text|image SINK_URL`.
 
-It writes the CPU time of all threads for each further run, with every span exported or stored.
+For each line on standard input it makes a few runs, then RUNS more than that. It answers with the
+CPU time of all threads for each further run, with every span exported or stored.
 """
 
 import asyncio
@@ -8,6 +9,7 @@ import gc
 import os
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 sys.path[:0] = str(Path(__file__).parents[1]), str(Path(__file__).parents[2] / "src")
@@ -90,9 +92,11 @@ def gradewell():
     return run
 
 
-cpu_of = globals()[TRACER]()
+answers, sys.stdout = sys.stdout, sys.stderr
+cpu_of, cases = globals()[TRACER](), examples(10**9, HAS_IMAGE)
 # gradewell collects garbage less often during a run. All get that, so that it is no advantage.
 gc.set_threshold(100_000)
-cases = list(examples(3 * FEW + RUNS, HAS_IMAGE))
-_, few, many = cpu_of(cases[:FEW]), cpu_of(cases[FEW : 2 * FEW]), cpu_of(cases[2 * FEW :])
-Path("seconds").write_text(str((many - few) / RUNS))
+cpu_of(list(islice(cases, FEW)))
+for _ in sys.stdin:
+    few, many = (cpu_of(list(islice(cases, count))) for count in (FEW, FEW + RUNS))
+    print((many - few) / RUNS, file=answers, flush=True)
