@@ -81,4 +81,4 @@ def test_eight_processes_write_one_new_store_at_once(any_store):
 def test_importing_gradewell_loads_nothing_heavy():
     script = "import sys, gradewell.evaluators; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"sqlalchemy", "numpy", "httpx2", "onnxruntime", "rich", "fastapi"} & set(loaded)
+    assert not {"sqlalchemy", "numpy", "httpx2", "onnxruntime", "rich", "starlette"} & set(loaded)

@@ -1,7 +1,8 @@
 """Builds the server's application."""
 
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse
 
 from gradewell.records.errors import GradewellError
 from gradewell.server.auth import HEALTH, AuthMiddleware
@@ -16,9 +17,10 @@ from gradewell.store.keys import has_keys
 
 def create_app(
     store: Store, *, public: bool = False, limits: RequestLimits | None = None
-) -> FastAPI:
+) -> Starlette:
     """The application. Set `public` if other machines can connect."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = Starlette()
+    app.router.redirect_slashes = False
     app.state.store = store
     app.add_exception_handler(GradewellError, lambda _, error: reply_to(error))
     app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())

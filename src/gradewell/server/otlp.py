@@ -3,7 +3,7 @@
 from contextlib import suppress
 from urllib.parse import unquote
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
@@ -20,7 +20,7 @@ _ENCODINGS = {"application/x-protobuf": from_protobuf, "application/json": from_
 _PROJECT = "Langsmith-Project"
 
 
-def add_otlp(app: FastAPI) -> None:
+def add_otlp(app: Starlette) -> None:
     for base in _BASES:
         app.add_route(f"{base}/v1/traces", _export, methods=["POST"])
         for signal in ("metrics", "logs"):

@@ -6,7 +6,7 @@ import socket
 from functools import partial
 
 import uvicorn
-from fastapi import FastAPI
+from starlette.applications import Starlette
 from uvicorn.supervisors import Multiprocess
 
 from gradewell.records.audience import speak_to
@@ -95,7 +95,7 @@ def run(listener: socket.socket, workers: int) -> None:
         Multiprocess(config, [listener]).run()
 
 
-def _app(public: bool) -> FastAPI:
+def _app(public: bool) -> Starlette:
     gc.set_threshold(IN_A_RUN)  # a request's objects are freed when it ends
     speak_to("pages")
     store = open_store()

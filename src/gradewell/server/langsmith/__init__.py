@@ -1,6 +1,6 @@
 """LangSmith's API, for its unmodified SDKs."""
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 
 from gradewell.server.errors import RequestError
 from gradewell.server.langsmith import (
@@ -21,7 +21,7 @@ _ROUTES = [route for module in _MODULES for route in module.route]
 _QUERIES = [route.path_regex for route in _ROUTES if route.only_reads]
 
 
-def add_langsmith_api(app: FastAPI) -> None:
+def add_langsmith_api(app: Starlette) -> None:
     """Add the routes. The last one refuses every request that is not from a browser."""
     ensure_default_project(app.state.store)
     fallback = ApiRoute("/{path:path}", _refuse, "GET", "POST", "PUT", "PATCH", "DELETE")

@@ -1,6 +1,6 @@
 """The web pages."""
 
-from fastapi import FastAPI
+from starlette.applications import Starlette
 
 from gradewell.server.web import (
     comparisons,
@@ -19,7 +19,7 @@ from gradewell.workspace.views.overview import Overviews
 _MODULES = (experiments, traces, comparisons, sdk_links, datasets, queues, projects, sign_in)
 
 
-def add_pages(app: FastAPI) -> None:
+def add_pages(app: Starlette) -> None:
     """Call it after adding LangSmith's API. A path that neither one matches gets a 404 page."""
     app.state.overviews = Overviews(app.state.store)
     templates()
