@@ -43,7 +43,7 @@ class DatasetVersion:
     size: int
     tags: tuple[str, ...] = ()
     amendments: int = 0
-    """How often its examples have changed since it was made. Caches compare this."""
+    """Rises when its examples or their order change after it was made. Caches compare this."""
 
 
 @dataclass(slots=True)

@@ -141,6 +141,13 @@ def test_an_example_keeps_its_uuid_and_files_through_the_library(client, golden)
     assert not {each.id for each in client.list_examples(dataset_name="copy")} & set(ids)
 
 
+def test_a_new_order_shows_at_once(client, golden):
+    assert questions(client, golden) == list(QUESTIONS)
+    reordered = list(gw.Dataset.load(golden.name))[::-1]
+    assert gw.Dataset.save(reordered, name=golden.name).version == 1
+    assert questions(client, golden) == list(QUESTIONS)[::-1]
+
+
 def test_versions_differ_while_the_clock_stands(client, golden, monkeypatch):
     monkeypatch.setattr("gradewell.store.datasets.versions.time.time_ns", lambda: 10**18)
     made = [client.create_example({"question": n}, dataset_id=golden.id) for n in range(3)]

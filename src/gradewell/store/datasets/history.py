@@ -9,7 +9,7 @@ from gradewell.records.dataset import RevisionRange, StoredExample
 from gradewell.records.example import DatasetVersion
 from gradewell.store.blobs.garbage import release_blobs
 from gradewell.store.blobs.writing import OwnerKind
-from gradewell.store.bulk import Lookup, pages, raw_rows
+from gradewell.store.bulk import Lookup, pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.datasets.examples import WITH_VERSION, in_version, stored_examples, uuids_of
 from gradewell.store.datasets.versions import amend_version
@@ -55,24 +55,29 @@ def diff_versions(
 ) -> dict[str, tuple[int | None, int | None]]:
     """For each example that differs, by UUID: its revisions in version `old` and in `new`."""
     went, came = _only_in(new.dataset_pk, old, new.version)
-    query = select(_C.uuid, *(func.max(_C.revision).filter(side) for side in (went, came)))
+    query = select(_C.uuid).where(went | came).order_by(_C.revision).limit(limit)
     with store.read() as connection:
-        chosen = went | came
-        if limit is not None:
-            first = select(_C.uuid).where(chosen).order_by(_C.revision).limit(limit)
-            chosen &= _C.uuid.in_(connection.scalars(first).all())
-        query = query.where(chosen).group_by(_C.uuid).order_by(func.min(_C.revision))
-        return {uuid: (before, after) for uuid, before, after in raw_rows(connection, query)}
+        uuids = connection.scalars(query).all()
+        histories = revisions_by_uuid(connection, uuids)
+
+    def revision_in(version: int, uuid: str) -> int | None:
+        ours = (each for each in histories[uuid] if each.dataset_pk == new.dataset_pk)
+        return next((each.revision for each in ours if each.includes(version)), None)
+
+    return {uuid: (revision_in(old, uuid), revision_in(new.version, uuid)) for uuid in uuids}
 
 
 def count_changes(store: Store, new: DatasetVersion, old: int) -> dict[str, int]:
     """Count the examples that were added, changed and removed between version `old` and `new`."""
     went, came = _only_in(new.dataset_pk, old, new.version)
-    replaced = _C.uuid.in_(select(_C.uuid).where(went).correlate(None))
-    count = func.count().filter
-    query = select(count(came), count(went), count(came & replaced))
+    replaced = came & _C.uuid.in_(select(_C.uuid).where(went).correlate(None))
     with store.read() as connection:
-        added, removed, changed = connection.execute(query.where(went | came)).one()
+
+        def count(condition: ColumnElement[bool]) -> int:
+            return connection.execute(select(func.count()).where(condition)).scalar_one()
+
+        added, removed = count(came), count(went)
+        changed = count(replaced) if added and removed else 0
     return {"added": added - changed, "changed": changed, "removed": removed - changed}
 
 

@@ -23,6 +23,9 @@ def example_page(
     store: Store, version: DatasetVersion, wanted: ExampleFilter, offset: int, limit: int
 ) -> tuple[Revisions, int]:
     """Find one page of a version's matching revisions, and the number of all matches."""
+    if not offset and wanted == ExampleFilter():  # the usual first page needs no full list
+        scope = in_version(version.dataset_pk, version.version)
+        return _matches(store, scope, wanted, limit), version.size
     found = _matches_in(store, version, wanted)
     return found[offset : offset + limit], len(found)
 
@@ -51,7 +54,9 @@ def _matches_in(store: Store, version: DatasetVersion, wanted: ExampleFilter) ->
     return _matches(store, in_version(version.dataset_pk, version.version), wanted)
 
 
-def _matches(store: Store, scope: ColumnElement[bool], wanted: ExampleFilter) -> Revisions:
+def _matches(
+    store: Store, scope: ColumnElement[bool], wanted: ExampleFilter, limit: int | None = None
+) -> Revisions:
     where = [scope]
     if wanted.splits:
         where.append(or_(*(_in_split(store, name) for name in wanted.splits)))
@@ -63,7 +68,7 @@ def _matches(store: Store, scope: ColumnElement[bool], wanted: ExampleFilter) ->
             where.append(
                 (_C.id == word) | holds(store.is_sqlite, word, json=[_C.metadata]) | in_cells
             )
-        query = select(_C.revision).where(*where).order_by(_C.position, _C.revision)
+        query = select(_C.revision).where(*where).order_by(_C.position, _C.revision).limit(limit)
         if (test := wanted.test) is None:
             return array("q", (revision for (revision,) in raw_rows(connection, query)))
         rows = raw_rows(connection, query.add_columns(_C.metadata, _C.splits))

@@ -32,7 +32,9 @@ dataset_versions = Table(
     required("created_at", Double),
     required("size", Integer),
     Column("test_run", Text),  # the id of the client's test experiment that made it
-    required("amendments", Integer, "0"),  # how often that run, or an erasure, has changed it
+    required(
+        "amendments", Integer, "0"
+    ),  # rises when that run, an erasure or a new order changes it
 )
 
 dataset_tags = Table(
