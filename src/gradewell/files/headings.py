@@ -18,8 +18,12 @@ def with_groups_filled_in(
     leading = takewhile(lambda name: roles[name] is not Role.INPUT, roles)
     sparse = [name for name in leading if name in groups and _is_named_once(name, head)]
     table.notes += [f"An empty `{name}` was read as the one above it." for name in sparse]
+    question = next((name for name, role in roles.items() if role is Role.INPUT), "")
     above: Fields = {}
     for number, record in records:
+        if not (above or sparse or number in table.banners or is_blank(record.get(question))):
+            yield number, record  # most rows: no heading, and nothing to fill in
+            continue
         filled = [name for name, value in record.items() if not is_blank(value)]
         if len(filled) == 1 and (filled[0] in groups or number in table.banners):
             above[filled[0] if filled[0] in groups else "group"] = tidy(as_text(record[filled[0]]))

@@ -268,6 +268,7 @@ class ChangeSet:
             self._end(self._outdated)
         if self._moves:
             self.connection.execute(_MOVE, self._moves)
+            versions.amend_version(self.connection, self.dataset.pk, self.dataset.version, 0)
         self._rows, self._outdated, self._moves = [], [], []
 
     def _end(self, revisions: Iterable[int]) -> int:
