@@ -1,6 +1,6 @@
 """The store's size and each command's peak memory, on the agent of agent_loop.py.
 
-`--trials 10000` takes about half an hour, and 20 GB of disk with images.
+`--trials 10000` needs about 40 GB in the temporary folder with images.
 """
 
 import argparse

@@ -30,7 +30,7 @@ from gradewell.records.hiding import CANNOT_REGRADE
 from gradewell.records.score import Score
 from gradewell.records.secrets import keep_secret
 from gradewell.records.trial import Status, Trial
-from gradewell.records.values import BATCH_BYTES, dumps
+from gradewell.records.values import BATCH_BYTES, distinct_json
 from gradewell.store.experiments.writer import Writer
 
 Job = tuple[Trial, frozenset[str] | None]
@@ -189,7 +189,7 @@ class Scheduler:
     def _batch_size(self, sample: Trial) -> int:
         if self._budget or self._local or any(scorer.is_slow for scorer in self._scorers):
             return 1
-        weight = len(dumps([sample.inputs, sample.outputs])) * max(len(sample.spans), 1)
+        weight = len(distinct_json([sample.inputs, sample.outputs])) * max(len(sample.spans), 1)
         growth = self._graded // (_WATCHED_BATCH_GROWTH if self._watchers else _BATCH_GROWTH)
         return min(_LARGEST_BATCH, 1 + growth, BATCH_BYTES // weight)
 

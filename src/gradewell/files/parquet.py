@@ -10,6 +10,7 @@ from gradewell.records.errors import BadInput, missing_extra
 from gradewell.records.values import Fields, as_text, batched_by_size, plain
 
 _BATCH = 2_000
+_ROW_GROUP_BYTES = 12_000_000
 
 
 def read_parquet(path: Path, name: str) -> Table:
@@ -19,8 +20,9 @@ def read_parquet(path: Path, name: str) -> Table:
 def write_parquet(path: Path, rows: Iterator[Sequence[object]]) -> None:
     arrow = _pyarrow()
     schema = arrow.schema([(name, arrow.string()) for name in next(rows)])
-    with arrow.parquet.ParquetWriter(path, schema) as writer:
-        for batch in batched_by_size(rows, list, _BATCH):
+    # The writer keeps every row group's statistics in memory until it closes.
+    with arrow.parquet.ParquetWriter(path, schema, write_statistics=False) as writer:
+        for batch in batched_by_size(rows, list, _BATCH, _ROW_GROUP_BYTES):
             columns = [
                 [None if cell is None else as_text(cell) for cell in column]
                 for column in zip(*batch, strict=True)

@@ -16,7 +16,7 @@ from gradewell.files.tables import JSON_LINES, YAML
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.ids import new_id
-from gradewell.records.values import Fields, as_text, dumps, loads
+from gradewell.records.values import Fields, as_text, json_bytes, loads
 
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 WRITABLE = (*TABLES, ".json", *JSON_LINES, *YAML)
@@ -203,13 +203,13 @@ def _write_cells(path: Path, rows: Iterator[Cells]) -> None:
 
 
 def _write_json(path: Path, rows: Iterable[Fields], *, by_line: bool) -> None:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    with path.open("wb") as file:
         if by_line:
-            file.writelines(f"{dumps(row)}\n" for row in rows)
+            file.writelines(json_bytes(row) + b"\n" for row in rows)
         else:
-            file.write("[")
-            file.writelines(f"{',' * (n > 0)}\n{dumps(row)}" for n, row in enumerate(rows))
-            file.write("\n]\n")
+            file.write(b"[")
+            file.writelines(b"," * (n > 0) + b"\n" + json_bytes(row) for n, row in enumerate(rows))
+            file.write(b"\n]\n")
 
 
 def _suffix(path: str | os.PathLike[str], allowed: Sequence[str] = WRITABLE) -> str:

@@ -74,15 +74,17 @@ def _without_repeats(part: Any, seen: set[int | str]) -> Any:
 
 
 def batched_by_size(
-    items: Iterable[T], value_of: Callable[[T], object], most: int = 500
+    items: Iterable[T], value_of: Callable[[T], object], most: int = 500, room: int = BATCH_BYTES
 ) -> Iterator[list[T]]:
-    """Lists of about `BATCH_BYTES`, or of the most items. A sample of the items gives the size."""
-    batch, size = [], 0
+    """Lists of the most items, or of about `room` bytes. A sample of the items gives the size."""
+    batch: list[T] = []
+    size = sampled = 0
     for item in items:
         if len(batch) % _SAMPLED == 0:
-            size += _SAMPLED * len(distinct_json(value_of(item)))
+            sampled = len(distinct_json(value_of(item)))
+        size += sampled
         batch.append(item)
-        if len(batch) >= most or size >= BATCH_BYTES:
+        if len(batch) >= most or size >= room:
             yield batch
             batch, size = [], 0
     if batch:
