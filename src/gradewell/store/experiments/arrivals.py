@@ -18,13 +18,13 @@ from gradewell.store.schema import experiments, spans, trials
 from gradewell.store.traces.catalog import Measured
 
 _LONGEST_TEST = 600
-"""In seconds. A test run that is silent for longer is taken to have been killed."""
+"""In seconds. A test run that is silent for longer counts as killed."""
 
 
 def write_trials(
     connection: Connection, experiment: ProjectRecord, arrivals: list[Measured]
 ) -> None:
-    """Repetitions are numbered as they arrive. A root whose example is unknown makes no trial."""
+    """Store a trial for each root whose example is known. Repetitions are numbered on arrival."""
     known = revisions_by_uuid(connection, {each.stored.example_uuid or "" for each in arrivals})
     histories = {
         uuid: [e for e in history if e.dataset_pk == experiment.dataset_pk and e.added_in != EMPTY]
@@ -61,7 +61,7 @@ def write_trials(
 
 
 def roots_awaiting(connection: Connection, dataset_pk: int, uuids: Iterable[str]) -> list[str]:
-    """Roots in the dataset's experiments that came before these new examples."""
+    """Find the root spans that arrived before their examples, which are these new ones."""
     theirs = select(experiments.c.pk).where(experiments.c.dataset_pk == dataset_pk)
     query = select(spans.c.id).where(spans.c.experiment_pk.in_(theirs), spans.c.parent_id.is_(None))
     found = (query.where(spans.c.example_uuid.in_(page)) for page in pages(uuids))
@@ -87,7 +87,7 @@ def test_run_on(
 def _places(
     connection: Connection, experiment: ProjectRecord, histories: dict[str, list[RevisionRange]]
 ) -> tuple[dict[str, tuple[int, int]], defaultdict[int, set[int]]]:
-    """The trials that these examples have already, and the repetitions that those take."""
+    """Find these examples' stored trials, and the repetitions that are in use."""
     c = trials.c
     query = select(c.id, c.revision, c.repetition).where(c.experiment_pk == experiment.pk)
     place_of, taken = {}, defaultdict(set)
@@ -111,7 +111,7 @@ def _widen(
     made: list[Trial],
     pinned: list[RevisionRange],
 ) -> None:
-    """Keeps the experiment's count of repetitions, and its version, true of its trials."""
+    """Update the experiment's repetitions and dataset version to match its trials."""
     c, mine = experiments.c, experiments.c.pk == experiment.pk
     repetitions, version = connection.execute(
         select(c.repetitions, c.dataset_version).where(mine)

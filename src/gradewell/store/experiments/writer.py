@@ -60,7 +60,7 @@ class Writer:
             raise self.error
 
     def add_trial(self, trial: Trial) -> None:
-        """With its spans, root first. It replaces any trial of its example and repetition."""
+        """Add a trial and its spans, root first. It replaces any earlier one at its place."""
         text = searchable(trial)
         with self._lock:
             self._batch.trials.append(trial)
@@ -72,14 +72,14 @@ class Writer:
             self._batch.spans.extend(spans)
 
     def add_grader(self, grader: Grader) -> None:
-        """Show its key, as ungraded, before it has given any score."""
+        """Add a grader, so that its key shows as ungraded before its first score."""
         with self._lock:
             self._batch.graders.append(grader)
 
     def add_scores(
         self, span_id: str, grader: Grader, scores: list[Score], *, again: bool = False
     ) -> None:
-        """All that one evaluator said of one trial. Set `again` if it may have spoken before."""
+        """Add one evaluator's scores of one trial. Set `again` if they may replace older ones."""
         with self._lock:
             self._batch.gradings.append((span_id, grader, scores))
             if again:
@@ -90,12 +90,12 @@ class Writer:
             self._batch.verdicts[key] = verdict
 
     def set_settings(self, settings: Fields) -> None:
-        """They are stored no later than whatever is added next."""
+        """Store these settings with the next batch, or earlier."""
         self._settings = settings
 
     @property
     def is_behind(self) -> bool:
-        """Whether to wait for `stored()` before adding more, so that memory stays level."""
+        """Whether to wait for `stored()` before adding more, so that memory does not grow."""
         return len(self._batch) > _MOST_WAITING or self._waiting_bytes > BATCH_BYTES
 
     def stored(self) -> Future[None]:
@@ -106,7 +106,7 @@ class Writer:
 
     def _work(self) -> None:
         closing = False
-        self._stored.set_running_or_notify_cancel()  # so that no waiter can cancel it for all
+        self._stored.set_running_or_notify_cancel()  # so that one waiter can't cancel it for all
         while not closing:
             self._wake.wait(_PAUSE_SECONDS)
             with self._lock:
@@ -125,7 +125,7 @@ class Writer:
 
     def _write_with_retry(self, batch: Batch) -> None:
         def allow_for_a_lost_reply() -> None:
-            """The commit may have gone through."""
+            """The commit may have succeeded, so the same scores must replace those."""
             for span_id, grader, _ in batch.gradings:
                 batch.regraded[grader.fingerprint].append(span_id)
 

@@ -29,7 +29,7 @@ _STATUSES = {str(status): status for status in Status}
 def import_results(
     store: Store, source: object, columns: Columns | None = None, *, name: str | None = None
 ) -> tuple[StoredExperiment, list[str]]:
-    """The experiment, with any scores and labels that the file holds, and how it was read."""
+    """Import the results with their scores and labels. Also return notes on how they were read."""
     if isinstance(source, Iterator):
         source = list(source)
     reading = read_examples(source, columns or Columns(), with_outputs=True)

@@ -1,7 +1,8 @@
 """The steps from format 0001 to 0002.
 
 A step names its tables through the `Migration`, and keeps its own copy of what it must know about
-format 0001: the rest of the source describes only the present format.
+format 0001: the rest of the source describes only the present format. The steps fill today's
+tables, so change a step together with its tables.
 """
 
 from gradewell.store.migrations.format_0002 import (
