@@ -6,9 +6,11 @@
 import argparse
 import json
 import shlex
+import sqlite3
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from agent_loop import examples
@@ -57,7 +59,7 @@ def commands():
     yield from ("show A", "score A -e agent.py:cited", "diagnose A", "compare A B")
     for suffix in EXPORTS:
         yield f"export A out.{suffix}"
-    yield from ("delete A --yes", "delete B --yes", "dataset delete cases --yes")
+    yield from ("delete A --yes", "delete B --yes", "dataset delete cases.jsonl --yes")
 
 
 def in_process(trials, has_image, only):
@@ -77,21 +79,22 @@ def in_process(trials, has_image, only):
                     exported.unlink()
 
 
-def ingested(tracer, traces, has_image):
+def ingested(tracer, traces, kind):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, ".gradewell").mkdir()
         serve = *GRADEWELL, "serve", "--port", "0"
-        run = {"cwd": folder, "env": offline_environment(), "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen(serve, **run) as server:
+        run = {"cwd": folder, "env": offline_environment(), "text": True}
+        with subprocess.Popen(serve, stderr=subprocess.PIPE, **run) as server:
             try:
                 url = server.stderr.readline().split()[-1].replace("localhost", "127.0.0.1")
-                empty = store_kilobytes(folder)
-                # The sender adds twelve runs to warm up.
-                cost_of(sys.executable, SENDER, tracer, traces, "image" * has_image or "text", url)
+                command = sys.executable, SENDER, tracer, str(traces), kind, url
+                subprocess.run(command, input="\n", stdout=subprocess.DEVNULL, check=True, **run)
             finally:
                 server.terminate()
                 server.communicate()
-        size = (store_kilobytes(folder) - empty) / (traces + 12)
+        with closing(sqlite3.connect(Path(folder, ".gradewell", "store.db"))) as database:
+            [(count,)] = database.execute("SELECT count(*) FROM traces")
+        size = store_kilobytes(folder) / count
         print(f"{size:7.0f} KB of store a trace from {tracer}", flush=True)
 
 
@@ -107,7 +110,7 @@ def main():
         has_image = kind == "image"
         print(f"\n{kind}: {distinct_kilobytes(has_image):.0f} KB of distinct messages a trial")
         for tracer in chosen.tracers:
-            ingested(tracer, chosen.traces, has_image)
+            ingested(tracer, chosen.traces, kind)
         for trials in chosen.trials:
             in_process(trials, has_image, chosen.only)
 

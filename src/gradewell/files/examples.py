@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from gradewell.files.flattening import is_flattened, unflattened
@@ -13,12 +14,13 @@ from gradewell.files.nested import NestedReader
 from gradewell.files.rows import Columns, Reading, Row, Table
 from gradewell.files.tables import SUFFIXES, read_table, suffix_of
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields, dumps
+from gradewell.records.values import Fields, batched_by_size, dumps
 
 __all__ = ["Columns", "Reading", "Row", "is_file_source", "read_examples", "read_upload"]
 
 _NO_COLUMNS = Columns()
 _PYTHON = re.compile(r".+\.py(:[^/\\@]*)?", re.IGNORECASE)
+_HEAD_BYTES = 16_000_000
 _HEAD = 200
 """The number of records from which the columns' roles are chosen."""
 # The readers of the other formats can't be held to our limits, or unpack without bound.
@@ -76,7 +78,7 @@ def upload_table(name: str, content: bytes, columns: Columns = _NO_COLUMNS) -> I
 
 
 def read_records(table: Table, columns: Columns = _NO_COLUMNS, *, with_outputs: bool) -> Reading:
-    head = list(islice(table.records, _HEAD))
+    head = next(batched_by_size(table.records, itemgetter(1), _HEAD, _HEAD_BYTES), [])
     if not head:
         raise _no_examples(table)
     names = list(dict.fromkeys(name for _, record in head for name in record))

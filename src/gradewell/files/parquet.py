@@ -10,7 +10,6 @@ from gradewell.records.errors import BadInput, missing_extra
 from gradewell.records.values import Fields, as_text, batched_by_size, plain
 
 _BATCH = 2_000
-_ROW_GROUP_BYTES = 12_000_000
 
 
 def read_parquet(path: Path, name: str) -> Table:
@@ -20,9 +19,11 @@ def read_parquet(path: Path, name: str) -> Table:
 def write_parquet(path: Path, rows: Iterator[Sequence[object]]) -> None:
     arrow = _pyarrow()
     schema = arrow.schema([(name, arrow.string()) for name in next(rows)])
-    # The writer keeps every row group's statistics in memory until it closes.
-    with arrow.parquet.ParquetWriter(path, schema, write_statistics=False) as writer:
-        for batch in batched_by_size(rows, list, _BATCH, _ROW_GROUP_BYTES):
+    # Dictionaries and statistics of long texts take much memory, and help no reader.
+    with arrow.parquet.ParquetWriter(
+        path, schema, use_dictionary=False, write_statistics=False
+    ) as writer:
+        for batch in batched_by_size(rows, list, _BATCH):
             columns = [
                 [None if cell is None else as_text(cell) for cell in column]
                 for column in zip(*batch, strict=True)

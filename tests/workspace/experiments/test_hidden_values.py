@@ -3,13 +3,12 @@
 import json
 import os
 import re
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support.commands import read_lines
 from support.production import request, send
+from support.released import restore
 
 import gradewell as gw
 from gradewell.evaluators import criteria, tool_calls
@@ -145,16 +144,17 @@ def test_a_key_that_is_a_number_leaves_valid_json():
 
 
 def test_a_store_that_the_first_release_damaged_is_exported_without_its_keys():
-    experiment = run(lambda inputs: {"order": 1}, [])
-    with closing(sqlite3.connect(".gradewell/store.db")) as database, database:
-        damage = '{"order":[hidden]}', f"Incorrect API key provided: {KEY}"
-        database.execute("UPDATE spans SET outputs = ?, error = ?", damage)
+    damage = f"""outputs = '{{"order":[hidden]}}', error = 'Incorrect API key provided: {KEY}'"""
+    restore(changes=f"UPDATE spans SET {damage} WHERE id IN (SELECT id FROM trials)")
+    experiment = gw.Experiment.load("baseline")
 
     for suffix in ("jsonl", "csv", "html", "md", "xml"):
         experiment.export(f"out.{suffix}")
         assert KEY not in Path(f"out.{suffix}").read_text("utf-8")
     assert read_lines("out.jsonl")[0]["outputs"] == {"order": "[hidden]"}
-    assert "was hidden" in again(experiment, [no_leak])["no_leak"].error
+    graded = gw.score(experiment, [no_leak], progress=False)
+    errors = [each.scores["no_leak"].error for each in graded if "no_leak" in each.scores]
+    assert errors and all("was hidden" in each for each in errors)
 
 
 def test_production_answers_are_graded_as_they_were_sent():

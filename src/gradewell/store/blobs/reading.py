@@ -110,7 +110,7 @@ def unpack_each(
     """The records of some rows, a few megabytes at a time. No transaction stays open between."""
 
     def batch_from(start: int, connection: Connection) -> list[Unpacked]:
-        reader, batch = BlobReader(connection), []
+        reader, batch = BlobReader(connection), list[Unpacked]()
         for row in rows[start:]:
             reader.start(len(batch))
             batch.append(unpack(reader, row))

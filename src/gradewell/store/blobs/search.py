@@ -16,14 +16,14 @@ def cells_with(connection: Connection, spellings: Sequence[str], cells: Iterable
     """The cells whose value has a word in one of these spellings, in any case."""
     found, remaining, count = [], iter(cells), 1
     while page := list(islice(remaining, count)):
-        scan = _Scan(connection, spellings)
+        scan = _BlobScan(connection, spellings)
         found += scan.among(page)
         # Take as many cells next as would have filled a batch this time.
         count = max(1, min(2 * count, PAGE, count * BATCH_BYTES // (scan.blobs.size + 1)))
     return found
 
 
-class _Scan:
+class _BlobScan:
     """Reads each blob under some cells once, and none below a part that has the word."""
 
     def __init__(self, connection: Connection, spellings: Sequence[str]) -> None:
