@@ -20,6 +20,7 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python benchmarks/overhead.py $(ARGS)
+	$(BIN)/python benchmarks/agent_tracing.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
