@@ -11,8 +11,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.provider_shapes import SHAPES, Say, error_body, parse_request, stream_openai
+from support.provider_shapes import SHAPES, Say, error_body, parse_request
 from support.provider_shapes import ToolUse as ToolUse
+from support.provider_streams import STREAMS
 
 _KEYED = ("openai", "anthropic", "google")
 _TOKEN = b'{"access_token": "scripted-google-token", "expires_in": 3600}'
@@ -219,12 +220,13 @@ class _Handler(BaseHTTPRequestHandler):
         elif isinstance(reply, Fail):
             body = error_body(request.provider, reply.status, reply.message, reply.code)
             self._send(reply.status, json.dumps(body).encode(), reply.headers)
-        elif request.provider == "openai" and request.body.get("stream"):
-            events = stream_openai(request, Say.of(reply, request))
-            self._send(200, events.encode(), kind="text/event-stream")
         else:
-            body = SHAPES[request.provider](request, Say.of(reply, request))
-            self._send(200, json.dumps(body).encode())
+            body = SHAPES[request.api](request, Say.of(reply, request))
+            if request.streams and request.api in STREAMS:
+                events = "".join(STREAMS[request.api](request, body))
+                self._send(200, events.encode(), kind="text/event-stream")
+            else:
+                self._send(200, json.dumps(body).encode())
 
     def _send(self, status, body, headers=None, kind="application/json"):
         self.send_response(status)

@@ -61,6 +61,15 @@ class Request:
     path: str = ""
 
     @property
+    def api(self):
+        """The provider, or `responses` for that API of OpenAI."""
+        return "responses" if self.path.partition("?")[0].endswith("/responses") else self.provider
+
+    @property
+    def streams(self):
+        return bool(self.body.get("stream")) or ":streamGenerateContent" in self.path
+
+    @property
     def text(self):
         return "\n".join(text for _, text in self.messages)
 
@@ -79,11 +88,13 @@ def parse_request(path, headers, raw):
     path = path.partition("?")[0]
     if re.fullmatch(r"(/v1|/openai/v1|/openai/deployments/[^/]+)/chat/completions", path):
         provider, model, parts = "openai", body["model"], _openai_parts(body)
+    elif re.fullmatch(r"(/openai)?/v1/responses", path):
+        provider, model, parts = "openai", body["model"], _responses_parts(body)
     elif re.fullmatch(r"(/anthropic)?/v1/messages", path):
         provider, model, parts = "anthropic", body["model"], _anthropic_parts(body)
     elif found := re.fullmatch(r"/v1/projects/.+/anthropic/models/(.+):rawPredict", path):
         provider, model, parts = "anthropic", found[1], _anthropic_parts(body)
-    elif found := re.fullmatch(r"/v1\w*/(?:.+/)?models/(.+):generateContent", path):
+    elif found := re.fullmatch(r"/v1\w*/(?:.+/)?models/(.+):(?:g|streamG)enerateContent", path):
         provider, model, parts = "google", found[1], _google_parts(body)
     elif found := re.fullmatch(r"/model/(.+)/converse", path):
         provider, model, parts = "bedrock", unquote(found[1]), _bedrock_parts(body)
@@ -121,6 +132,22 @@ def _openai_parts(body):
     tools = {t["function"]["name"]: t["function"].get("parameters") for t in body.get("tools", ())}
     schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
     called = [call["function"]["name"] for m in turns for call in m.get("tool_calls") or ()]
+    return messages, tools, _forced(body.get("tool_choice"), tools), schema, called
+
+
+def _responses_parts(body):
+    items = body["input"]
+    messages, called = [("system", body.get("instructions") or "")], []
+    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+        if item.get("type") == "function_call":
+            called.append(item["name"])
+            messages.append(("assistant", ""))
+        elif item.get("type") == "function_call_output":
+            messages.append(("tool", _text(item["output"])))
+        elif "role" in item:
+            messages.append((item["role"].replace("developer", "system"), _text(item["content"])))
+    tools = {t.get("name", t["type"]): t.get("parameters") for t in body.get("tools", ())}
+    schema = body.get("text", {}).get("format", {}).get("schema")
     return messages, tools, _forced(body.get("tool_choice"), tools), schema, called
 
 
@@ -190,21 +217,37 @@ def _openai_reply(request, say):
     }
 
 
-def stream_openai(request, say):
-    whole = _openai_reply(request, say)
-    (choice,), usage = whole.pop("choices"), whole.pop("usage")
-    whole["object"] = "chat.completion.chunk"
-    calls = enumerate(choice["message"].get("tool_calls", ()))
-    deltas = [{"role": "assistant", "content": ""}]
-    deltas += [{"content": say.text[start : start + 8]} for start in range(0, len(say.text), 8)]
-    deltas += [{"tool_calls": [{"index": index, **call}]} for index, call in calls]
-    chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in deltas]
-    end = {"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}
-    chunks.append({"choices": [end]})
-    if request.body.get("stream_options", {}).get("include_usage"):
-        chunks.append({"choices": [], "usage": usage})
-    events = [json.dumps(whole | chunk) for chunk in chunks] + ["[DONE]"]
-    return "".join(f"data: {event}\n\n" for event in events)
+def _responses_reply(request, say):
+    def item(kind, **fields):
+        return {"type": kind, "id": f"item_{uuid.uuid4().hex}", "status": "completed", **fields}
+
+    summary = [{"type": "summary_text", "text": say.thinking}]
+    content = [{"type": "output_text", "text": say.text, "annotations": []}]
+    output = [item("reasoning", summary=summary)] * bool(say.thinking)
+    output += [item("message", role="assistant", content=content)] * bool(say.text)
+    output += [
+        item("function_call", call_id=c.id, name=c.name, arguments=json.dumps(c.arguments))
+        for c in say.tool_calls
+    ]
+    return {
+        "id": f"resp_{uuid.uuid4().hex}",
+        "object": "response",
+        "created_at": 1,
+        "model": request.model,
+        "status": "incomplete" if say.cut_off else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if say.cut_off else None,
+        "output": output,
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": request.body.get("tools", []),
+        "usage": {
+            "input_tokens": say.input_tokens,
+            "output_tokens": say.output_tokens,
+            "total_tokens": say.input_tokens + say.output_tokens,
+            "input_tokens_details": {"cached_tokens": say.cached_tokens, "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": say.reasoning_tokens},
+        },
+    }
 
 
 def _anthropic_reply(request, say):
@@ -282,6 +325,7 @@ def _ollama_reply(request, say):
 
 SHAPES = {
     "openai": _openai_reply,
+    "responses": _responses_reply,
     "anthropic": _anthropic_reply,
     "google": _google_reply,
     "bedrock": _bedrock_reply,
