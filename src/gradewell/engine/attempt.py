@@ -27,6 +27,7 @@ from gradewell.records.secrets import redact
 from gradewell.records.span import Span
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields, storable
+from gradewell.tracing.interceptors import CallRefused
 from gradewell.tracing.recording import TooManySteps
 
 AttemptError = RateLimitedError | BadInput | MisnamedField
@@ -80,12 +81,14 @@ def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFun
         try:
             with scope:
                 result = await loop.run(work, context, scope.clock, options.timeout)
-        except (Exception, SystemExit, TooManySteps, BaseExceptionGroup) as raised:
+        except (Exception, SystemExit, TooManySteps, CallRefused, BaseExceptionGroup) as raised:
             error = raised
             outputs = scope.outputs_of(error.outputs) if isinstance(error, Paused) else None
         else:
             outputs = scope.outputs_of(result)
 
+        if recording.refused:  # the agent may have caught it, and answered without its model
+            error, outputs = recording.refused, None
         trial = scope.trial(example, repetition, outputs, conversation.first_token)
         made = Attempt(trial, None if error is None else _record(error, trial, inputs, target))
         if recording.refusals:
@@ -111,6 +114,10 @@ def _record(
     """Put the error on the trial, and return its cause if that may affect other trials."""
     root, kind = trial.spans[0], type(error).__name__
     trial.error = root.error = describe(error)
+    if isinstance(error, CallRefused):
+        trial.status, trial.error_kind = Status.MISSING, error.kind
+        trial.error = root.error = redact(storable(str(error)))
+        return None
     if isinstance(error, Paused):
         trial.status = Status.PAUSED
         return None

@@ -15,12 +15,11 @@ from typing import Any, cast
 from gradewell.engine.file_reads import FilesRead
 from gradewell.engine.options import MOST_CONCURRENCY
 from gradewell.engine.timing.clock import Clock
-from gradewell.integrations.http_clients import HttpCall, HttpError, intercept_calls, status_of
+from gradewell.integrations.model_calls.sending import HttpCall, HttpError, status_of
 from gradewell.models.errors import classify
 from gradewell.models.throttle import Throttle
 from gradewell.records.errors import RateLimitedError
-from gradewell.tracing.patching import Patches
-from gradewell.tracing.recording import Recording, active, position
+from gradewell.tracing.recording import Recording, position
 
 _BUSY = (429, 503, 529)
 
@@ -41,28 +40,24 @@ class Pacer:
     def __init__(self) -> None:
         self.throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(MOST_CONCURRENCY))
         self.loop = asyncio.new_event_loop()
-        self._patches = Patches()
+        self.lock = threading.Lock()
+        """Until a host refuses a call, callers use its throttle from their own threads."""
 
     def __enter__(self) -> "Pacer":
         threading.Thread(target=self._serve, name="gradewell-pacer", daemon=True).start()
-        intercept_calls(self, self._patches)
         return self
 
     def __exit__(self, *ending: object) -> None:
-        self._patches.undo()
         self.loop.call_soon_threadsafe(self.loop.stop)
 
     def _serve(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self.loop) as runner:
             runner.get_loop().run_forever()
 
-    def is_active(self) -> bool:
-        return getattr(active(), "pacer", None) is self
-
     def send(self, call: HttpCall) -> Any:
         with _PacedCall(call) as paced:
             response = refusal = None
-            while paced.turn(refusal).result():
+            while paced.goes_at_once() or paced.turn(refusal).result():
                 if status_of(response := call.send()) not in _BUSY:
                     break
                 if not (refusal := paced.refusal_in(response, call.read(response))):
@@ -72,7 +67,7 @@ class Pacer:
     async def asend(self, call: HttpCall) -> Any:
         with _PacedCall(call) as paced:
             response = refusal = None
-            while await asyncio.wrap_future(paced.turn(refusal)):
+            while paced.goes_at_once() or await asyncio.wrap_future(paced.turn(refusal)):
                 if status_of(response := await call.send()) not in _BUSY:
                     break
                 if not (refusal := paced.refusal_in(response, await call.read(response))):
@@ -86,8 +81,9 @@ class _PacedCall:
     def __init__(self, call: HttpCall) -> None:
         self._is_to_model = call.is_to_model
         self._recording = recording = cast("tuple[PacedRecording]", position.get())[0]
-        self._loop = recording.pacer.loop
-        self._throttle = recording.pacer.throttles[call.url.netloc]
+        self._loop, self._lock = recording.pacer.loop, recording.pacer.lock
+        with self._lock:
+            self._throttle = recording.pacer.throttles[call.host]
         self._ticket: float | None = None
         self._refused = 0
         self._sent_at = time.monotonic()
@@ -96,8 +92,21 @@ class _PacedCall:
         return self
 
     def __exit__(self, *ending: object) -> None:
+        with self._lock:
+            if self._ticket is not None and not self._throttle.is_watching:
+                self._throttle.leave(self._ticket)
+                self._ticket = None
+                return
         with suppress(RuntimeError):  # the run is over
             self._loop.call_soon_threadsafe(self._leave, None)
+
+    def goes_at_once(self) -> bool:
+        """True for a first try at a host that has refused nothing. It saves two thread switches."""
+        with self._lock:
+            if self._ticket is not None or self._throttle.is_watching:
+                return False
+            self._ticket = self._throttle.take_ticket()
+            return True
 
     def refusal_in(self, response: Any, body: bytes) -> RateLimitedError | None:
         """None if waiting would not help. The agent then gets the response as it is."""
@@ -127,6 +136,7 @@ class _PacedCall:
         return True
 
     def _leave(self, refusal: RateLimitedError | None) -> None:
-        if self._ticket is not None:
-            self._throttle.leave(self._ticket, refusal)
-            self._ticket = None
+        with self._lock:
+            if self._ticket is not None:
+                self._throttle.leave(self._ticket, refusal)
+                self._ticket = None

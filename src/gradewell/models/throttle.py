@@ -45,7 +45,8 @@ class Throttle:
         """Whether everything has been refused for too long. Nothing waits until a call succeeds."""
         self._ceiling = ceiling
         self._was_refused = False
-        self._watching = warm_up
+        self.is_watching = warm_up
+        """Whether calls must wait for their turn. If not, `take_ticket` can stand for `enter`."""
         self._in_flight = 0
         self._widest = _FIRST_CROWD
         self._widened_at = 0.0
@@ -92,9 +93,12 @@ class Throttle:
 
     async def enter(self) -> float:
         """Wait for a turn. Returns the ticket to leave with."""
-        if self._watching:
+        if self.is_watching:
             await self._wait_for_turn()
             self._crowd_when_sent[self._tickets + 1] = self._in_flight
+        return self.take_ticket()
+
+    def take_ticket(self) -> float:
         self._in_flight += 1
         self._tickets += 1
         return self._tickets
@@ -107,7 +111,7 @@ class Throttle:
             self._note_refusal(ticket, refusal.retry_after)
         else:
             self._patience = _PATIENCE_FOR_A_MINUTE
-            if self._watching:
+            if self.is_watching:
                 self._note_success(ticket)
 
     async def _wait_for_turn(self) -> None:
@@ -162,7 +166,7 @@ class Throttle:
             self._obey(now, retry_after)
         if not self._crowd.explains_refusal(self._crowd_when_sent.pop(ticket, 0), self._in_flight):
             rate.refused(now, self._closed_until, new_round=new_round, after_success=after_success)
-        self._watching = self._was_refused = True
+        self.is_watching = self._was_refused = True
         self._changed.set()
 
     def _obey(self, now: float, retry_after: float) -> None:

@@ -51,6 +51,8 @@ def outcome_of(
     report: pytest.TestReport, error: BaseException | None, trial: RunningTrial
 ) -> Outcome | None:
     """None for a setup or teardown that succeeded."""
+    if (refused := trial.scope.recording.refused) and report.when == "call":
+        return Outcome(Status.MISSING, error=redact(str(refused)), error_kind=refused.kind)
     if report.passed:
         return _verdict(True) if report.when == "call" else None
     is_xfail = hasattr(report, "wasxfail")

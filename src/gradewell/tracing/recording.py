@@ -12,6 +12,7 @@ from gradewell.records.errors import describe
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span, SpanKind
 from gradewell.records.values import Fields, as_fields
+from gradewell.tracing.interceptors import CallRefused, Interceptor
 from gradewell.tracing.snapshots import SHORT_TEXT, Snapshots, cut
 from gradewell.wire.trace import CONTROL_FLOW, INTERRUPT, INTERRUPTED
 
@@ -67,8 +68,13 @@ class Recording:
     """The spans and printed text of a trial. Most trials have none, so parts are made on demand."""
 
     closed = False
+    refused: CallRefused | None = None
+    """The first refusal of a model call by an interceptor."""
+    requests = 0
+    """The model calls that the hook saw. A framework may report the same ones."""
+    _models = 0
+    _tools = 0
     _dropped = 0
-    _steps = 0
     _printed_size = 0
     _threads: dict[threading.Thread, Held] | None = None
 
@@ -79,6 +85,9 @@ class Recording:
         self.spans: list[Span] = []
         self.tracers: dict[str, Tracer] = {}
         """By framework. Each is added when the trial first uses that framework."""
+        self.interceptors: list[Interceptor] = []
+        self.unfinished: dict[object, Callable[[], None]] = {}
+        """How to end each model call whose reply has been neither read to its end nor closed."""
         self._printed: list[str] = []
 
     def activate(self) -> None:
@@ -87,6 +96,8 @@ class Recording:
     def close(self, end: float) -> None:
         """Ends the spans that are still open, and ignores any later ones."""
         self.closed = True
+        for finish in tuple(self.unfinished.values()) if self.unfinished else ():
+            finish()
         self.tracers.clear()  # they refer back, which would keep the spans until a collection
         if self._threads:
             self._drop_living_threads(self._threads)
@@ -128,13 +139,19 @@ class Recording:
                 known = span
         return known
 
-    def open(self, name: str, kind: SpanKind, parent: Span | None) -> Span | None:
+    def open(
+        self, name: str, kind: SpanKind, parent: Span | None, *, is_request: bool = False
+    ) -> Span | None:
         """A new span, or None when the recording is closed or full."""
         if self.closed:
             return None
-        is_seen_twice = parent and parent.kind == kind and (kind == "llm" or parent.name == name)
-        self._steps += kind in ("llm", "tool") and not is_seen_twice
-        if self._max_steps is not None and self._steps > self._max_steps:
+        if is_request:
+            self.requests += kind == "llm"
+        elif not (parent and parent.kind == kind and (kind == "llm" or parent.name == name)):
+            self._models += kind == "llm"
+            self._tools += kind == "tool"
+        steps = self._tools + max(self._models, self.requests)
+        if self._max_steps is not None and steps > self._max_steps:
             raise TooManySteps(f"Stopped after {self._max_steps:,} model and tool calls.")
         if len(self.spans) >= (MAX_SPANS if kind in _COUNTED_KINDS else MAX_OTHER_SPANS):
             self._dropped += 1

@@ -5,8 +5,18 @@ from dataclasses import replace
 from operator import attrgetter
 
 from gradewell.records.span import Span, SpanKind
-from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY, Trace, end_of, metadata_text
+from gradewell.wire.trace import (
+    CALL_ID,
+    HOOK,
+    INTERRUPTED,
+    SEEN_BY,
+    Trace,
+    end_of,
+    is_hooked,
+    metadata_text,
+)
 
+_OURS = ("langchain", "langsmith", "gradewell", HOOK)
 _MOST_COMPARED = 256
 """How many calls back a duplicate is looked for, which bounds the cost of a long trace."""
 
@@ -100,7 +110,7 @@ def _without_duplicates(spans: list[Span]) -> list[Span]:
                 calls[place], span
             )
         )
-        same = min(others, key=lambda i: abs(end_of(calls[i]) - end_of(span)), default=None)
+        same = min(others, key=lambda i: _distance(calls[i], span), default=None)
         if same is None:
             recent.append(len(calls))
             calls.append(span)
@@ -111,9 +121,14 @@ def _without_duplicates(spans: list[Span]) -> list[Span]:
     return calls
 
 
+def _distance(first: Span, second: Span) -> tuple[bool, float]:
+    has_other_id = metadata_text(first, CALL_ID) != metadata_text(second, CALL_ID)
+    return has_other_id, abs(end_of(first) - end_of(second))
+
+
 def _is_recorded_twice(first: Span, second: Span) -> bool:
     """By one instrumentation. Ours never does that, so there a repeated id is the provider's."""
-    if second.start > end_of(first) or metadata_text(second, SEEN_BY) in ("langchain", "gradewell"):
+    if second.start > end_of(first) or metadata_text(second, SEEN_BY) in _OURS:
         return False
     call_id = metadata_text(first, CALL_ID)
     return (
@@ -141,6 +156,8 @@ def _are_same_call(first: Span, second: Span) -> bool:
 
 
 def _joined(kept: Span, other: Span) -> Span:
+    if is_hooked(other) and not is_hooked(kept):  # it saw what was really sent and received
+        kept, other = other, kept
     usages = [usage for usage in (kept.usage, other.usage) if usage]
     fullest = attrgetter("input_tokens", "cached_tokens", "cache_write_tokens", "reasoning_tokens")
     return replace(
@@ -150,7 +167,7 @@ def _joined(kept: Span, other: Span) -> Span:
         error=kept.error or (other.error if other.kind == "tool" else None),
         model=kept.model or other.model,
         provider=kept.provider or other.provider,
-        usage=max(usages, key=fullest, default=None),
+        usage=(is_hooked(kept) and kept.usage) or max(usages, key=fullest, default=None),
         first_token=kept.first_token or other.first_token,
         metadata={**(other.metadata or {}), **(kept.metadata or {})},
     )

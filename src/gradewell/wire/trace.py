@@ -8,6 +8,12 @@ from gradewell.records.span import Span
 
 SEEN_BY = "instrumentation"
 """The metadata field that says what recorded a span."""
+HOOK = "http"
+"""What `SEEN_BY` says of a model call that the hook on HTTP clients saw."""
+SERVER = "server"
+"""The metadata field with the URL to which a model call went, without its query."""
+UNFINISHED = "unfinished"
+"""The metadata field of a model call whose reply was not read in full. It may still be billed."""
 CALL_ID = "call_id"
 """The metadata field with a provider's id of a response, or a model's id of a tool call."""
 INTERRUPTED = "interrupted"
@@ -62,6 +68,15 @@ class Trace:
 def metadata_text(span: Span, field: str) -> str | None:
     value = span.metadata.get(field) if span.metadata else None
     return value if isinstance(value, str) else None
+
+
+def is_hooked(span: Span) -> bool:
+    return metadata_text(span, SEEN_BY) == HOOK
+
+
+def may_be_billed(model: Span) -> bool:
+    """A call that failed before the model replied is not."""
+    return bool(model.usage) or model.error is None or UNFINISHED in (model.metadata or ())
 
 
 def end_of(span: Span) -> float:

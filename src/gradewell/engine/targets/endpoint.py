@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gradewell.integrations.http_clients import REPEATABLE, HttpError
+from gradewell.integrations.model_calls.sending import REPEATABLE, HttpError
 from gradewell.integrations.target import Conversation, Target, with_history
 from gradewell.records.conventions import ANSWER, OUTPUT, named
 from gradewell.records.errors import BadInput, GradewellError

@@ -1,0 +1,137 @@
+"""Recognises a request to a model, and reads or rewrites its parts in each provider's format."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
+
+from gradewell.records.values import Fields
+from gradewell.wire.messages import messages_in, read_call, result_text
+from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
+
+Api = Literal["chat", "responses", "anthropic", "google", "bedrock", "embedding", "other"]
+
+
+class Route(NamedTuple):
+    api: Api
+    provider: str | None
+    """Who made the protocol. Another server may speak it."""
+    path: str
+    fields: tuple[str, ...] = ()
+    """A tool's API may have such a path too, so the body must hold one of these, and a model."""
+
+
+_PROMPTS = ("input", "prompt", "messages", "texts", "documents", "content", "requests")
+_ROUTES = (
+    Route("chat", "openai", r"/chat/completions"),
+    Route("responses", "openai", r"/responses", ("input", "prompt", "conversation")),
+    Route("anthropic", "anthropic", r"/messages", ("messages",)),
+    Route("anthropic", "anthropic", r"/anthropic/models/[^/]+:(?:streamR|r)awPredict"),
+    Route("google", "google", r":(?:streamG|g)enerateContent"),
+    Route("bedrock", "aws", r"/model/.+/converse(?:-stream)?"),
+    Route("embedding", "aws", r"/model/.*embed.*/invoke"),
+    Route("anthropic", "aws", r"/model/.*anthropic.*/invoke(?:-with-response-stream)?"),
+    Route("other", "aws", r"/model/.+/invoke-with-response-stream"),
+    Route("other", "aws", r"/model/[^/]+[.:][^/]+/invoke"),
+    Route("embedding", "google", r":embedContent|:batchEmbedContents|embedding[^/]*:predict"),
+    Route("embedding", None, r"/embed(?:dings)?", _PROMPTS),
+    Route("chat", "ollama", r"/api/chat", ("messages",)),
+    Route("other", "ollama", r"/api/generate", ("prompt",)),
+    Route(
+        "other",
+        None,
+        r"/(?:completions|chat|interactions|responses/compact|rerank|images/generations|speech)",
+        _PROMPTS,
+    ),
+)
+_PATHS = [(re.compile(f"(?:{route.path})/?$"), route) for route in _ROUTES]
+_MODEL_IN_PATH = re.compile(r"/(?:models?|deployments)/(.+?)(?::[a-zA-Z]+$|/)")
+_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
+_HISTORY_FIELDS = ("messages", "input", "contents")
+
+
+def route_of(path: str) -> Route | None:
+    return next((route for pattern, route in _PATHS if pattern.search(path)), None)
+
+
+def model_of(path: str, request: Fields) -> str | None:
+    named = text_of(request, "model")
+    return named or ((found := _MODEL_IN_PATH.search(path)) and unquote(found[1]))
+
+
+def is_model_call(route: Route, path: str, request: Fields) -> bool:
+    if not route.fields:
+        return True
+    if route.api == "responses" and "id" in as_dict(request.get("prompt")):
+        return True  # a stored prompt names the model
+    return bool(model_of(path, request)) and any(name in request for name in route.fields)
+
+
+def system_prompt_of(request: Fields) -> str:
+    """The instructions of a request, or of a model span's inputs. Empty if it has none."""
+    given = first_of(request, *_SYSTEM_FIELDS)
+    texts = [result_text(as_dict(given).get("parts", given))]
+    for item in as_list(first_of(request, *_HISTORY_FIELDS)):
+        if as_dict(item).get("role") not in ("user", "assistant", "model", "tool"):
+            texts += [each.text for each in messages_in([item]) or () if each.role == "system"]
+    return "\n\n".join(filter(None, texts))
+
+
+class ToolResult(NamedTuple):
+    key: str
+    """The call's id, or else its name and number. It stays the same in later requests."""
+    name: str | None
+    text: str
+
+
+def with_tool_results(request: Fields, change: Callable[[ToolResult], str | None]) -> Fields:
+    """A copy in which each tool result has the text that `change` gives. None keeps a result."""
+    names: dict[str | None, str] = {}
+    numbers: Counter[str | None] = Counter()
+
+    def result(item: Fields, field: str) -> Fields:
+        call_id = text_of(item, "tool_call_id", "tool_use_id", "call_id", "toolUseId", "id")
+        name = text_of(item, "name", "tool_name") or names.get(call_id)
+        numbers[name] += 1
+        old = item.get(field)
+        text = change(ToolResult(call_id or f"{name}#{numbers[name]}", name, result_text(old)))
+        if text is None:
+            return item
+        if field == "response":  # Google takes only an object
+            return item | {field: {"result": text}}
+        return item | {field: [{"text": text}] if "toolUseId" in item else text}
+
+    def rewritten(item: Any) -> Any:
+        if isinstance(item, list):
+            items = [rewritten(each) for each in item]
+            return item if all(new is old for new, old in zip(items, item, strict=True)) else items
+        if not isinstance(item, dict):
+            return item
+        kind = text_of(item, "type") or ""
+        if item.get("role") in ("tool", "function") and "parts" not in item:
+            return result(item, "content")
+        if kind == "tool_result":
+            return result(item, "content")
+        if kind in ("function_call_output", "custom_tool_call_output"):
+            return result(item, "output")
+        if "role" not in item and (call := read_call(as_dict(item.get("toolUse", item)))):
+            names[call.id] = call.name
+        parts = {
+            name: result(as_dict(item[name]), field) if field else rewritten(item[name])
+            for name, field in _INNER_FIELDS.items()
+            if name in item
+        }
+        return item if all(item[name] is new for name, new in parts.items()) else item | parts
+
+    for name in _HISTORY_FIELDS:
+        if name in request and (history := rewritten(request[name])) is not request[name]:
+            return request | {name: history}
+    return request
+
+
+_INNER_FIELDS = {
+    **dict.fromkeys(("content", "parts", "tool_calls")),
+    **{"functionResponse": "response", "function_response": "response", "toolResult": "content"},
+}
+"""Where a message holds more parts, or else a tool's result, with the field of its text."""
