@@ -47,7 +47,9 @@ def cells_hold(connection: Connection, word: str, columns: Sequence[Sql], *scope
     if connection.scalar(select(blobs.c.hash).limit(1)) is None:
         return holds(is_sqlite, word, json=columns)
     # The letters of a hash must not count as text.
-    tests = [holds(is_sqlite, word, json=[each]) & ~each.contains(MARKER) for each in columns]
+    tests: list[ColumnElement[bool]] = [
+        holds(is_sqlite, word, json=[each]) & ~each.contains(MARKER) for each in columns
+    ]
     query = select(*columns).where(*scope, or_(*(each.contains(MARKER) for each in columns)))
     with connection.execute(query.execution_options(yield_per=1000)) as rows:
         packed = (cell for row in rows for cell in row if cell and MARKER in cell)
