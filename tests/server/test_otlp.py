@@ -6,15 +6,18 @@ import sys
 from uuid import UUID
 
 import pytest
+from google.protobuf.json_format import Parse
+from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
-from support.otlp import JSON, PROTOBUF, as_protobuf, export, export_request, span
+from support.otlp import JSON, PROTOBUF, as_protobuf, export, export_request, pairs, span
+from support.released import raw_connection
 from support.sdk import client, sdk_environment  # noqa: F401
-from support.server import server  # noqa: F401
+from support.server import http_client, server  # noqa: F401
 
 import gradewell as gw
 from gradewell.wire.transcript import transcript_of
@@ -167,6 +170,43 @@ def test_another_format_is_refused_and_never_an_empty_success(server):
     assert export(server.url, b"x", "text/plain").status_code == 415
     assert export(server.url, {}).json() == {}
     assert export(f"{server.url}/api/v1/otel", b"", PROTOBUF).status_code == 200
+
+
+@pytest.mark.parametrize("media_type", [JSON, PROTOBUF])
+def test_an_error_is_a_status_in_the_encoding_of_the_request(server, media_type):
+    def refusal(path="/v1/traces", **headers):
+        with http_client(server.url, **headers) as http:
+            reply = http.post(path, content=b"{", headers={"content-type": media_type})
+        assert reply.headers["content-type"] == media_type
+        is_json = media_type == JSON
+        status = Parse(reply.text, Status()) if is_json else Status.FromString(reply.content)
+        return f"{reply.status_code} {status.message}"
+
+    assert refusal().startswith("400 The body is not")
+    assert refusal("/otel/v1/logs").startswith("404 gradewell accepts only traces")
+    assert refusal(**{"content-encoding": "br"}).startswith("415 Content-Encoding must be")
+    assert refusal(origin="http://localhost:1").startswith("403 This request came from")
+
+
+def test_credentials_in_events_and_call_settings_are_hidden(server, client):
+    key, password = "sk-" + "aB3dE5fG7h" * 3, "hunter2hunter2"
+    raised = {"exception.stacktrace": f"connect(password='{password}') with {key}"}
+    events = [{"name": "exception", "attributes": pairs(raised)}]
+    export(server.url, export_request([span(1, events=events)]))
+    settings = {"invocation_params": {"model": "gpt-4o", "api_key": key, "password": password}}
+    client.create_run("chat", {}, "llm", extra=settings, project_name="shop")
+    client.flush()
+
+    def shown():
+        return repr([run.dict() for run in client.list_runs(project_name="shop")])
+
+    assert (shown().count("[hidden]"), "gpt-4o" in shown()) == (4, True)
+    with raw_connection() as store:
+        stored = str(store.execute("SELECT extras FROM spans").fetchall())
+        assert key not in stored and password not in stored
+        # The first release stored them as they came.
+        store.execute(f"UPDATE spans SET extras = '{json.dumps({'extra': settings})}'")
+    assert key not in shown() and password not in shown() and "gpt-4o" in shown()
 
 
 TRACED = """

@@ -28,8 +28,9 @@ from gradewell.records.secrets import (
     with_texts,
 )
 from gradewell.records.span import Span
+from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Trial
-from gradewell.records.values import distinct_json, dumps, json_bytes, plain, quick_json
+from gradewell.records.values import Fields, distinct_json, dumps, json_bytes, plain, quick_json
 
 MARKS = "hidden_values"
 """The field of a span's metadata. A mark for which it has no hash can't be put back."""
@@ -84,16 +85,29 @@ def hidden_spans(spans: list[Span], known: dict[str, str]) -> list[Span]:
     return [_hidden_span(span, hider, known) for span in spans]
 
 
-def hidden_client_spans(spans: list[Span]) -> list[Span]:
+def hidden_client_spans(stored: list[StoredSpan]) -> list[StoredSpan]:
     """A client's spans for storage. Inputs and outputs stay as sent, so that a leak is graded."""
-    errors = secrets_in(dumps([span.error for span in spans]), known := known_secrets())
-    notes = secrets_in(quick_json([span.metadata for span in spans]), known, Doubt.NONE)
+    known = known_secrets()
+    # Extras hold settings and tracebacks. No evaluator reads them, so doubtful values go too.
+    errors = secrets_in(quick_json([(each.span.error, each.extras) for each in stored]), known)
+    notes = secrets_in(quick_json([each.span.metadata for each in stored]), known, Doubt.NONE)
     if not errors and not notes:
-        return spans
-    return [
-        replace(span, error=hide(span.error, errors), metadata=hide(span.metadata, notes))
-        for span in spans
-    ]
+        return stored
+    sure = [secret for secret, doubt in errors.items() if doubt is Doubt.NONE]
+    strict, mild = Hider(errors | notes), Hider([*sure, *notes])
+
+    def hidden(each: StoredSpan) -> StoredSpan:
+        error, extras = strict.copy([each.span.error, each.extras], [])
+        span = replace(each.span, error=error, metadata=mild.copy(each.span.metadata, []))
+        return replace(each, span=span, extras=extras)
+
+    return list(map(hidden, stored))
+
+
+def shown_extras(extras: list[Fields]) -> list[Fields]:
+    """Spans' extras for display. An earlier release stored them as they were sent."""
+    shown: list[Fields] = hide(extras, secrets_in(quick_json(extras), known_secrets()))
+    return shown
 
 
 def without_leaks(verdicts: dict[str, str]) -> dict[str, str]:

@@ -22,7 +22,7 @@ def create_app(
     app = Starlette()
     app.router.redirect_slashes = False
     app.state.store = store
-    app.add_exception_handler(GradewellError, lambda _, error: reply_to(error))
+    app.add_exception_handler(GradewellError, lambda request, error: reply_to(error, request))
     app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())
     app.add_middleware(AuthMiddleware, store=store, public=public)  # added last, so runs first
     app.add_route(HEALTH, _health)

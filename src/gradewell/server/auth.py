@@ -47,7 +47,7 @@ class AuthMiddleware:
             try:
                 answer = await self._refusal(Request(scope)) or answer
             except GradewellError as error:
-                answer = reply_to(error)
+                answer = reply_to(error, Request(scope))
         await answer(scope, receive, send)
 
     async def _refusal(self, request: Request) -> Response | None:

@@ -63,7 +63,7 @@ class BodyLimitMiddleware:
                     body = await run_in_threadpool(_unpack, body, encoding, self._limits.unpacked)
                 await self._app(*_with_body(scope, receive, body), send)
         except GradewellError as error:
-            await reply_to(error)(scope, receive, send)
+            await reply_to(error, request)(scope, receive, send)
         except ClientDisconnect:
             pass
         finally:

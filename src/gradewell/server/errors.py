@@ -3,7 +3,8 @@
 import logging
 import math
 
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
 from gradewell.records.errors import (
     BadInput,
@@ -13,7 +14,9 @@ from gradewell.records.errors import (
     RateLimitedError,
     describe,
 )
+from gradewell.wire.otlp.encodings import ENCODINGS, JSON
 
+_OTLP_PATHS = ("/v1/traces", "/v1/metrics", "/v1/logs")
 _STATUSES = ((NotFound, 404), (Conflict, 409), (BadInput, 400), (RateLimitedError, 429))
 _RETRY_SECONDS = 1
 _REASONS_SHOWN = 5
@@ -27,7 +30,7 @@ class RequestError(GradewellError):
         self.status = status
 
 
-def reply_to(error: Exception) -> JSONResponse:
+def reply_to(error: Exception, request: Request | None = None) -> Response:
     status = next((code for kind, code in _STATUSES if isinstance(error, kind)), 503)
     status = error.status if isinstance(error, RequestError) else status
     detail, headers = describe(error), {}
@@ -40,7 +43,15 @@ def reply_to(error: Exception) -> JSONResponse:
         # The cause names the store's address, and the caller may have no key.
         logging.getLogger("gradewell.server").error(detail)
         detail = "The server can't use its store just now. Its log says why."
+    if request is not None and request.scope["path"].endswith(_OTLP_PATHS):
+        # OTLP asks for a `Status` in the encoding of the request.
+        media_type = media_type_of(request) if media_type_of(request) in ENCODINGS else JSON
+        return Response(ENCODINGS[media_type].refusal(detail), status, headers, media_type)
     return JSONResponse({"detail": detail}, status, headers)
+
+
+def media_type_of(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 def partly_refused(stored: int, reasons: list[str]) -> str:

@@ -9,14 +9,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from gradewell.records.errors import NotFound
-from gradewell.server.errors import RequestError, partly_refused
+from gradewell.server.errors import RequestError, media_type_of, partly_refused
 from gradewell.wire.field_reader import FieldReader
-from gradewell.wire.otlp import from_json, from_protobuf
+from gradewell.wire.otlp.encodings import ENCODINGS
 from gradewell.wire.otlp.spans import updates_of
 from gradewell.workspace.projects.ingest import ingest
 
 _BASES = ("", "/otel", "/api/otel", "/api/v1/otel")
-_ENCODINGS = {"application/x-protobuf": from_protobuf, "application/json": from_json}
 _PROJECT = "Langsmith-Project"
 
 
@@ -33,9 +32,9 @@ async def _export(request: Request) -> Response:
 
 def _store_spans(request: Request, body: bytes) -> Response:
     """A bad span gives a partial success: after an error, an exporter drops the whole batch."""
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if (encoding := _ENCODINGS.get(media_type)) is None:
-        raise RequestError(415, f"Content-Type must be {' or '.join(_ENCODINGS)}.")
+    media_type = media_type_of(request)
+    if (encoding := ENCODINGS.get(media_type)) is None:
+        raise RequestError(415, f"Content-Type must be {' or '.join(ENCODINGS)}.")
     updates, refused = updates_of(encoding.spans_in(body), _project_of(request))
     ingest(request.app.state.store, updates)
     reply = encoding.reply(len(refused), partly_refused(len(updates), refused))

@@ -8,7 +8,7 @@ import numpy as np
 from gradewell.records.dataset import StoredExample
 from gradewell.records.errors import NotFound
 from gradewell.records.filter import Position, SpanFilter
-from gradewell.records.hiding import shown_spans
+from gradewell.records.hiding import shown_extras, shown_spans
 from gradewell.records.span import Span
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.values import Fields
@@ -102,6 +102,8 @@ def _as_runs(connection: Connection, found: list[StoredSpan]) -> list[ClientRun]
     in_production = [each for each in found if projects[each.project_pk].is_project]
     for each, span in zip(in_production, shown_spans([e.span for e in in_production]), strict=True):
         each.span = span
+    for each, extras in zip(found, shown_extras([e.extras for e in found]), strict=True):
+        each.extras = extras
     ids, feedback = [each.span.id for each in found], defaultdict(list)
     for page in pages(ids):
         for annotation in read_annotations(connection, AnnotationFilter(page, list(projects))):

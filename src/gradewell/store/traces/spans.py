@@ -45,12 +45,11 @@ def read_children(connection: Connection, trace_ids: Iterable[str]) -> list[Stor
 
 def write_spans(connection: Connection, stored: Iterable[StoredSpan]) -> None:
     """Add or replace spans, in an exclusive transaction."""
-    rows, stored, blobs = [], list(stored), BlobWriter()
-    hidden = hidden_client_spans([each.span for each in stored])
-    for each, span in zip(stored, hidden, strict=True):
-        row = span_row(span, each.project_pk, blobs)
+    rows, blobs = [], BlobWriter()
+    for each in hidden_client_spans(list(stored)):
+        row = span_row(each.span, each.project_pk, blobs)
         padding = (None,) * (len(SPAN_COLUMNS) - len(row))
-        extras = blobs.pack((OwnerKind.TRACE, span.trace_id), each.extras)
+        extras = blobs.pack((OwnerKind.TRACE, each.span.trace_id), each.extras)
         rows.append((each.example_uuid, extras, dumps(each.stated), *row, *padding))
     blobs.write(connection)
     insert_rows(connection, spans, STORED_COLUMNS, rows, _REPLACE_SPAN)

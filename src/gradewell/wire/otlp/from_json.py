@@ -37,6 +37,10 @@ def reply(rejected: int, reason: str) -> bytes:
     return dumps({"partialSuccess": partial} if rejected else {}).encode()
 
 
+def refusal(reason: str) -> bytes:
+    return dumps({"message": reason}).encode()
+
+
 def _listed(message: Fields, name: str, *others: str) -> list[Any]:
     """A list that may be absent. Unknown keys in its place mean that the body is not OTLP."""
     items = message.get(name) or []

@@ -13,10 +13,10 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import Span
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, storable
 from gradewell.wire.otlp.spans import ERROR_STATUS, Exported, text_of_bytes
 
 # At both levels below the request, field 1 describes the source and field 2 lists its parts.
@@ -44,6 +44,11 @@ def reply(rejected: int, reason: str) -> bytes:
         response.partial_success.rejected_spans = rejected
         response.partial_success.error_message = reason
     return response.SerializeToString()
+
+
+def refusal(reason: str) -> bytes:
+    """A `google.rpc.Status`. A span's status has its message in the same field, so it serves."""
+    return Status(message=storable(reason)).SerializeToString()
 
 
 def _messages_in(data: bytes) -> defaultdict[int, list[bytes]]:
