@@ -107,8 +107,9 @@ def export(
     """Write an experiment to a file.
 
     Args:
-        file: Its extension sets the format: .jsonl, .csv, .xlsx, .html, .md or .xml (JUnit).
-            .md and .xml also report the gate options that you give.
+        file: Its extension sets the format: .jsonl, .csv, .xlsx, .html, .md, .xml (JUnit) or
+            .gradewell (with traces and model calls, for --replay). .md and .xml also report the
+            gate options that you give.
     """
     found = Experiment.load(experiment)
     found.export(file, gate=None if gates == NO_GATES else gates.gate(), force=force)

@@ -5,6 +5,11 @@ from typing import Literal
 
 from gradewell.records.values import Fields
 
+REPLAY = "replay"
+"""The setting with the `name` and `source` of the baseline that a run replayed."""
+KEY_VARIABLES = "key_variables"
+"""The setting with the names of the API keys that were in a run's environment."""
+
 ExperimentState = Literal["running", "finished", "interrupted", "stopped_early"]
 
 ExperimentKind = Literal["planned", "unplanned", "project"]

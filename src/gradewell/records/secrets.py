@@ -90,7 +90,10 @@ def hide(value: Any, secrets: Iterable[str]) -> Any:
 class Hider:
     """Hides some secrets in many values. What the values share, their copies share too."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(
+        self, secrets: Iterable[str], mark_of: Callable[[str], str] = lambda secret: HIDDEN
+    ) -> None:
+        self._mark_of = mark_of
         self._secrets = [HIDDEN, *sorted(secrets, key=len, reverse=True)]
         patterns = re.escape(HIDDEN), *map(_pattern_of, self._secrets[1:])
         self._pattern = re.compile("|".join(patterns))
@@ -117,7 +120,7 @@ class Hider:
         if not any(secret in text for secret in self._secrets):  # far quicker than the pattern
             return text
         replaced += self._pattern.findall(text)
-        return self._pattern.sub(HIDDEN, text)
+        return self._pattern.sub(lambda x: x[0] if x[0] == HIDDEN else self._mark_of(x[0]), text)
 
 
 def with_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -42,6 +42,27 @@ class Measures:
     model_calls: int = 0
     tool_calls: int = 0
     tool_errors: int = 0
+    user_input_tokens: int = 0
+    user_output_tokens: int = 0
+    user_cost: float = 0.0
+    """US dollars for the simulated user's calls whose price is known."""
+    user_unpriced_calls: int = 0
+    out_of_turns: int = 0
+    """1 if the limit on turns ended the conversation."""
+    # The rest are 0 unless the run replayed a baseline. Tokens and cost include replayed calls.
+    replayed_calls: int = 0
+    live_calls: int = 0
+    saved_cost: float = 0.0
+    saved_seconds: float = 0.0
+    diverged: int = 0
+    """1 if its model calls are not those of its baseline."""
+    second_chance: int = 0
+    """1 if it got past a model's error or a timeout that its baseline met."""
+
+    @property
+    def paid(self) -> float:
+        """The known cost of the calls that were not replayed."""
+        return (self.cost or 0.0) - self.saved_cost
 
     @property
     def steps(self) -> int:

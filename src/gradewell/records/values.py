@@ -120,6 +120,11 @@ def as_fields(value: object) -> Fields:
     return copy if is_dict and type(copy) is dict else plain({"output": copy})
 
 
+def shallow_fields(record: Any) -> Fields:
+    """A dataclass as a dict. Unlike with `asdict`, what its values share stays shared."""
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
 def as_text(value: object) -> str:
     """Text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else dumps(value)

@@ -1,7 +1,7 @@
 """The report of an experiment's summary. The HTML templates use its parts too."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -14,6 +14,7 @@ from gradewell.analysis.traffic import Traffic
 from gradewell.records.example import Example
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Heading, table
+from gradewell.reports.replay import SharedChange, draw_changes, replay_facts
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import failed_scores, trial_lines
 from gradewell.reports.wording import (
@@ -37,6 +38,7 @@ def draw_summary(
     failures: list[Trial],
     examples: Mapping[str, Example] | None = None,
     finding: str | None = None,
+    changes: Sequence[SharedChange] = (),
 ) -> Group:
     """The whole report. With `examples` (by id), flaky ones are named by their question."""
     parts: list[RenderableType] = [Heading(summary.name), safe(provenance(summary), style="dim")]
@@ -51,6 +53,8 @@ def draw_summary(
             parts.append(_flaky(score.flaky, examples or {}))
     if lines := metric_lines(summary):
         parts += ["", table(("", ""), lines)]
+    if changes:
+        parts.append(draw_changes(shlex.quote(summary.name), changes))
     if finding:
         parts += ["", safe(finding, style="cyan")]
     if failures:
@@ -231,6 +235,7 @@ def metric_lines(summary: Summary) -> list[tuple[str, str]]:
     lines = [
         ("efficiency", _speed(summary.efficiency)),
         ("target usage", spending(summary.efficiency)),
+        ("replay", replay_facts(summary)),
         ("judge usage", _judge_spending(summary)),
         ("quality", _quality(summary)),
         ("stability", _stability(summary)),

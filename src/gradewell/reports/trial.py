@@ -7,10 +7,12 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
+from gradewell.records.divergence import divergence_in
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import Heading, table
+from gradewell.reports.replay import divergence_lines
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import trial_lines
 from gradewell.reports.wording import counted, gist, seconds
@@ -22,6 +24,8 @@ def draw_trial(trial: Trial, title: str = "") -> RenderableType:
     lines = trial_lines(trial, list(trial.scores.values()))
     if where := (trial.spans[0].metadata or {}).get("traceback"):
         lines.append(("raised in", dedent(str(where)).rstrip()))
+    if (divergence := divergence_in(trial.spans)) and str(divergence) not in (trial.error or ""):
+        lines += divergence_lines(divergence)
     if trial.printed:
         lines.append(("printed", trial.printed.rstrip()))
     title = (

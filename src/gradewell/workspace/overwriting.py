@@ -19,9 +19,10 @@ _FOLDER = "written"
 _RESULTS = re.compile(
     rb'(\[\s)?\{"example_id":"[^\n]*?","repetition":\d+,"inputs":'
     rb"|\s*<!doctype html>(?s:.*?)<title>[^<]* \xc2\xb7 gradewell</title>"
+    rb"|gradewell experiment \d+\0"
     rb'|<\?xml [^\n]*\n<testsuites name="[^"]*">\r?\n'
 )
-"""How our JSON, HTML and JUnit files start. One may come from a CI job with another store."""
+"""How our own formats start. A file may come from a CI job with another store."""
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from gradewell.analysis.outcomes import Rows, count, is_pass_fail
 from gradewell.analysis.results import Numbers, Results
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.analysis.summaries.metrics import efficiency_of, ran
+from gradewell.analysis.summaries.replay import has_replayed
 from gradewell.records.score import ScoreKind
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
@@ -165,7 +166,8 @@ def _usage(results: Results, rows: Rows) -> tuple[float | None, ...]:
     used, trials = efficiency_of(results, among), count(among)
     tokens = used.input_tokens + used.output_tokens
     return (
-        used.latency.p50 if used.latency else None,
+        # The trials that replay left timed are the changed ones, which are no fair sample.
+        used.latency.p50 if used.latency and not has_replayed(results) else None,
         used.cost and used.cost / trials,
         tokens / trials if tokens else None,
         count(results.status[among] == Status.FAILED) / trials if trials else None,

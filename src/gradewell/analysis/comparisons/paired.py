@@ -16,11 +16,13 @@ from gradewell.analysis.outcomes import (
     scale_of,
     taking_part,
 )
-from gradewell.analysis.results import GradingState, Results
+from gradewell.analysis.results import Codes, GradingState, Results
 from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.analysis.summaries.replay import second_chances
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Grader
+from gradewell.records.trial import Status
 
 
 def no_pairs(baseline: str, candidate: str) -> BadInput:
@@ -80,11 +82,27 @@ class PairedExperiments:
         for key, after in self.candidate.columns.items():
             before = self.baseline.columns.get(key)
             if before and (scale := scale_of(before, after)).kind != "class":
-                sides = zip(self.statuses, (before, after), self.paired_rows, strict=True)
+                sides = zip(self._fair_statuses[0], (before, after), self.paired_rows, strict=True)
                 differences[key] = Differences.between(
                     *(outcomes_of(status, each, scale).take(rows) for status, each, rows in sides)
                 )
         return differences
+
+    @cached_property
+    def _fair_statuses(self) -> tuple[list[Codes], int]:
+        """The statuses without the pairs in which a replay had a second chance, and their number.
+
+        A replay keeps its baseline's good replies and asks again after its errors. So it can only
+        win such a pair, even if the agents are equal.
+        """
+        sides = list(zip((self.baseline, self.candidate), self.paired_rows, strict=True))
+        width = min(status.shape[1] for status in self.statuses)
+        unfair = np.logical_or(*(second_chances(side)[rows, :width] for side, rows in sides))
+        pairs, repetitions = unfair.nonzero()
+        statuses = [status.copy() for status in self.statuses]
+        for status, rows in zip(statuses, self.paired_rows, strict=True):
+            status[rows[pairs], repetitions] = Status.SKIPPED
+        return statuses, len(pairs)
 
     def graders_differ(self, key: str) -> bool:
         """Whether both sides have the key, but from different code, options or judges."""
@@ -106,7 +124,14 @@ class PairedExperiments:
             for side in (self.baseline, self.candidate)
             if side.experiment.settings.get("target_changed")
         )
-        return [*self._dataset_notes(), *self._grader_notes(), *self.baseline.notes, *mixed]
+        notes = [*self._dataset_notes(), *self._grader_notes(), *self.baseline.notes, *mixed]
+        if unfair := self._fair_statuses[1]:
+            notes.append(
+                f"Trials that are not compared: {unfair:,}. They met a model's error or a timeout "
+                "in one run, and the replay tried again, which would favour it. To compare them, "
+                "run without replay."
+            )
+        return notes
 
     def _dataset_notes(self) -> list[str]:
         before, after = self.baseline.experiment, self.candidate.experiment

@@ -16,7 +16,7 @@ from gradewell.records.trial import Status
 
 _UNITS = {"latency": "{:.3g} s", "cost": "${:.3g}", "tokens": "{:,.0f}", ERRORS: "{:.1%}"}
 _HOW_TO_MEASURE = {
-    "latency": "Each result in the file needs a latency.",
+    "latency": "Each result in a file needs a latency, and a replayed trial has none.",
     "cost": "Trace the target's model calls, and give each model a price.",
     "tokens": "Trace the target's model calls.",
 }

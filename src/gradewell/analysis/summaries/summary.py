@@ -1,6 +1,6 @@
 """The summary statistics of one experiment."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,13 @@ from gradewell.analysis.statistics.intervals import Estimate, Range, mean_interv
 from gradewell.analysis.statistics.sequential import confidence_sequence
 from gradewell.analysis.summaries import classes, metrics
 from gradewell.analysis.summaries.repetitions import flaky_rows, pass_rates
+from gradewell.analysis.summaries.replay import (
+    ReplayCounts,
+    Savings,
+    paid_for,
+    replay_counts,
+    savings_of,
+)
 from gradewell.records.score import ScoreKind
 from gradewell.records.span import Usage
 from gradewell.records.trial import Status
@@ -96,6 +103,9 @@ class Summary:
     git: Fields
     tags: list[str]
     metadata: Fields
+    replay: ReplayCounts | None
+    savings: Savings | None
+    """Both are None unless the run replayed a baseline. Then `efficiency` has the cost paid."""
 
     def as_dict(self) -> Fields:
         return asdict(self)
@@ -105,6 +115,13 @@ def summarize(results: Results) -> Summary:
     record, status = results.experiment, counted_status(results)
     scores = {key: _summarize_key(results, status, each) for key, each in results.columns.items()}
     planned = results.status != Status.SKIPPED
+    efficiency = metrics.efficiency_of(results, metrics.ran(results))
+    replay = replay_counts(results)
+    savings = replay and savings_of(results, efficiency.cost)
+    if replay and replay.replayed_calls:
+        paid, unpriced = paid_for(results, metrics.ran(results))
+        cost = None if unpriced else paid
+        efficiency = replace(efficiency, cost=cost, known_cost=paid, unpriced_calls=unpriced)
     return Summary(
         name=record.name,
         id=record.id,
@@ -124,7 +141,7 @@ def summarize(results: Results) -> Summary:
             score.key: {"value": score.value, "comment": score.comment, "error": score.error}
             for score in results.summary_scores
         },
-        efficiency=metrics.efficiency_of(results, metrics.ran(results)),
+        efficiency=efficiency,
         quality=metrics.quality_of(results),
         stability=metrics.stability_of(results),
         judge_usage=results.judge_usage,
@@ -134,6 +151,8 @@ def summarize(results: Results) -> Summary:
         git=record.git,
         tags=list(record.tags),
         metadata=record.metadata,
+        replay=replay,
+        savings=savings,
     )
 
 

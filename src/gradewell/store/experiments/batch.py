@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection, Table, select
 
 from gradewell.records.annotation import Annotation
+from gradewell.records.cassette import Cassette
 from gradewell.records.hiding import (
     CANNOT_REGRADE,
     hidden_scores,
@@ -23,6 +24,7 @@ from gradewell.store.annotations.writing import write_labels
 from gradewell.store.blobs.writing import BlobWriter
 from gradewell.store.bulk import Row, insert_rows, pages
 from gradewell.store.change_tokens import note_change
+from gradewell.store.experiments.cassettes import cassette_row, write_cassettes
 from gradewell.store.graders import WHOLE, register_grader
 from gradewell.store.rows import (
     SCORE_COLUMNS,
@@ -54,17 +56,19 @@ class Batch:
     """By fingerprint, the spans whose earlier scores this batch replaces."""
     verdicts: dict[str, str] = field(default_factory=dict)
     labels: list[Annotation] = field(default_factory=list)
+    cassettes: dict[tuple[str, str], Cassette] = field(default_factory=dict)
+    """By trial and part. Their credentials are hidden already."""
 
     texts: list[bytes] = field(default_factory=list)
     """Each trial's `searchable` text, if it is known already."""
-    _rows: tuple[list[Row], list[Row], BlobWriter] | None = None
+    _rows: tuple[list[Row], list[Row], list[Row], BlobWriter] | None = None
 
     def __len__(self) -> int:
         rare = len(self.spans) + len(self.graders) + len(self.verdicts) + len(self.labels)
-        return len(self.trials) + len(self.gradings) + rare
+        return len(self.trials) + len(self.gradings) + len(self.cassettes) + rare
 
-    def pack(self, experiment_pk: int) -> tuple[list[Row], list[Row], BlobWriter]:
-        """The rows of its trials and spans, and their blobs. It needs no transaction.
+    def pack(self, experiment_pk: int) -> tuple[list[Row], list[Row], list[Row], BlobWriter]:
+        """The rows of its trials, spans and cassettes, and their blobs. It needs no transaction.
 
         Credentials are hidden here and no sooner, so that evaluators see the real values.
         """
@@ -77,15 +81,20 @@ class Batch:
                 for span in trial.spans:
                     span_rows.append(span_row(span, experiment_pk, blobs, printed))
                     printed = ""
-            self._rows = trial_rows, span_rows, blobs
+            cassettes = self.cassettes.items()
+            cassette_rows = [
+                cassette_row(*of, each, experiment_pk, blobs) for of, each in cassettes
+            ]
+            self._rows = trial_rows, span_rows, cassette_rows, blobs
         return self._rows
 
     def write(self, connection: Connection, experiment_pk: int, grader_pks: GraderPks) -> None:
         """If it has blobs, the transaction must be exclusive."""
-        trial_rows, span_rows, blobs = self.pack(experiment_pk)
+        trial_rows, span_rows, cassette_rows, blobs = self.pack(experiment_pk)
         blobs.write(connection)
         _insert(connection, schema.spans, SPAN_COLUMNS, span_rows, _KEEP_FIRST)
         _insert(connection, schema.trials, TRIAL_COLUMNS, trial_rows, _REPLACE_TRIAL)
+        write_cassettes(connection, cassette_rows)
         self._keep_earlier_scores(connection, experiment_pk)
         self._supersede(connection, experiment_pk)
         score_rows = self._score_rows(connection, experiment_pk, grader_pks)

@@ -18,6 +18,7 @@ from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.locks import is_alive, still_running
 from gradewell.store.schema import (
+    cassettes,
     datasets,
     experiment_tags,
     experiments,
@@ -154,7 +155,7 @@ def delete_experiment(store: Store, experiment: ExperimentRecord) -> None:
 def delete_rows(connection: Connection, pk: int) -> None:
     """Delete an experiment or a project, with all that belongs to it."""
     delete_of_experiment(connection, pk)
-    for table in (spans, trials):
+    for table in (spans, trials, cassettes):
         connection.execute(table.delete().where(table.c.experiment_pk == pk))
     connection.execute(experiments.delete().where(experiments.c.pk == pk))
 

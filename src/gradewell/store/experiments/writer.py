@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from types import TracebackType
 from typing import Self
 
+from gradewell.records.cassette import Cassette
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.hiding import searchable
 from gradewell.records.project import ProjectRecord
@@ -66,6 +67,12 @@ class Writer:
             self._batch.trials.append(trial)
             self._batch.texts.append(text)
             self._waiting_bytes += len(text) + _SPAN_BYTES * len(trial.spans)
+
+    def add_cassette(self, trial_id: str, part: str, cassette: Cassette | None) -> None:
+        if cassette is not None and not self._is_project:
+            with self._lock:
+                self._batch.cassettes[trial_id, part] = cassette
+                self._waiting_bytes += sum(len(call.reply or "") for call in cassette.calls)
 
     def add_spans(self, spans: Iterable[Span]) -> None:
         with self._lock:

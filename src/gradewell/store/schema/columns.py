@@ -52,4 +52,9 @@ def measures() -> list[Column[Any]]:
         *(required(name, BigInteger, "0") for name in tokens),
         Column("cost", Double),
         *(required(name, Integer, "0") for name in calls),
+        *(required(name, BigInteger, "0") for name in ("user_input_tokens", "user_output_tokens")),
+        *(required(name, Integer, "0") for name in ("user_unpriced_calls", "out_of_turns")),
+        *(required(name, Double, "0") for name in ("user_cost", "saved_cost", "saved_seconds")),
+        *(required(name, Integer, "0") for name in ("replayed_calls", "live_calls")),
+        *(required(name, Integer, "0") for name in ("diverged", "second_chance")),
     ]

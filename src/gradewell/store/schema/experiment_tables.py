@@ -1,9 +1,10 @@
-"""The tables of experiments, their trials and the judge cache."""
+"""The tables of experiments, their trials and cassettes, and the judge cache."""
 
 from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    Index,
     Integer,
     SmallInteger,
     Table,
@@ -80,6 +81,16 @@ trials = Table(
     Column("earlier_attempts", Text),
     UniqueConstraint("experiment_pk", "revision", "repetition", name="one_trial_per_repetition"),
     sqlite_with_rowid=False,
+)
+
+cassettes = Table(
+    "cassettes",
+    schema,
+    Column("trial_id", Text, primary_key=True),
+    Column("part", Text, primary_key=True),  # empty for the target, or an evaluator's key
+    required("experiment_pk", Pk),
+    required("content", Text),
+    Index("cassettes_of_experiment", "experiment_pk"),
 )
 
 judge_cache = Table(

@@ -11,6 +11,7 @@ from gradewell.records.trial import Trial
 from gradewell.records.values import canonical, digest
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.datasets.versions import read_version
+from gradewell.store.experiments.cassettes import cassettes_of
 from gradewell.store.experiments.catalog import read_plan, update_experiment
 from gradewell.store.experiments.trials import read_trials
 from gradewell.workspace.datasets.dataset import Dataset
@@ -53,9 +54,13 @@ def copy_experiment(
     copy.record.duration = record.duration if len(moved) == len(plan) else 0.0
     trials = read_trials(store, record, with_spans=True)
     kept = (trial for trial in trials if trial.id and trial.example.revision in moved)
-    add_entries(
-        copy, (RecordedTrial(_renamed(trial, moved[trial.example.revision])) for trial in kept)
-    )
+
+    def entry(trial: Trial) -> RecordedTrial:
+        with store.read() as connection:
+            cassettes = cassettes_of(connection, trial.id)
+        return RecordedTrial(_renamed(trial, moved[trial.example.revision]), cassettes=cassettes)
+
+    add_entries(copy, map(entry, kept))
     if record.state != "finished" and not planned:  # only the state shows that trials are missing
         copy.record.state = record.state
         update_experiment(store, copy.record)

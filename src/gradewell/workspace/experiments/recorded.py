@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gradewell.records.annotation import Annotation
+from gradewell.records.cassette import Cassette
 from gradewell.records.example import Example
 from gradewell.records.score import Grader, Score
 from gradewell.records.trial import Trial
@@ -27,6 +28,8 @@ class RecordedTrial:
     trial: Trial
     gradings: list[tuple[Grader, list[Score]]] = field(default_factory=list)
     labels: list[Annotation] = field(default_factory=list)
+    cassettes: dict[str, Cassette] = field(default_factory=dict)
+    """By part."""
 
 
 def record_experiment(
@@ -85,6 +88,8 @@ def add_entries(experiment: StoredExperiment, entries: Iterable[RecordedTrial]) 
                 for entry in page:
                     batch.gradings += [(entry.trial.id, *grading) for grading in entry.gradings]
                     batch.labels += entry.labels
+                    for part, cassette in entry.cassettes.items():
+                        batch.cassettes[entry.trial.id, part] = cassette
                 batch.write(connection, record.pk, grader_pks)
         record.state = "finished"
         update_experiment(store, record)

@@ -11,6 +11,7 @@ from gradewell.records.score import Grader, Score
 from gradewell.records.values import Fields
 from gradewell.store.rows import MEASURES
 from gradewell.workspace.datasets.naming import name_of_file
+from gradewell.workspace.experiments.archive import SUFFIX, write_archive
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.export_header import with_header
 from gradewell.workspace.export.ci_reports import REPORTS
@@ -109,4 +110,4 @@ def _write_html(experiment: StoredExperiment, path: Path) -> None:
         draft.write_bytes(report_html(Overview.of(experiment)).encode())
 
 
-_WRITERS = dict.fromkeys(WRITABLE, _write_rows) | {".html": _write_html}
+_WRITERS = dict.fromkeys(WRITABLE, _write_rows) | {".html": _write_html, SUFFIX: write_archive}

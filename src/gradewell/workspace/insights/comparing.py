@@ -16,6 +16,7 @@ from gradewell.reports.comparison import ChangedTrials
 from gradewell.store.database import Store, store_in_memory
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.experiments.catalog import read_plan
+from gradewell.workspace.experiments.archive import Archive, is_archive
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import changed_files
 
@@ -43,8 +44,10 @@ def open_experiment(source: Source, store: Store | None = None) -> StoredExperim
         try:
             return StoredExperiment.load(source, store=store)
         except BadInput:
-            if not is_file_source(source):
+            if not is_file_source(source) and not is_archive(source):
                 raise
+    if is_archive(source):
+        return Archive(source).import_into(store_in_memory())
     if suffix_of(source) not in SUFFIXES:  # `file.py:name` would be run
         raise BadInput(
             f"`{os.fspath(source)}` is not an export. To make one: gradewell export NAME "

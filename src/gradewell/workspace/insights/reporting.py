@@ -17,6 +17,7 @@ from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
 from gradewell.store.bulk import pages
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
+from gradewell.workspace.insights.divergences import shared_changes
 
 _MUST_PASS_SHOWN = 5
 _TRIALS_AT_ONCE = 20
@@ -34,7 +35,9 @@ def summary_report(
         finding = at_a_glance(experiment, results)
     flaky = [each for score in summary.scores.values() for each in score.flaky[:FLAKY_SHOWN]]
     first_failures = experiment.trials_at(results, failing_cells(results, failures))
-    return draw_summary(summary, first_failures, _examples(experiment, results, flaky), finding)
+    examples = _examples(experiment, results, flaky)
+    changes = shared_changes(experiment, results) if summary.replay else []
+    return draw_summary(summary, first_failures, examples, finding, changes)
 
 
 def gate_report(

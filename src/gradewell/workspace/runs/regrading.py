@@ -23,6 +23,7 @@ from gradewell.reports.terminal import note
 from gradewell.store.database import open_store
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.experiments.trials import read_trials
+from gradewell.workspace.experiments.archive import HAS_TRACES
 from gradewell.workspace.experiments.copying import match_inputs
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment
@@ -124,8 +125,9 @@ def _grade(
 
 
 def _can_grade(evaluator: Evaluator, baseline: StoredExperiment) -> bool:
-    """A file has no traces. A built-in then gives no verdict, but a user's may give a fail."""
-    return bool(evaluator.built_in) or not (evaluator.needs_spans and is_from_file(baseline.record))
+    """A table has no traces. A built-in then gives no verdict, but a user's may give a fail."""
+    has_traces = not is_from_file(baseline.record) or HAS_TRACES in baseline.record.settings
+    return bool(evaluator.built_in) or not evaluator.needs_spans or has_traces
 
 
 async def _grade_copy(

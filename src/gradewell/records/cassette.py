@@ -1,0 +1,91 @@
+"""A cassette: the model calls of one trial or grading, kept so that a later run can replay them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from gradewell.records.credentials import Doubt
+from gradewell.records.hiding import stand_in
+from gradewell.records.secrets import HIDDEN, Hider, is_in, secrets_in
+from gradewell.records.values import Fields, digest, distinct_json, shallow_fields
+
+TARGET = ""
+"""The part of a trial that is no grading. The other parts are named by their evaluator."""
+
+_UNGUESSABLE = 24
+MARK = re.compile(r"\[hidden:[0-9a-f]+\]")
+_STREAMED_FIELDS = re.compile(
+    r'"(content|text|delta|arguments|partial_json|input|thinking|reasoning\w*+|refusal|token)"'
+    r': ?"((?:[^"\\]++|\\.)*+)"'
+)
+
+
+@dataclass(slots=True)
+class RecordedCall:
+    request: Fields
+    """The `url`, the `body`, and a hash of each of the `headers` that may change the reply."""
+    reply: str | None = None
+    """The body of the response. None unless it was a success and came whole."""
+    content_type: str = ""
+    encoding: str = "utf-8"
+    seconds: float = 0.0
+    failed: bool = False
+    """Whether it ended in an error. A call that the agent gave up has no reply, but is no error."""
+
+
+@dataclass(slots=True)
+class Cassette:
+    calls: list[RecordedCall] = field(default_factory=list)
+    """In the order in which they began."""
+    verdicts: dict[str, str] = field(default_factory=dict)
+    """The entries of the judge cache that a grading used."""
+    marks: list[str] = field(default_factory=list)
+    """What stands in the calls in place of each credential."""
+    timed_out: bool = False
+
+    def as_fields(self) -> Fields:
+        """Plain JSON. It shares the requests' messages, so that they are stored once."""
+        return shallow_fields(self) | {"calls": list(map(shallow_fields, self.calls))}
+
+    @classmethod
+    def of(cls, fields: Fields) -> "Cassette":
+        return cls(**fields | {"calls": [RecordedCall(**call) for call in fields["calls"]]})
+
+
+def mark_of(secret: str) -> str:
+    """It tells two credentials apart, so a request with another one is another request."""
+    # A short one could be guessed from a quick hash. A stand-in comes from a slow one.
+    hashed = secret if len(secret) >= _UNGUESSABLE else stand_in(secret)
+    return f"{HIDDEN[:-1]}:{digest(hashed.encode())[:16]}]"
+
+
+def hidden_cassette(cassette: Cassette, known: Iterable[str]) -> Cassette:
+    """The cassette with a mark in place of each credential."""
+    calls, known = cassette.calls, set(known)
+    requests = distinct_json([call.request for call in calls])
+    replies = [call.reply or "" for call in calls]
+    streamed = list(map(_streamed_text, calls))
+    # As in a trace, what the model wrote is data, unless it is surely a credential.
+    secrets = {*secrets_in(requests, known)}
+    secrets.update(secrets_in("\n".join([*replies, *streamed]), known, Doubt.NONE))
+    if not secrets:
+        return cassette
+    hider, hidden = Hider(secrets, mark_of), []
+    for call, text in zip(calls, streamed, strict=True):
+        request, reply = hider.copy([call.request, call.reply], [])
+        call = replace(call, request=request, reply=reply)
+        # A stream may spell a credential in pieces, and no mark can stand for those.
+        if text and any(is_in(each, _streamed_text(call).encode()) for each in secrets):
+            call.reply = None
+        hidden.append(call)
+    return replace(cassette, calls=hidden, marks=sorted({*cassette.marks, *map(mark_of, secrets)}))
+
+
+def _streamed_text(call: RecordedCall) -> str:
+    """The pieces of text in a stream's events, joined by field. Empty for any other reply."""
+    if not call.reply or (call.reply[0] == "{" and "\n{" not in call.reply):
+        return ""
+    pieces: dict[str, list[str]] = {}
+    for name, piece in _STREAMED_FIELDS.findall(call.reply):
+        pieces.setdefault(name, []).append(piece)
+    return "\n".join(map("".join, pieces.values()))
