@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from gradewell.synthesis.generate import agenerate_dataset as agenerate_dataset
     from gradewell.synthesis.generate import generate_dataset as generate_dataset
     from gradewell.tracing.decorator import trace as trace
+    from gradewell.tracing.environment import environment as environment
     from gradewell.workspace.datasets.dataset import Dataset as Dataset
     from gradewell.workspace.insights.gates import Gate as Gate
     from gradewell.workspace.insights.gates import GateMissed as GateMissed
@@ -67,6 +68,7 @@ _HOMES = {
     "calibrate": "workspace.review.calibration",
     "compare": "api.comparison",
     "diagnose": "api.diagnosis",
+    "environment": "tracing.environment",
     "evaluate": "api.evaluate",
     "evaluator": "evaluators.evaluator",
     "generate_dataset": "synthesis.generate",

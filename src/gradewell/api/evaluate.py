@@ -9,6 +9,7 @@ from gradewell.api.experiment import Experiment
 from gradewell.api.resuming import resume
 from gradewell.engine.conversations.playing import load_turn_source
 from gradewell.engine.conversations.turns import opening_inputs
+from gradewell.engine.environments.factory import require_environment
 from gradewell.engine.options import RunOptions, require_count
 from gradewell.engine.scheduler import Job
 from gradewell.engine.targets import LoadedTarget, as_target
@@ -65,6 +66,7 @@ async def aevaluate(
     cluster: str | None = None,
     retry_trials: bool = False,
     turns: object = None,
+    environment: object = None,
     cache: bool = True,
     node: str | None = None,
     parameters: Fields | None = None,
@@ -105,6 +107,8 @@ async def aevaluate(
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run
             again from its start.
         turns: A function `(example, messages)` that gives a conversation's next turn, or None.
+        environment: Makes a fresh world for each trial, which its tools reach by
+            `gw.environment()`: a function, class or context manager, sync or async.
         cache: False ignores cached verdicts, and asks the judges again.
         node: Test only this node of the graph.
         parameters: The target's keyword arguments, or a graph's configuration.
@@ -132,6 +136,7 @@ async def aevaluate(
         cluster=cluster,
         retry_trials=retry_trials or None,
         turns=turns,
+        environment=environment,
     )
     require_count("num_repetitions", num_repetitions, MOST_REPETITIONS)
     loaded = as_target(target, node=node, parameters=parameters)
@@ -142,6 +147,7 @@ async def aevaluate(
         return await resume(resumed, run, force=force)
 
     run.check_gate()
+    require_environment(options.environment, run.evaluators)
     choice = {"per": per, "limit": limit, "split": split, "seed": seed}
     dataset = _checked_dataset(data, columns, choice, loaded, run)
     plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)

@@ -30,6 +30,7 @@ def run(
     assignments: Annotated[list[str] | None, Parameter(name="--set")] = None,
     node: options.Node = None,
     turns: str | None = None,
+    environment: str | None = None,
     max_steps: options.MaxSteps = None,
     retry_trials: options.RetryTrials = False,
     headers: options.Headers = None,
@@ -50,6 +51,8 @@ def run(
         assignments: `NAME=A,B,C` sets a parameter of the target. Each value makes one
             experiment, which is compared with the first.
         turns: `file.py:name` of a function that gives a conversation's next turn.
+        environment: `file.py:name` of a function, class or context manager that makes a fresh
+            world for each trial.
         stop_early: Stop as soon as the comparison with --against is decided.
     """
     called = options.with_headers(target, headers)
@@ -74,6 +77,7 @@ def run(
             summary_evaluators,
             num_repetitions=repetitions,
             turns=turns,
+            environment=environment,
             experiment_prefix=label,
             name=f"{name}-{label}" if name and label else name,
             parameters=variant,

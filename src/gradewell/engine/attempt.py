@@ -23,6 +23,7 @@ from gradewell.models.errors import classify
 from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.example import Example
 from gradewell.records.ids import new_id
+from gradewell.records.score import Score
 from gradewell.records.secrets import redact
 from gradewell.records.span import Span
 from gradewell.records.trial import Status, Trial
@@ -52,6 +53,8 @@ class Attempt:
     files: FileVersions | None = None
     secrets: dict[str, str] | None = None
     """From a worker: its own credentials that the trial holds, for the store to hide."""
+    scores: Sequence[list[Score]] = ()
+    """From each evaluator that needed the trial's environment while it was open."""
 
 
 AttemptFunction = Callable[[Example, int], Awaitable[Attempt]]
@@ -108,6 +111,13 @@ def _refused(root: Span, moment: float, message: str) -> Span:
     return span
 
 
+def note_traceback(root: Span, error: BaseException) -> None:
+    frames = traceback.extract_tb(error.__traceback__, -_FRAMES_KEPT)
+    if users_frames := [frame for frame in frames if not frame.filename.startswith(_OUR_FOLDERS)]:
+        text = redact(storable("".join(traceback.format_list(users_frames))))
+        root.metadata = (root.metadata or {}) | {"traceback": text}
+
+
 def _record(
     error: BaseException, trial: Trial, inputs: Fields, target: LoadedTarget
 ) -> AttemptError | None:
@@ -124,10 +134,7 @@ def _record(
     trial.status, trial.error_kind = Status.FAILED, _ERROR_KINDS.get(kind, kind)
     if isinstance(error, TurnSourceError):
         trial.status, error = Status.MISSING, error.__cause__ or error
-    frames = traceback.extract_tb(error.__traceback__, -_FRAMES_KEPT)
-    if users_frames := [frame for frame in frames if not frame.filename.startswith(_OUR_FOLDERS)]:
-        text = redact(storable("".join(traceback.format_list(users_frames))))
-        root.metadata = (root.metadata or {}) | {"traceback": text}
+    note_traceback(root, error)
     if (fault := classify(error)) is not None:
         trial.status, trial.error_kind = Status.MISSING, error_kind_of(fault)
         return fault

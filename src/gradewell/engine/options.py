@@ -12,6 +12,8 @@ from gradewell.records.values import Fields
 MOST_CONCURRENCY = 10_000
 MOST_WORKERS = 256
 DEFAULT_TRACED_CALLS = 2_000
+TEARDOWN_SECONDS = 30.0
+"""How long a run that is ending waits for its environments."""
 
 _RESUMED = {"resumed": True}
 """A resume reads it from the store. Not the cost limit, which may be why the run stopped, and not
@@ -38,6 +40,8 @@ class RunOptions:
     """The target has no side effects, so a trial that a rate limit ends may run again."""
     turns: object = field(default=None, metadata=_CODE)
     """A source of turns, which continues after the example's scripted ones."""
+    environment: object = field(default=None, metadata=_CODE)
+    """A function or context manager that makes each trial's environment."""
 
     @classmethod
     def of(cls, settings: Fields | None = None, /, **chosen: Any) -> "RunOptions":

@@ -8,9 +8,10 @@ from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
 
-from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction, attempting
+from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction
 from gradewell.engine.budget import Budget
 from gradewell.engine.conversations.turns import TURNS, played_turns
+from gradewell.engine.environments.attempts import open_attempts
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField
 from gradewell.engine.options import RunOptions
@@ -85,6 +86,10 @@ class Scheduler:
         scorers = [Scorer(each, options, has_field) for each in evaluators]
         self._local = [each for each in scorers if each.judge and each.judge.is_local]
         self._scorers = [each for each in scorers if each not in self._local]
+        self._live = [each for each in evaluators if each.evaluator.is_live]
+        """They grade a new trial within its attempt, which leaves the others to be run here."""
+        others = (each.grader.fingerprint for each in evaluators if not each.evaluator.is_live)
+        self._after_attempt = frozenset(others) if self._live else None
         self._local_queue: asyncio.Queue[_Answered] = asyncio.Queue(1)
         self._held: list[_Answered] = []
         """Trials that wait for the local judge's turn."""
@@ -111,9 +116,11 @@ class Scheduler:
             if target is not None and (self._options.workers or self._options.cluster is not None):
                 from gradewell.engine.workers.pool import open_pool
 
-                self._attempt = await stack.enter_async_context(open_pool(target, self._options))
+                pool = open_pool(target, self._options, self._live)
+                self._attempt = await stack.enter_async_context(pool)
             elif target is not None:
-                self._attempt = stack.enter_context(attempting(target, self._options))
+                attempts = open_attempts(target, self._options, self._live)
+                self._attempt = await stack.enter_async_context(attempts)
             group = await stack.enter_async_context(_task_group())
             for _ in range(_LOCAL_AT_ONCE if self._local else 0):
                 stack.callback(group.create_task(self._guarded(self._grade_queue)).cancel)
@@ -165,7 +172,7 @@ class Scheduler:
                 break
             again = trial.status is not Status.MISSING
             if not again:
-                trial = await self._run_trial(trial)
+                trial, needed = await self._run_trial(trial), self._after_attempt
             if trial.status is Status.DONE:
                 batch.append((trial, needed, again))
             else:
@@ -208,6 +215,11 @@ class Scheduler:
         for each in attempts:
             self._record(each, trial)
         self._writer.add_trial(trial)
+        if graded := attempts[-1].scores:
+            live = (each for each in self._scorers if each.evaluator.is_live)
+            for scorer, scores in zip(live, graded, strict=True):
+                scorer.has_graded |= any(score.value is not None for score in scores)
+                self._add_scores(scorer, (trial, None, False), scores)
         return trial
 
     def _record(self, attempt: Attempt, trial: Trial) -> None:

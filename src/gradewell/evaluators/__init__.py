@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gradewell.evaluators.deterministic.classes import classification
     from gradewell.evaluators.deterministic.json_schema import json_schema
     from gradewell.evaluators.deterministic.retrieval import retrieval
+    from gradewell.evaluators.deterministic.state import final_state
     from gradewell.evaluators.deterministic.text import contains, exact_match, matches, similarity
     from gradewell.evaluators.judged.correctness import correctness
     from gradewell.evaluators.judged.criteria import criteria
@@ -30,6 +31,7 @@ __all__ = [
     "criteria",
     "evaluator",
     "exact_match",
+    "final_state",
     "groundedness",
     "json_schema",
     "matches",
@@ -50,6 +52,7 @@ _MODULES = {
     "groundedness": "judged.groundedness",
     "retrieval": "deterministic.retrieval",
     "tool_calls": "deterministic.calls.factory",
+    "final_state": "deterministic.state",
     "classification": "deterministic.classes",
     "exact_match": "deterministic.text",
     "contains": "deterministic.text",

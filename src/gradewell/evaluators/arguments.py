@@ -5,14 +5,20 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from gradewell.records.errors import BadInput, listed
+from gradewell.records.errors import BadInput, NoVerdict, listed
 from gradewell.records.example import Example
 from gradewell.records.ids import new_id
+from gradewell.records.state import StateChange, StoredState
 from gradewell.records.transcript import UNSEEN_CALLS, UNSEEN_SEARCHES, Transcript, Unseen
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields, as_fields, copy_of
+from gradewell.tracing.environment import current_environment
 
-PARTS = ("inputs", "outputs", "reference_outputs", "metadata", "run", "example", "transcript")
+OF_ENVIRONMENT = ("environment", "state_change")
+PARTS = (
+    *("inputs", "outputs", "reference_outputs", "metadata", "run", "example", "transcript"),
+    *OF_ENVIRONMENT,
+)
 
 
 class NoReference(BaseException):
@@ -34,10 +40,16 @@ def wanted_by(
             f"The evaluator `{key}` has the parameter `{unknown[0]}`, which names nothing that it "
             f"can ask for. Use any of {listed(parts)}."
         )
-    wanted = [p.name for p in named if p.name in parts]
+    wanted = [p.name for p in named if p.name in parts and not _is_a_setting(p)]
     if any(p.kind is p.VAR_KEYWORD for p in parameters):
         wanted += [part for part in parts[:3] if part not in wanted]
     return tuple(wanted)
+
+
+def _is_a_setting(parameter: inspect.Parameter) -> bool:
+    """`environment="staging"` is the evaluator's own option."""
+    has_value = parameter.default is not parameter.empty and parameter.default is not None
+    return has_value and parameter.name in OF_ENVIRONMENT
 
 
 def guarded(transcript: Transcript) -> Transcript:
@@ -104,6 +116,25 @@ class TrialView:
         from gradewell.evaluators.span_view import SpanView
 
         return SpanView.of_trial(self.trial)
+
+    def state_change(self) -> StateChange:
+        if (change := StateChange.in_spans(self.trial.spans)) is None:
+            raise NoVerdict(
+                "No change of state is stored with this trial. Run the target with --environment."
+            )
+        return change
+
+    def environment(self) -> Any:
+        """The environment itself until its teardown, and later its stored state."""
+        if (live := current_environment.get()) is not None and live.is_open:
+            return live.value
+        if (change := self.state_change()).state is None:
+            raise NoVerdict(
+                change.unreadable
+                or "The environment is gone, and its state was too large to store whole. Read "
+                "`state_change`, or run the target again."
+            )
+        return StoredState.of(change.state)
 
     def transcript(self) -> Transcript:
         if self._transcript is None:

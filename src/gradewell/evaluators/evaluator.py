@@ -2,11 +2,11 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from gradewell.evaluators.arguments import NoReference, TrialView, wanted_by
+from gradewell.evaluators.arguments import OF_ENVIRONMENT, NoReference, TrialView, wanted_by
 from gradewell.evaluators.returned import UNDECLARED, scores_from
 from gradewell.evaluators.source import name_of
 from gradewell.records.errors import BadInput, describe
@@ -75,7 +75,16 @@ class Evaluator:
 
     @property
     def needs_spans(self) -> bool:
-        return "run" in self.wanted or "transcript" in self.wanted
+        return "run" in self.wanted or "transcript" in self.wanted or self.reads_environment
+
+    @property
+    def reads_environment(self) -> bool:
+        return any(part in self.wanted for part in OF_ENVIRONMENT)
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it runs before the environment's teardown. A judge can't be sent to a worker."""
+        return "environment" in self.wanted and not self.judged
 
     def open_judge(self, judges: "Judges") -> "Judge":
         judge = judges.open(self.judge)
@@ -128,7 +137,8 @@ def evaluator(
         made = Evaluator(name, function, UNDECLARED if scale == UNDECLARED else scale, judge=judge)
         if judge is not None and not made.judged:
             raise BadInput(f"`{name}` is given judge=, but has no required parameter `judge`.")
-        return made
+        # There is one final state, however many turns led to it.
+        return replace(made, whole=True) if made.reads_environment else made
 
     return declare if function is None else declare(function)
 

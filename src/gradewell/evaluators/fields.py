@@ -44,6 +44,7 @@ _REASONING = frozenset(
 _NOT_AN_ANSWER = _REASONING.union(conventions.QUESTION, conventions.CONTEXT, conventions.SOURCE)
 _FOR_OTHER_EVALUATORS = frozenset(
     conventions.EXPECTED_TOOL_CALLS
+    + conventions.STATE_REFERENCES
     + conventions.TOOL_CALLS
     + conventions.CRITERIA
     + conventions.SOURCE

@@ -3,6 +3,7 @@
 from gradewell.evaluators.arguments import TrialView
 from gradewell.records.hiding import restored
 from gradewell.records.secrets import HIDDEN
+from gradewell.records.state import StateChange
 from gradewell.records.trial import Trial
 from gradewell.records.values import dumps
 
@@ -15,7 +16,13 @@ def as_it_ran(stored: Trial) -> tuple[Trial, frozenset[str]]:
     trial, lacking = restored(stored)
     if not lacking:
         return trial, frozenset()
+    hidden = {"run", "runs"}
     if lacking[0] is trial.spans[0] and HIDDEN in dumps(trial.outputs):
-        return trial, frozenset(("outputs", "transcript", "run", "runs"))
-    in_transcript = HIDDEN in repr(TrialView(trial).transcript())
-    return trial, frozenset(("run", "runs", *["transcript"] * in_transcript))
+        hidden |= {"outputs", "transcript"}
+    elif HIDDEN in repr(TrialView(trial).transcript()):
+        hidden.add("transcript")
+    if change := StateChange.in_spans(lacking):
+        hidden.add("environment")
+        if HIDDEN in dumps([change.before, change.after, change.expected]):
+            hidden.add("state_change")
+    return trial, frozenset(hidden)

@@ -82,6 +82,11 @@ EXPECTED_TOOL_CALLS = _names("""
     기대도구 기대도구호출 예상도구호출 期望工具调用 预期工具调用 期待的工具调用 期望工具 预期工具
 """)
 
+EXPECTED_ACTIONS = _names("expected_actions 기대동작 기대행동 期望操作 预期操作")
+EXPECTED_STATE = _names("expected_state expected_final_state 기대상태 期望状态 预期状态")
+STATE_REFERENCES = EXPECTED_ACTIONS + EXPECTED_STATE + _names("expected_changes")
+"""How a trial's environment should end."""
+
 CRITERIA = _names("""
     response_criteria criteria success_criteria response_criteria_list rubric
     평가기준 채점기준 응답기준 답변기준 评价标准 评估标准 评分标准 响应标准 回复标准

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from gradewell.tracing.environment import EnvironmentHandle, current_environment
 from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import Position, active, position
 
@@ -13,11 +14,13 @@ def _hook_pools(pools: Any, patches: Patches) -> None:
 
     @functools.wraps(original)
     def submit(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if (recording := active()) is None:
+        recording, environment = active(), current_environment.get()
+        if recording is None and environment is None:
             return original(pool, function, *args, **kwargs)
-        job = functools.partial(_run_at, recording.inside(recording.innermost()), function)
+        place = recording.inside(recording.innermost()) if recording else None
+        job = functools.partial(_run_at, place, environment, function)
         # The job belongs to this trial. A worker thread that the pool starts for it does not.
-        return _run_at(None, original, pool, job, *args, **kwargs)
+        return _run_at(None, None, original, pool, job, *args, **kwargs)
 
     patches.replace(pools.ThreadPoolExecutor, "submit", submit)
 
@@ -27,8 +30,10 @@ def _hook_threads(threading: Any, patches: Patches) -> None:
 
     @functools.wraps(original)
     def start(thread: Any) -> None:
-        if (recording := active()) is not None:
-            thread.run = functools.partial(_run_at, recording.adopt(thread), thread.run)
+        recording, environment = active(), current_environment.get()
+        if recording is not None or environment is not None:
+            place = recording.adopt(thread) if recording else None
+            thread.run = functools.partial(_run_at, place, environment, thread.run)
         original(thread)
 
     patches.replace(threading.Thread, "start", start)
@@ -36,16 +41,18 @@ def _hook_threads(threading: Any, patches: Patches) -> None:
 
 def _run_at(
     place: Position | None,
+    environment: EnvironmentHandle | None,
     function: Callable[..., Any],
     /,
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    token = position.set(place)
+    outside = position.set(place), current_environment.set(environment)
     try:
         return function(*args, **kwargs)
     finally:
-        position.reset(token)
+        position.reset(outside[0])
+        current_environment.reset(outside[1])
 
 
 HOOKS = {

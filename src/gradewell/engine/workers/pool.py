@@ -13,6 +13,7 @@ from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.trial_scope import TrialScope
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerLost, WorkerProcess
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.example import Example
 from gradewell.records.trial import Status, Trial
 
@@ -74,7 +75,9 @@ class Pool:
 
 
 @asynccontextmanager
-async def open_pool(target: LoadedTarget, options: RunOptions) -> AsyncIterator[AttemptFunction]:
+async def open_pool(
+    target: LoadedTarget, options: RunOptions, live: Sequence[BoundEvaluator]
+) -> AsyncIterator[AttemptFunction]:
     payload = TargetPayload.of(target, options)
     if options.cluster is not None:
         from gradewell.engine.workers.cluster import ClusterWorker, open_cluster
