@@ -322,7 +322,7 @@ def test_nothing_is_uploaded_to_langsmith_unless_asked_for(switch):
         server.shutdown()
 
     assert ran.returncode == 0, ran.stderr
-    assert json.loads(ran.stdout) == [[], ["step"]]
+    assert json.loads(ran.stdout) == [[], ["step", "<lambda>"]]
     uploaded = b"".join(received)
     assert b"text-of-a-trial" not in uploaded
     assert b"text-outside-trials" in uploaded and b"text-asked-for" in uploaded

@@ -14,6 +14,8 @@ from gradewell.records.ids import new_id
 from gradewell.records.span import Span
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields
+from gradewell.wire.hooked_calls import with_calls_folded
+from gradewell.wire.trace import UNTRACED
 
 OVERLOADED = "overloaded"
 
@@ -71,10 +73,13 @@ class TrialScope:
         end = self._end or self._own_time()(time.time())
         root = Span(self.id, self.id, None, self.name, "chain", self._start, end, example.inputs)
         root.outputs, root.thread_id, root.metadata = outputs, self.id, self.metadata
+        if self.metadata and not self.recording.spans and self.metadata.keys() == {UNTRACED}:
+            root.metadata = None  # nothing at all was seen, so the names would add nothing
         root.first_token = first_token and self._own_time()(first_token)
         if self._waited > _WORTH_NOTING_SECONDS:
             root.metadata = (root.metadata or {}) | {"seconds_waited": round(self._waited, 3)}
         spans = [root, *self.recording.spans]
+        spans = with_calls_folded(spans) if len(spans) > 2 else spans
         trial = Trial(self.id, example, repetition, Status.DONE, outputs, measure(spans))
         trial.spans, trial.printed = spans, self.recording.printed
         return trial

@@ -47,6 +47,8 @@ class Transcript:
     """What each search returned, best first."""
     context: list[str] = field(default_factory=list)
     """The retrieved text and tool results that reached the model."""
+    system_prompts: list[str] = field(default_factory=list)
+    """Each distinct one that a model was sent."""
     cut_off: bool = False
     """Whether a model's reply ended because it ran out of tokens."""
     observed: bool = True
@@ -55,7 +57,7 @@ class Transcript:
     lacks_usage: bool = False
     """Whether some model calls report their tokens and others do not."""
     untraced: list[str] = field(default_factory=list)
-    """The target's functions that have no span. Empty if its messages or outputs show all calls."""
+    """The target's functions that have no span, and that no model was offered as a tool."""
 
 
 UNSEEN_CALLS = (

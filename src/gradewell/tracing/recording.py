@@ -72,6 +72,8 @@ class Recording:
     """The first refusal of a model call by an interceptor."""
     requests = 0
     """The model calls that the hook saw. A framework may report the same ones."""
+    requested_tools = 0
+    """The tool calls in their replies. They may have spans too."""
     _models = 0
     _tools = 0
     _dropped = 0
@@ -150,7 +152,7 @@ class Recording:
         elif not (parent and parent.kind == kind and (kind == "llm" or parent.name == name)):
             self._models += kind == "llm"
             self._tools += kind == "tool"
-        steps = self._tools + max(self._models, self.requests)
+        steps = max(self._tools, self.requested_tools) + max(self._models, self.requests)
         if self._max_steps is not None and steps > self._max_steps:
             raise TooManySteps(f"Stopped after {self._max_steps:,} model and tool calls.")
         if len(self.spans) >= (MAX_SPANS if kind in _COUNTED_KINDS else MAX_OTHER_SPANS):

@@ -17,7 +17,7 @@ from gradewell.wire.trace import (
 )
 
 _OURS = ("langchain", "langsmith", "gradewell", HOOK)
-_MOST_COMPARED = 256
+MOST_COMPARED = 256
 """How many calls back a duplicate is looked for, which bounds the cost of a long trace."""
 
 
@@ -29,13 +29,13 @@ def distinct_calls(trace: Trace, kind: SpanKind) -> list[Span]:
     spans.sort(key=attrgetter("start"))
     wrapped: defaultdict[str, list[Span]] = defaultdict(list)
     for span in spans:
-        if outer := _wrapper(trace, span):
+        if outer := wrapper_of(trace, span):
             wrapped[outer.id].append(span)
     unnest = _innermost if kind in ("llm", "embedding") else _outermost
     return _without_duplicates(unnest(spans, wrapped))
 
 
-def _wrapper(trace: Trace, span: Span) -> Span | None:
+def wrapper_of(trace: Trace, span: Span) -> Span | None:
     for outer in trace.ancestors(span):
         if outer.kind == span.kind:
             return outer if span.kind != "tool" or _same_tool_call(outer, span) else None
@@ -58,7 +58,7 @@ def _innermost(spans: list[Span], wrapped: dict[str, list[Span]]) -> list[Span]:
         stands_for[outer.id] = inner
         last = calls[inner[-1]]
         counted = any(calls[key].usage for key in inner[:-1])
-        calls[last.id] = _joined(last, replace(outer, usage=None) if counted else outer)
+        calls[last.id] = joined_spans(last, replace(outer, usage=None) if counted else outer)
     return list(calls.values())
 
 
@@ -78,7 +78,7 @@ def _outermost(spans: list[Span], wrapped: dict[str, list[Span]]) -> list[Span]:
     for outer in reversed(spans):
         for inner in wrapped.get(outer.id, ()):
             if outer.id in calls and inner.id in calls and inner is not outer:
-                calls[outer.id] = _joined(calls[outer.id], calls.pop(inner.id))
+                calls[outer.id] = joined_spans(calls[outer.id], calls.pop(inner.id))
     return list(calls.values())
 
 
@@ -100,7 +100,7 @@ def _without_duplicates(spans: list[Span]) -> list[Span]:
         return spans
     calls: list[Span] = []
     sources: list[set[str | None]] = []
-    recent: deque[int] = deque(maxlen=_MOST_COMPARED)
+    recent: deque[int] = deque(maxlen=MOST_COMPARED)
     for span in spans:
         seen_by = metadata_text(span, SEEN_BY)
         others = (
@@ -116,7 +116,7 @@ def _without_duplicates(spans: list[Span]) -> list[Span]:
             calls.append(span)
             sources.append({seen_by})
         else:
-            calls[same] = _joined(calls[same], span)
+            calls[same] = joined_spans(calls[same], span)
             sources[same].add(seen_by)
     return calls
 
@@ -155,7 +155,7 @@ def _are_same_call(first: Span, second: Span) -> bool:
     return shorter in longer
 
 
-def _joined(kept: Span, other: Span) -> Span:
+def joined_spans(kept: Span, other: Span) -> Span:
     if is_hooked(other) and not is_hooked(kept):  # it saw what was really sent and received
         kept, other = other, kept
     usages = [usage for usage in (kept.usage, other.usage) if usage]

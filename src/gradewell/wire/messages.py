@@ -4,6 +4,7 @@ from typing import Any
 
 from gradewell.records.transcript import Message, Role, ToolCall
 from gradewell.records.values import Fields, as_text
+from gradewell.wire.hosted_tools import grounding_blocks, hosted_blocks
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of, text_of, unserialized
 
 _ROLES: dict[str, Role] = {
@@ -114,7 +115,9 @@ def _replies(response: Fields) -> list[Message]:
     best = alternatives[0]
     best = unserialized(as_dict(best[0] if isinstance(best, list) and best else best))
     if isinstance(reply := first_of(best, "message", "content"), dict):
-        return _read(reply) or _read({**reply, "role": "assistant"})
+        searches = _with_role("assistant", {"content": grounding_blocks(best)})
+        read = _read(reply) or _read({**reply, "role": "assistant"})
+        return searches + read if searches[0].tool_calls else read
     is_completion = "finish_reason" in best or "generation_info" in best
     return [Message("assistant", as_text(best["text"]))] if is_completion and "text" in best else []
 
@@ -130,6 +133,8 @@ def _read(item: object) -> list[Message]:
     kind = text_of(item, "type") or ""
     if kind.endswith("_call_output"):
         return [_result(item)]
+    if kind.endswith("_call") and hosted_blocks(item):
+        return _with_role("assistant", {"content": [item]})
     role = _role(text_of(item, "role") or kind)
     if role is None:
         return []
@@ -149,7 +154,10 @@ def _with_role(role: Role, item: Fields) -> list[Message]:
     # LangChain repeats a provider's blocks in `tool_calls`, so only one of the two is read.
     listed = as_list(item.get("tool_calls")) + as_list(item.get("invalid_tool_calls"))
     extra = as_list(as_dict(item.get("additional_kwargs")).get("tool_calls"))
-    calls = _calls(listed) or calls or _calls(extra or [item.get("function_call")])
+    if requested := _calls(listed):  # it does not list those that the provider ran
+        ran = {result.tool_call_id for result in results} - {call.id for call in requested}
+        calls = [call for call in calls if call.id in ran] + requested
+    calls = calls or _calls(extra or [item.get("function_call")])
     message = Message(role, "\n".join(texts), calls, name=text_of(item, "name"))
     if role == "assistant":
         return [message, *results]
@@ -160,8 +168,8 @@ def _blocks(blocks: list[Any]) -> tuple[list[str], list[ToolCall], list[Message]
     texts: list[str] = []
     calls: list[ToolCall] = []
     results: list[Message] = []
-    for block in blocks:
-        block = {"text": block} if isinstance(block, str) else as_dict(block)
+    given = [{"text": block} if isinstance(block, str) else as_dict(block) for block in blocks]
+    for block in (each for part in given for each in hosted_blocks(part) or [part]):
         kind = text_of(block, "type")
         if call := first_of(block, "function_call", "functionCall", "toolUse"):
             calls += _calls([call])
@@ -185,9 +193,16 @@ class FailedResult(Message):
 def _result(item: Fields) -> Message:
     body = first_of(item, "content", "output", "response", "result")
     flags = {name: item[name] for name in ("status", "is_error") if name in item}
-    kind = FailedResult if result_error(flags) or result_error(as_dict(body)) else Message
+    failed = result_error(flags) or result_error(as_dict(body)) or "error_code" in _typed(body)
+    kind = FailedResult if failed else Message
     call_id = text_of(item, "tool_call_id", "tool_use_id", "call_id", "toolUseId", "id")
     return kind("tool", result_text(body), tool_call_id=call_id, name=text_of(item, "name"))
+
+
+def _typed(body: object) -> Fields:
+    """The result of a tool that Anthropic ran, or nothing."""
+    fields = as_dict(body)
+    return fields if "_tool_result" in str(fields.get("type")) else {}
 
 
 def _calls(items: list[Any]) -> list[ToolCall]:

@@ -48,7 +48,7 @@ _ROUTES = (
 _PATHS = [(re.compile(f"(?:{route.path})/?$"), route) for route in _ROUTES]
 _MODEL_IN_PATH = re.compile(r"/(?:models?|deployments)/(.+?)(?::[a-zA-Z]+$|/)")
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
-_HISTORY_FIELDS = ("messages", "input", "contents")
+HISTORY_FIELDS = ("messages", "input", "contents")
 
 
 def route_of(path: str) -> Route | None:
@@ -72,10 +72,27 @@ def system_prompt_of(request: Fields) -> str:
     """The instructions of a request, or of a model span's inputs. Empty if it has none."""
     given = first_of(request, *_SYSTEM_FIELDS)
     texts = [result_text(as_dict(given).get("parts", given))]
-    for item in as_list(first_of(request, *_HISTORY_FIELDS)):
-        if as_dict(item).get("role") not in ("user", "assistant", "model", "tool"):
-            texts += [each.text for each in messages_in([item]) or () if each.role == "system"]
+    for item in as_list(first_of(request, *HISTORY_FIELDS)):
+        read = messages_in([item]) or []
+        texts += [each.text for each in read if each.role == "system"]
+        if not read or read[-1].role != "system":
+            break
     return "\n\n".join(filter(None, texts))
+
+
+def tools_offered_in(request: Fields) -> list[str]:
+    """The names of the tools that a request lets the model call."""
+    tools = first_of(request, "tools", "functions") or as_dict(request.get("toolConfig")).get(
+        "tools"
+    )
+    names = []
+    for tool in map(as_dict, as_list(tools)):
+        several = first_of(tool, "functionDeclarations", "function_declarations")
+        for each in map(
+            as_dict, as_list(several) or [first_of(tool, "function", "toolSpec") or tool]
+        ):
+            names.append(text_of(each, "name", "type") or next(iter(each), ""))
+    return names
 
 
 class ToolResult(NamedTuple):
@@ -124,7 +141,7 @@ def with_tool_results(request: Fields, change: Callable[[ToolResult], str | None
         }
         return item if all(item[name] is new for name, new in parts.items()) else item | parts
 
-    for name in _HISTORY_FIELDS:
+    for name in HISTORY_FIELDS:
         if name in request and (history := rewritten(request[name])) is not request[name]:
             return request | {name: history}
     return request

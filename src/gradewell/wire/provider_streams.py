@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gradewell.records.values import Fields
-from gradewell.wire.shapes import as_dict, as_list, decoded
+from gradewell.wire.shapes import as_dict, as_list, decoded, first_of
 
 _GROWING = frozenset(
     (
@@ -14,6 +14,11 @@ _GROWING = frozenset(
     )
 )
 """The fields whose text comes in pieces."""
+
+_ANTHROPIC_EVENTS = (
+    *("message_start", "message_delta", "message_stop"),
+    *("content_block_start", "content_block_delta", "content_block_stop"),
+)
 
 
 @dataclass(slots=True)
@@ -45,19 +50,33 @@ def joined_response(events: list[Any]) -> Fields:
     return joined_stream(events).response
 
 
+def is_model_event(event: Fields) -> bool:
+    return _joiner_of(event) is not None
+
+
 def _joiner_of(event: Fields) -> Callable[[list[Fields], JoinedStream], None] | None:
     kind = str(event.get("type"))
     if kind.startswith("response."):
         return _responses
-    if kind.startswith(("message_", "content_block_")):
+    if kind in _ANTHROPIC_EVENTS:
         return _anthropic
-    if "choices" in event:
+    choice = as_dict(next(iter(as_list(first_of(event, "choices", "candidates"))), None))
+    if event.get("object") in ("chat.completion.chunk", "text_completion") or "delta" in choice:
         return _chat
-    if "candidates" in event or "promptFeedback" in event:
+    about = first_of(event, "usageMetadata", "usage_metadata")
+    if (
+        "parts" in as_dict(choice.get("content"))
+        or (about and "candidates" in event)
+        or "promptFeedback" in event
+    ):
         return _google
-    if "messageStart" in event:
+    if "messageStart" in event or "contentBlockDelta" in event:
         return _bedrock
     return _ollama if "done" in event and "model" in event else None
+
+
+def _index(fields: Fields, name: str = "index") -> int:
+    return index if type(index := fields.get(name)) is int else 0
 
 
 class _Pieces(list[str]):
@@ -88,9 +107,10 @@ def _add(whole: Fields, delta: Fields) -> None:
 def _add_call(calls: list[Fields], piece: Fields) -> None:
     """Some servers give every call the index 0, or none. Then a new id starts a new call."""
     call = next((c for c in reversed(calls) if c.get("index") == piece.get("index")), None)
-    is_whole = isinstance(as_dict(piece.get("function")).get("arguments"), dict)
-    has_name = as_dict(piece.get("function")).get("name")
-    if call is None or is_whole or (has_name and piece.get("id") not in (None, "", call.get("id"))):
+    function = as_dict(piece.get("function"))
+    is_whole = isinstance(function.get("arguments"), dict)
+    is_new = call and call.get("id") and piece.get("id") not in (None, "", call["id"])
+    if call is None or is_whole or (is_new and function.get("name")):
         calls.append(call := {})
     _add(call, piece | {"id": call.get("id") or piece.get("id")})
 
@@ -112,10 +132,10 @@ def _chat(chunks: list[Fields], joined: JoinedStream) -> None:
     for place, chunk in enumerate(chunks):
         if not joined.response.get("id") or chunk.get("usage") or not chunk.get("choices"):
             joined.response |= _given(chunk)
-        for choice in chunk.get("choices") or ():
-            if (whole := choices.get(index := choice.get("index") or 0)) is None:
+        for choice in map(as_dict, as_list(chunk.get("choices"))):
+            if (whole := choices.get(index := _index(choice))) is None:
                 whole = choices[index] = {"index": index, "message": {"role": "assistant"}}
-            delta = choice.get("delta") or {"content": choice.get("text")}
+            delta = as_dict(choice.get("delta")) or {"content": choice.get("text")}
             _add(whole["message"], delta)
             if joined.first_content is None:
                 joined.note_content(
@@ -129,16 +149,18 @@ def _chat(chunks: list[Fields], joined: JoinedStream) -> None:
 
 def _responses(events: list[Fields], joined: JoinedStream) -> None:
     items: dict[object, Fields] = {}
+    texts: dict[object, Fields] = {}
     for place, event in enumerate(events):
-        kind, index = event.get("type"), event.get("output_index")
+        kind, index = event.get("type"), _index(event, "output_index")
         if kind in ("response.output_text.delta", "response.refusal.delta"):
-            item = items.setdefault(index, {"type": "message", "role": "assistant"})
-            if not item.get("content"):
-                item["content"] = [{"type": "output_text"}]
-            _add(item["content"][-1], {"text": event.get("delta")})
+            if (key := (index, "message")) not in texts:
+                texts[key] = {"type": "output_text"}
+                items[key] = {"type": "message", "role": "assistant", "content": [texts[key]]}
+            _add(texts[key], {"text": event.get("delta")})
             joined.note_content(place, event.get("delta"))
         elif kind in ("response.output_item.added", "response.output_item.done"):
-            item = items[index] = as_dict(event.get("item"))
+            item = as_dict(event.get("item"))
+            items[index, str(item.get("type"))] = item
             joined.note_content(place, str(item.get("type")).endswith("_call"))
         elif "response" in event:
             joined.response = dict(as_dict(event["response"]))
@@ -151,10 +173,10 @@ def _anthropic(events: list[Fields], joined: JoinedStream) -> None:
     for place, event in enumerate(events):
         kind, delta = event.get("type"), as_dict(event.get("delta"))
         if kind == "content_block_delta":
-            _add(blocks.setdefault(event.get("index"), {"type": "text"}), delta | {"type": None})
+            _add(blocks.setdefault(_index(event), {"type": "text"}), delta | {"type": None})
             joined.note_content(place, delta.get("text"))
         elif kind == "content_block_start":
-            block = blocks[event.get("index")] = dict(as_dict(event.get("content_block")))
+            block = blocks[_index(event)] = _finished(as_dict(event.get("content_block")))
             joined.note_content(place, block.get("name") or block.get("text"))
         elif kind == "message_start":
             joined.response = dict(as_dict(event.get("message")))
@@ -174,19 +196,22 @@ def _anthropic(events: list[Fields], joined: JoinedStream) -> None:
 def _google(chunks: list[Fields], joined: JoinedStream) -> None:
     candidates: dict[int, Fields] = {}
     for place, chunk in enumerate(chunks):
-        joined.response |= chunk
-        for candidate in chunk.get("candidates") or ():
-            whole = candidates.setdefault(candidate.get("index") or 0, {})
+        joined.response |= _given(chunk)
+        for candidate in map(as_dict, as_list(chunk.get("candidates"))):
+            whole = candidates.setdefault(_index(candidate), {})
             parts = as_dict(whole.get("content")).get("parts", [])
-            whole |= candidate | {"content": {"role": "model", "parts": parts}}
-            for part in as_list(as_dict(candidate.get("content")).get("parts")):
+            whole |= _given(candidate) | {"content": {"role": "model", "parts": parts}}
+            for given in as_list(as_dict(candidate.get("content")).get("parts")):
+                part = _given(as_dict(given))
                 last = parts[-1] if parts and "text" in parts[-1] and "text" in part else None
                 if last is not None and last.get("thought") == part.get("thought"):
                     _add(last, part)
                 else:
-                    parts.append(dict(part))
+                    parts.append(_finished(part))
                 is_answer = part.get("text") and not part.get("thought")
-                joined.note_content(place, is_answer or "functionCall" in part)
+                joined.note_content(
+                    place, is_answer or first_of(part, "functionCall", "function_call")
+                )
     joined.response["candidates"] = _finished([*candidates.values()])
     is_blocked = "blockReason" in as_dict(joined.response.get("promptFeedback"))
     joined.is_finished = is_blocked or any(each.get("finishReason") for each in candidates.values())
@@ -195,14 +220,14 @@ def _google(chunks: list[Fields], joined: JoinedStream) -> None:
 def _bedrock(events: list[Fields], joined: JoinedStream) -> None:
     blocks: dict[object, Fields] = {}
     for place, event in enumerate(events):
-        if block := event.get("contentBlockDelta") or event.get("contentBlockStart"):
+        if block := as_dict(first_of(event, "contentBlockDelta", "contentBlockStart")):
             delta = as_dict(block.get("delta") or block.get("start"))
-            _add(blocks.setdefault(block.get("contentBlockIndex"), {}), delta)
+            _add(blocks.setdefault(_index(block, "contentBlockIndex"), {}), delta)
             joined.note_content(place, delta.get("text") or "toolUse" in delta)
         joined.response |= as_dict(event.get("messageStop") or event.get("metadata"))
         joined.is_finished |= "metadata" in event
     content = _finished([*blocks.values()])
-    for call in (block["toolUse"] for block in content if "toolUse" in block):
+    for call in (as_dict(block["toolUse"]) for block in content if "toolUse" in block):
         call["input"] = decoded(call.get("input") or {})
     joined.response["output"] = {"message": {"role": "assistant", "content": content}}
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from gradewell.records import conventions
 from gradewell.records.values import Fields, plain
-from gradewell.wire.deltas import Delta, delta_of, joined_message
+from gradewell.wire.deltas import delta_of, joined_message, reply_id_of
 from gradewell.wire.messages import messages_in
+from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.shapes import as_dict, leaves
 
 _LABELS = frozenset(
@@ -23,7 +24,7 @@ def has_content(chunk: object) -> bool:
         return bool(chunk)
     value = plain(chunk)
     if (delta := delta_of(value)) is not None:
-        return bool(delta.text or delta.calls)
+        return joined_stream([delta]).first_content is not None
     if messages := messages_in(value):
         return any(m.role == "assistant" and (m.text or m.tool_calls) for m in messages)
     if isinstance(value, dict):
@@ -55,8 +56,8 @@ def join_chunks(chunks: list[object]) -> object:
 
 def _joined_replies(values: list[Any], deltas: list[Any]) -> Fields:
     """A stream may hold several replies, with whole messages between them."""
-    parts: list[list[Delta] | Fields] = []
-    replies: dict[str | None, list[Delta]] = {}
+    parts: list[list[Fields] | Fields] = []
+    replies: dict[str | None, list[Fields]] = {}
     reply = None
     for value, delta in zip(values, deltas, strict=True):
         if delta is None:
@@ -65,10 +66,11 @@ def _joined_replies(values: list[Any], deltas: list[Any]) -> Fields:
                 parts.append(whole)
                 replies, reply = {}, None
             continue
-        if reply is None or delta.message_id is not None:
-            if delta.message_id not in replies:
-                parts.append(replies.setdefault(delta.message_id, []))
-            reply = replies[delta.message_id]
+        reply_id = reply_id_of(delta)
+        if reply is None or reply_id is not None:
+            if reply_id not in replies:
+                parts.append(replies.setdefault(reply_id, []))
+            reply = replies[reply_id]
         reply.append(delta)
     messages = [joined_message(part) if isinstance(part, list) else part for part in parts]
     return messages[0] if len(messages) == 1 else {"messages": messages}

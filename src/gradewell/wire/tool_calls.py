@@ -9,7 +9,8 @@ from gradewell.records.span import Span
 from gradewell.records.transcript import Message, ToolCall
 from gradewell.records.values import Fields, fingerprint
 from gradewell.wire.messages import FailedResult, messages_in, result_error, result_text
-from gradewell.wire.shapes import as_list, unwrapped
+from gradewell.wire.model_requests import HISTORY_FIELDS
+from gradewell.wire.shapes import as_list, first_of, unwrapped
 from gradewell.wire.trace import CALL_ID, SEEN_BY, Trace, end_of, metadata_text
 
 When = tuple[float, int]
@@ -132,7 +133,7 @@ class ToolCallCollector:
         return entries, when
 
     def _add_reply(self, model: Span, when: When) -> None:
-        for result in _newest_results(model):
+        for result in newest_results(model):
             self.results_in_prompts.add(result.text)
             self._add_result(self._unanswered, result)
         reply = unwrapped(model.outputs)
@@ -141,6 +142,7 @@ class ToolCallCollector:
             if message.role == "tool":  # of a tool that the provider ran
                 self._add_result(self._unanswered, message)
             elif message.role == "assistant":
+                when = (when[0], len(self._entries))  # a provider runs its own tools in turn
                 entries = [_Entry(call, when) for call in message.tool_calls]
                 self._entries += entries
                 self._unrun.add(entries)
@@ -180,9 +182,9 @@ class ToolCallCollector:
         call.error = call.error or (result.text or "error" if failed else result_error(result.text))
 
 
-def _newest_results(model: Span) -> list[Message]:
+def newest_results(model: Span) -> list[Message]:
     """The tool results at the end of a model's prompt. The earlier messages are not read."""
-    items = as_list((model.inputs or {}).get("messages"))
+    items = as_list(first_of(model.inputs or {}, *HISTORY_FIELDS))
     parts = ([item] for item in reversed(items)) if items else [model.inputs]
     results: list[Message] = []
     for message in (each for part in parts for each in reversed(messages_in(part) or [])):

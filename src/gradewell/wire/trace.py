@@ -12,6 +12,8 @@ HOOK = "http"
 """What `SEEN_BY` says of a model call that the hook on HTTP clients saw."""
 SERVER = "server"
 """The metadata field with the URL to which a model call went, without its query."""
+OFFERED_TOOLS = "offered_tools"
+"""The metadata field with the names of the tools in a request. Only the hook sets it."""
 UNFINISHED = "unfinished"
 """The metadata field of a model call whose reply was not read in full. It may still be billed."""
 CALL_ID = "call_id"
@@ -71,7 +73,8 @@ def metadata_text(span: Span, field: str) -> str | None:
 
 
 def is_hooked(span: Span) -> bool:
-    return metadata_text(span, SEEN_BY) == HOOK
+    """Whether the hook saw this model call, alone or beside a framework."""
+    return OFFERED_TOOLS in (span.metadata or ())
 
 
 def may_be_billed(model: Span) -> bool:

@@ -12,14 +12,24 @@ from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.documents import found_by_search, found_by_tool, reported_in
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.finish_reasons import is_cut_off
+from gradewell.wire.model_requests import system_prompt_of, tools_offered_in
 from gradewell.wire.reasoning import without_reasoning
 from gradewell.wire.shapes import as_dict, as_list, text_of, unwrapped
-from gradewell.wire.trace import TRACED, UNTRACED
+from gradewell.wire.trace import (
+    OFFERED_TOOLS,
+    SEEN_BY,
+    TRACED,
+    UNTRACED,
+    is_hooked,
+    may_be_billed,
+    metadata_text,
+)
 
 
 def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> Transcript:
     """`spans` has the root first, or is empty."""
-    whole, shows_calls = Transcript(searches_observed=False), False
+    whole, lists_calls = Transcript(searches_observed=False), False
+    models: list[Span] = []
     counted: set[bool] = set()
     for exchange in exchanges_of(inputs, outputs or {}, spans):
         searches, reported = _searches(exchange), reported_in(exchange.outputs)
@@ -35,8 +45,9 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
         whole.context += context_of(exchange, passages)
         responses = [part for span in exchange.models for part in (span.outputs, span.metadata)]
         whole.cut_off |= any(map(is_cut_off, (exchange.outputs, *responses)))
-        counted |= {span.usage is not None for span in exchange.models if span.error is None}
-        shows_calls |= _shows_every_call(exchange)
+        counted |= {span.usage is not None for span in exchange.models if may_be_billed(span)}
+        lists_calls |= _lists_every_call(exchange)
+        models += exchange.models
         whole.searches_observed |= _lists_documents(exchange.outputs)
     whole.context = list(dict.fromkeys(whole.context))
     for message in whole.messages:
@@ -51,18 +62,41 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     about_root = as_dict(spans[0].metadata if spans else None)
     kinds = {*as_dict(about_root.get(TRACED)).values(), *(span.kind for span in spans)}
     has_tools = bool(whole.tool_calls) or "tool" in kinds
-    whole.observed = shows_calls or has_tools
+    whole.observed = lists_calls or has_tools or _replies_show_calls(models)
     # Code may search before it asks its model, so a model with no calls does not rule out a search.
     whole.searches_observed |= has_tools or bool(whole.retrievals) or "retriever" in kinds
-    whole.untraced = [] if shows_calls else as_list(about_root.get(UNTRACED))
+    offered = {conventions.normalise(str(name)) for span in models for name in _offered(span)}
+    plain_functions = [] if lists_calls else as_list(about_root.get(UNTRACED))
+    whole.untraced = [
+        name for name in plain_functions if conventions.normalise(str(name)) not in offered
+    ]
+    prompts = (system_prompt_of(span.inputs or {}) for span in models)
+    whole.system_prompts = list(dict.fromkeys(filter(None, prompts)))
     return whole
 
 
-def _shows_every_call(exchange: Exchange) -> bool:
-    """Whether all calls are known: from the models' replies, the messages, or a list of calls."""
-    outputs, answered = exchange.outputs, [span for span in exchange.models if span.error is None]
-    if answered and all(span.outputs for span in answered):
-        return True
+def _offered(model: Span) -> list[str]:
+    return as_list(as_dict(model.metadata).get(OFFERED_TOOLS)) or tools_offered_in(
+        model.inputs or {}
+    )
+
+
+def _replies_show_calls(models: list[Span]) -> bool:
+    """A model that is offered no tool calls none, but the agent may act on its text."""
+    answered = [span for span in models if span.error is None]
+    if not answered or not all(span.outputs for span in answered):
+        return False
+    return any(_offered(span) or _would_see_tools(span) for span in answered)
+
+
+def _would_see_tools(model: Span) -> bool:
+    """Whether the request is unknown, or the framework has spans for all the tools that it runs."""
+    return not is_hooked(model) or metadata_text(model, SEEN_BY) == "langchain"
+
+
+def _lists_every_call(exchange: Exchange) -> bool:
+    """Whether the outputs hold all the messages, or a list of calls."""
+    outputs = exchange.outputs
     messages = exchange.output_messages
     is_list = len(messages) > 1 or "messages" in outputs or isinstance(outputs.get("output"), list)
     if is_list and len(messages) > exchange.echoed:

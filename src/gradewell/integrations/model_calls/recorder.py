@@ -20,10 +20,11 @@ from gradewell.tracing.interceptors import CallRefused, Interceptor, ModelCall, 
 from gradewell.tracing.recording import Recording, guarded
 from gradewell.tracing.snapshots import SHORT_TEXT, cut
 from gradewell.wire.event_streams import placed_events
-from gradewell.wire.model_requests import is_model_call, model_of, route_of
+from gradewell.wire.messages import messages_in
+from gradewell.wire.model_requests import is_model_call, model_of, route_of, tools_offered_in
 from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.shapes import as_dict
-from gradewell.wire.trace import CALL_ID, HOOK, SEEN_BY, SERVER, UNFINISHED
+from gradewell.wire.trace import CALL_ID, HOOK, OFFERED_TOOLS, SEEN_BY, SERVER, UNFINISHED
 from gradewell.wire.usage import response_info
 
 _QUERY = re.compile(r"\?[^\s'\"]+")
@@ -152,6 +153,7 @@ class CallRecorder(Listener):
         if span:
             span.model, span.provider = call.model, call.provider
             span.metadata = {SEEN_BY: HOOK, SERVER: call.url.partition("?")[0]}
+            span.metadata[OFFERED_TOOLS] = plain(tools_offered_in(call.request))
             self._note_request()
         failed = self._calls.failed
         for earlier in failed[-8:]:
@@ -228,6 +230,9 @@ class CallRecorder(Listener):
         kept = {name: value for name, value in response.items() if name not in left_out}
         if kept.keys() - {"error"}:
             span.outputs = self._recording.snapshots.copy(kept)
+        if span.metadata and span.metadata.get(OFFERED_TOOLS):
+            replies = messages_in(kept) or ()
+            self._recording.requested_tools += sum(len(each.tool_calls) for each in replies)
         info = response_info(response)
         span.model = info.model or span.model
         span.usage = info.usage if is_whole else None
