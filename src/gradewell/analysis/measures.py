@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from gradewell.models.prices import cost_of
+from gradewell.models.prices import cost_of_span
 from gradewell.records.span import Span
 from gradewell.records.trial import Measures
 from gradewell.records.values import Fields
 from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.listed_calls import lists_calls
-from gradewell.wire.trace import Trace
+from gradewell.wire.trace import Trace, may_be_billed
 from gradewell.wire.usage import ResponseInfo, response_info
 
 _DEEPEST_USAGE = 3
@@ -44,38 +44,37 @@ def _is_bare(outputs: Fields | None) -> bool:
 
 def _add_calls(measures: Measures, exchange: Exchange) -> None:
     trace, models = exchange.trace, exchange.models
-    # A call that failed without reporting tokens was not billed.
-    infos = [_info_of(span) for span in models if span.usage or span.error is None]
-    agents = [_info_of(span) for span in _agents_with_totals(trace)]
-    if not any(info.usage for info in infos):
-        infos, agents = agents or _reported(exchange) or infos, []
-    measures.model_calls += len(models) + len(agents) if models else len(infos)
-    embeddings = [_info_of(span) for span in distinct_calls(trace, "embedding") if span.usage]
-    for info in (*infos, *agents, *embeddings):
-        _add_usage(measures, info)
+    billed, agents = list(filter(may_be_billed, models)), _agents_with_totals(trace)
+    if not any(span.usage for span in billed):
+        billed, agents = agents or list(map(_as_span, _reported(exchange))) or billed, []
+    measures.model_calls += len(models) + len(agents) if models else len(billed)
+    embeddings = [span for span in distinct_calls(trace, "embedding") if span.usage]
+    for span in (*billed, *agents, *embeddings):
+        _add_usage(measures, span)
 
     for call in exchange.calls:
         measures.tool_calls += call.ran
         measures.tool_errors += call.ran and call.error is not None
 
 
-def _add_usage(measures: Measures, info: ResponseInfo) -> None:
-    usage = info.usage
+def _add_usage(measures: Measures, span: Span) -> None:
+    usage, cost = span.usage, cost_of_span(span)
     if usage is not None:
         measures.input_tokens += usage.input_tokens
         measures.output_tokens += usage.output_tokens
         measures.cached_tokens += usage.cached_tokens
         measures.reasoning_tokens += usage.reasoning_tokens
-        if usage.cost is None and usage.input_tokens + usage.output_tokens:
-            usage.cost = cost_of(info.model, info.provider, usage)
-    if usage is None or usage.cost is None:
+        usage.cost = cost
+    if cost is None:
         measures.unpriced_calls += 1
     else:
-        measures.cost = (measures.cost or 0.0) + usage.cost
+        measures.cost = (measures.cost or 0.0) + cost
 
 
-def _info_of(span: Span) -> ResponseInfo:
-    return ResponseInfo(span.usage, span.model, span.provider)
+def _as_span(info: ResponseInfo) -> Span:
+    return Span(
+        "", "", None, "", "llm", 0.0, model=info.model, provider=info.provider, usage=info.usage
+    )
 
 
 def _agents_with_totals(trace: Trace) -> list[Span]:

@@ -16,12 +16,14 @@ def serve(*, host: str = "127.0.0.1", port: int = 8765, workers: int = 1) -> Non
         port: The port to listen on, or 0 for any free port.
         workers: The number of server processes.
     """
+    from gradewell.models.prices import prepare_prices
     from gradewell.server import running
     from gradewell.store.database import open_store
     from gradewell.store.keys import list_keys
 
     if not 1 <= workers <= _MOST_WORKERS:
         raise BadInput(f"--workers is a number from 1 to {_MOST_WORKERS}.")
+    prepare_prices()
     with running.listen(host, port) as listener:
         store = open_store()
         keys, origin = list_keys(store), running.origin_of(listener)

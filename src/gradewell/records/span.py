@@ -19,6 +19,10 @@ class Usage:
     reasoning_tokens: int = 0
     cost: float | None = None
     """US dollars. None is unknown, which is not zero."""
+    tier: str | None = None
+    """The service tier, such as `flex`. None is the usual one."""
+    units: dict[str, int] | None = None
+    """Counts of what has a price of its own, such as web searches or tokens of audio."""
 
 
 @dataclass(slots=True)

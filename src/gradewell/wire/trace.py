@@ -79,7 +79,8 @@ def is_hooked(span: Span) -> bool:
 
 def may_be_billed(model: Span) -> bool:
     """A call that failed before the model replied is not."""
-    return bool(model.usage) or model.error is None or UNFINISHED in (model.metadata or ())
+    has_begun = model.usage or model.first_token or UNFINISHED in (model.metadata or ())
+    return model.error is None or bool(has_begun)
 
 
 def end_of(span: Span) -> float:

@@ -1,11 +1,15 @@
 """Reads tokens, model, provider and id from a model's response."""
 
 import math
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields
-from gradewell.wire.shapes import as_dict, first_of, text_of, unserialized
+from gradewell.wire.billing import LONG_CACHE_WRITES, hosted_tool_uses, tier_of
+from gradewell.wire.shapes import as_dict, as_list, first_of, text_of, unserialized
 
 # The names of each count, in lower case and without `_` or `.`. OpenTelemetry's are among them.
 _INPUT = (
@@ -13,18 +17,21 @@ _INPUT = (
     "prompt",
 )
 _OUTPUT = ("outputtokens", "completiontokens", "candidatestokencount", "evalcount", "completion")
-_INPUT_DETAILS = ("inputtokendetails", "inputtokensdetails", "prompttokensdetails")
 _OUTPUT_DETAILS = ("outputtokendetails", "outputtokensdetails", "completiontokensdetails")
-_CACHED = (
-    *("cachedtokens", "cacheread", "cachereadtokens", "cachedcontenttokencount"),
-    *("promptcachehittokens", "prioritycacheread", "flexcacheread"),
-    *("promptdetailscacheread", "detailscachereadtokens", "inputtokenscached"),
+_CACHED, _WRITTEN, _WRITTEN_BRIEFLY = "cached", "written", "written for 5 minutes"
+_MEANINGS = (
+    (None, r"cost|price|miss|(un|no|non)cache|rate$|ratio$|discount|ttl$"),
+    (LONG_CACHE_WRITES, r"(cache|ephemeral).*1h"),
+    (_WRITTEN_BRIEFLY, r"(cache|ephemeral).*5m"),
+    (_WRITTEN, r"cache.*(writ|creat)|(writ|creat).*cache"),
+    ("cache_audio_read_tokens", r"cache.*audio"),
+    (_CACHED, r"cache"),
+    ("output_audio_tokens", r"^(output|completion|candidates).*audio"),
+    ("output_image_tokens", r"^(output|completion|candidates).*image"),
+    ("input_audio_tokens", r"^(input|prompt).*audio"),
 )
-_WRITTEN = (
-    *("cachecreation", "cachewritetokens", "prioritycachecreation", "flexcachecreation"),
-    *("promptdetailscachewrite", "detailscachewritetokens"),
-)
-_WRITTEN_BY_LIFETIME = ("ephemeral5minputtokens", "ephemeral1hinputtokens")
+"""What a count is, by the first pattern in its whole path. Each sender spells these its own way."""
+_DEEPEST_COUNT = 3
 _REASONING = (
     *("reasoningtokens", "reasoning", "thinkingtokens", "priorityreasoning", "flexreasoning"),
     *("reasoningoutputtokens", "completiondetailsreasoning", "detailsreasoningtokens"),
@@ -45,10 +52,10 @@ def response_info(response: Fields) -> ResponseInfo:
     """Reads a provider's response, a LangChain message, or any dict with a `usage` field."""
     response = unserialized(response)
     about = as_dict(first_of(response, "response_metadata", "llm_output"))
-    reported = (part.get(name) for part in (response, about) for name in _USAGE_FIELDS)
-    usage = next(filter(None, (read_usage(item) for item in reported if item)), None)
+    usage = next(filter(None, map(read_usage, _usages_in(response, about))), None)
     if usage is None and "eval_count" in response:
         usage = read_usage(response)
+    add_billing(usage, response)
     names = ("model_name", "model", "model_version", "modelVersion")
     # A LangChain message's own id is not the provider's.
     own_id = None if "response_metadata" in response else text_of(response, "response_id", "id")
@@ -60,6 +67,20 @@ def response_info(response: Fields) -> ResponseInfo:
     )
 
 
+def add_billing(usage: Usage | None, response: Fields) -> None:
+    """Add the service tier and the paid tools that a response shows beside its counts."""
+    if usage is not None:
+        about = as_dict(first_of(response, "response_metadata", "llm_output"))
+        usages = _usages_in(response, about)
+        usage.tier = tier_of(response, about, *usages) or usage.tier
+        if uses := hosted_tool_uses(response, about, usages):
+            usage.units = {**(usage.units or {}), **uses}
+
+
+def _usages_in(*parts: Fields) -> list[Fields]:
+    return [as_dict(part[name]) for part in parts for name in _USAGE_FIELDS if part.get(name)]
+
+
 def read_usage(reported: object, *, includes_cache: bool = False) -> Usage | None:
     """Any provider's counts, with cached tokens in the input and reasoning in the output.
 
@@ -68,22 +89,29 @@ def read_usage(reported: object, *, includes_cache: bool = False) -> Usage | Non
     counts = _normalised(reported)
     if first_of(counts, *_INPUT, *_OUTPUT) is None:
         return None
-    inputs = {**counts, **_normalised(first_of(counts, *_INPUT_DETAILS))}
     outputs = {**counts, **_normalised(first_of(counts, *_OUTPUT_DETAILS))}
     read_apart = _count(counts, "cachereadinputtokens")
     written_apart = _count(counts, "cachecreationinputtokens", "cachewriteinputtokens")
     thoughts = _count(counts, "thoughtstokencount")
-    written = _count(inputs, *_WRITTEN) or sum(
-        _count(inputs, name) for name in _WRITTEN_BY_LIFETIME
-    )
+    parts: dict[str, int] = {}
+    for path, count in _counts_in(counts, "", _DEEPEST_COUNT):
+        # A sender may give a count twice, or with its parts. The largest is the whole.
+        if (meaning := _meaning(path)) and count > parts.get(meaning, 0):
+            parts[meaning] = count
+    by_lifetime = parts.pop(_WRITTEN_BRIEFLY, 0) + parts.get(LONG_CACHE_WRITES, 0)
     usage = Usage(
         input_tokens=_count(counts, *_INPUT) + _count(counts, "tooluseprompttokencount"),
         output_tokens=_count(counts, *_OUTPUT) + thoughts,
-        cached_tokens=read_apart or _count(inputs, *_CACHED),
-        cache_write_tokens=written_apart or written,
+        cached_tokens=parts.pop(_CACHED, 0),
+        cache_write_tokens=max(parts.pop(_WRITTEN, 0), by_lifetime),
         reasoning_tokens=thoughts or _count(outputs, *_REASONING),
-        cost=amount(first_of(counts, "totalcost", "cost")),
+        cost=_reported_cost(counts),
+        tier=_tier(as_dict(reported), outputs),
     )
+    own = as_dict(counts.get("units"))  # of a `Usage` that was written out
+    usage.units = parts | {name: _count(own, name) for name in own} or None
+    if uses := hosted_tool_uses({}, {}, [as_dict(reported)]):
+        usage.units = {**(usage.units or {}), **uses}
     if "inputtokens" in counts and not includes_cache:
         # Anthropic and Bedrock leave what the cache read or wrote out of their input count.
         usage.input_tokens += read_apart + written_apart
@@ -96,6 +124,42 @@ def read_usage(reported: object, *, includes_cache: bool = False) -> Usage | Non
     if reasoning > usage.output_tokens or uncounted == reasoning != cache:
         usage.output_tokens += reasoning
     return usage
+
+
+def _counts_in(fields: Fields, path: str, depth: int) -> Iterator[tuple[str, int]]:
+    """Each count above zero, with the names that lead to it joined."""
+    for name, value in fields.items():
+        if not value:
+            continue
+        if not isinstance(value, dict | list):
+            if count := amount(value):
+                yield path + name, int(count)
+        elif depth and isinstance(value, dict):
+            yield from _counts_in(_normalised(value), path + name, depth - 1)
+        elif depth:  # Google lists counts by modality, and Bedrock by lifetime
+            for item in map(_normalised, as_list(value)):
+                label = (text_of(item, "modality", "ttl") or "").lower()
+                yield from _counts_in(item, path + name + label, depth - 1)
+
+
+@lru_cache(maxsize=1024)
+def _meaning(path: str) -> str | None:
+    return next((meaning for meaning, pattern in _MEANINGS if re.search(pattern, path)), None)
+
+
+def _tier(reported: Fields, outputs: Fields) -> str | None:
+    """LangChain shows a tier by counting the tokens under its name."""
+    counted = next((tier for tier in ("flex", "priority") if tier in outputs), None)
+    return tier_of(reported) or text_of(reported, "tier") or counted
+
+
+def _reported_cost(counts: Fields) -> float | None:
+    cost = first_of(counts, "totalcost", "cost")
+    total = amount(cost.get("total_cost") if isinstance(cost, dict) else cost)
+    if total is not None and counts.get("isbyok"):  # OpenRouter's fee, on top of the vendor's bill
+        upstream = amount(as_dict(counts.get("costdetails")).get("upstream_inference_cost"))
+        return None if upstream is None else total + upstream
+    return total
 
 
 def _count(fields: Fields, *names: str) -> int:

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from operator import attrgetter
 
-from gradewell.models.prices import cost_of
+from gradewell.models.prices import cost_of_span
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate, StoredSpan, with_entries
 from gradewell.records.trial import Status
@@ -45,8 +45,9 @@ def complete_span(update: SpanUpdate, trace_id: str, project_pk: int) -> StoredS
     if entries:
         stated["metadata"] = {name: metadata.get(name) for name in entries}
         span.metadata = with_entries(metadata, entries)
-    if (usage := span.usage) and usage.cost is None and usage.input_tokens + usage.output_tokens:
-        span.usage = replace(usage, cost=cost_of(span.model, span.provider, usage))
+    if span.usage:
+        span.usage = replace(span.usage)  # the update keeps what its client stated
+        span.usage.cost = cost_of_span(span)
     return StoredSpan(span, project_pk, update.example_uuid, update.extras, stated)
 
 
@@ -73,6 +74,9 @@ def _describe_call(span: Span) -> str | None:
     exact = response.model if response.usage else None
     span.model = exact or span.model or response.model
     span.model = span.model or text_of((span.inputs or {}) | (span.metadata or {}), *_MODEL_KEYS)
+    if span.usage and (told := response.usage):  # a client's counts may lack what else was billed
+        tier, units = span.usage.tier or told.tier, (span.usage.units or {}) | (told.units or {})
+        span.usage = replace(span.usage, tier=tier, units=units or None)
     span.usage = span.usage or response.usage
     span.provider = span.provider or response.provider
     return response.response_id
