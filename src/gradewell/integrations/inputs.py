@@ -1,10 +1,58 @@
 """Maps an example's inputs to the fields that a framework's object takes."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
-from gradewell.records.conventions import QUESTION, named
+from gradewell.records.conventions import HISTORY, QUESTION, named
 from gradewell.records.errors import BadInput, listed
-from gradewell.records.values import Fields
+from gradewell.records.transcript import Message
+from gradewell.records.values import Fields, as_text, is_blank
+from gradewell.wire.messages import messages_in
+
+
+@dataclass(slots=True)
+class Prompt:
+    """An example's inputs, for an agent that takes a user's message."""
+
+    text: str
+    earlier: list[Fields]
+    """The `{"role", "content"}` messages before it."""
+    fields: Fields
+    """The other inputs."""
+    source: str
+    """Where the text is from, for a note to the user."""
+
+
+def prompt_in(inputs: Fields, what: str) -> Prompt:
+    fields, earlier, source = dict(inputs), [], ""
+    for name in named(fields, HISTORY)[:1]:
+        if (messages := messages_in({"messages": fields[name]})) or is_blank(fields[name]):
+            del fields[name]
+            earlier = [_as_text_message(message, what) for message in messages or ()]
+            source = f"`{name}`"
+    ends_with_question = bool(earlier) and earlier[-1]["role"] == "user"
+    asked = named(fields, QUESTION) or ([] if ends_with_question else list(fields))
+    if not asked and ends_with_question:
+        return Prompt(earlier.pop()["content"], earlier, fields, source)
+    if not asked or (len(asked) > 1 and not named(fields, QUESTION)):
+        raise BadInput(
+            f"The {what} takes a user's message, and the examples' inputs are {listed(inputs)}. "
+            "Name one of them `question`, or choose it with --input."
+        )
+    text = as_text(fields.pop(asked[0]))
+    if ends_with_question and earlier[-1]["content"] == text:
+        earlier.pop()
+    after = f", after {source}" if earlier else ""
+    return Prompt(text, earlier, fields, f"`{asked[0]}` as a user message{after}")
+
+
+def _as_text_message(message: Message, what: str) -> Fields:
+    if message.role == "tool" or message.tool_calls:
+        raise BadInput(
+            f"An example's messages hold tool calls, which can't be given to this {what}. Script "
+            "the conversation as `turns`, or call it from a function."
+        )
+    return {"role": message.role, "content": message.text}
 
 
 def fit(inputs: Fields, takes: Collection[str], what: str) -> tuple[Fields, str]:

@@ -99,6 +99,9 @@ class Target(ABC):
             "Give it a `with_parameters` method."
         )
 
+    async def aopen(self) -> None:  # noqa: B027 (most targets hold nothing)
+        """Before a run's trials, in each process: connect to servers and the like."""
+
     async def aclose(self) -> None:  # noqa: B027 (most targets hold nothing)
         """After a run: release clients and the like. Another run may follow."""
 

@@ -35,6 +35,20 @@ _PRINTED_WHOLE = ("datetime", "decimal", "fractions", "operator", "pathlib", "ty
 """The modules whose objects are fully described by `repr`."""
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _API_KEY = re.compile(r"api[-_]?key|authorization|(access|auth|api)[-_]?token", re.I)
+_PRIVATE_SETTINGS = {
+    "agents": ("_invoke_tool_impl", "_agent_instance"),
+    "pydantic_ai": (
+        *("_model", "_model_name", "_settings", "_instructions", "_system_prompts", "_deps_type"),
+        *("_system_prompt_functions", "_function_toolset", "_user_toolsets", "_dynamic_toolsets"),
+        *("_output_type", "_output_validators", "_root_capability"),
+        *("_max_tool_retries", "_max_output_retries"),
+    ),
+    "strands": (
+        *("_system_prompt_content", "_default_structured_output_model", "_registry", "_agent"),
+        *("_tool_func", "_tool_spec", "_plugin_registry", "_plugins"),
+    ),
+}
+"""By package: the private fields in which an agent framework keeps what the user gave it."""
 _BUILDERS = ("__init__", "__post_init__", "model_post_init")
 _OURS = str(Path(__file__).parents[1]) + os.sep
 _STANDARD = (str(Path(os.__file__).parent) + os.sep, "<frozen")
@@ -230,7 +244,8 @@ class _Walk:
             return fields
         if isinstance(value, logging.Logger):
             return {}
-        public = {n: v for n, v in fields.items() if n == "__wrapped__" or not n.startswith("_")}
+        kept = ("__wrapped__", *_PRIVATE_SETTINGS.get(kind.__module__.partition(".")[0], ()))
+        public = {n: v for n, v in fields.items() if n in kept or not n.startswith("_")}
         is_record = dataclasses.is_dataclass(value) or kind.__name__.endswith("Namespace")
         is_record |= hasattr(kind, "model_dump") or hasattr(kind, "__attrs_attrs__")
         return public if is_record else _settings(public)

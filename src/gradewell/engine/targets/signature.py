@@ -30,11 +30,15 @@ class Signature:
             every = list(inspect.signature(function).parameters.values())
         except ValueError:  # a built-in
             every = [Parameter("inputs", Parameter.POSITIONAL_ONLY)]
+        names = [each.name for each in every[1:]]
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in every)
+        for given in set_by_user:
+            if given not in names and not takes_any:
+                hint = did_you_mean(given, names)
+                raise BadInput(f"`{name}` has no parameter `{given}` to set. {hint}")
         code = _instructions(function)
-        self.unused = [given for given in set_by_user if not _uses(name, given, every, code)]
+        self.unused = unused_among(set_by_user, function)
         free = [each for each in every if each.name not in set_by_user]
-        if not free:
-            raise BadInput(f"`{name}` takes no argument. Define it as `{name}(inputs)`.")
         self._first = first = free[0]
         self._takes_rest = free[-1].kind is Parameter.VAR_KEYWORD
         self._set_by_user = set_by_user
@@ -78,8 +82,7 @@ class Signature:
         first = self._first.name
         if not self._needs_names:
             is_a_field = first in inputs and len(inputs) == 1
-            is_text = normalise(first) in QUESTION or first in ("messages", "message", "text")
-            if self._needs_dict or not (is_a_field or is_text or first == "turns"):
+            if self._needs_dict or not (is_a_field or is_for_inputs(first)):
                 return None
         sources = {
             name: name for name in self.names if name in inputs or name in _CONVERSATION_FIELDS
@@ -105,6 +108,11 @@ class Signature:
             taken = {*sources.values(), *self._set_by_user}
             sources |= {field: field for field in inputs if field not in taken}
         return sources
+
+
+def is_for_inputs(parameter: str) -> bool:
+    """Whether its name says that it takes the question or the conversation."""
+    return normalise(parameter) in QUESTION or parameter in ("messages", "message", "text", "turns")
 
 
 def _instructions(function: Any) -> list[dis.Instruction] | None:
@@ -147,12 +155,14 @@ def _is_a_dict(parameter: Parameter, code: list[dis.Instruction] | None) -> bool
     )
 
 
-def _uses(
-    name: str, given: str, parameters: list[Parameter], code: list[dis.Instruction] | None
-) -> bool:
-    names = [each.name for each in parameters[1:]]
-    rest = [each.name for each in parameters if each.kind is each.VAR_KEYWORD]
-    if given not in names and not rest:
-        raise BadInput(f"`{name}` has no parameter `{given}` to set. {did_you_mean(given, names)}")
-    variable = given if given in names else rest[0]
-    return not code or any(_loads(step, variable) or step.argval == "locals" for step in code)
+def unused_among(arguments: Fields, function: Callable[..., Any]) -> list[str]:
+    """The keyword arguments that a function accepts and never reads."""
+    if not arguments or not (code := _instructions(function)):
+        return []
+    every = inspect.signature(function).parameters
+    rest = next((each.name for each in every.values() if each.kind is each.VAR_KEYWORD), "")
+
+    def is_read(variable: str) -> bool:
+        return any(_loads(step, variable) or step.argval == "locals" for step in code)
+
+    return [name for name in arguments if not is_read(name if name in every else rest)]

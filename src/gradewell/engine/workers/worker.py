@@ -34,6 +34,7 @@ def main() -> NoReturn:
         payload: TargetPayload = pickle.load(requests)
         with payload.opened() as (target, options):
             loop = asyncio.new_event_loop()
+            loop.run_until_complete(target.aopen())
             serving = loop.create_task(_serve(target, options, requests, replies))
             while not serving.done():
                 try:

@@ -8,6 +8,8 @@ from gradewell.integrations.langchain.configuration import require_read
 from gradewell.integrations.langchain.runnable import config_for
 from gradewell.integrations.target import Conversation, Paused, Target
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.identity import reached
+from gradewell.records.ids import new_id
 from gradewell.records.values import Fields, as_text
 
 DEFAULT_GRAPH_STEPS = 200
@@ -36,6 +38,7 @@ def node_of(graph: Any, name: str) -> object:
 
 class GraphTarget(Target):
     can_pause = True
+    _is_sync_only = False
 
     def __init__(self, graph: Any, parameters: Fields) -> None:
         self.name = graph.name
@@ -53,6 +56,11 @@ class GraphTarget(Target):
 
     def check(self, inputs: Fields) -> str | None:
         return fit(inputs, self._takes, "graph")[1]
+
+    async def aopen(self) -> None:
+        """`ainvoke` is preferred, since a timeout can stop it."""
+        has_sync_middleware = any(map(_is_sync_middleware, reached(self._graph)))
+        self._is_sync_only = has_sync_middleware or await _is_sync_saver(self._graph.checkpointer)
 
     async def call(self, inputs: Fields, conversation: Conversation) -> object:
         from langgraph.types import Command
@@ -90,19 +98,48 @@ class GraphTarget(Target):
         return {"context": self._parameters} if has_context else {}
 
     def _with_memory(self, conversation: Conversation) -> Any:
-        """Adds a checkpointer if the graph has none, and needs one to resume or for more turns."""
-        remembers = conversation.replies or conversation.history or self._has_breakpoints
-        if conversation.memory is None and remembers and self._graph.checkpointer in (None, False):
+        """A graph with no store gets an empty one for the trial, as LangGraph's server would give
+        it one. So does a graph with no checkpointer, if it needs one to resume or for more turns."""
+        if conversation.memory is None:
             from langgraph.checkpoint.memory import InMemorySaver
+            from langgraph.store.memory import InMemoryStore
 
-            conversation.memory = self._graph.copy({"checkpointer": InMemorySaver()})
-        return conversation.memory or self._graph
+            graph, added = self._graph, dict[str, object]()
+            remembers = conversation.replies or conversation.history or self._has_breakpoints
+            if graph.checkpointer is True or (remembers and graph.checkpointer in (None, False)):
+                added["checkpointer"] = InMemorySaver()
+            if getattr(graph, "store", True) is None:
+                added["store"] = InMemoryStore()
+            conversation.memory = graph.copy(added) if added else graph
+        return conversation.memory
 
-    @staticmethod
     async def _invoke(
-        conversation: Conversation, graph: Any, method: str, *arguments: Any, **options: Any
+        self, conversation: Conversation, graph: Any, method: str, *arguments: Any, **options: Any
     ) -> Any:
-        if type(graph.checkpointer).__name__ in ("SqliteSaver", "PostgresSaver"):  # sync only
+        if self._is_sync_only:
             call = partial(getattr(graph, method), *arguments, **options)
             return await conversation.in_thread(call)
         return await getattr(graph, f"a{method}")(*arguments, **options)
+
+
+def _is_sync_middleware(part: object) -> bool:
+    """Whether it wraps a model's or tool's call, and has no async twin of that method."""
+    kinds = type(part).__mro__
+    if (base := next((k for k in kinds if k.__name__ == "AgentMiddleware"), None)) is None:
+        return False
+
+    def overrides(method: str) -> bool:
+        return getattr(kinds[0], method) is not getattr(base, method)
+
+    return any(
+        overrides(m) and not overrides(f"a{m}") for m in ("wrap_model_call", "wrap_tool_call")
+    )
+
+
+async def _is_sync_saver(checkpointer: Any) -> bool:
+    if checkpointer is not None and not isinstance(checkpointer, bool):
+        try:
+            await checkpointer.aget_tuple({"configurable": {"thread_id": new_id()}})
+        except Exception as error:  # any other fault will show in the trials
+            return isinstance(error, NotImplementedError)
+    return False

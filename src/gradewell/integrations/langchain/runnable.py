@@ -49,11 +49,12 @@ class RunnableTarget(Target):
         """Inside a graph the state's messages are objects, and a node may ask for the runtime."""
         from langchain_core.messages import convert_to_messages
         from langgraph.runtime import Runtime
+        from langgraph.store.memory import InMemoryStore
 
         if isinstance(state.get("messages"), list):
             state = state | {"messages": convert_to_messages(state["messages"])}
         context: Any = self._parameters or None
-        config["configurable"]["__pregel_runtime"] = Runtime(context=context)
+        config["configurable"]["__pregel_runtime"] = Runtime(context=context, store=InMemoryStore())
         mapper = self._runnable.mapper
         return await self._runnable.bound.ainvoke(mapper(state) if mapper else state, config)
 

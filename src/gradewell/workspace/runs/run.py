@@ -91,6 +91,8 @@ class Run:
                 USED[each.grader.fingerprint] = replace(each.evaluator, judge=chosen)
             for judge in dict.fromkeys(each.judge for each in self.bound if each.judge):
                 await judge.prepare()
+            if self.target is not None:
+                await self.target.aopen()
             yield
         finally:
             await judges.aclose()

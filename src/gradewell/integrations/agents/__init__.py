@@ -1,0 +1,1 @@
+"""The `Agent` objects of agent frameworks, as targets. The model-call hook traces them."""

@@ -1,0 +1,156 @@
+"""An `Agent` of Strands as a target. It holds its conversation, so each trial gets a copy."""
+
+import threading
+import weakref
+from collections import deque
+from contextlib import suppress
+from copy import copy
+from enum import Enum
+from types import CellType, FunctionType, MethodType
+from typing import Any
+
+from gradewell.integrations.agents.base import AgentTarget, is_a, next_reply
+from gradewell.integrations.inputs import Prompt
+from gradewell.integrations.target import Conversation, Target
+from gradewell.records.errors import BadInput
+from gradewell.records.identity import is_own_file, reached
+
+_SHARED = {"Model", "ToolProvider", "Tracer", "MetricsClient", "Sandbox", "ToolWatcher"}
+"""The classes of Strands that hold a connection, and no conversation."""
+_LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock, threading.Event)}
+
+
+def adapt(given: object) -> Target | None:
+    return StrandsTarget(given) if is_a(given, "strands", "Agent") else None
+
+
+class StrandsTarget(AgentTarget):
+    def __init__(self, agent: Any) -> None:
+        super().__init__(agent)
+        self._models: dict[int, object] = {}
+        """The replacement of each model, by its id."""
+        copier = _Copier({})
+        copier.copy(agent)
+        self._agents = [each for each in copier.originals if is_a(each, "strands", "Agent")]
+        if any(each._session_manager for each in self._agents):
+            raise BadInput(
+                f"`{self.name}` has a session manager, so all trials would share one stored "
+                "conversation. Name an agent that has none: each trial keeps its own history."
+            )
+        functions = [f for f in reached(agent) if type(f) is FunctionType]
+        held = reached(*(f for f in functions if is_own_file(f.__code__.co_filename)))
+        if others := [
+            each.name for each in held if each is not agent and is_a(each, "strands", "Agent")
+        ]:
+            raise BadInput(
+                f"A function of `{self.name}` uses the global agent `{others[0]}`, whose history "
+                "all trials would share. Put that agent in `tools`, or make it in the function."
+            )
+
+    def use_model(self, name: str) -> None:
+        """For every agent that it uses as a tool, with the same client."""
+        for agent in self._agents:
+            config = getattr(agent.model, "config", None)
+            if agent._model_router or not isinstance(config, dict) or "model_id" not in config:
+                raise self.unknown_model(agent._model_router or agent.model)
+        self.require_one_model(agent.model.config["model_id"] for agent in self._agents)
+        self._models = {}
+        for agent in self._agents:
+            model = self._models[id(agent.model)] = copy(agent.model)
+            model.config = dict(model.config)
+            model.update_config(model_id=name)
+
+    async def ask(self, prompt: Prompt, conversation: Conversation) -> object:
+        if (agent := conversation.memory) is None:
+            agent = conversation.memory = _Copier(self._models).copy(self.agent)
+            for name, value in prompt.fields.items():
+                agent.state.set(name, value)
+            for message in prompt.earlier:
+                role = "assistant" if message["role"] == "assistant" else "user"
+                agent.messages.append({"role": role, "content": [{"text": message["content"]}]})
+        result = await agent.invoke_async(prompt.text)
+        while result.stop_reason == "interrupt":
+            responses = [
+                {
+                    "interruptId": each.id,
+                    "response": next_reply(conversation, each.reason or each.name),
+                }
+                for each in result.interrupts
+            ]
+            result = await agent.invoke_async([{"interruptResponse": each} for each in responses])
+        if result.structured_output is not None:
+            return result.structured_output
+        return str(result).removesuffix("\n")
+
+
+class _Copier:
+    """Copies the objects of Strands, and shares all others, such as clients and the user's data.
+
+    Strands has no way to copy an agent, and `deepcopy` fails on its locks and clients.
+    """
+
+    def __init__(self, replacements: dict[int, object]) -> None:
+        self._copies = dict(replacements)
+        self.originals: list[Any] = []
+
+    def copy(self, value: Any) -> Any:
+        kind = type(value)
+        if id(value) in self._copies:
+            return self._copies[id(value)]
+        if kind in _LOCKS:
+            return self._note(value, _LOCKS[kind]())
+        if kind is MethodType:
+            return MethodType(value.__func__, self.copy(value.__self__))
+        if kind is weakref.ref and (referent := value()) is not None:
+            return weakref.ref(self.copy(referent))
+        if kind is tuple:
+            return tuple(map(self.copy, value))
+        if kind in (list, deque, set):
+            made = self._note(value, copy(value))
+            made.clear()
+            (made.update if kind is set else made.extend)(map(self.copy, value))
+            return made
+        if kind in (dict, weakref.WeakKeyDictionary):
+            made = self._note(value, kind())
+            made.update({self.copy(key): self.copy(item) for key, item in value.items()})
+            return made
+        if kind is FunctionType and value.__closure__ and _is_from_strands(value.__globals__):
+            return self._closure(value)
+        return self._object(value) if _holds_state(value) else value
+
+    def _object(self, value: Any) -> Any:
+        made = self._note(value, object.__new__(type(value)))
+        vars(made).update({name: self.copy(item) for name, item in vars(value).items()})
+        if is_a(value, "strands", "ToolRegistry"):
+            made._tool_providers = []  # or the end of one trial would stop their MCP servers
+        return made
+
+    def _closure(self, function: Any) -> Any:
+        """A plugin's callback may refer to its agent."""
+        cells = tuple(CellType() for _ in function.__closure__)
+        made = FunctionType(
+            function.__code__, function.__globals__, None, function.__defaults__, cells
+        )
+        made.__kwdefaults__ = function.__kwdefaults__
+        vars(self._note(function, made)).update(vars(function))
+        for cell, own in zip(cells, function.__closure__, strict=True):
+            with suppress(ValueError):  # not assigned yet
+                cell.cell_contents = self.copy(own.cell_contents)
+        return made
+
+    def _note(self, value: object, made: Any) -> Any:
+        self.originals.append(value)  # held, so that its id is not used again
+        self._copies[id(value)] = made
+        return made
+
+
+def _is_from_strands(module: dict[str, Any]) -> bool:
+    return str(module.get("__name__")).startswith("strands.")
+
+
+def _holds_state(value: object) -> bool:
+    bases = {
+        base.__name__ for base in type(value).__mro__ if base.__module__.startswith("strands.")
+    }
+    is_object = hasattr(value, "__dict__") and not isinstance(value, type | Enum | BaseException)
+    return bool(bases) and is_object and bases.isdisjoint(_SHARED)
