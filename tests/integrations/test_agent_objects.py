@@ -1,6 +1,5 @@
 """The `Agent` objects of four frameworks, against a loopback provider."""
 
-import os
 import sys
 import threading
 from dataclasses import dataclass
@@ -105,7 +104,7 @@ def test_a_model_that_is_set_keeps_the_agents_own_client(provider):
 def team(framework, **helpers_options):
     """An agent that passes the question to another, and the call with which it does."""
     lead = {"name": "lead", "instructions": "Delegate.", "tools": []}
-    kind, _, how = framework.partition(" ")
+    kind = framework.split()[0]
     helper = agent_of(kind, name="helper", **helpers_options)
     if framework == "openai-agents handoff":
         return openai_agent(**lead, handoffs=[helper]), ToolUse("transfer_to_helper")
@@ -182,7 +181,7 @@ def forecast_script(request):
 def test_a_structured_output_gives_the_outputs(framework, provider):
     provider.script = forecast_script
     trial = only_trial(agent_of(framework, **{STRUCTURED[framework]: Forecast}), ASKED)
-    assert trial.outputs == {"city": "Seoul", "sky": "sunny"}
+    assert trial.outputs == {"output": {"city": "Seoul", "sky": "sunny"}}
 
 
 @dataclass

@@ -39,7 +39,11 @@ _ERROR_KINDS = {
     TimedOut.__name__: "timeout",
     TooManySteps.__name__: "too many steps",
     TurnSourceError.__name__: "source of turns",
+    # The frameworks' own limits.
     "GraphRecursionError": "too many steps",
+    "MaxTurnsExceeded": "too many steps",
+    "UsageLimitExceeded": "too many steps",
+    "LlmCallsLimitExceededError": "too many steps",
 }
 
 
@@ -64,7 +68,7 @@ AttemptFunction = Callable[[Example, int], Awaitable[Attempt]]
 @contextmanager
 def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFunction]:
     """Install the hooks that trials need in this process, and give the function that runs one."""
-    files, tools = target.files, traced_by(target.loaded)
+    files, tools = target.files, traced_by(target.called)
     source = load_turn_source(options.turns)
 
     async def attempt(example: Example, repetition: int) -> Attempt:

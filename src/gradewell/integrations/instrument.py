@@ -5,13 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gradewell.integrations import opentelemetry, traceable
+from gradewell.integrations.agents import openai_agents
 from gradewell.integrations.langchain import hooks as langchain
 from gradewell.integrations.model_calls import hook as model_calls
 from gradewell.tracing import threads
 from gradewell.tracing.patching import Patches
 from gradewell.tracing.printing import route_printing
 
-_HOOKS = threads.HOOKS | langchain.HOOKS | opentelemetry.HOOKS | model_calls.HOOKS | traceable.HOOKS
+_HOOKS = (
+    threads.HOOKS
+    | langchain.HOOKS
+    | opentelemetry.HOOKS
+    | model_calls.HOOKS
+    | traceable.HOOKS
+    | openai_agents.HOOKS
+)
 """By the module that each one patches. None imports its library until the user's code does."""
 
 _lock = threading.RLock()

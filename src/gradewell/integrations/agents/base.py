@@ -58,7 +58,7 @@ class AgentTarget(Target):
         return target
 
     async def call(self, inputs: Fields, conversation: Conversation) -> object:
-        return await self.ask(self._prompt(inputs), conversation)
+        return {"output": await self.ask(self._prompt(inputs), conversation)}
 
     async def aclose(self) -> None:
         await self.connections.aclose()

@@ -125,9 +125,10 @@ class AdkTarget(AgentTarget):
                     with suppress(ValueError):
                         return loads(text)
                 return text
-            if event.actions.skip_summarization and (results := event.get_function_responses()):
-                if results[-1].name != "exit_loop":
-                    return results[-1].response
+            results = [each for each in event.get_function_responses() if each.name != "exit_loop"]
+            if results and event.actions.skip_summarization:  # a tool's result is the answer
+                response = results[-1].response
+                return response["result"] if response.keys() == {"result"} else response
         return ""
 
 

@@ -14,6 +14,10 @@ from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import BadInput
 from gradewell.records.identity import is_own_file, reached
+from gradewell.tracing.recording import TooManySteps
+
+MOST_TURNS = 100
+"""Strands has no limit of its own: it loops until Python's stack is full."""
 
 _SHARED = {"Model", "ToolProvider", "Tracer", "MetricsClient", "Sandbox", "ToolWatcher"}
 """The classes of Strands that hold a connection, and no conversation."""
@@ -68,7 +72,8 @@ class StrandsTarget(AgentTarget):
             for message in prompt.earlier:
                 role = "assistant" if message["role"] == "assistant" else "user"
                 agent.messages.append({"role": role, "content": [{"text": message["content"]}]})
-        result = await agent.invoke_async(prompt.text)
+        limits = {"turns": conversation.max_steps or MOST_TURNS}
+        result = await agent.invoke_async(prompt.text, limits=limits)
         while result.stop_reason == "interrupt":
             responses = [
                 {
@@ -77,7 +82,11 @@ class StrandsTarget(AgentTarget):
                 }
                 for each in result.interrupts
             ]
-            result = await agent.invoke_async([{"interruptResponse": each} for each in responses])
+            result = await agent.invoke_async(
+                [{"interruptResponse": each} for each in responses], limits=limits
+            )
+        if result.stop_reason == "limit_turns":
+            raise TooManySteps(f"Stopped after {limits['turns']:,} model calls.")
         if result.structured_output is not None:
             return result.structured_output
         return str(result).removesuffix("\n")

@@ -98,8 +98,8 @@ class GraphTarget(Target):
         return {"context": self._parameters} if has_context else {}
 
     def _with_memory(self, conversation: Conversation) -> Any:
-        """A graph with no store gets an empty one for the trial, as LangGraph's server would give
-        it one. So does a graph with no checkpointer, if it needs one to resume or for more turns."""
+        """Adds what LangGraph's server would, if the graph has none: an empty store, and a
+        checkpointer if it needs one to resume or for more turns."""
         if conversation.memory is None:
             from langgraph.checkpoint.memory import InMemorySaver
             from langgraph.store.memory import InMemoryStore
