@@ -41,6 +41,11 @@ def units(text: str) -> list[str]:
     return [unit for unit in found if len(unit) > 1 or unicodedata.category(unit)[0] != "P"]
 
 
+def words(text: str) -> list[str]:
+    """The `units` without signs and symbols."""
+    return [unit for unit in units(text.replace("-", " ")) if unit[-1].isalnum()]
+
+
 def same(
     given: Any, expected: Any, form: Callable[[str], str] = composed, in_part: bool = False
 ) -> bool:

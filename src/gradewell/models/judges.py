@@ -64,14 +64,14 @@ class Judges:
                 "A cascade is the embedded judge, then one LLM: embedded,local or "
                 "embedded,PROVIDER:MODEL"
             )
-        return Judge(embedded, self._client(stages[0]), self._cache)
+        return Judge(embedded, self.client(stages[0]), self._cache)
 
-    def _client(self, spec: object) -> "JudgeClient":
+    def client(self, spec: object, role: str = "judge") -> "JudgeClient":
         from gradewell.models.llm.client import JudgeClient
 
         if _key(spec) not in self._clients:
             self._clients[_key(spec)] = JudgeClient(
-                self._backend(spec), self._concurrency, self._cache
+                self._backend(spec), self._concurrency, self._cache, role
             )
         return self._clients[_key(spec)]
 

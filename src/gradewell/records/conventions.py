@@ -38,6 +38,9 @@ QUESTION = _names("""
     问题 提问 输入 用户问题 用户输入 问题内容 题目 查询 问句 問題 輸入
 """)
 
+SCENARIO = _names("scenario user_scenario 시나리오 사용자시나리오 场景 用户场景 情景 場景")
+"""What a simulated user plays."""
+
 HISTORY = _names("messages chat_history history conversation turns 대화 대화기록 对话 对话历史")
 """What was said before the question, or in place of one."""
 

@@ -12,6 +12,7 @@ from gradewell.analysis.summaries.metrics import Efficiency
 from gradewell.analysis.summaries.summary import ScoreSummary, Summary
 from gradewell.analysis.traffic import Traffic
 from gradewell.records.example import Example
+from gradewell.records.span import Usage
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Heading, table
 from gradewell.reports.replay import SharedChange, draw_changes, replay_facts
@@ -174,6 +175,11 @@ def caveats(summary: Summary) -> list[str]:
             f"Incomplete: {' and '.join(gaps)}. The means do not count them. The intervals are "
             "wider, because they could have any value."
         )
+    if summary.out_of_turns:
+        notes.append(
+            f"--max-turns ended {counted(summary.out_of_turns, 'conversation')} before the "
+            "simulated user did. What was done until then is graded."
+        )
     if summary.unreviewed and summary.scores:
         notes.append(
             f"A model wrote {summary.unreviewed:,} of the {counted(summary.examples, 'example')}, "
@@ -236,7 +242,8 @@ def metric_lines(summary: Summary) -> list[tuple[str, str]]:
         ("efficiency", _speed(summary.efficiency)),
         ("target usage", spending(summary.efficiency)),
         ("replay", replay_facts(summary)),
-        ("judge usage", _judge_spending(summary)),
+        ("user usage", _usage(summary.user_usage)),
+        ("judge usage", _usage(summary.judge_usage)),
         ("quality", _quality(summary)),
         ("stability", _stability(summary)),
     ]
@@ -281,8 +288,7 @@ def spending(used: Efficiency | Traffic) -> list[str]:
     return parts + [counted(number, noun) for number, noun in calls if number]
 
 
-def _judge_spending(summary: Summary) -> list[str]:
-    usage = summary.judge_usage
+def _usage(usage: Usage | None) -> list[str]:
     if not usage or not (usage.input_tokens or usage.output_tokens or usage.cost):
         return []
     cost = "cost unknown" if usage.cost is None else dollars(usage.cost)

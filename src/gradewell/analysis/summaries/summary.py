@@ -29,6 +29,7 @@ from gradewell.analysis.summaries.replay import (
     replay_counts,
     savings_of,
 )
+from gradewell.analysis.summaries.user import total_of, user_usage
 from gradewell.records.score import ScoreKind
 from gradewell.records.span import Usage
 from gradewell.records.trial import Status
@@ -97,6 +98,10 @@ class Summary:
     quality: metrics.Quality
     stability: metrics.Stability
     judge_usage: Usage | None
+    user_usage: Usage | None
+    """The simulated user's."""
+    out_of_turns: int
+    """The conversations that the limit on turns ended."""
     target: str
     dataset: str
     dataset_version: int
@@ -145,6 +150,8 @@ def summarize(results: Results) -> Summary:
         quality=metrics.quality_of(results),
         stability=metrics.stability_of(results),
         judge_usage=results.judge_usage,
+        user_usage=user_usage(results),
+        out_of_turns=int(total_of(results, "out_of_turns")),
         target=record.target,
         dataset=record.dataset,
         dataset_version=record.dataset_version,

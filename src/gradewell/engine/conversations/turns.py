@@ -12,6 +12,7 @@ from gradewell.records.example import Example
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, copy_of, is_blank, loads
+from gradewell.wire.shapes import as_dict
 
 TURNS = "turns"
 REPLIES = "replies"
@@ -69,6 +70,47 @@ def scripted_turns(example: Example, target: LoadedTarget | None) -> list[Turn]:
         raise BadInput(f"An example has {len(given):,} turns; the most is {MOST_TURNS}.")
     references += [None] * len(given)
     return [read_turn(each, shared, references[index]) for index, each in enumerate(given)]
+
+
+def scenario_of(example: Example) -> Any:
+    """What a simulated user plays, from the inputs or else the metadata. None if there is none."""
+    for fields in (example.inputs, example.metadata):
+        for name in conventions.named(fields, conventions.SCENARIO):
+            if fields[name] and not is_blank(fields[name]):
+                return fields[name]
+    return None
+
+
+def without_scenario(example: Example) -> Example:
+    hidden = conventions.named(example.inputs, conventions.SCENARIO)
+    return replace(example, inputs={k: v for k, v in example.inputs.items() if k not in hidden})
+
+
+def opening_turns(example: Example, target: LoadedTarget | None) -> tuple[list[Turn], Fields]:
+    """The turns before a simulated user takes over, and the inputs that go with every turn.
+
+    They are the scripted turns, or else the question, or else a history's last message.
+    """
+    shared, turns = inputs_of(example, target), scripted_turns(example, target)
+    if turns or is_blank(shared.get(TURNS)) or shared[TURNS] == []:
+        shared.pop(TURNS, None)
+    asked = {name: shared.pop(name) for name in conventions.named(shared, conventions.QUESTION)[:1]}
+    if turns:
+        return turns, shared
+    if not all(map(is_blank, asked.values())):
+        return [Turn(shared | asked, {})], shared
+    history = shared.get("messages")
+    if history and isinstance(history, list) and as_dict(history[-1]).get("role") == "user":
+        return [Turn(shared | {"question": history.pop().get("content")}, {})], shared
+    return [], shared
+
+
+def next_turn(said: str | Fields, shared: Fields, played: list[Turn]) -> Turn:
+    """A user's text goes in the field that held the first turn's question."""
+    names = conventions.named(played[0].inputs, conventions.QUESTION) if played else []
+    if isinstance(said, str) and names:
+        return Turn(shared | {names[0]: said}, {})
+    return read_turn(said, shared)
 
 
 def played_turns(trial: Trial) -> list[Turn]:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields
+from gradewell.tracing.recording import Recording
 from gradewell.wire.finish_reasons import means_cut_off, means_declined
 
 OutputMethod = Literal["schema", "tool", "text"]
@@ -45,6 +46,10 @@ class JudgeReply:
     @property
     def declined(self) -> bool:
         return means_declined(self.ending)
+
+
+class ClientRecording(Recording):
+    """A recording that the built-in providers' calls belong in, as a simulated user's do."""
 
 
 class JudgeBackend(ABC):

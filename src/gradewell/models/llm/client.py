@@ -38,6 +38,8 @@ from gradewell.wire.finish_reasons import finish_reason_of_error, means_window_f
 
 T = TypeVar("T")
 
+JUDGE = "judge"
+
 MAX_FAULTS = 10
 """Calls for one reply, after transient faults: a 500, a reset, an empty or garbled reply."""
 
@@ -88,8 +90,11 @@ class _Attempts:
 
 
 class JudgeClient:
-    def __init__(self, backend: JudgeBackend, concurrency: int, cache: VerdictCache | None) -> None:
-        self.backend = backend
+    def __init__(
+        self, backend: JudgeBackend, concurrency: int, cache: VerdictCache | None, role: str = JUDGE
+    ) -> None:
+        """`role` is what errors call the model."""
+        self.backend, self._role = backend, role
         self.name = backend.name or f"backend:{backend.model or type(backend).__name__}"
         self.identity = backend.identity or fingerprint(self.name, identity(backend))
         self._cache = cache if backend.cacheable else None
@@ -283,8 +288,9 @@ class JudgeClient:
 
     def _unusable(self, why: str) -> ProviderAccessError:
         """Also stops the calls that are waiting for their turn."""
-        self._fatal = f"The judge `{self.name}` can't be used. {why}"
+        self._fatal = f"The {self._role} `{self.name}` can't be used. {why}"
         return ProviderAccessError(self._fatal)
 
     def _no_verdict(self, why: str) -> NoVerdict:
-        return NoVerdict(f"The judge `{self.name}` gave no verdict. {why}")
+        wanted = "verdict" if self._role == JUDGE else "reply"
+        return NoVerdict(f"The {self._role} `{self.name}` gave no {wanted}. {why}")

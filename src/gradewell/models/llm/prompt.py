@@ -51,6 +51,10 @@ class JudgePrompt:
         ]
         return "\n\n".join(parts) or "There is no material."
 
+    def from_prose(self, text: str) -> Fields | None:
+        """The fields of a reply that has no JSON. None, since a verdict is never guessed."""
+        return None
+
     @cached_property
     def _tag_suffix(self) -> str:
         """A suffix for the tags. It is the material's hash, so the material can't contain it."""

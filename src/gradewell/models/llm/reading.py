@@ -43,6 +43,8 @@ def _read_text(text: str, prompt: JudgePrompt) -> Fields:
     text = _after_thinking(text)
     if not text.strip():
         raise UnreadableReply("was empty")
+    if "{" not in text and (fields := prompt.from_prose(text)):
+        return fields
     found, problem = [], UnreadableReply("held no JSON object")
     for value, source in _objects_in(text):
         # A verdict that was planted in the graded text and is quoted back is not the judge's.

@@ -32,7 +32,7 @@ _LANGCHAIN_NAMES = {
 
 def backend_for(spec: object, concurrency: int) -> JudgeBackend:
     """From `PROVIDER:MODEL`, `file.py:name`, a backend, a LangChain chat model or a function."""
-    if isinstance(spec, str) and _names_python(spec):
+    if isinstance(spec, str) and names_python(spec):
         spec = load_object(spec)
     if isinstance(spec, str):
         return _provider_backend(spec, concurrency)
@@ -52,7 +52,7 @@ def backend_for(spec: object, concurrency: int) -> JudgeBackend:
     )
 
 
-def _names_python(spec: str) -> bool:
+def names_python(spec: str) -> bool:
     """`groq:model` is no reference, though a module of that name may be installed."""
     place, name = split_reference(spec)
     if _provider_of(spec) or "?" in place:

@@ -11,6 +11,7 @@ from gradewell.models.errors import causes
 from gradewell.models.llm.backend import (
     REPLY_DESCRIPTION,
     REPLY_NAME,
+    ClientRecording,
     JudgeBackend,
     JudgeReply,
     JudgeRequest,
@@ -20,6 +21,7 @@ from gradewell.models.llm.settings import ProviderSettings, merged
 from gradewell.records.errors import GradewellError, describe
 from gradewell.records.secrets import is_secret_name, keep_secret
 from gradewell.records.values import Fields, fingerprint, loads
+from gradewell.tracing.recording import active
 
 CALL_TIMEOUT = 300.0
 CONNECT_TIMEOUT = 10.0
@@ -58,9 +60,12 @@ class ProviderBackend(JudgeBackend):
         keep_secret({"api_key": settings.api_key or "", **dict(named)})
 
     async def send(self, request: JudgeRequest) -> JudgeReply:
+        # Without a new context, a traced SDK would add this call to the agent's trace.
+        context = contextvars.Context()
+        if isinstance(recording := active(), ClientRecording):
+            context.run(recording.activate)
         try:
-            # Without a new context, a traced SDK would add this call to the agent's trace.
-            return await asyncio.create_task(self.call(request), context=contextvars.Context())
+            return await asyncio.create_task(self.call(request), context=context)
         except Exception as error:
             *_, root = causes(error)
             # An SDK says only "Connection error", where the cause names a certificate or a proxy.

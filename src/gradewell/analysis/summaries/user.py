@@ -1,0 +1,17 @@
+"""What a run's simulated user spent."""
+
+import numpy as np
+
+from gradewell.analysis.results import Results
+from gradewell.records.span import Usage
+
+
+def user_usage(results: Results) -> Usage | None:
+    """Over all trials, also those that it left missing. None if it called no model."""
+    names = ("user_input_tokens", "user_output_tokens", "user_cost", "user_unpriced_calls")
+    read, written, cost, unpriced = totals = [total_of(results, name) for name in names]
+    return Usage(int(read), int(written), cost=None if unpriced else cost) if any(totals) else None
+
+
+def total_of(results: Results, measure: str) -> float:
+    return float(np.nansum(results.measures.get(measure, 0.0)))
