@@ -11,7 +11,7 @@ def fresh_starters(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     for name in list(sys.modules):
-        if name.startswith(("handbook_agent", "email_assistant")):
+        if name.startswith(("handbook_agent", "email_assistant", "support_agent")):
             del sys.modules[name]
 
 

@@ -16,7 +16,7 @@ def files_in(folder):
     return {p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file()}
 
 
-@pytest.mark.parametrize("starter", ["handbook", "email"])
+@pytest.mark.parametrize("starter", ["handbook", "email", "support"])
 def test_init_writes_a_whole_project_with_portable_names(starter):
     assert run_command(["init", starter]) == 0
     written = files_in(f"{starter}-starter")
@@ -25,7 +25,7 @@ def test_init_writes_a_whole_project_with_portable_names(starter):
     assert all(re.fullmatch(r"[\w./-]{1,80}", name, re.ASCII) for name in written)
 
 
-@pytest.mark.parametrize("starter", ["handbook", "email"])
+@pytest.mark.parametrize("starter", ["handbook", "email", "support"])
 def test_a_starter_imports_only_the_public_surface(starter):
     code = "".join(path.read_text("utf-8") for path in (STARTERS / starter).rglob("*.py"))
     modules = set(re.findall(r"(?:from|import) (gradewell[\w.]*)", code))

@@ -12,7 +12,7 @@ from gradewell.records.errors import BadInput, listed, missing_extra
 if TYPE_CHECKING:
     from gradewell.api.experiment import Experiment
 
-Starter = Literal["handbook", "email"]
+Starter = Literal["handbook", "email", "support"]
 
 # The starters' folders have no __init__.py, so `email` never hides Python's own module.
 STARTERS = Path(__file__).resolve().parents[1] / "starters"

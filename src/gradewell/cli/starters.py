@@ -9,6 +9,10 @@ from gradewell.cli.output import Force
 from gradewell.records.errors import BadInput
 from gradewell.reports.terminal import note, out, safe
 
+_SET_MODEL = [
+    f"{'copy' if os.name == 'nt' else 'cp'} .env.example .env",
+    "# Name your model and its key in .env, then:",
+]
 _NEXT = {
     "handbook": [
         "gradewell run golden.csv handbook_agent/keyless.py:faq_only -e correctness",
@@ -17,12 +21,18 @@ _NEXT = {
         "gradewell compare baseline latest",
     ],
     "email": [
-        f"{'copy' if os.name == 'nt' else 'cp'} .env.example .env",
-        "# Name your model and its key in .env, then:",
+        *_SET_MODEL,
         "gradewell run cases.yaml email_assistant/graph.py:assistant --node triage_router "
         "-e classification",
         "gradewell run cases.yaml email_assistant/graph.py:assistant -e tool_calls -e criteria",
         "pytest",
+    ],
+    "support": [
+        *_SET_MODEL,
+        "gradewell run cases.yaml support_agent/agent.py:agent "
+        "--environment support_agent/shop.py:Shop --user openai:gpt-5.4-mini "
+        "-e final_state -e no_leak",
+        "gradewell diagnose latest",
     ],
 }
 
@@ -31,7 +41,8 @@ def init(starter: Starter, folder: Path | None = None, /, *, force: Force = Fals
     """Write a starter project: an agent, its test cases, and a README.
 
     Args:
-        starter: `handbook` answers questions from documents; `email` sorts and answers an inbox.
+        starter: `handbook` answers questions from documents; `email` sorts and answers an inbox;
+            `support` changes a shop's orders for a simulated customer.
         folder: Where to write it. No file is ever overwritten. Default: STARTER-starter.
     """
     from gradewell.workspace.experiments.hints import quoted

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import zip_longest
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
+from gradewell.records.score import Score
 from gradewell.records.state import ABSENT, StateChange
-from gradewell.records.values import canonical
+from gradewell.records.values import Fields, canonical
 
 Path = tuple[str | int, ...]
 DifferenceKind = Literal["wrong", "missed", "unasked"]
@@ -43,6 +44,17 @@ def differences(
     patterns = [form for each in ignore for form in (each, f"*.{each}")]
     states = (_comparable(x, (), patterns) for x in (change.before, change.after, change.expected))
     return list(_differences(Difference((), *states), ordered))
+
+
+def listed_differences(score: Score) -> list[Fields]:
+    """Those in the details of a score of `final_state`. Any other score has none."""
+    found = score.details.get("differences") if isinstance(score.details, dict) else None
+    return [
+        each
+        for each in (found if isinstance(found, list) else ())
+        if isinstance(each, dict) and isinstance(each.get("path"), list)
+        if each.get("kind") in get_args(DifferenceKind)
+    ]
 
 
 def changed_state(change: StateChange) -> list[Difference]:

@@ -19,6 +19,8 @@ from gradewell.reports.wording import counted, gist, short_id, when
 _VERSIONS_SHOWN = 5
 _CELLS = 300
 _PROBLEMS = {
+    "broken_task": "Expected states that can't be made",
+    "does_nothing": "Passed by doing nothing",
     "conflict": "One question, different references",
     "leak": "Leaks between splits",
     "always_failed": "Failed in every experiment",

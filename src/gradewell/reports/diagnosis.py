@@ -62,7 +62,8 @@ def draw_diagnosis(diagnosis: DiagnosisResult, cases: TrialReader) -> Renderable
     if diagnosis.observations:
         parts += ["", Heading("Other observations (no significance test)", 2)]
     for each in diagnosis.observations:
-        parts += [safe(each.summary), *_examples(cases(each.trial_ids), len(each.example_ids))]
+        parts += [safe(each.summary), *(indented(safe(f"Related: {x}")) for x in each.also)]
+        parts += _examples(cases(each.trial_ids), len(each.example_ids))
     if diagnosis.suggestion:
         parts += _suggestion(diagnosis.suggestion, cases)
     if closing := [*(safe(each, style=WARNING) for each in diagnosis.notes), *_hints(diagnosis)]:

@@ -15,12 +15,13 @@ from gradewell.analysis.datasets.sampling import values_of
 from gradewell.analysis.outcomes import is_pass_fail, outcomes_of
 from gradewell.analysis.results import Results
 from gradewell.records.example import Example
+from gradewell.records.state import state_references
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields, as_text, is_blank
 
 ProblemKind = Literal[
-    "conflict", "leak", "always_failed", "empty_reference", "duplicate", "near_duplicate",
-    "thin_source",
+    "broken_task", "conflict", "leak", "always_failed", "does_nothing", "empty_reference",
+    "duplicate", "near_duplicate", "thin_source",
 ]  # fmt: skip
 
 _ALIKE = 0.9
@@ -45,6 +46,8 @@ class Checkup:
     """How many were searched for examples that always fail."""
     findings: list[Problem]
     """The most serious kinds first."""
+    untried: int = 0
+    """How many expected states were not checked, for lack of an environment."""
 
     def as_dict(self) -> Fields:
         return asdict(self)
@@ -59,14 +62,21 @@ class _ExampleGist(NamedTuple):
 
 
 def check_examples(
-    examples: Iterable[Example], ids: Mapping[str, Sequence[str]], history: Iterable[Results]
+    examples: Iterable[Example],
+    ids: Mapping[str, Sequence[str]],
+    history: Iterable[Results],
+    of_tasks: Sequence[Problem] | None = None,
 ) -> Checkup:
-    """Find the problems in a dataset. `ids` maps content hashes to ids, to match `history`."""
+    """Find the problems in a dataset. `ids` maps content hashes to ids, to match `history`.
+
+    `of_tasks` are the problems that an environment showed, if there is one.
+    """
     by_question: defaultdict[int, list[_ExampleGist]] = defaultdict(list)
     by_source: defaultdict[str, list[str]] = defaultdict(list)
-    empty, size = [], 0
+    empty, size, untried = [], 0, 0
     for example in examples:
         size += 1
+        untried += of_tasks is None and bool(state_references(example.outputs))
         question, reference = _folded(example.inputs), _folded(example.outputs)
         ends = question[:_COMPARED] + question[_COMPARED:][-_COMPARED:]
         gist = _ExampleGist(
@@ -81,6 +91,7 @@ def check_examples(
     repeated = [p for same in by_question.values() if len(same) > 1 for p in _repeats(same)]
     experiments, failing = _always_failed(ids, history)
     problems = [
+        *(of_tasks or ()),
         *repeated,
         *_near_duplicates(by_question.values()),
         *failing,
@@ -90,7 +101,7 @@ def check_examples(
         none = "No example has a reference." if len(empty) == size else "These have no reference."
         problems.append(Problem("empty_reference", none, empty))
     order = get_args(ProblemKind)
-    return Checkup(size, experiments, sorted(problems, key=lambda p: order.index(p.kind)))
+    return Checkup(size, experiments, sorted(problems, key=lambda p: order.index(p.kind)), untried)
 
 
 def _folded(fields: Fields) -> str:

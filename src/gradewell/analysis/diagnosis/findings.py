@@ -33,6 +33,7 @@ _IMPLIED = {
         PatternKind.WRONG_RETRIEVAL,
     ),
     PatternKind.EMPTY_RETRIEVAL: (PatternKind.WRONG_RETRIEVAL,),
+    PatternKind.GAVE_UP: (PatternKind.TOOL_NOT_CALLED, PatternKind.EXPECTED_CALL_MISSED),
     PatternKind.LOOP: (PatternKind.TOOL_COUNT,),
     PatternKind.TOOL_CALLED: (PatternKind.TOOL_ORDER, PatternKind.TOOL_COUNT),
     PatternKind.UNEXPECTED_CALL: (
@@ -124,7 +125,7 @@ def explain(
     while len(findings) < most and (significant := _significant(table, left)):
         row = _likeliest_cause(table, left, significant)
         finding = writer.finding(row, significant[row][1])
-        finding.also = [writer.sentence(each) for each in _merged(table, row, significant)]
+        finding.also += [writer.sentence(each) for each in _merged(table, row, significant)]
         findings.append(finding)
         left &= ~table.shown[row]
     reported = {finding.pattern for finding in findings}
@@ -195,8 +196,8 @@ def _within(table: PatternTable, among: Mask, row: int, other: int) -> float:
 def _observations(table: PatternTable, profiles: Sequence[Profile], left: Mask) -> Iterator[int]:
     """The patterns to report without a test.
 
-    These are errors, and wrong answers from the right document. If almost no trial passed, they
-    also include any fault that most failures share.
+    These are errors, wrong actions, and wrong answers from the right document. If almost no trial
+    passed, they also include any fault that most failures share.
     """
     failures = count(table.failed)
     hits = (table.shown & table.failed).sum(axis=1)
@@ -212,8 +213,15 @@ def _observations(table: PatternTable, profiles: Sequence[Profile], left: Mask) 
     for row in sorted(range(len(hits)), key=lambda row: -hits[row]):
         pattern = table.patterns[row]
         certain = pattern.kind is PatternKind.ERROR or pattern == patterns.STILL_WRONG
+        certain |= pattern.kind.is_of_an_action
         common = lacks_passes and pattern.kind.is_a_fault and hits[row] > max(failures / 2, 1)
-        is_new = unexplained[row] and pattern.kind not in covered and pattern not in irrelevant
+        # It may be the cause of the wrong state that a finding reports.
+        is_early = pattern.kind is PatternKind.UNCONFIRMED_WRITE and hits[row] > 0
+        is_new = (
+            (unexplained[row] or is_early)
+            and pattern.kind not in covered
+            and pattern not in irrelevant
+        )
         if is_new and (certain or common):
             covered.update((pattern.kind, *_IMPLIED.get(pattern.kind, ())))
             yield row
@@ -239,7 +247,20 @@ class _FindingWriter:
             list(dict.fromkeys(each.example_id for each in failing)),
             [each.trial_id for each in failing],
             [each.trial_id for each in showing if not each.failed],
+            list(map(self.sentence, self._commonest_forms(row))),
         )
+
+    def _commonest_forms(self, row: int) -> list[int]:
+        """For a general pattern of actions, those that name the field or tool."""
+        table, lead = self.table, self.table.patterns[row]
+        if not (lead.general and lead.kind.is_of_an_action):
+            return []
+        hits = {
+            other: count(table.shown[other] & table.failed)
+            for other, pattern in enumerate(table.patterns)
+            if pattern.kind is lead.kind and not pattern.general
+        }
+        return sorted(filter(hits.get, hits), key=lambda other: -hits[other])[:_MOST_MERGED]
 
     def sentence(self, row: int) -> str:
         pattern, shown, failed = self.table.patterns[row], self.table.shown[row], self.table.failed

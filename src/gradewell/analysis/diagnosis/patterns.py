@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from functools import lru_cache
@@ -28,6 +28,11 @@ class PatternKind(IntEnum):
     LOOP = auto()
     TOOL_ERROR = auto()
     TOOL_NEVER_RAN = auto()
+    UNCONFIRMED_WRITE = auto()
+    GAVE_UP = auto()
+    WRONG_FIELD = auto()
+    SIDE_EFFECT = auto()
+    MISSED_CHANGE = auto()
     TOOL_NOT_CALLED = auto()
     EXPECTED_CALL_MISSED = auto()
     UNEXPECTED_CALL = auto()
@@ -49,6 +54,10 @@ class PatternKind(IntEnum):
     def is_a_fault(self) -> bool:
         """Whether it is a problem in itself. The other kinds only describe a trial."""
         return self <= PatternKind.EMPTY_ANSWER
+
+    @property
+    def is_of_an_action(self) -> bool:
+        return PatternKind.UNCONFIRMED_WRITE <= self <= PatternKind.MISSED_CHANGE
 
     @property
     def is_of_the_example(self) -> bool:
@@ -126,10 +135,12 @@ _DANGLING = re.compile(r"(?:[,，、]|\w (?:the|an|of|and|or|to|with|for|that|is
 _UNFINISHED = re.compile(r"(?:\w[.!?] |[。！？])[^.!?。！？\n]{12,}[^\W\d]$")
 
 
-def profile_of(evidence: TrialEvidence, group: str, *, failed: bool) -> Profile:
+def profile_of(
+    evidence: TrialEvidence, group: str, of_actions: Sequence[Pattern] = (), *, failed: bool
+) -> Profile:
     trial, transcript = evidence.trial, evidence.transcript
     calls = [call for call in transcript.tool_calls if call.ran]
-    patterns = [*_of_example(evidence), *_of_calls(transcript), *_of_order(calls)]
+    patterns = [*_of_example(evidence), *_of_calls(transcript), *_of_order(calls), *of_actions]
     if transcript.cut_off:
         patterns.append(Pattern(PatternKind.CUT_OFF, "had a reply cut off at the token limit"))
     # After a crash, a missing answer or call is only a symptom.
@@ -159,7 +170,7 @@ def _interned(feature: Any) -> Any:
 
 
 def not_called(tool: str) -> Pattern:
-    return Pattern(PatternKind.TOOL_NOT_CALLED, f"skipped the tool {_quoted(tool)}")
+    return Pattern(PatternKind.TOOL_NOT_CALLED, f"skipped the tool {quoted_name(tool)}")
 
 
 def _of_error(trial: Trial) -> Iterator[Pattern]:
@@ -168,13 +179,13 @@ def _of_error(trial: Trial) -> Iterator[Pattern]:
         return
     yield Pattern(PatternKind.ERROR, "ended in an error", general=True)
     if trial.error_kind and trial.error_kind != "recorded error":
-        yield Pattern(PatternKind.ERROR, f"ended in an error ({_quoted(trial.error_kind)})")
+        yield Pattern(PatternKind.ERROR, f"ended in an error ({quoted_name(trial.error_kind)})")
 
 
 def _of_calls(transcript: Transcript) -> Iterator[Pattern]:
     repeats: Counter[tuple[str, str]] = Counter()
     for call in transcript.tool_calls:
-        tool = _quoted(call.name)
+        tool = quoted_name(call.name)
         if not call.ran:
             yield Pattern(PatternKind.TOOL_NEVER_RAN, f"asked for {tool}, which never ran")
             continue
@@ -201,7 +212,7 @@ def _of_calls(transcript: Transcript) -> Iterator[Pattern]:
 def _of_order(calls: list[ToolCall]) -> Iterator[Pattern]:
     first_steps: dict[str, int] = {}
     for call in calls:
-        first_steps.setdefault(_quoted(call.name), call.step)
+        first_steps.setdefault(quoted_name(call.name), call.step)
     for (one, early), (other, late) in combinations(islice(first_steps.items(), _MOST_ORDERED), 2):
         if early < late:
             yield Pattern(PatternKind.TOOL_ORDER, f"called {one} before {other}")
@@ -221,12 +232,13 @@ def _against_expected(calls: list[ToolCall], expected: list[str] | None) -> Iter
                 PatternKind.EXPECTED_CALL_MISSED, "left out an expected tool call", general=True
             )
             yield Pattern(
-                PatternKind.EXPECTED_CALL_MISSED, f"left out an expected call to {_quoted(tool)}"
+                PatternKind.EXPECTED_CALL_MISSED,
+                f"left out an expected call to {quoted_name(tool)}",
             )
     for call in calls:
         if made[normalise(call.name)] > wanted[normalise(call.name)]:
             yield Pattern(
-                PatternKind.UNEXPECTED_CALL, f"made an unexpected call to {_quoted(call.name)}"
+                PatternKind.UNEXPECTED_CALL, f"made an unexpected call to {quoted_name(call.name)}"
             )
 
 
@@ -248,7 +260,7 @@ def _of_retrieval(evidence: TrialEvidence) -> Iterator[Pattern]:
             )
     sources = dict.fromkeys(each.source for search in searches for each in search)
     for source in islice(filter(None, sources), _MOST_ITEMS):
-        yield Pattern(PatternKind.DOCUMENT, f"retrieved {_quoted(source)}")
+        yield Pattern(PatternKind.DOCUMENT, f"retrieved {quoted_name(source)}")
 
 
 def _of_answer(answer: str | None) -> Iterator[Pattern]:
@@ -269,9 +281,9 @@ def _of_example(evidence: TrialEvidence) -> Iterator[Pattern]:
         for item in value[:_MOST_ITEMS] if isinstance(value, list) else [value]:
             is_short = not isinstance(item, dict | list) and len(as_text(item)) <= _LONGEST_VALUE
             if is_short and not is_blank(item):
-                yield Pattern(PatternKind.SLICE, f"had {field} = {_quoted(as_text(item))}")
+                yield Pattern(PatternKind.SLICE, f"had {field} = {quoted_name(as_text(item))}")
     for split in example.splits:
-        yield Pattern(PatternKind.SLICE, f"came from the split {_quoted(split)}")
+        yield Pattern(PatternKind.SLICE, f"came from the split {quoted_name(split)}")
     if language := cjk_language(evidence.question):
         yield Pattern(PatternKind.LANGUAGE, f"had {language} in the question")
 
@@ -286,13 +298,13 @@ def _quantities(trial: Trial, calls: list[ToolCall]) -> Iterator[tuple[NumericFe
     for tool, times in Counter(call.name for call in calls).items():
         yield (
             NumericFeature(
-                PatternKind.TOOL_COUNT, f"called {_quoted(tool)}", " times", may_be_low=False
+                PatternKind.TOOL_COUNT, f"called {quoted_name(tool)}", " times", may_be_low=False
             ),
             times,
         )
     for name, value in islice(trial.metadata.items(), _MOST_FIELDS):
         if type(value) in (int, float):
-            yield NumericFeature(PatternKind.SLICE, f"had {_quoted(name)} of"), value
+            yield NumericFeature(PatternKind.SLICE, f"had {quoted_name(name)} of"), value
 
 
 def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
@@ -303,10 +315,10 @@ def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
     parts = {"": trial.metadata, "the input ": parameters, "the expected ": classes}
     for part, fields in parts.items():
         for name, value in islice(fields.items(), _MOST_FIELDS):
-            yield part + _quoted(name), value
+            yield part + quoted_name(name), value
 
 
-def _quoted(name: str) -> str:
+def quoted_name(name: str) -> str:
     """Quote a name on one line. A long one keeps both ends, where paths and URLs differ."""
     name, half = " ".join(name.split()), _LONGEST_NAME // 2
     return f"`{name}`" if len(name) <= _LONGEST_NAME else f"`{name[:half]}…{name[-half:]}`"

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
-from gradewell.reports.html import charts, conversation, text, timeline
+from gradewell.reports.html import charts, conversation, state, text, timeline
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -41,6 +41,7 @@ def new_environment(*folders: Path) -> Environment:
         *(text.answer_text, text.changed_fields, text.is_long, text.headline, text.traits),
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
+        *(state.changed_state_fields, state.differing_fields),
     )
     environment.globals |= {function.__name__: function for function in shown}
     environment.globals |= {

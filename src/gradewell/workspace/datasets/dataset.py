@@ -166,10 +166,18 @@ class Dataset:
         part.sampling = sampling
         return part
 
-    def check(self, *, experiments_in: Store | None = None) -> "Checkup":
-        """Find duplicates, conflicts, leaks, gaps, and examples that every experiment fails."""
-        from gradewell.analysis.datasets.checks import check_examples
+    def check(
+        self, *, experiments_in: Store | None = None, environment: object = None
+    ) -> "Checkup":
+        """Find duplicates, conflicts, leaks, gaps, and examples that every experiment fails.
 
+        With an `environment`, also expected actions that raise, and tasks that need no action.
+        """
+        from gradewell.analysis.datasets.checks import check_examples
+        from gradewell.models.bridge import wait_for
+        from gradewell.workspace.datasets.tasks import check_tasks
+
+        of_tasks = None if environment is None else wait_for(check_tasks(self, environment))
         store = experiments_in or self.store
         records = experiments_on(store, self.name, _EXPERIMENTS_CHECKED)
         ids = defaultdict(list)
@@ -177,7 +185,8 @@ class Dataset:
             keys = stored_examples.read_keys(self.store, self.revisions)
             for identity, content in zip(*keys, strict=True):
                 ids[content].append(identity)
-        return check_examples(self, ids, (load_results(store, record) for record in records))
+        history = (load_results(store, record) for record in records)
+        return check_examples(self, ids, history, of_tasks)
 
     def versions(self) -> list[DatasetVersion]:
         return versions.list_versions(self.store, self.record.dataset_pk)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.diagnosis import findings
+from gradewell.analysis.diagnosis.actions import action_patterns
 from gradewell.analysis.diagnosis.failures import (
     FailureSplit,
     failing_keys,
@@ -22,7 +23,7 @@ from gradewell.reports.diagnosis import draw_diagnosis, one_line
 from gradewell.store.experiments.trials import read_trials
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted
-from gradewell.workspace.insights.evidence import evidence_of
+from gradewell.workspace.insights.evidence import actions_of, evidence_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -118,8 +119,9 @@ def _profiles(
         if trial.example.revision != revision:
             row, revision = next(remaining), trial.example.revision
         if counted[cell := (row, trial.repetition)]:
-            failed = bool(split.failed[cell])
-            yield cell, profile_of(evidence_of(trial), _task_of(trial), failed=failed)
+            failed, evidence = bool(split.failed[cell]), evidence_of(trial)
+            of_actions = action_patterns(actions_of(trial, evidence.transcript))
+            yield cell, profile_of(evidence, _task_of(trial), of_actions, failed=failed)
 
 
 def _task_of(trial: Trial) -> str:
