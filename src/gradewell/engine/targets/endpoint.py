@@ -1,27 +1,31 @@
-"""An HTTP endpoint as a target: the inputs go in a POST as JSON, and its JSON is the outputs."""
+"""An HTTP endpoint as a target: the inputs go in a POST as JSON, and its reply is the outputs."""
 
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from gradewell.engine.targets.replies import Reply, quoted
 from gradewell.integrations.model_calls.sending import REPEATABLE, HttpError
 from gradewell.integrations.target import Conversation, Target, with_history
-from gradewell.records.conventions import ANSWER, OUTPUT, named
-from gradewell.records.errors import BadInput, GradewellError
-from gradewell.records.secrets import keep_secret, redact
-from gradewell.records.values import Fields, dumps, is_blank, loads
+from gradewell.records.conventions import QUESTION, named
+from gradewell.records.errors import BadInput, GradewellError, listed
+from gradewell.records.secrets import keep_secret
+from gradewell.records.values import Fields, dumps
 
 if TYPE_CHECKING:
     import httpx2
 
-MOST_REPLY_BYTES = 64 * 2**20
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_PAYLOADS = ("messages", "choices", "content", "text", "data")
+_CHAT_FIELDS = ("model", "temperature", "max_tokens", "tools", "response_format", "stream", "user")
+_NO_MODEL = re.compile(
+    r"(provide|missing|required|unknown|invalid).{0,40}\bmodel\b"
+    r"|\bmodel\b.{0,80}(required|not found|does not exist)",
+    re.I,
+)
 _FIXES = {
     401: "Check the key that --header sends.",
     402: "Add credit to the account behind it.",
@@ -60,6 +64,7 @@ class EndpointTarget(Target):
             if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
                 raise BadInput(f"The header {name!r} can't be sent. Write it as `Name: value`.")
         keep_secret(self._headers | dict(self._url.params) | {"password": self._url.password})
+        self._speaks_chat = self._url.path.rstrip("/").endswith("/chat/completions")
         self._parameters: Fields = {}
         self._client: httpx2.AsyncClient | None = None
 
@@ -69,6 +74,10 @@ class EndpointTarget(Target):
         target._parameters = parameters
         return target
 
+    def check(self, inputs: Fields) -> str | None:
+        is_a_message = self._speaks_chat and "messages" not in inputs
+        return "The URL gets the question as a user message." if is_a_message else None
+
     async def call(self, inputs: Fields, conversation: Conversation) -> object:
         import httpx2
 
@@ -77,25 +86,40 @@ class EndpointTarget(Target):
             headers.update(httpx2.Headers(self._headers, encoding="utf-8"))
             unlimited = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
             self._client = httpx2.AsyncClient(headers=headers, timeout=None, limits=unlimited)
-        request = dumps(with_history(inputs, conversation) | self._parameters)
-        body = bytearray()
+        request = dumps(self._request(inputs, conversation))
         try:
             async with self._client.stream(
                 "POST", self._url, content=request, extensions={REPEATABLE: True}
             ) as response:
-                async for chunk in response.aiter_bytes():
-                    body += chunk
-                    if len(body) > MOST_REPLY_BYTES:
-                        raise HttpError("The reply is longer than 64 MB.", response)
+                reply = Reply(response, self.name)
+                if not response.is_success:
+                    raise self._refusal(response, await reply.text())
+                return await reply.outputs(conversation)
         except httpx2.ConnectError as error:
             raise BadInput(f"Can't reach {self.name}: {error}. Is it running?") from None
-        text = body.decode(response.encoding or "utf-8", errors="replace")
-        if not response.is_success:
-            raise self._refusal(response, text)
-        reply = _parsed(text, response.headers.get("Content-Type", ""))
-        if _is_error(reply):
-            raise HttpError(f"{self.name} answered with an error: {_quoted(text)}", response)
-        return reply
+
+    def _request(self, inputs: Fields, conversation: Conversation) -> Fields:
+        request = with_history(inputs, conversation) | self._parameters
+        if not self._speaks_chat:
+            return request
+        # Such a server may refuse a field that it does not know.
+        fields = {name: value for name, value in inputs.items() if name != "messages"}
+        messages = request.get("messages", [])
+        if not isinstance(messages, list):
+            messages = [{"role": "user", "content": messages}]
+        asked = named(fields, QUESTION)[:1] or ([] if messages else list(fields))
+        if len(asked) > 1 or (asked and fields.keys() - {*asked, *_CHAT_FIELDS}):
+            raise BadInput(
+                f"{self.name} takes messages, and the examples' inputs are {listed(inputs)}. "
+                "Choose the one text input with --input."
+            )
+        if asked:
+            question = {"role": "user", "content": fields.pop(asked[0])}
+            if conversation.history is None and messages[-1:] != [question]:
+                messages = [*messages, question]
+        request = fields | {"messages": messages} | self._parameters
+        usage = {"stream_options": {"include_usage": True}} if request.get("stream") else {}
+        return usage | request
 
     async def aclose(self) -> None:
         if self._client is not None:
@@ -104,7 +128,9 @@ class EndpointTarget(Target):
 
     def _refusal(self, response: "httpx2.Response", text: str) -> GradewellError:
         status = response.status_code
-        said = f"{self.name} answered {status} {response.reason_phrase}: {_quoted(text)}"
+        said = f"{self.name} answered {status} {response.reason_phrase}: {quoted(text)}"
+        if self._speaks_chat and status in (400, 404, 422) and _NO_MODEL.search(text):
+            return BadInput(f"{said} Name its model with --set model=NAME.")
         if status in _FIXES:
             return BadInput(f"{said} {_FIXES[status]}")
         if 300 <= status < 400:
@@ -112,28 +138,6 @@ class EndpointTarget(Target):
         if status == 422 and re.search(r'"type":\s*"missing"', text):
             return BadInput(f"{said} Name the examples' input fields as the endpoint does.")
         return HttpError(said, response)
-
-
-def _quoted(text: str) -> str:
-    return redact(text[:10_000])[:500].strip()
-
-
-def _parsed(text: str, content_type: str) -> object:
-    """An object or list is parsed even if it is sent as plain text. `3.10` stays text."""
-    if "json" in content_type.lower() or text.lstrip().startswith(("{", "[")):
-        with suppress(ValueError):
-            return loads(text)
-    return text
-
-
-def _is_error(reply: object) -> bool:
-    """Whether it reports an error and no answer. With an answer, the error is only a field."""
-    if not isinstance(reply, dict):
-        return False
-    status = str(reply.get("status")).lower()
-    if not (reply.get("error") or reply.get("errors") or status == "error"):
-        return False
-    return all(is_blank(reply[name]) for name in named(reply, ANSWER + OUTPUT + _PAYLOADS))
 
 
 def _expanded(text: str) -> str:

@@ -7,7 +7,9 @@ from typing import Any
 
 from gradewell.engine.targets.signature import Signature
 from gradewell.evaluators.source import name_of
+from gradewell.integrations.adapters import ADAPTERS
 from gradewell.integrations.target import Conversation, Target, is_async
+from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields
 from gradewell.tracing.environment import current_environment, environment
 
@@ -42,7 +44,13 @@ class FunctionTarget(Target):
         if self._in_environment and current_environment.get() is not None:
             signature, function = self._in_environment
         start = signature.bind(function, inputs, conversation)
-        return await conversation.run(start, blocks=self._blocks)
+        result = await conversation.run(start, blocks=self._blocks)
+        if type(result) not in (dict, str) and any(adapt(result) for adapt in ADAPTERS):
+            raise BadInput(
+                f"`{self.name}` got an example's inputs, and returned a graph or an agent. If it "
+                "only builds one, give its parameters with --set."
+            )
+        return result
 
 
 def _given_environment(function: Callable[..., Any]) -> Callable[..., Any]:
