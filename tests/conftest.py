@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -20,6 +21,11 @@ settings.load_profile("quick")
 
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Most libraries are loaded by now. Each garbage collection would walk through them all.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 """No command loses a user's file or data without being told to."""
 
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -123,8 +124,11 @@ def test_deleting_gives_the_disk_back(is_released):
     def size():
         return sum(path.stat().st_size for path in Path(".gradewell").glob("store.db*"))
 
-    experiment = run("r", answer="long " * 100_000)
-    send(*(request(age=7200, answer="long " * 100_000) for _ in range(9)))
+    def noise(seed):  # it does not shrink much, and is not stored once for all
+        return " ".join(map(str, random.Random(seed).choices(range(10**9), k=120_000)))
+
+    experiment = run("r", answer=noise(9))
+    send(*(request(age=7200, answer=noise(seed)) for seed in range(9)))
     if is_released:
         with closing(sqlite3.connect(".gradewell/store.db")) as database:
             database.executescript("PRAGMA auto_vacuum = NONE; VACUUM")

@@ -15,8 +15,8 @@ from support.server import http_client, serving
 import gradewell as gw
 from gradewell.records.errors import StoreError
 from gradewell.server.body_limits import RequestLimits, zstd
+from gradewell.server.langsmith import tracing
 from gradewell.store.database import open_store
-from gradewell.workspace.projects import feedback
 
 
 def run(size=0):
@@ -68,14 +68,14 @@ def test_a_body_that_does_not_come_is_not_waited_for(length, status):
 
 @pytest.mark.parametrize("limits", [{"waiting": 0}, {"queue_timeout": 0.05}, {"held": 25_000}])
 def test_overload_gets_429_and_what_was_taken_is_kept(limits, monkeypatch):
-    ingest, go_on, inside = feedback.ingest, threading.Event(), threading.Semaphore(0)
+    ingest, go_on, inside = tracing.ingest, threading.Event(), threading.Semaphore(0)
 
     def slowly(*arguments):
         inside.release()
         assert go_on.wait(60)
         ingest(*arguments)
 
-    monkeypatch.setattr(feedback, "ingest", slowly)
+    monkeypatch.setattr(tracing, "ingest", slowly)
     with limited(**limits) as http, ThreadPoolExecutor(2) as pool:
         taken = [pool.submit(http.post, "/runs", content=run(10_000)) for _ in range(2)]
         assert all(inside.acquire(timeout=60) for _ in taken)
@@ -96,7 +96,7 @@ def test_a_store_that_fails_gets_a_503_that_tells_nothing_of_it(monkeypatch):
     def fail(*_):
         raise StoreError("The store at /secret/place is full.")
 
-    monkeypatch.setattr(feedback, "ingest", fail)
+    monkeypatch.setattr(tracing, "ingest", fail)
     with limited() as http:
         reply = http.post("/runs", content=run())
     assert (reply.status_code, "retry-after" in reply.headers) == (503, True)

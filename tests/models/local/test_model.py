@@ -13,12 +13,17 @@ from support.commands import gradewell, write
 
 from gradewell.evaluators import correctness
 from gradewell.models.local import files
-from gradewell.models.local.backend import LocalBackend
+from gradewell.models.local.server import serve
 from gradewell.records.errors import BadInput
 
 
+def address_of(judge):
+    file = files.model_file(judge.removeprefix("local:"))
+    return serve(file, files.digest_of(file))
+
+
 def test_the_port_is_on_loopback_and_serves_nobody_without_the_key(local):
-    url, key = LocalBackend(local).prepare()
+    url, key = address_of(local)
     assert url.startswith("http://127.0.0.1:")
     assert len(key) >= 32
     assert key not in json.dumps(dict(os.environ))
@@ -34,9 +39,9 @@ def test_the_port_is_on_loopback_and_serves_nobody_without_the_key(local):
 
 
 def test_a_model_loads_once_and_each_has_its_own_key(local, make_model, project):
-    first = LocalBackend(local).prepare()
-    assert LocalBackend(local).prepare() == first
-    assert LocalBackend(f"local:{make_model(project / 'b.gguf')}").prepare().key != first.key
+    first = address_of(local)
+    assert address_of(local) == first
+    assert address_of(f"local:{make_model(project / 'b.gguf')}").key != first.key
 
 
 def test_the_command_grades_past_a_proxy_and_a_short_timeout_and_exits_cleanly(local, provider):

@@ -170,9 +170,9 @@ class JudgeClient:
 
     async def _send(self, request: JudgeRequest, spending: Spending) -> JudgeReply:
         """Make one call, and repeat it while a rate limit refuses it."""
-        *refused, reply = await self._throttle.call(lambda: self._try(request), lambda got: got)
-        spending.retries += len(refused)
+        *_, reply = await self._throttle.call(lambda: self._try(request, spending), lambda got: got)
         if isinstance(reply, RateLimitedError):
+            spending.retries -= 1  # the last refusal was not retried
             raise self._no_verdict(f"It refused the call until the retries ran out: {reply}")
         self._reached = True
         if usage := reply.usage:
@@ -181,7 +181,9 @@ class JudgeClient:
             spending.add(usage)
         return reply
 
-    async def _try(self, request: JudgeRequest) -> JudgeReply | RateLimitedError:
+    async def _try(
+        self, request: JudgeRequest, spending: Spending
+    ) -> JudgeReply | RateLimitedError:
         if self._fatal:
             raise ProviderAccessError(self._fatal)
         try:
@@ -190,6 +192,7 @@ class JudgeClient:
             if ending := finish_reason_of_error(error):
                 return JudgeReply(None, ending=ending)
             if isinstance(fault := classify(error), RateLimitedError):
+                spending.retries += 1
                 return fault
             # A firewall may forbid one trial's text, and let the others through.
             is_this_trial_only = isinstance(fault, ForbiddenError) and self._has_worked
