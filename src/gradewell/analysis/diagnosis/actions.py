@@ -13,60 +13,11 @@ from gradewell.records.transcript import ToolCall, Transcript
 from gradewell.records.values import Fields
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_READS = frozenset(
-    [
-        "get",
-        "list",
-        "search",
-        "find",
-        "check",
-        "read",
-        "view",
-        "show",
-        "look",
-        "lookup",
-        "fetch",
-        "calculate",
-    ]
-)
-_WRITES = frozenset(
-    [
-        "add",
-        "apply",
-        "approve",
-        "assign",
-        "book",
-        "buy",
-        "cancel",
-        "change",
-        "charge",
-        "close",
-        "create",
-        "delete",
-        "edit",
-        "exchange",
-        "insert",
-        "issue",
-        "modify",
-        "move",
-        "pay",
-        "place",
-        "post",
-        "refund",
-        "remove",
-        "reschedule",
-        "reserve",
-        "reset",
-        "return",
-        "save",
-        "schedule",
-        "send",
-        "set",
-        "submit",
-        "update",
-        "write",
-    ]
-)
+_READS = "get list search find check read view show look lookup fetch calculate"
+_WRITES = """add apply approve assign book buy cancel change charge close create delete edit
+    exchange insert issue modify move pay place post refund remove reschedule reserve reset return
+    save schedule send set submit update write"""
+_VERB_WRITES = dict.fromkeys(_READS.split(), False) | dict.fromkeys(_WRITES.split(), True)
 _HANDOVER = re.compile(r"human|escalat", re.I)
 _AGREES = re.compile(
     r"(?<!not )(?<!n't )(?<!n’t )\b(?:yes|yeah|yep|sure|ok(?:ay)?|confirm(?:ed)?|go (?:ahead|with)"
@@ -123,7 +74,7 @@ def action_patterns(evidence: ActionEvidence) -> list[Pattern]:
 def _is_write(name: str) -> bool:
     """The first verb decides, as in `get_refund` and `orders.refund`."""
     words = (word.lower() for word in _WORD.findall(name))
-    return next((word for word in words if word in _READS or word in _WRITES), "") in _WRITES
+    return next((_VERB_WRITES[word] for word in words if word in _VERB_WRITES), False)
 
 
 def _wrote(call: ToolCall) -> bool:

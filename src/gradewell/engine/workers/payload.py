@@ -3,7 +3,7 @@
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,9 @@ from types import ModuleType
 
 import cloudpickle
 
-from gradewell.engine.options import RunOptions
+from gradewell.engine.options import TEARDOWN_SECONDS, RunOptions
 from gradewell.engine.targets import LoadedTarget, as_target
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.files.modules import attribute, load_module
 from gradewell.files.own_code import own_modules
 from gradewell.records.errors import BadInput, describe
@@ -29,24 +30,29 @@ class _Global:
 @dataclass(frozen=True)
 class TargetPayload:
     pickled: bytes
-    """The run's options and the arguments of `as_target`. They can be unpickled only once the
-    user's modules can be imported."""
+    """The run's options, the evaluators that need an open environment, and the arguments of
+    `as_target`. They can be unpickled only once the user's modules can be imported."""
     is_for_cluster: bool
     folder: str
     search_path: list[str]
     sources: dict[str, bytes]
     """The user's loaded modules under `folder`, for a machine that lacks them."""
+    seconds_to_end: float
+    """How long a worker may take to tear its environments down."""
 
     @classmethod
-    def of(cls, target: LoadedTarget, options: RunOptions) -> "TargetPayload":
+    def of(
+        cls, target: LoadedTarget, options: RunOptions, live: Sequence[BoundEvaluator] = ()
+    ) -> "TargetPayload":
         given, node, parameters = target.origin
         folder, is_for_cluster = Path.cwd(), options.cluster is not None
         files = {module: _from(folder, path) for module, path in own_modules()}
         try:
-            pickled = cloudpickle.dumps((options, _portable(given, files), node, parameters))
+            pickled = cloudpickle.dumps((options, live, _portable(given, files), node, parameters))
         except Exception as error:
+            also = "" if options.environment is None else ", its environment or an evaluator"
             raise BadInput(
-                f"The target can't be sent to a worker ({describe(error)}). "
+                f"The target{also} can't be sent to a worker ({describe(error)}). "
                 'Put it in a module of its own, and name it as "file.py:name".'
             ) from error
         inside = [Path(file) for file in files.values() if not Path(file).is_absolute()]
@@ -54,10 +60,11 @@ class TargetPayload:
         installed = (sys.prefix, sys.base_prefix) if is_for_cluster else ()
         entries = [each for each in sys.path if not each.startswith(installed)]
         search_path = [_from(folder, Path(each).absolute()) for each in entries]
-        return cls(pickled, is_for_cluster, str(folder), search_path, sources)
+        seconds = 0.0 if options.environment is None else TEARDOWN_SECONDS
+        return cls(pickled, is_for_cluster, str(folder), search_path, sources, seconds)
 
     @contextmanager
-    def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions]]:
+    def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions, Sequence[BoundEvaluator]]]:
         """Load it in the project's folder if this machine has the same code, else in a copy."""
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spare:
             os.chdir(self.folder if self._is_here() else self._unpacked(Path(spare)))
@@ -66,10 +73,10 @@ class TargetPayload:
                 from dotenv import load_dotenv
 
                 load_dotenv(".env", encoding="utf-8-sig")
-            options, given, node, parameters = cloudpickle.loads(self.pickled)
+            options, live, given, node, parameters = cloudpickle.loads(self.pickled)
             if isinstance(given, _Global):
                 given = attribute(load_module(given.file), given.name, given.file)
-            yield as_target(given, node=node, parameters=parameters), options
+            yield as_target(given, node=node, parameters=parameters), options, live
 
     def _is_here(self) -> bool:
         files = ((Path(self.folder, name), source) for name, source in self.sources.items())

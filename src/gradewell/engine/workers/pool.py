@@ -78,7 +78,7 @@ class Pool:
 async def open_pool(
     target: LoadedTarget, options: RunOptions, live: Sequence[BoundEvaluator]
 ) -> AsyncIterator[AttemptFunction]:
-    payload = TargetPayload.of(target, options)
+    payload = TargetPayload.of(target, options, live)
     if options.cluster is not None:
         from gradewell.engine.workers.cluster import ClusterWorker, open_cluster
 

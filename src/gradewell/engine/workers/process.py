@@ -53,6 +53,7 @@ class _Child:
 
     def __init__(self, payload: TargetPayload) -> None:
         self._process = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._seconds_to_end = payload.seconds_to_end
         self._numbers = itertools.count(NOT_LOADED + 1)
         self._waiting: dict[int, Future[Attempt]] | None = {}
         self._lock = threading.Lock()
@@ -78,7 +79,7 @@ class _Child:
     def end(self) -> None:
         self._outbox.put(None)
         try:
-            self._process.wait(timeout=1)
+            self._process.wait(timeout=1 + self._seconds_to_end)
         except subprocess.TimeoutExpired:
             self._process.kill()
 

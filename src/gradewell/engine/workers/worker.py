@@ -7,12 +7,14 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from typing import IO, NoReturn
 
-from gradewell.engine.attempt import attempting
-from gradewell.engine.options import RunOptions
+from gradewell.engine.environments.attempts import open_attempts
+from gradewell.engine.options import TEARDOWN_SECONDS, RunOptions
 from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.workers.payload import TargetPayload
+from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.records.errors import BadInput, describe
 from gradewell.records.example import Example
 from gradewell.records.hiding import held_in
@@ -32,10 +34,10 @@ def main() -> NoReturn:
     os.dup2(2, 1)
     try:
         payload: TargetPayload = pickle.load(requests)
-        with payload.opened() as (target, options):
+        with payload.opened() as (target, options, live):
             loop = asyncio.new_event_loop()
             loop.run_until_complete(target.aopen())
-            serving = loop.create_task(_serve(target, options, requests, replies))
+            serving = loop.create_task(_serve(target, options, live, requests, replies))
             while not serving.done():
                 try:
                     loop.run_until_complete(serving)
@@ -49,9 +51,13 @@ def main() -> NoReturn:
 
 
 async def _serve(
-    target: LoadedTarget, options: RunOptions, requests: IO[bytes], replies: IO[bytes]
+    target: LoadedTarget,
+    options: RunOptions,
+    live: Sequence[BoundEvaluator],
+    requests: IO[bytes],
+    replies: IO[bytes],
 ) -> None:
-    loop = asyncio.get_running_loop()
+    loop, serving = asyncio.get_running_loop(), asyncio.current_task()
     tasks: set[asyncio.Task[None]] = set()
     last_used = time.monotonic()
 
@@ -69,14 +75,21 @@ async def _serve(
         tasks.add(task := loop.create_task(answer(*request)))
         task.add_done_callback(tasks.discard)
 
+    def stop() -> None:
+        for task in filter(None, (*tasks, serving)):
+            task.cancel()
+
     def listen() -> None:
         try:
             while True:
                 loop.call_soon_threadsafe(start, pickle.load(requests))
-        finally:
-            os._exit(0)  # the run is over, or gone
+        finally:  # the run is over, or gone
+            if options.environment is not None:
+                loop.call_soon_threadsafe(stop)
+                time.sleep(TEARDOWN_SECONDS)  # the main thread exits as soon as it is done
+            os._exit(0)
 
-    with attempting(target, options) as attempt:
+    async with open_attempts(target, options, live) as attempt:
         threading.Thread(target=listen, daemon=True).start()
         while tasks or time.monotonic() - last_used < _IDLE_SECONDS:
             await asyncio.sleep(_IDLE_SECONDS / 10)
