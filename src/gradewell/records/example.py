@@ -29,6 +29,8 @@ class Example:
     """Its name within a dataset. If it is empty, the store derives one from the inputs."""
     revision: int = 0
     """The store's number for this exact content; 0 until stored."""
+    attachments: dict[str, str] = field(default_factory=dict)
+    """Its files, each as a `data:` URL, by name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +60,8 @@ class DatasetDiff:
 
 def state_of(example: Example) -> bytes:
     """What is compared to tell whether an example has changed. The order of keys is ignored."""
-    return canonical([example.inputs, example.outputs, example.metadata, sorted(example.splits)])
+    parts = [example.inputs, example.outputs, example.metadata, sorted(example.splits)]
+    return canonical([*parts, example.attachments] if example.attachments else parts)
 
 
 def keys_of(example: Example) -> Keys:

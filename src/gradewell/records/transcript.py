@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
 from gradewell.records.errors import NoVerdict
+from gradewell.records.media import Media
 from gradewell.records.values import Fields
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -29,6 +30,8 @@ class Message:
     tool_calls: list[ToolCall] = field(default_factory=list)
     tool_call_id: str | None = None
     name: str | None = None
+    media: tuple[Media, ...] = ()
+    """Its images, PDFs and other files."""
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from sqlalchemy import ColumnElement, Connection, select
 
 from gradewell.records.errors import NotFound
+from gradewell.records.media import Media
 from gradewell.records.span_update import Attachment, Links
 from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
@@ -65,6 +66,20 @@ def read_attachment(store: Store, identity: str) -> Attachment:
         if not (files := _files(connection, _C.id == identity)):
             raise NotFound("There is no such attachment.")
     return files[0]
+
+
+def as_data_urls(blobs: BlobReader, links: Links) -> dict[str, str]:
+    """The linked files by name. The reader counts their size."""
+    query = select(_C.id, _C.hash).where(_C.id.in_([identity for identity, _ in links.values()]))
+    keys = dict(blobs.connection.execute(query).tuples().all())
+    contents = blobs.read(set(keys.values()))
+    urls = {
+        name: Media.of(mime_type, contents[keys[identity]]).url
+        for name, (identity, mime_type) in links.items()
+        if identity in keys
+    }
+    blobs.size += sum(map(len, urls.values()))
+    return urls
 
 
 def _files(connection: Connection, condition: ColumnElement[bool]) -> list[Attachment]:

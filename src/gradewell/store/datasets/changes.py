@@ -22,8 +22,11 @@ from gradewell.records.example import (
     state_of,
 )
 from gradewell.records.ids import random_id_start
+from gradewell.records.media import Media
+from gradewell.records.span_update import Attachment
 from gradewell.records.values import batched_by_size, digest, dumps, loads
-from gradewell.store.attachments import add_attachments
+from gradewell.store.attachments import add_attachments, as_data_urls
+from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, raw_rows
 from gradewell.store.datasets import versions
@@ -153,7 +156,9 @@ class ChangeSet:
     def add_draft(self, example: Example) -> int:
         """Store a revision that belongs to no version, and return its number."""
         revision = next(self._numbers)
-        head = revision, self.dataset.pk, self._new_uuid(revision), 0, versions.EMPTY, _NO_EXTRAS
+        uuid = self._new_uuid(revision)
+        extras = self._with_attachments(uuid, example, _NO_EXTRAS)
+        head = revision, self.dataset.pk, uuid, 0, versions.EMPTY, extras
         row = *head, *keys_of(example), *self._texts(revision, example), versions.EMPTY
         insert_rows(self.connection, examples, (*_COLUMNS, "removed_in"), [row])
         self._flush()
@@ -186,7 +191,9 @@ class ChangeSet:
     ) -> Iterator[tuple[Keys, Example, _Previous | None]]:
         """Yield each example with its keys and its last revision, and flush after each page."""
         repeats: Counter[str] = Counter()
-        for page in batched_by_size(new, lambda each: [each.inputs, each.outputs], _PAGE):
+        for page in batched_by_size(
+            new, lambda each: [each.inputs, each.outputs, each.attachments], _PAGE
+        ):
             keys, revisions = [], []
             for example in page:
                 first, content = keys_of(example)
@@ -224,6 +231,8 @@ class ChangeSet:
         extras = old.extras if old else _NO_EXTRAS
         if write:
             extras = self._extras(write, extras)
+        elif old:
+            extras = self._with_attachments(old.uuid, example, extras)
         if old is None or old.removed_in is not None:
             self.counts["added"] += 1
         elif force or extras != old.extras or not old.matches(keys[1], example):
@@ -239,6 +248,8 @@ class ChangeSet:
         if position is None:
             position = revision  # higher than every other position, so the example goes last
         uuid = old.uuid if old else write.uuid if write else self._new_uuid(revision)
+        if example.attachments and not (old or write):
+            extras = self._with_attachments(uuid, example, extras)
         head = revision, self.dataset.pk, uuid, position, self._version, extras
         self._rows.append(head + keys + self._texts(revision, example))
         return revision
@@ -255,6 +266,24 @@ class ChangeSet:
                 self.connection, write.uuid, write.files, dataset_pk=self.dataset.pk
             )
         return stored if extras == before else dumps(extras)
+
+    def _with_attachments(self, uuid: str, example: Example, stored: str) -> str:
+        """The extras with links to this example's attachments, and to no others."""
+        if stored == _NO_EXTRAS and not example.attachments:
+            return stored
+        links = loads(stored).get("attachments", {})
+        had = as_data_urls(BlobReader(self.connection), links) if links else {}
+        kept, files = {}, []
+        for name, url in example.attachments.items():
+            if not url.startswith("data:"):
+                raise BadInput(f"The attachment `{name}` must be a data: URL here, not a path.")
+            media = Media.of_data_url(url)
+            if name in had and had[name] in (url, Media.of(media.mime_type, media.content).url):
+                kept[name] = links[name]
+            else:
+                files.append(Attachment(name, media.mime_type, media.content))
+        write = ExampleWrite(uuid, example, {"attachments": kept or None}, tuple(files))
+        return self._extras(write, stored)
 
     def _texts(self, revision: int, example: Example) -> Row:
         owner, pack = (_OWNER, revision), self._blobs.pack

@@ -10,6 +10,7 @@ from sqlalchemy import Column, ColumnElement, Connection, func, select
 from gradewell.records.dataset import StoredExample
 from gradewell.records.example import TEST_CASE, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
+from gradewell.store.attachments import as_data_urls
 from gradewell.store.blobs.reading import BlobReader, unpack_each
 from gradewell.store.bulk import Lookup, Row, pages, raw_rows
 from gradewell.store.retry import read_with_retry
@@ -20,13 +21,13 @@ Revisions: TypeAlias = "array[int]"
 """An ordered list of examples, at eight bytes each."""
 
 _C, _V = examples.c, dataset_versions.c
-_EXAMPLE = _C["id", "inputs", "outputs", "metadata", "splits"]
+_EXAMPLE = _C["id", "inputs", "outputs", "metadata", "splits", "extras"]
 WITH_VERSION = examples.join(
     dataset_versions, (_V.dataset_pk == _C.dataset_pk) & (_V.version == _C.added_in)
 )
-_STORED = select(
-    _C.revision, *_EXAMPLE, _C.uuid, datasets.c.id, _V.created_at, _C.extras
-).select_from(WITH_VERSION.join(datasets, datasets.c.pk == _C.dataset_pk))
+_STORED = select(_C.revision, *_EXAMPLE, _C.uuid, datasets.c.id, _V.created_at).select_from(
+    WITH_VERSION.join(datasets, datasets.c.pk == _C.dataset_pk)
+)
 _STORED_BY_REVISION = Lookup(_STORED, _C.revision)
 _UUIDS = Lookup(select(_C.revision, _C.uuid), _C.revision)
 
@@ -64,11 +65,11 @@ def example_rows(store: Store, revisions: Iterable[int]) -> Iterator[Row]:
 
 
 def stored_examples(connection: Connection, revisions: Sequence[int]) -> list[StoredExample]:
-    """Read examples in the order given, with their UUIDs and extras."""
+    """Read examples in the order given, with their UUIDs, and links in place of attachments."""
     found, blobs = {}, BlobReader(connection)
-    for *row, uuid, dataset_id, written_at, extras in _STORED_BY_REVISION(connection, revisions):
+    for *row, extras, uuid, dataset_id, written_at in _STORED_BY_REVISION(connection, revisions):
         blobs.start(row[0])
-        example = example_from(blobs, tuple(row))
+        example = example_from(blobs, (*row, "{}"))
         found[row[0]] = StoredExample(example, uuid, dataset_id, written_at, loads(extras))
     return [found[revision] for revision in revisions]
 
@@ -78,10 +79,13 @@ def uuids_of(connection: Connection, revisions: Iterable[int]) -> dict[int, str]
 
 
 def example_from(blobs: BlobReader, row: Row) -> Example:
-    revision, identity, inputs, outputs, metadata, splits = row
+    revision, identity, inputs, outputs, metadata, splits, extras = row
     names = () if splits == "[]" else tuple(loads(splits))
     unpack = blobs.unpack
-    return Example(unpack(inputs), unpack(outputs), loads(metadata), names, identity, revision)
+    example = Example(unpack(inputs), unpack(outputs), loads(metadata), names, identity, revision)
+    if extras != "{}" and (links := loads(extras).get("attachments")):
+        example.attachments = as_data_urls(blobs, links)
+    return example
 
 
 def read_keys(store: Store, revisions: Iterable[int]) -> tuple[list[str], list[str]]:
