@@ -35,6 +35,7 @@ from gradewell.workspace.experiments.resume_manifest import (
     new_manifest,
     save_manifest,
 )
+from gradewell.workspace.runs.replay import ReplaySource, baseline_for, offline_if, replay_settings
 from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
 
@@ -67,6 +68,8 @@ async def aevaluate(
     retry_trials: bool = False,
     turns: object = None,
     environment: object = None,
+    replay: ReplaySource | None = None,
+    offline: bool = False,
     cache: bool = True,
     node: str | None = None,
     parameters: Fields | None = None,
@@ -109,6 +112,9 @@ async def aevaluate(
         turns: A function `(example, messages)` that gives a conversation's next turn, or None.
         environment: Makes a fresh world for each trial, which its tools reach by
             `gw.environment()`: a function, class or context manager, sync or async.
+        replay: Answer each model call that has not changed from this experiment, or from its
+            `.gradewell` export.
+        offline: With `replay`, make no model call. A trial that needs one is left missing.
         cache: False ignores cached verdicts, and asks the judges again.
         node: Test only this node of the graph.
         parameters: The target's keyword arguments, or a graph's configuration.
@@ -136,58 +142,68 @@ async def aevaluate(
         cluster=cluster,
         retry_trials=retry_trials or None,
         turns=turns,
+        offline=offline,
         environment=environment,
     )
     require_count("num_repetitions", num_repetitions, MOST_REPETITIONS)
-    loaded = as_target(target, node=node, parameters=parameters)
-    run = Run(as_evaluators(evaluators), options, loaded, as_summary_evaluators(summary_evaluators))
-    run.judge, run.cache, run.gate = judge, cache, gate
-    run.progress, run.summary, run.on_start = progress, summary, on_start
-    if resumed is not None:
-        return await resume(resumed, run, force=force)
-
-    run.check_gate()
-    require_environment(options.environment, run.evaluators)
-    choice = {"per": per, "limit": limit, "split": split, "seed": seed}
-    dataset = _checked_dataset(data, columns, choice, loaded, run)
-    plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)
-    settings = options.settings() | (gate.settings() if gate else {})
-    settings |= {"parameters": parameters or {}, "target_code": loaded.code, FILES: {}}
-    if dataset.sampling:
-        settings["sample"] = str(dataset.sampling)
-    async with run.opened(dataset.store):
-        record = new_record(
-            dataset.record,
-            target=loaded.name,
-            name=name,
-            prefix=experiment_prefix,
-            repetitions=num_repetitions,
-            description=description,
-            settings=settings,
-            metadata=metadata,
+    earlier = None if resumed is None else resumed.record.settings
+    baseline = baseline_for(replay, offline=offline, resumed=earlier)
+    with offline_if(offline, baseline):
+        loaded = as_target(target, node=node, parameters=parameters)
+        run = Run(
+            as_evaluators(evaluators), options, loaded, as_summary_evaluators(summary_evaluators)
         )
-        created = Experiment(dataset.store, record)
-        manifest = new_manifest(created)
-        manifest.set_target(target)
-        if manifest.target is not None:
-            manifest.node, manifest.parameters = node, created.record.settings["parameters"]
-            manifest.summary_evaluators = [
-                e for e in summary_evaluators or () if isinstance(e, str)
-            ]
-            manifest.options = {k: v for k, v in options.code().items() if isinstance(v, str)}
-            manifest.set_evaluators(evaluators, judge)
-        _store_resumably(created, plan, manifest)
-        jobs = _jobs(read_examples(dataset.store, order), num_repetitions)
-        watchers = gate.early_stop(created, run.evaluators) if gate else []
-        try:
-            reason = await run.execute(created, jobs, len(plan) * num_repetitions, watchers)
-        except BadInput as error:
-            if not (created.results().status == Status.DONE).any():
-                created.delete()  # so that its name is free again
-                raise
-            kept = f"{error}\nWhat was done is kept. {resume_hint(created)}"
-            raise type(error)(kept) from error.__cause__
-        return conclude(run, created, reason)
+        run.judge, run.cache, run.gate = judge, cache, gate
+        run.progress, run.summary, run.on_start = progress, summary, on_start
+        run.baseline = baseline
+        if resumed is not None:
+            return await resume(resumed, run, force=force)
+
+        run.check_gate()
+        run.check_replay()
+        require_environment(options.environment, run.evaluators)
+        choice = {"per": per, "limit": limit, "split": split, "seed": seed}
+        dataset = _checked_dataset(data, columns, choice, loaded, run)
+        plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)
+        settings = (
+            options.settings() | replay_settings(baseline) | (gate.settings() if gate else {})
+        )
+        settings |= {"parameters": parameters or {}, "target_code": loaded.code, FILES: {}}
+        if dataset.sampling:
+            settings["sample"] = str(dataset.sampling)
+        async with run.opened(dataset.store):
+            record = new_record(
+                dataset.record,
+                target=loaded.name,
+                name=name,
+                prefix=experiment_prefix,
+                repetitions=num_repetitions,
+                description=description,
+                settings=settings,
+                metadata=metadata,
+            )
+            created = Experiment(dataset.store, record)
+            manifest = new_manifest(created)
+            manifest.set_target(target)
+            if manifest.target is not None:
+                manifest.node, manifest.parameters = node, created.record.settings["parameters"]
+                manifest.summary_evaluators = [
+                    e for e in summary_evaluators or () if isinstance(e, str)
+                ]
+                manifest.options = {k: v for k, v in options.code().items() if isinstance(v, str)}
+                manifest.set_evaluators(evaluators, judge)
+            _store_resumably(created, plan, manifest)
+            jobs = _jobs(read_examples(dataset.store, order), num_repetitions)
+            watchers = gate.early_stop(created, run.evaluators) if gate else []
+            try:
+                reason = await run.execute(created, jobs, len(plan) * num_repetitions, watchers)
+            except BadInput as error:
+                if not (created.results().status == Status.DONE).any():
+                    created.delete()  # so that its name is free again
+                    raise
+                kept = f"{error}\nWhat was done is kept. {resume_hint(created)}"
+                raise type(error)(kept) from error.__cause__
+            return conclude(run, created, reason)
 
 
 evaluate = blocking(aevaluate)

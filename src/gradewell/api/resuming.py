@@ -25,6 +25,7 @@ from gradewell.workspace.experiments.resume_manifest import (
     read_manifest,
     save_manifest,
 )
+from gradewell.workspace.runs.replay import replay_settings
 from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
 
@@ -60,6 +61,8 @@ async def resume(experiment: Experiment, run: Run, *, force: bool = False) -> Ex
         raise still_running(record)
     if target is not None:
         _check_target(experiment, target, run, force)
+    run.check_replay()
+    record.settings |= replay_settings(run.baseline) | {"offline": run.options.offline}
     async with run.opened(experiment.store):
         jobs, total = _missing_jobs(experiment, run.bound, can_run=target is not None)
         experiment.record = record

@@ -36,6 +36,7 @@ def improve(
     max_concurrency: int | None = None,
     timeout: float | None = None,
     max_steps: options.MaxSteps = None,
+    replay: options.Replay = None,
     columns: options.ColumnOptions = options.NO_COLUMNS,
     as_json: options.AsJson = False,
 ) -> Exit:
@@ -84,6 +85,7 @@ def improve(
             max_concurrency=max_concurrency,
             timeout=timeout,
             max_steps=max_steps,
+            replay=replay,
         )
     if as_json:
         print_json(found.as_dict())

@@ -45,6 +45,17 @@ RetryTrials = Annotated[
     bool,
     Parameter(help="Retry a trial that a rate limit ended. Only for targets with no side effects."),
 ]
+Replay = Annotated[
+    str | None,
+    Parameter(
+        help="Answer each model call that has not changed from this experiment, or its .gradewell "
+        "export."
+    ),
+]
+Offline = Annotated[
+    bool,
+    Parameter(help="With --replay: make no model call. A trial that needs one is left missing."),
+]
 Headers = Annotated[
     list[str] | None,
     Parameter(

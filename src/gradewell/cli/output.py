@@ -21,6 +21,7 @@ from gradewell.reports.breakdown import draw_breakdown
 from gradewell.reports.terminal import err, note, out
 from gradewell.reports.terminal import print_json as print_json
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
+from gradewell.workspace.insights.divergences import divergence_rows
 from gradewell.workspace.insights.gates import Gate
 from gradewell.workspace.insights.reporting import gate_report
 
@@ -61,6 +62,7 @@ def report(
     if as_json:
         failed = experiment.trials_at(results, failing_cells(results, failures))
         shown = summarize(results).as_dict() | {"failures": list(map(trial_json, failed))}
+        shown |= {"changes": divergence_rows(experiment, results)} if shown["replay"] else {}
         shown |= {"by": breakdown.as_dict()} if breakdown else {}
         print_json(shown | ({"gate": gated.as_dict()} if gated.checks else {}))
     else:

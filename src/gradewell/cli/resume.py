@@ -7,6 +7,7 @@ from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
 from gradewell.engine.options import RunOptions
 from gradewell.models.bridge import wait_for
+from gradewell.workspace.runs.replay import baseline_for, offline_if
 
 
 def resume(
@@ -15,6 +16,8 @@ def resume(
     *,
     force: bool = False,
     retry_trials: options.RetryTrials = False,
+    replay: options.Replay = None,
+    offline: options.Offline = False,
     headers: options.Headers = None,
     limits: options.LimitOptions = options.NO_LIMITS,
     gates: options.GateOptions = options.NO_GATES,
@@ -35,12 +38,15 @@ def resume(
         workers=spread.workers,
         cluster=spread.cluster,
         retry_trials=retry_trials or None,
+        offline=offline,
     )
 
     def work(on_start: OnStart) -> Experiment:
-        saved = resuming.saved_run(found, chosen, options.parse_headers(headers), force=force)
-        saved.cache, saved.summary, saved.on_start = not limits.no_cache, False, on_start
-        saved.gate = gate
-        return wait_for(resuming.resume(found, saved, force=force))
+        baseline = baseline_for(replay, offline=offline, resumed=found.record.settings)
+        with offline_if(offline, baseline):
+            saved = resuming.saved_run(found, chosen, options.parse_headers(headers), force=force)
+            saved.cache, saved.summary, saved.on_start = not limits.no_cache, False, on_start
+            saved.gate, saved.baseline = gate, baseline
+            return wait_for(resuming.resume(found, saved, force=force))
 
     return run_and_report([work], gate, as_json=as_json)

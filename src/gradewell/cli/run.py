@@ -14,6 +14,7 @@ from gradewell.cli.output import OnStart, run_and_report
 from gradewell.engine.targets import as_target
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.values import Fields
+from gradewell.workspace.runs.replay import baseline_for, offline_if
 from gradewell.workspace.runs.variants import label_of, variants_of
 
 
@@ -33,6 +34,8 @@ def run(
     environment: str | None = None,
     max_steps: options.MaxSteps = None,
     retry_trials: options.RetryTrials = False,
+    replay: options.Replay = None,
+    offline: options.Offline = False,
     headers: options.Headers = None,
     limits: options.LimitOptions = options.NO_LIMITS,
     columns: options.ColumnOptions = options.NO_COLUMNS,
@@ -57,6 +60,7 @@ def run(
     """
     called = options.with_headers(target, headers)
     gate = gates.gate(stop_early=stop_early)
+    baseline = baseline_for(replay, offline=offline)  # once, since `latest` moves
     variants = variants_of(assignments or ())
     if len(variants) > 1 and (gates != options.NO_GATES or stop_early):
         raise BadInput(
@@ -87,6 +91,8 @@ def run(
             node=node,
             columns=columns.columns(),
             gate=gate,
+            replay=baseline,
+            offline=offline,
             summary=False,
             on_start=on_start,
             **each_run.keywords(),
@@ -94,4 +100,5 @@ def run(
             **asdict(sample),
         )
 
-    return run_and_report([partial(work, each) for each in variants], gate, as_json=as_json)
+    with offline_if(offline, baseline):
+        return run_and_report([partial(work, each) for each in variants], gate, as_json=as_json)

@@ -4,7 +4,7 @@ import contextvars
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gradewell.engine.conversations.playing import TurnSourceError, load_turn_source, play
@@ -17,9 +17,11 @@ from gradewell.engine.shared_loop import TimedOut, shared_loop
 from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.trial_scope import TrialScope, error_kind_of
 from gradewell.integrations.instrument import instrumented
+from gradewell.integrations.replay.player import Player
 from gradewell.integrations.target import Conversation, Paused
 from gradewell.integrations.traced_tools import traced_by
 from gradewell.models.errors import classify
+from gradewell.records.cassette import TARGET, Cassette
 from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.example import Example
 from gradewell.records.ids import new_id
@@ -59,10 +61,15 @@ class Attempt:
     """From a worker: its own credentials that the trial holds, for the store to hide."""
     scores: Sequence[list[Score]] = ()
     """From each evaluator that needed the trial's environment while it was open."""
+    cassettes: dict[str, Cassette | None] = field(default_factory=dict)
+    """What it recorded, by part."""
 
 
-AttemptFunction = Callable[[Example, int], Awaitable[Attempt]]
-"""Takes an example and the number of its repetition."""
+Replayed = dict[str, Cassette]
+"""The baseline's cassettes that an attempt replays, by part. Empty with no baseline."""
+
+AttemptFunction = Callable[[Example, int, Replayed], Awaitable[Attempt]]
+"""Takes an example, the number of its repetition, and what to replay."""
 
 
 @contextmanager
@@ -71,10 +78,12 @@ def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFun
     files, tools = target.files, traced_by(target.called)
     source = load_turn_source(options.turns)
 
-    async def attempt(example: Example, repetition: int) -> Attempt:
+    async def attempt(example: Example, repetition: int, replayed: Replayed) -> Attempt:
         scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
         recording, context = scope.recording, contextvars.copy_context()
         recording.pacer, recording.files = pacer, files
+        player = Player(replayed.get(TARGET), offline=options.offline)
+        recording.interceptors.append(player)
         context.run(recording.activate)
         conversation = Conversation(scope.id, loop.threads.call, options.max_steps)
         if target.adapter.can_pause:
@@ -94,10 +103,14 @@ def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFun
         else:
             outputs = scope.outputs_of(result)
 
+        player.check(recording)
         if recording.refused:  # the agent may have caught it, and answered without its model
             error, outputs = recording.refused, None
         trial = scope.trial(example, repetition, outputs, conversation.first_token)
         made = Attempt(trial, None if error is None else _record(error, trial, inputs, target))
+        player.measure(trial)
+        player.recorded.timed_out = isinstance(error, TimedOut)
+        made.cassettes[TARGET] = player.cassette()
         if recording.refusals:
             made.refusals = [_refused(trial.spans[0], *each) for each in recording.refusals]
         if files.touched:

@@ -38,6 +38,8 @@ class RunOptions:
     """Call the target on the workers of the Dask scheduler at this address."""
     retry_trials: bool = field(default=False, metadata=_RESUMED)
     """The target has no side effects, so a trial that a rate limit ends may run again."""
+    offline: bool = False
+    """Refuse each model call that the baseline of a replay can't answer."""
     turns: object = field(default=None, metadata=_CODE)
     """A source of turns, which continues after the example's scripted ones."""
     environment: object = field(default=None, metadata=_CODE)

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
 
-from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction
+from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction, Replayed
 from gradewell.engine.budget import Budget
 from gradewell.engine.conversations.turns import TURNS, played_turns
 from gradewell.engine.environments.attempts import open_attempts
@@ -23,8 +23,11 @@ from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.evaluators.regrading import as_it_ran
 from gradewell.integrations.instrument import instrumented
+from gradewell.integrations.replay.grading import Cassettes
+from gradewell.integrations.replay.player import EXPIRED
 from gradewell.models.prices import prepare_prices
 from gradewell.models.throttle import Throttle
+from gradewell.records.cassette import TARGET, Cassette
 from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
 from gradewell.records.hiding import CANNOT_REGRADE
@@ -77,13 +80,18 @@ class Scheduler:
         watchers: Sequence[Watcher] = (),
         on_read: Callable[[FileVersions], None] = lambda versions: None,
         on_graded: Callable[[Trial], None] | None = None,
+        baseline: Cassettes | None = None,
+        *,
+        replays_gradings: bool = True,
     ) -> None:
         self.stopped_because: str | None = None
         self.refused = 0
         """How many trials a rate limit left missing."""
         self._options, self._writer, self._has_field = options, writer, has_field
         self._watchers, self._on_read, self._on_graded = watchers, on_read, on_graded
-        scorers = [Scorer(each, options, has_field) for each in evaluators]
+        self._baseline, self._replays_gradings = baseline, replays_gradings
+        gradings = baseline if replays_gradings else None
+        scorers = [Scorer(each, options, has_field, gradings) for each in evaluators]
         self._local = [each for each in scorers if each.judge and each.judge.is_local]
         self._scorers = [each for each in scorers if each not in self._local]
         self._live = [each for each in evaluators if each.evaluator.is_live]
@@ -201,7 +209,9 @@ class Scheduler:
         return min(_LARGEST_BATCH, 1 + growth, BATCH_BYTES // weight)
 
     async def _run_trial(self, missing: Trial) -> Trial:
-        attempt = partial(self._attempt, missing.example, missing.repetition)
+        attempt = partial(
+            self._attempt, missing.example, missing.repetition, self._replayed(missing)
+        )
         may_repeat = self._options.retry_trials
         attempts: list[Attempt] = await self._throttle.call(attempt, _fault_of, retry=may_repeat)
         trial, fault = attempts[-1].trial, attempts[-1].fault
@@ -215,12 +225,23 @@ class Scheduler:
         for each in attempts:
             self._record(each, trial)
         self._writer.add_trial(trial)
+        for part, cassette in attempts[-1].cassettes.items():
+            self._writer.add_cassette(trial.id, part, cassette)
         if graded := attempts[-1].scores:
             live = (each for each in self._scorers if each.evaluator.is_live)
             for scorer, scores in zip(live, graded, strict=True):
                 scorer.has_graded |= any(score.value is not None for score in scores)
                 self._add_scores(scorer, (trial, None, False), scores)
         return trial
+
+    def _replayed(self, missing: Trial) -> Replayed:
+        if self._baseline is None:
+            return {}
+        if missing.error_kind == EXPIRED and not self._options.offline:
+            return {TARGET: Cassette()}
+        parts = [TARGET, *(each.evaluator.key for each in self._live if self._replays_gradings)]
+        place = missing.example, missing.repetition
+        return {part: self._baseline.cassette(*place, part) for part in parts}
 
     def _record(self, attempt: Attempt, trial: Trial) -> None:
         if attempt.secrets:
@@ -293,6 +314,8 @@ class Scheduler:
     def _add_scores(self, scorer: Scorer, job: _Answered, scores: list[Score]) -> None:
         trial, _, again = job
         self._writer.add_scores(trial.id, scorer.grader, scores, again=again)
+        if cassette := scorer.players.finish(trial):
+            self._writer.add_cassette(trial.id, scorer.evaluator.key, cassette)
         for score in scores:
             trial.scores[score.key] = score
         if self._budget is not None:

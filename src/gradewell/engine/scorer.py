@@ -12,9 +12,10 @@ from gradewell.engine.timing.clock import Clock
 from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.evaluator import EvaluatorResult, Started, await_result, run_evaluator
 from gradewell.evaluators.grading import BoundEvaluator
+from gradewell.integrations.replay.grading import Cassettes, GradingPlayers
 from gradewell.models.errors import classify
 from gradewell.models.throttle import Throttle
-from gradewell.records.errors import BadInput, ProviderAccessError, describe
+from gradewell.records.errors import BadInput, NoVerdict, ProviderAccessError, describe
 from gradewell.records.score import Score
 from gradewell.records.values import Fields
 
@@ -29,10 +30,17 @@ _MISSES_IN_A_ROW = 5
 class Scorer:
     """An evaluator in a run. Raises `BadInput` when no trial could be graded."""
 
-    def __init__(self, bound: BoundEvaluator, options: RunOptions, has_field: HasField) -> None:
+    def __init__(
+        self,
+        bound: BoundEvaluator,
+        options: RunOptions,
+        has_field: HasField,
+        baseline: Cassettes | None = None,
+    ) -> None:
         self.evaluator, self.grader, self.judge = bound.evaluator, bound.grader, bound.judge
         self.is_slow = not self.evaluator.quick
         self.has_graded = False
+        self.players = GradingPlayers(self.evaluator.key, baseline, offline=options.offline)
         self._timeout = options.timeout
         self._throttle = Throttle(options.max_concurrency)
         self._has_field = has_field
@@ -45,6 +53,8 @@ class Scorer:
         graded: list[list[Score]] = []
         while len(graded) < len(views):
             for result in await self._run_some(views[len(graded) :]):
+                if refusal := self.players.refusal(views[len(graded)].trial):
+                    result = EvaluatorResult.of_error(self.evaluator.key, NoVerdict(refusal))
                 graded.append(result.scores)
                 if result.error is not None:
                     self._stop_if_hopeless(result.error, result.arguments or {})
@@ -56,7 +66,8 @@ class Scorer:
         """The results for one or more of the first trials."""
         if self.judge is not None:  # it has its own timeout and retries
             judge = self.judge.consult(views[0].trial.repetition)
-            return [await await_result(run_evaluator(self.evaluator, views[0], judge))]
+            with self.players.playing(views[0].trial):
+                return [await await_result(run_evaluator(self.evaluator, views[0], judge))]
         if self.evaluator.quick:
             return [await await_result(run_evaluator(self.evaluator, view)) for view in views]
         results: list[EvaluatorResult] = []
@@ -75,9 +86,10 @@ class Scorer:
 
         async def work() -> EvaluatorResult:
             if self.evaluator.is_async:
-                return await await_result(run_evaluator(self.evaluator, views[0]))
-            batch = partial(self._run_batch, views, earlier)
-            return await await_result(await loop.threads.call(batch))
+                return await await_result(self._start(views[0]))
+            started = await loop.threads.call(partial(self._run_batch, views, earlier))
+            self.players.activate(views[len(earlier)].trial)  # it may have returned a coroutine
+            return await await_result(started)
 
         try:
             last = await loop.run(work(), contextvars.copy_context(), clock, self._timeout)
@@ -93,13 +105,18 @@ class Scorer:
         Returns the last call. A slow call or an error ends the batch, so that each call has the
         whole timeout and an error is seen at once.
         """
-        evaluator, until = self.evaluator, monotonic() + _SLOW_SECONDS
+        until = monotonic() + _SLOW_SECONDS
         for view in views[:-1]:
-            call = contextvars.copy_context().run(run_evaluator, evaluator, view)
+            call = contextvars.copy_context().run(self._start, view)
             if type(call) is not EvaluatorResult or call.error or monotonic() > until:
                 return call
             earlier.append(call)
-        return run_evaluator(evaluator, views[-1])
+        return self._start(views[-1])
+
+    def _start(self, view: TrialView) -> Started:
+        """Call it in a context of its own."""
+        self.players.activate(view.trial)
+        return run_evaluator(self.evaluator, view)
 
     def _check_first_scores(self, scores: list[Score], is_part: bool) -> None:
         self.has_graded = any(score.value is not None for score in scores)

@@ -13,6 +13,7 @@ from gradewell.records.errors import BadInput, describe
 from gradewell.records.identity import identity
 from gradewell.records.score import Scale, Score, ScoreKind
 from gradewell.records.values import Fields
+from gradewell.tracing.interceptors import CallRefused
 
 if TYPE_CHECKING:
     from gradewell.models.judges import Consultation, Judge, Judges
@@ -21,7 +22,7 @@ BUILT_IN_REVISION = 2
 """Raise it when a release changes a built-in's verdicts, so that baselines are graded again."""
 
 _NEVER_AWAITABLE = frozenset((bool, int, float, str, dict, list, Score))
-_CAUGHT = (Exception, SystemExit, NoReference)
+_CAUGHT = (Exception, SystemExit, NoReference, CallRefused)
 
 
 @dataclass(frozen=True)
@@ -162,7 +163,8 @@ class EvaluatorResult:
     ) -> "EvaluatorResult":
         if isinstance(error, NoReference):
             return cls([Score(key)])
-        return cls([Score(key, error=describe(error))], error, arguments)
+        said = str(error) if isinstance(error, CallRefused) else describe(error)
+        return cls([Score(key, error=said)], error, arguments)
 
     def scores_or_raise(self) -> list[Score]:
         __tracebackhide__ = True

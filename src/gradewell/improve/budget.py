@@ -9,6 +9,7 @@ from gradewell.analysis.improvement import SearchSpending
 from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Results
 from gradewell.analysis.summaries import metrics
+from gradewell.analysis.summaries.replay import paid_for
 from gradewell.engine.options import require_count
 from gradewell.improve.journal import Journal
 from gradewell.records.errors import BadInput
@@ -66,7 +67,7 @@ class SearchBudget:
             count(ran),
             used.model_calls,
             used.input_tokens + used.output_tokens + judge.input_tokens + judge.output_tokens,
-            (used.known_cost or 0.0) + (judge.cost or 0.0),
+            paid_for(results, ran)[0] + (judge.cost or 0.0),
             float(np.nan_to_num(results.measures["cost"]).max(initial=0))
             + (judge.cost or 0.0) / max(count(ran), 1),
             "the target's model" if used.unpriced_calls else unpriced,

@@ -16,6 +16,7 @@ from gradewell.records.example import Example
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.creating import new_experiment
+from gradewell.workspace.runs.replay import Baseline, open_baseline, replay_settings
 from gradewell.workspace.runs.run import Run
 
 
@@ -50,14 +51,17 @@ class PromptRunner:
         """Run and grade what is missing. What is still missing is tried again only on a resume."""
         experiment = self.find(prompt, held_out=held_out)
         jobs = self._jobs(experiment, examples)
+        baseline = self._baseline_for(prompt, held_out) if jobs else None
         while jobs:
             size = self._budget.at_once(len(jobs))
             wave, jobs = jobs[:size], jobs[size:]
             with self._slot.holding(prompt) as target:
                 target.check(opening_inputs(examples[0]))
-                experiment = experiment or self._create(prompt, target, examples, held_out)
+                experiment = experiment or self._create(
+                    prompt, target, examples, held_out, baseline
+                )
                 try:
-                    wait_for(self._execute(experiment, target, wave))
+                    wait_for(self._execute(experiment, target, wave, baseline))
                 finally:
                     self._note_reading(prompt)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
@@ -71,6 +75,14 @@ class PromptRunner:
     def was_ignored(self, prompt: str) -> bool:
         """Whether the target has run without ever opening the prompt's file."""
         return self._journal.number_of(prompt) not in self._journal.read
+
+    def _baseline_for(self, prompt: str, held_out: bool) -> Baseline | None:
+        """A draft replays the user's own prompt, so the calls that it does not touch are free."""
+        # An evaluator that reads `run` may grade latency, which a replayed trial does not have.
+        if prompt == self._slot.text or any("run" in each.wanted for each in self._run.evaluators):
+            return self._run.baseline
+        own = self.find(self._slot.text, held_out=held_out)
+        return open_baseline(own) if own else self._run.baseline
 
     def _note_reading(self, prompt: str) -> None:
         if self.was_ignored(prompt) and self._slot.was_read(prompt):
@@ -89,7 +101,12 @@ class PromptRunner:
         ]
 
     def _create(
-        self, prompt: str, target: LoadedTarget, examples: Sequence[Example], held_out: bool
+        self,
+        prompt: str,
+        target: LoadedTarget,
+        examples: Sequence[Example],
+        held_out: bool,
+        baseline: Baseline | None,
     ) -> Experiment:
         settings = {"parameters": self._slot.parameters_for(prompt), "search": self._journal.name}
         created = new_experiment(
@@ -100,13 +117,19 @@ class PromptRunner:
             target=target.name,
             origin="improve",
             name=self._name(prompt, held_out),
-            settings=self._run.options.settings() | settings,
+            settings=self._run.options.settings() | replay_settings(baseline) | settings,
             metadata={"prompt": prompt},
         )
         return Experiment.of(created)
 
-    async def _execute(self, experiment: Experiment, target: LoadedTarget, jobs: list[Job]) -> None:
-        run = replace(self._run, target=target)
+    async def _execute(
+        self,
+        experiment: Experiment,
+        target: LoadedTarget,
+        jobs: list[Job],
+        baseline: Baseline | None,
+    ) -> None:
+        run = replace(self._run, target=target, baseline=baseline)
         async with run.opened(experiment.store):
             await run.execute(experiment, self._counted(jobs), len(jobs))
 

@@ -25,6 +25,7 @@ from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted, figure
 from gradewell.store.database import Store
 from gradewell.workspace.datasets.sources import as_dataset
+from gradewell.workspace.runs.replay import ReplaySource, baseline_for
 from gradewell.workspace.runs.run import Run
 
 if TYPE_CHECKING:
@@ -66,6 +67,7 @@ def improve_prompt(
     max_concurrency: int | None = None,
     timeout: float | None = None,
     max_steps: int | None = None,
+    replay: ReplaySource | None = None,
     progress: bool = True,
 ) -> Improvement:
     """Search for a better prompt, and test the best on examples that the search never saw.
@@ -83,6 +85,7 @@ def improve_prompt(
         restart: Start again, with the whole budget.
         limit: Use a random part of the examples.
         seed: Decides the split and the order of the search.
+        replay: An earlier run of your own prompt, whose model calls are not paid for again.
     """
     if find_spec("gepa") is None:
         raise missing_extra("`improve`", "improve")
@@ -95,6 +98,8 @@ def improve_prompt(
     chosen = {"max_concurrency": max_concurrency, "timeout": timeout, "max_steps": max_steps}
     options = replace(RunOptions.of(**chosen, max_cost=max_cost), max_cost=None)
     run = Run(as_evaluators(evaluators), options, judge=judge, progress=False)
+    run.baseline = baseline_for(replay)
+    run.check_replay()
     if not run.evaluators:
         raise BadInput("Name what a better prompt should score higher on, as in -e correctness.")
     dataset = as_dataset(data, columns)

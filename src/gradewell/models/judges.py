@@ -26,8 +26,14 @@ class Judges:
     """Opens each judge once, so that evaluators share its limits. It serves one event loop."""
 
     def __init__(
-        self, *, default: object = None, ceiling: int = 4, cache: "VerdictCache | None" = None
+        self,
+        *,
+        default: object = None,
+        ceiling: int = 4,
+        cache: "VerdictCache | None" = None,
+        offline: bool = False,
     ) -> None:
+        self._offline = offline
         self._default = default
         self._concurrency = ceiling
         self._cache = cache
@@ -73,6 +79,7 @@ class Judges:
             self._clients[_key(spec)] = JudgeClient(
                 self._backend(spec), self._concurrency, self._cache, role
             )
+            self._clients[_key(spec)].is_offline = self._offline and not _is_local(spec)
         return self._clients[_key(spec)]
 
     def _backend(self, spec: object) -> "JudgeBackend":

@@ -6,6 +6,7 @@ stores the trials. Under xdist they reach it on pytest's own reports.
 PYTEST_DONT_REWRITE
 """
 
+from argparse import Namespace
 from collections.abc import Generator
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _MARKER = "gradewell"
 _RUNNER = "gradewell-runner"
 _RECORDER = "gradewell-recorder"
+_REPLAYING = "gradewell-replaying"
 _LIMITS = ("min", "max", "max_increase")
 _GATES = dict.fromkeys(_LIMITS, str) | {"against": str, "tolerance": float, "max_broken": int}
 
@@ -31,10 +33,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             type=kind,
             help=f"A gate on the recorded tests, as `gradewell run --{flag}`.",
         )
+    parser.getgroup(_MARKER).addoption(
+        "--gradewell-replay",
+        metavar="EXPERIMENT|FILE",
+        help="Answer the model calls that have not changed from this run of the tests.",
+    )
+    parser.getgroup(_MARKER).addoption(
+        "--gradewell-offline",
+        action="store_true",
+        help="Make no model call. A test that needs one fails.",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    _start_replaying(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{_MARKER}(**metadata): record each case as a trial")
+    _start_replaying(config, config.option)  # if a conftest.py is what loaded this plugin
 
 
 def pytest_sessionstart(session: pytest.Session) -> None:
@@ -58,7 +76,8 @@ def pytest_collection_modifyitems(
         from gradewell.pytest_plugin.runner import Runner
 
         recorder = None if hasattr(config, "workerinput") else _start_recording(config)
-        config.pluginmanager.register(Runner(config, marked, recorder), _RUNNER)
+        replaying = config.pluginmanager.get_plugin(_REPLAYING)
+        config.pluginmanager.register(Runner(config, marked, recorder, replaying), _RUNNER)
 
 
 @pytest.fixture
@@ -82,9 +101,17 @@ class _MarkedTestWatcher:
             _start_recording(self._config).pytest_runtest_logreport(report)
 
 
+def _start_replaying(config: pytest.Config, options: Namespace) -> None:
+    source, offline = options.gradewell_replay, options.gradewell_offline
+    if (source is not None or offline) and not config.pluginmanager.has_plugin(_REPLAYING):
+        from gradewell.pytest_plugin.replaying import Replaying
+
+        config.pluginmanager.register(Replaying(config, source, offline=offline), _REPLAYING)
+
+
 def _start_recording(config: pytest.Config) -> "Recorder":
     from gradewell.pytest_plugin.recorder import Recorder
 
-    recorder = Recorder()
+    recorder = Recorder(config.pluginmanager.get_plugin(_REPLAYING))
     config.pluginmanager.register(recorder, _RECORDER)
     return recorder

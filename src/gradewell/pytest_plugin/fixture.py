@@ -6,12 +6,20 @@ from typing import Any
 
 from gradewell.engine.trial_scope import TrialScope
 from gradewell.evaluators.arguments import TrialView
-from gradewell.evaluators.evaluator import Evaluator, run_evaluator, wait_for_result
+from gradewell.evaluators.evaluator import (
+    Evaluator,
+    EvaluatorResult,
+    run_evaluator,
+    wait_for_result,
+)
 from gradewell.evaluators.grading import as_evaluators
+from gradewell.integrations.replay.grading import GradingPlayers
+from gradewell.integrations.replay.player import Player
 from gradewell.pytest_plugin.graders import Use, use_of
 from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.payload import PASS, TrialPayload
-from gradewell.records.errors import BadInput, describe
+from gradewell.records.cassette import TARGET, Cassette
+from gradewell.records.errors import BadInput, NoVerdict, describe
 from gradewell.records.example import Example
 from gradewell.records.hiding import hidden_scores, hidden_trials
 from gradewell.records.score import Score
@@ -35,6 +43,10 @@ class RunningTrial:
     def __init__(self, example: Example, judging: Judging, tools: Fields | None) -> None:
         """`tools` is the root span's note of the traced tools that the test can reach."""
         self.scope = TrialScope(example.metadata["test"], tools)
+        baseline = judging.baseline and judging.baseline.cassette(example, 0, TARGET)
+        self.player = Player(baseline, offline=judging.offline)
+        self.scope.recording.interceptors.append(self.player)
+        self._cassettes: dict[str, Cassette | None] = {}
         self.grading_error: str | None = None
         """Why the last `score` gave no verdict, if it gave none."""
         self.secrets: dict[str, str] | None = None
@@ -85,7 +97,9 @@ class RunningTrial:
         trial.scores = dict(self._scores)
         conclude(trial)
         trial.scores = {each.key: each for each in hidden_scores([*trial.scores.values()], known)}
-        return TrialPayload(hidden_trials([trial], known)[0], self._uses)
+        parts = self._cassettes | {TARGET: self.player.cassette(known)}
+        cassettes = {part: each for part, each in parts.items() if each}
+        return TrialPayload(hidden_trials([trial], known)[0], self._uses, cassettes)
 
     def __repr__(self) -> str:
         return "<trial>"
@@ -97,7 +111,9 @@ class RunningTrial:
         inputs = self._logged.get("inputs", self._example.inputs)
         references = self._logged.get("reference_outputs", self._example.outputs)
         example = replace(self._example, inputs=inputs, outputs=references)
-        return self.scope.trial(example, 0, self._logged.get("outputs", {}))
+        trial = self.scope.trial(example, 0, self._logged.get("outputs", {}))
+        self.player.measure(trial)
+        return trial
 
     def _grade(self, evaluator: Evaluator) -> list[Score]:
         __tracebackhide__ = True
@@ -113,7 +129,13 @@ class RunningTrial:
             self._scores[evaluator.key] = Score(evaluator.key, error=describe(error))
             raise
         view, consultation = TrialView(self._snapshot()), judge.consult() if judge else None
-        result = wait_for_result(run_evaluator(evaluator, view, consultation))
+        judging = self._judging
+        players = GradingPlayers(evaluator.key, judging.baseline, offline=judging.offline)
+        with players.playing(view.trial):
+            result = wait_for_result(run_evaluator(evaluator, view, consultation))
+        if refusal := players.refusal(view.trial):
+            result = EvaluatorResult.of_error(evaluator.key, NoVerdict(refusal))
+        self._cassettes[evaluator.key] = players.finish(view.trial)
         for score in result.scores:
             self._require_free(score.key)
             self._scores[score.key], self._uses[score.key] = score.copy(), use

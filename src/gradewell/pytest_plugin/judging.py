@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gradewell.evaluators.evaluator import Evaluator
+from gradewell.integrations.replay.grading import Cassettes, RecordedVerdicts
 from gradewell.models.bridge import wait_for
 from gradewell.store.location import locate
 
@@ -12,7 +13,8 @@ if TYPE_CHECKING:
 
 
 class Judging:
-    def __init__(self) -> None:
+    def __init__(self, baseline: Cassettes | None, *, offline: bool) -> None:
+        self.baseline, self.offline = baseline, offline
         url, folder = locate()  # now, because a test may change the working folder
         self._location = url or folder
         self._prepared: set[Judge] = set()
@@ -36,4 +38,6 @@ class Judging:
         from gradewell.store.database import open_store
         from gradewell.store.judge_cache import JudgeCache
 
-        return Judges(cache=JudgeCache(open_store(self._location)))
+        return Judges(
+            cache=RecordedVerdicts(JudgeCache(open_store(self._location))), offline=self.offline
+        )

@@ -5,6 +5,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
 from gradewell.pytest_plugin.graders import Use
+from gradewell.records.cassette import Cassette
 from gradewell.records.trial import Trial
 
 PASS = "pass"
@@ -19,6 +20,8 @@ class TrialPayload:
     trial: Trial
     uses: dict[str, Use]
     """The evaluator that gave each score, by key."""
+    cassettes: dict[str, Cassette]
+    """By part."""
 
     def packed(self) -> str:
         """As text, which xdist can send with a report."""

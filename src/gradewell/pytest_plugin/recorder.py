@@ -17,11 +17,13 @@ from gradewell.store.location import locate
 
 if TYPE_CHECKING:
     from gradewell.api.experiment import Experiment
+    from gradewell.pytest_plugin.replaying import Replaying
     from gradewell.pytest_plugin.storing import SuiteRun
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, replaying: "Replaying | None") -> None:
+        self._replaying = replaying
         url, folder = locate()  # now, because a test may change the working folder
         self._location = url or folder
         self._suite = " ".join(storable(os.environ.get("GRADEWELL_SUITE", "")).split())
@@ -71,9 +73,13 @@ class Recorder:
         if self.experiment is None and self._fault is None:
             return
         from gradewell.reports.terminal import out, safe
+        from gradewell.workspace.runs.replay import cache_note
 
         with (console := out()).capture() as drawn:
             console.print(self.experiment or safe(self._fault or "", style="red"))
+            notes = cache_note("--gradewell-"), self._replaying and self._replaying.note
+            for line in filter(None, notes):
+                console.print(safe(line, style="yellow"))
         terminalreporter.section("gradewell")
         terminalreporter.write(drawn.get())
 
@@ -82,9 +88,15 @@ class Recorder:
         if self._run is None:
             from gradewell.pytest_plugin.storing import SuiteRun
             from gradewell.store.database import open_store
+            from gradewell.workspace.runs.replay import replay_settings
 
+            settings = replay_settings(self._replaying.baseline if self._replaying else None)
+            if self._replaying and self._replaying.offline:
+                settings["offline"] = True
             with self._stopping_on_a_fault(pytest.ExitCode.USAGE_ERROR):
-                self._run = SuiteRun(open_store(self._location), self._suite, self._started)
+                self._run = SuiteRun(
+                    open_store(self._location), self._suite, self._started, settings
+                )
         return self._run
 
     def _add(self, case: str, payload: TrialPayload) -> None:

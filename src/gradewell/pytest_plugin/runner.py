@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -22,6 +22,9 @@ from gradewell.records.errors import ProviderAccessError, describe
 from gradewell.records.secrets import known_secrets
 from gradewell.tracing.recording import Recording, position
 
+if TYPE_CHECKING:
+    from gradewell.pytest_plugin.replaying import Replaying
+
 
 class Runner:
     def __init__(
@@ -29,11 +32,13 @@ class Runner:
         config: pytest.Config,
         marked: dict[pytest.Item, pytest.Mark],
         recorder: Recorder | None,
+        replaying: "Replaying | None",
     ) -> None:
         """`recorder` is None in an xdist worker."""
         self._recorder, self._process = recorder, os.getpid()
         self._examples = dict(examples_of(config, marked))
-        self._judging = Judging()
+        baseline = replaying.baseline if replaying else None
+        self._judging = Judging(baseline, offline=bool(replaying and replaying.offline))
         self._traced_by = functools.cache(traced_by)
         self._trials: dict[pytest.Item, RunningTrial] = {}
         self._outcomes: dict[pytest.Item, Outcome] = {}
@@ -59,6 +64,9 @@ class Runner:
                 return (yield)
         finally:
             trial.secrets = known_secrets()  # now, before a fixture removes its variables
+            trial.player.check(recording := trial.scope.recording)
+            if recording.refused:  # the test may have caught it, and passed without its model
+                raise pytest.fail.Exception(str(recording.refused), pytrace=False) from None
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, to see what xfail made of a report
     def pytest_runtest_makereport(

@@ -10,6 +10,7 @@ from gradewell.pytest_plugin.graders import KeyUses
 from gradewell.pytest_plugin.payload import PASS, TrialPayload
 from gradewell.records.score import Score
 from gradewell.records.trial import Status
+from gradewell.records.values import Fields
 from gradewell.store.database import Connection, Store
 from gradewell.store.datasets import drafts
 from gradewell.store.datasets.catalog import dataset_by_pk
@@ -36,11 +37,17 @@ class _Stored:
 class SuiteRun:
     """The experiment of a pytest session. Each trial is committed at once, to survive a kill."""
 
-    def __init__(self, store: Store, suite: str, started: float) -> None:
+    def __init__(self, store: Store, suite: str, started: float, settings: Fields) -> None:
         # Never the bare name, which may be that of a dataset of the user's.
         dataset = drafts.open_dataset(store, f"{suite or 'tests'} (pytest)")
         self.experiment = new_experiment(
-            store, dataset, None, target="pytest", origin="pytest", prefix=suite or None
+            store,
+            dataset,
+            None,
+            target="pytest",
+            origin="pytest",
+            prefix=suite or None,
+            settings=settings,
         )
         self._store, self._record = store, self.experiment.record
         with store.read() as connection:
@@ -88,6 +95,7 @@ class SuiteRun:
 
     def _batch(self, connection: Connection, payload: TrialPayload, stored: _Stored) -> Batch:
         trial, batch = payload.trial, Batch([payload.trial])
+        batch.cassettes = {(trial.id, part): each for part, each in payload.cassettes.items()}
         for key in trial.scores:
             self._note_key(connection, key, payload, batch)
         # Even a run in which every test raised has a `pass` to show.

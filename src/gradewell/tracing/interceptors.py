@@ -1,6 +1,7 @@
 """The interface by which a part of gradewell sees, changes, answers or refuses a model call."""
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -65,5 +66,8 @@ class CallRefused(BaseException):
         self.kind = kind
 
 
+untraced: ContextVar[Callable[[], Interceptor] | None] = ContextVar("untraced", default=None)
+"""Gives the interceptor for code that runs under no recording, such as an evaluator."""
+
 outside: list[Callable[[str], None]] = []
-"""Each is given the URL of a model call made outside any recording, and may raise `CallRefused`."""
+"""Each is given the URL of a model call that has no interceptor, and may raise `CallRefused`."""

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from gradewell.engine.attempt import Attempt, AttemptFunction, attempting, note_traceback
+from gradewell.engine.attempt import Attempt, AttemptFunction, Replayed, attempting, note_traceback
 from gradewell.engine.conversations.scoring import score_conversation
 from gradewell.engine.conversations.turns import played_turns
 from gradewell.engine.environments.lifetime import EnvironmentFailed, Environments
@@ -23,7 +23,7 @@ from gradewell.integrations.target import Conversation
 from gradewell.records.errors import describe
 from gradewell.records.example import Example
 from gradewell.records.score import Score
-from gradewell.records.trial import Status, Trial
+from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
 _current: ContextVar[TrialEnvironment] = ContextVar("trial_environment")
@@ -51,7 +51,7 @@ class _InEnvironments:
     environments: Environments
     scorers: list[Scorer]
 
-    async def attempt(self, example: Example, repetition: int) -> Attempt:
+    async def attempt(self, example: Example, repetition: int, replayed: Replayed) -> Attempt:
         environment = TrialEnvironment(self.environments)
         made: Attempt | None = None
         _current.set(environment)
@@ -59,11 +59,11 @@ class _InEnvironments:
             await environment.open(example)
             try:
                 with environment.own.current():
-                    made = await self.inner(example, repetition)
+                    made = await self.inner(example, repetition, replayed)
                     change = await environment.change(example)
                     made.trial.spans.append(change.as_span(made.trial.spans[0]))
                     if made.trial.status is Status.DONE:
-                        made.scores = [await _score(each, made.trial) for each in self.scorers]
+                        made.scores = [await _score(each, made, replayed) for each in self.scorers]
             finally:
                 await environment.own.close()
         except EnvironmentFailed as error:
@@ -88,10 +88,15 @@ def _counting_turns(target: LoadedTarget) -> LoadedTarget:
     return counting
 
 
-async def _score(scorer: Scorer, trial: Trial) -> list[Score]:
+async def _score(scorer: Scorer, made: Attempt, replayed: Replayed) -> list[Score]:
+    trial, key = made.trial, scorer.evaluator.key
+    scorer.players.start(trial, replayed.get(key))
     if turns := played_turns(trial):
-        return await score_conversation(scorer, trial, turns)
-    return (await scorer.score([TrialView(trial)]))[0]
+        scores = await score_conversation(scorer, trial, turns)
+    else:
+        [scores] = await scorer.score([TrialView(trial)])
+    made.cassettes[key] = scorer.players.finish(trial)
+    return scores
 
 
 def _record_fault(error: EnvironmentFailed, made: Attempt) -> None:

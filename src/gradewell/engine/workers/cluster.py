@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from gradewell.engine.attempt import Attempt
+from gradewell.engine.attempt import Attempt, Replayed
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.process import WorkerLost, WorkerProcess
 from gradewell.records.errors import BadInput, describe, missing_extra
@@ -55,14 +55,16 @@ class ClusterWorker:
     address: str | None = None
     thread: int = -1
 
-    async def attempt(self, example: Example, repetition: int) -> Attempt:
+    async def attempt(self, example: Example, repetition: int, replayed: Replayed) -> Attempt:
         from distributed import KilledWorker
         from distributed.client import FutureCancelledError
 
         cluster = self.cluster
         pinned = {"workers": [self.address], "allow_other_workers": True} if self.address else {}
         # Bound here, since Dask would search the arguments of a task for its own keys.
-        task = partial(_relay, (cluster.run, self.thread), cluster.payload, example, repetition)
+        task = partial(
+            _relay, (cluster.run, self.thread), cluster.payload, (example, repetition, replayed)
+        )
         try:
             reply: Attempt | Exception = await cluster.client.submit(task, pure=False, **pinned)
         except (KilledWorker, FutureCancelledError) as error:
@@ -98,10 +100,12 @@ async def open_cluster(address: str, payload: TargetPayload) -> AsyncIterator[Cl
         await client.close()
 
 
-def _relay(key: tuple[str, int], payload: TargetPayload, example: Example, number: int) -> object:
+def _relay(
+    key: tuple[str, int], payload: TargetPayload, asked: tuple[Example, int, Replayed]
+) -> object:
     from distributed import secede
 
-    reply = _processes.setdefault(key, WorkerProcess(payload)).submit(example, number)
+    reply = _processes.setdefault(key, WorkerProcess(payload)).submit(*asked)
     secede()  # this thread only waits, so the worker may take further tasks
     return reply.exception() or reply.result()
 

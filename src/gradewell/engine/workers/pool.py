@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
 
-from gradewell.engine.attempt import Attempt, AttemptFunction
+from gradewell.engine.attempt import Attempt, AttemptFunction, Replayed
 from gradewell.engine.options import RunOptions
 from gradewell.engine.targets import LoadedTarget
 from gradewell.engine.trial_scope import TrialScope
@@ -23,7 +23,7 @@ _REFRESH_SECONDS = 2.0
 
 
 class Worker(Protocol):
-    async def attempt(self, example: Example, repetition: int) -> Attempt: ...
+    async def attempt(self, example: Example, repetition: int, replayed: Replayed) -> Attempt: ...
 
 
 class Pool:
@@ -41,12 +41,12 @@ class Pool:
         self._load: Counter[Worker] = Counter()
         self._spare, self._spare_is_free = spare, asyncio.Lock()
 
-    async def attempt(self, example: Example, repetition: int) -> Attempt:
+    async def attempt(self, example: Example, repetition: int, replayed: Replayed) -> Attempt:
         for _ in range(_TRIES_ON_SHARED_WORKERS):
             worker = min(await self._current_workers(), key=self._load.__getitem__)
             self._load[worker] += 1
             try:
-                return await worker.attempt(example, repetition)
+                return await worker.attempt(example, repetition, replayed)
             except WorkerLost:
                 self._workers = ()
             finally:
@@ -55,7 +55,7 @@ class Pool:
         async with self._spare_is_free:
             for _ in range(_TRIES_ALONE):
                 try:
-                    return await self._spare.attempt(example, repetition)
+                    return await self._spare.attempt(example, repetition, replayed)
                 except WorkerLost as error:
                     cause = str(error)
         return Attempt(self._crashed(example, repetition, cause))

@@ -11,7 +11,7 @@ import threading
 from concurrent.futures import Future
 from typing import IO, Any
 
-from gradewell.engine.attempt import Attempt
+from gradewell.engine.attempt import Attempt, Replayed
 from gradewell.engine.workers.payload import TargetPayload
 from gradewell.engine.workers.worker import NOT_LOADED
 from gradewell.records.errors import BadInput
@@ -33,14 +33,17 @@ class WorkerProcess:
         self._lock = threading.Lock()
         self._child: _Child | None = None
 
-    def submit(self, example: Example, repetition: int) -> Future[Attempt]:
+    def submit(self, example: Example, repetition: int, replayed: Replayed) -> Future[Attempt]:
         with self._lock:
-            while self._child is None or (reply := self._child.ask(example, repetition)) is None:
+            while (
+                self._child is None
+                or (reply := self._child.ask(example, repetition, replayed)) is None
+            ):
                 self._child = _Child(self._payload)
             return reply
 
-    async def attempt(self, example: Example, repetition: int) -> Attempt:
-        return await asyncio.wrap_future(self.submit(example, repetition))
+    async def attempt(self, example: Example, repetition: int, replayed: Replayed) -> Attempt:
+        return await asyncio.wrap_future(self.submit(example, repetition, replayed))
 
     def close(self) -> None:
         with self._lock:
@@ -65,7 +68,7 @@ class _Child:
         ):
             threading.Thread(target=work, args=[pipe], daemon=True).start()
 
-    def ask(self, example: Example, repetition: int) -> Future[Attempt] | None:
+    def ask(self, example: Example, repetition: int, replayed: Replayed) -> Future[Attempt] | None:
         """None once the process has ended."""
         reply: Future[Attempt] = Future()
         reply.set_running_or_notify_cancel()
@@ -73,7 +76,7 @@ class _Child:
             if self._waiting is None:
                 return None
             self._waiting[number := next(self._numbers)] = reply
-        self._outbox.put((number, example, repetition))
+        self._outbox.put((number, example, repetition, replayed))
         return reply
 
     def end(self) -> None:

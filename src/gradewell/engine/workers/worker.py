@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from typing import IO, NoReturn
 
+from gradewell.engine.attempt import Replayed
 from gradewell.engine.environments.attempts import open_attempts
 from gradewell.engine.options import TEARDOWN_SECONDS, RunOptions
 from gradewell.engine.targets import LoadedTarget
@@ -61,17 +62,17 @@ async def _serve(
     tasks: set[asyncio.Task[None]] = set()
     last_used = time.monotonic()
 
-    async def answer(number: int, example: Example, repetition: int) -> None:
+    async def answer(number: int, example: Example, repetition: int, replayed: Replayed) -> None:
         nonlocal last_used
         try:
-            made = await attempt(example, repetition)
+            made = await attempt(example, repetition, replayed)
             made.secrets = held_in(made.trial)
             _reply(replies, number, made)
         except BaseException as error:
             _reply(replies, number, BadInput(describe(error)))
         last_used = time.monotonic()
 
-    def start(request: tuple[int, Example, int]) -> None:
+    def start(request: tuple[int, Example, int, Replayed]) -> None:
         tasks.add(task := loop.create_task(answer(*request)))
         task.add_done_callback(tasks.discard)
 

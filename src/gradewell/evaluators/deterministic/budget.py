@@ -11,7 +11,7 @@ from gradewell.records.trial import Measures
 
 _SHOWN = {"latency": "{:.4g} s", "tokens": "{:,}", "cost": "${:.4g}", "steps": "{:,}"}
 _WHY_UNKNOWN = {
-    "latency": "The latency is unknown: the trial was not timed.",
+    "latency": "The latency is unknown: the trial was replayed, or was not timed.",
     "tokens": UNSEEN_TOKENS,
     "cost": f"The cost is unknown: no model call was seen, or one has no known price. {SHOW_USAGE}",
     "steps": f"The steps are unknown. {UNSEEN_CALLS}",

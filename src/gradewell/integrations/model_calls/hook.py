@@ -10,7 +10,7 @@ from gradewell.integrations.model_calls.clients import CLIENTS, Request
 from gradewell.integrations.model_calls.recorder import CallRecorder, model_call_in
 from gradewell.integrations.model_calls.sending import HttpCall, Sender, status_of
 from gradewell.records.values import json_bytes
-from gradewell.tracing.interceptors import outside
+from gradewell.tracing.interceptors import outside, untraced
 from gradewell.tracing.patching import Hook, Patches, warn_of_misfit
 from gradewell.tracing.recording import Recording, active, guarded
 
@@ -57,7 +57,7 @@ class _HookedRequest:
 def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., Any]:
     def pick(client: Any, arguments: Any, options: Any) -> _HookedRequest | None:
         """None for any other request. The agent itself must handle a tool's 429."""
-        if ((recording := active()) is None and not outside) or _is_sending.get():
+        if not ((recording := active()) or outside or untraced.get()) or _is_sending.get():
             return None
         try:
             request = read_request(client, arguments, options)
@@ -67,6 +67,9 @@ def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., An
             return None
         except Exception:  # such as a bad URL, which the client reports in its own way
             return None
+        if recording is None and call and (source := untraced.get()):
+            recording = Recording("", "")  # its span is not kept
+            recording.interceptors.append(source())
         if recording is None and call:
             for check in tuple(outside):
                 check(call.url)

@@ -100,6 +100,8 @@ class JudgeClient:
         self._cache = cache if backend.cacheable else None
         self._throttle = Throttle(concurrency, warm_up=True)
         self._modes = output_modes_of(backend)
+        self.is_offline = False
+        """Whether only the cache may answer. With no cache, the hook on model calls decides."""
         self._reached = False
         self._has_worked = False
         self._given_up_in_a_row = 0
@@ -133,6 +135,8 @@ class JudgeClient:
         key = fingerprint(self.identity, prompt.system, prompt.user, draw, varied)
         if self._cache is not None and (cached := self._cache.get(key)) is not None:
             return read_real(loads(cached))
+        if self._cache is not None and self.is_offline:
+            raise self._no_verdict("The run is offline, and the baseline never asked it this.")
         try:
             fields, result = await self._ask_until_usable(prompt, read_real, varied, spending)
         except NoVerdict:

@@ -1,9 +1,11 @@
 """The `.gradewell` file: an experiment with its trials, traces and cassettes.
 
-After a line that names the format, it is JSON Lines in one Zstandard frame with a checksum. The
-first row describes the experiment, and each other row is a trial.
+After a line that names the format, it is JSON Lines in one Zstandard frame, and then the SHA-256
+of that frame. The first row describes the experiment, and each other row is a trial.
 """
 
+import hashlib
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,10 +38,10 @@ MOST_BYTES = 2**31
 
 _NAME, _FORMAT = b"gradewell experiment ", b"1\0\n"  # with a NUL, Git treats the file as binary
 _TRIAL = "trial"
+_CHECKSUM_BYTES = 32
 _DESCRIBED = ("target", "description", "git", "settings", "metadata")
 _COMPRESSION = {
     zstd.CompressionParameter.compression_level: 9,
-    zstd.CompressionParameter.checksum_flag: 1,
     zstd.CompressionParameter.enable_long_distance_matching: 1,
 }
 
@@ -49,13 +51,15 @@ def is_archive(source: str | os.PathLike[str]) -> bool:
 
 
 def write_archive(experiment: StoredExperiment, path: Path) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        file.write(_NAME + _FORMAT)
+    with replacing(path) as draft, draft.open("w+b") as file:
+        start = file.write(_NAME + _FORMAT)
         with zstd.ZstdFile(file, "w", options=_COMPRESSION) as compressed:
             for row in _rows(experiment):
                 compressed.write(json_bytes(row) + b"\n")
                 if compressed.tell() > MOST_BYTES:
                     raise BadInput(f"`{experiment.name}` is too large for one file: {_limit()}")
+        file.seek(start)
+        file.write(hashlib.file_digest(file, "sha256").digest())
 
 
 def _rows(experiment: StoredExperiment) -> Iterator[Fields]:
@@ -151,11 +155,15 @@ class Archive:
                 if is_newer and start.endswith(b"\0\n"):
                     raise BadInput(f"`{self.name}` is from a newer gradewell. Upgrade to read it.")
                 raise ValueError
-            with zstd.ZstdFile(file) as rows:
-                while line := rows.readline(MOST_BYTES - rows.tell() + 1):
-                    if rows.tell() > MOST_BYTES:
-                        raise BadInput(f"`{self.name}` is too large: {_limit()}")
-                    yield line
+            rest = file.read()
+        frame, checksum = rest[:-_CHECKSUM_BYTES], rest[-_CHECKSUM_BYTES:]
+        if hashlib.sha256(frame).digest() != checksum:
+            raise ValueError
+        with zstd.ZstdFile(io.BytesIO(frame)) as rows:
+            while line := rows.readline(MOST_BYTES - rows.tell() + 1):
+                if rows.tell() > MOST_BYTES:
+                    raise BadInput(f"`{self.name}` is too large: {_limit()}")
+                yield line
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

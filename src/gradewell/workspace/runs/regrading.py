@@ -28,6 +28,7 @@ from gradewell.workspace.experiments.copying import match_inputs
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment
 from gradewell.workspace.experiments.resume_manifest import read_manifest
+from gradewell.workspace.runs.replay import offline_if
 from gradewell.workspace.runs.run import USED, Run
 
 Side = tuple[StoredExperiment, Results]
@@ -109,15 +110,20 @@ def _grade(
     manifest = read_manifest(experiment) if lacking else None
     folder = experiment.store.folder.parent / manifest.folder if manifest else None
     rows = {row: partner for row, partner in rows.items() if answered[row].any()}
+    offline = (settings := experiment.record.settings).get("offline") is True
     # Users' code may print, and its paths start from where the run did.
-    with redirect_stdout(sys.stderr), chdir(folder if folder and folder.is_dir() else "."):
+    with (
+        redirect_stdout(sys.stderr),
+        chdir(folder if folder and folder.is_dir() else "."),
+        offline_if(offline, experiment.record),
+    ):
         saved = (
             [each for each in manifest.load_evaluators() if each.key in lacking] if manifest else []
         )
         evaluators = [each for each in (*used.values(), *saved) if _can_grade(each, baseline[0])]
         if not (evaluators and rows):
             return {}
-        run = Run(evaluators, RunOptions.of(experiment.record.settings), progress=False)
+        run = Run(evaluators, RunOptions.of(settings, offline=offline), progress=False)
         found = wait_for(_grade_copy(run, baseline, candidate, rows, lacking))
     return {
         key: replace(found[key], grader=results.columns[key].grader) for key in found if key in keys

@@ -16,8 +16,9 @@ from gradewell.engine.scheduler import Job, Scheduler, Watcher
 from gradewell.engine.targets import LoadedTarget
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.grading import BoundEvaluator, bind
+from gradewell.integrations.replay.grading import RecordedVerdicts
 from gradewell.models.judges import Judges
-from gradewell.records.errors import StoreError, listed
+from gradewell.records.errors import BadInput, StoreError, listed
 from gradewell.records.experiment import ExperimentState
 from gradewell.reports.progress import Progress
 from gradewell.reports.terminal import note
@@ -30,6 +31,7 @@ from gradewell.store.locks import lock_experiment
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import resume_hint
 from gradewell.workspace.experiments.provenance import Provenance
+from gradewell.workspace.runs.replay import Baseline, cache_note
 from gradewell.workspace.runs.summary_scores import SummaryEvaluator, score_whole
 
 USED: dict[str, Evaluator] = {}
@@ -62,6 +64,8 @@ class Run:
     on_start: Callable[[Any], object] | None = None
     """Called with the experiment before its first trial."""
     gate: RunGate | None = None
+    baseline: Baseline | None = None
+    """The run whose model calls it replays."""
     bound: list[BoundEvaluator] = field(init=False, default_factory=list)
     """The evaluators with their judges, once it is opened."""
     each_has_graded: bool = field(init=False, default=False)
@@ -70,6 +74,17 @@ class Run:
         for line in lines:
             if line and self.progress:
                 note(line)
+
+    def check_replay(self) -> None:
+        """Refuse what can't run offline, and say if there is nothing to replay."""
+        if self.options.offline and not self.cache:
+            raise BadInput("--no-cache asks the judge again, which --offline forbids. Remove one.")
+        warning = cache_note()
+        if self.baseline is not None:
+            is_url = self.target is not None and self.target.loaded is None
+            warning = self.baseline.check(offline=self.options.offline, is_url=is_url)
+        if warning:
+            note(warning, "yellow")
 
     def check_gate(self, experiment: StoredExperiment | None = None) -> list[Watcher]:
         """Refuse a gate on an unknown key. A summary evaluator's keys are known only at the end."""
@@ -83,7 +98,8 @@ class Run:
         so that a judge which can't work leaves none behind."""
         self._cache_store, self.judge_cache = store, JudgeCache(store, reuse=self.cache)
         concurrency = self.options.max_concurrency
-        judges = Judges(default=self.judge, ceiling=concurrency, cache=self.judge_cache)
+        cache, offline = RecordedVerdicts(self.judge_cache), self.options.offline
+        judges = Judges(default=self.judge, ceiling=concurrency, cache=cache, offline=offline)
         try:
             self.bound = [bind(evaluator, judges) for evaluator in self.evaluators]
             for each in self.bound:
@@ -149,6 +165,8 @@ class Run:
                 plan, _ = read_plan(connection, experiment.record)
             return has_field(store, plan, part, name)
 
+        if self.baseline is not None:
+            self.baseline.pair_with(experiment)
         provenance = Provenance(store, record)
 
         def on_read(versions: FileVersions) -> None:
@@ -162,7 +180,15 @@ class Run:
         with Progress(total, quiet=not self.progress) as progress:
             on_graded = progress.note if self.progress else None
             scheduler = Scheduler(
-                self.bound, self.options, writer, any_example_has, watchers, on_read, on_graded
+                self.bound,
+                self.options,
+                writer,
+                any_example_has,
+                watchers,
+                on_read,
+                on_graded,
+                self.baseline,
+                replays_gradings=self.cache,
             )
             await scheduler.run(self.target, jobs)
         if provenance.mixed:
