@@ -223,5 +223,5 @@ def test_a_chat_completions_url_says_what_it_lacks(provider):
     with pytest.raises(gw.BadInput, match="one text input"):
         only_trial(url, {"question": "A?", "context": "B."})
     provider.script = lambda request: Fail(400, "you must provide a model parameter")
-    with pytest.raises(gw.BadInput, match="--set model=NAME"):
+    with pytest.raises(gw.BadInput, match="Name its model"):
         only_trial(url, parameters={"model": ""})
