@@ -24,7 +24,7 @@ class Prompt:
 
 
 def prompt_in(inputs: Fields, what: str) -> Prompt:
-    fields, earlier, source = dict(inputs), [], ""
+    fields, earlier, source = dict(with_one_question(inputs)), [], ""
     for name in named(fields, HISTORY)[:1]:
         if (messages := messages_in({"messages": fields[name]})) or is_blank(fields[name]):
             del fields[name]
@@ -46,6 +46,16 @@ def prompt_in(inputs: Fields, what: str) -> Prompt:
     return Prompt(text, earlier, fields, f"`{asked[0]}` as a user message{after}")
 
 
+def with_one_question(inputs: Fields) -> Fields:
+    """Joins an `instruction` and its `input`, or any texts that are all named like a question."""
+    parts = [name for name in inputs if named([name], QUESTION) and isinstance(inputs[name], str)]
+    if len(parts) < 2:
+        return inputs
+    texts = dict.fromkeys(inputs[name] for name in parts if inputs[name].strip())
+    others = {name: value for name, value in inputs.items() if name not in parts}
+    return {parts[0]: "\n\n".join(texts)} | others
+
+
 def _as_text_message(message: Message, what: str) -> Fields:
     if message.role == "tool" or message.tool_calls:
         raise BadInput(
@@ -57,6 +67,8 @@ def _as_text_message(message: Message, what: str) -> Fields:
 
 def fit(inputs: Fields, takes: Collection[str], what: str) -> tuple[Fields, str]:
     """The inputs under the names in `takes`, and a note for the user on how they were mapped."""
+    if takes and not any(name in takes for name in named(inputs, QUESTION)):
+        inputs = with_one_question(inputs)
     known = {name: value for name, value in inputs.items() if name in takes}
     unknown = [name for name in inputs if name not in takes]
     if not unknown or not takes:
@@ -88,7 +100,7 @@ def only_text(inputs: Fields, what: str) -> tuple[object, str]:
     """For a model or retriever, which takes a text or messages and no dict."""
     if "messages" in inputs:
         return inputs["messages"], f"The {what} gets `messages`."
-    if len(inputs) != 1:
+    if len(inputs := with_one_question(inputs)) != 1:
         raise BadInput(
             f"The {what} takes one text, and the examples' inputs are {listed(inputs)}. "
             "Choose one with --input."

@@ -192,6 +192,8 @@ class FailedResult(Message):
 
 def _result(item: Fields) -> Message:
     body = first_of(item, "content", "output", "response", "result")
+    if as_dict(item.get("response")).keys() in ({"result"}, {"output"}):
+        [body] = item["response"].values()  # Google takes only an object, so its SDKs make one
     flags = {name: item[name] for name in ("status", "is_error") if name in item}
     failed = result_error(flags) or result_error(as_dict(body)) or "error_code" in _typed(body)
     kind = FailedResult if failed else Message

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from gradewell.engine.targets.history import question_in
+from gradewell.integrations.inputs import with_one_question
 from gradewell.integrations.target import Conversation, with_history
 from gradewell.records.conventions import QUESTION, named, normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
@@ -54,10 +55,26 @@ class Signature:
             or first.kind in (first.KEYWORD_ONLY, first.VAR_KEYWORD)
         )
         self._needs_dict = not self._needs_names and _is_a_dict(first, code)
+        self._takes_text = (
+            not self._needs_dict
+            and is_for_inputs(first.name)
+            and first.name not in ("messages", "turns")
+        )
+
+    def _as_one_question(self, inputs: Fields) -> Fields:
+        """For a function that names none of the parts in which the question comes."""
+        if len(inputs) < 2 or not self._takes_text:
+            return inputs
+        takes_a_part = self._takes_rest or any(
+            name in self.names for name in named(inputs, QUESTION)
+        )
+        return inputs if takes_a_part else with_one_question(inputs)
 
     def explain(self, inputs: Fields) -> str | None:
-        if (sources := self._sources(inputs)) is None:
+        if (sources := self._sources(self._as_one_question(inputs))) is None:
             return None
+        if sources.get(self._first.name) == "messages" and self._takes_text:
+            return f"The target gets only the user's last message, as `{self._first.name}`."
         renamed = [(field, name) for name, field in sources.items() if field != name]
         if renamed:
             return "The target gets `{}` as `{}`.".format(*renamed[0])
@@ -66,6 +83,7 @@ class Signature:
     def bind(
         self, function: Callable[..., Any], inputs: Fields, conversation: Conversation
     ) -> Callable[[], Any]:
+        inputs = self._as_one_question(inputs)
         given = with_history(inputs, conversation)
         if self._needs_dict or (sources := self._sources(inputs)) is None:
             return partial(function, given)
@@ -73,6 +91,8 @@ class Signature:
             given = given | {"messages": [{"role": "user", "content": question_in(inputs)}]}
         given = {"thread_id": conversation.thread_id} | given
         arguments = {name: given[field] for name, field in sources.items()}
+        if sources.get(self._first.name) == "messages" and self._takes_text:
+            arguments[self._first.name] = question_in({"messages": inputs["messages"]})
         unnamed = [each for each in self._named if each.kind is each.POSITIONAL_ONLY]
         first = [arguments.pop(each.name, each.default) for each in unnamed]
         return partial(function, *first, **arguments)
@@ -94,7 +114,7 @@ class Signature:
             if name not in sources
         ]
         if len(unused) > 1 and len(absent) == 1 and normalise(absent[0]) in QUESTION:
-            unused = named(unused, QUESTION)
+            unused = named(unused, QUESTION) or named(unused, ("messages",))
         if len(absent) == len(unused) == 1 and (absent[0] == first or len(inputs) == 1):
             sources[absent.pop()] = unused.pop()
         if absent := [name for name in absent if name in self._required]:

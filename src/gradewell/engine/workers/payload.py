@@ -16,6 +16,7 @@ from gradewell.engine.targets import LoadedTarget, as_target
 from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.files.modules import attribute, load_module
 from gradewell.files.own_code import own_modules
+from gradewell.integrations.adapters import ADAPTERS
 from gradewell.records.errors import BadInput, describe
 
 
@@ -91,8 +92,8 @@ class TargetPayload:
 
 
 def _portable(given: object, files: dict[ModuleType, str]) -> object:
-    """The target itself, or its name in a module if it is a graph or can't be pickled."""
-    if not hasattr(given, "ainvoke"):
+    """The target itself, or its name in a module if it is a framework's or can't be pickled."""
+    if not any(adapt(given) for adapt in ADAPTERS):
         with suppress(Exception):
             cloudpickle.dumps(given)
             return given

@@ -11,6 +11,7 @@ from gradewell.integrations.target import Conversation, Paused, Target
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, describe, listed
 from gradewell.records.values import Fields, as_text
+from gradewell.tracing.environment import environment
 
 USE_A_FACTORY = (
     "Name a function that builds the agent, such as `def build(model)`: --set gives it its "
@@ -86,9 +87,12 @@ class AgentTarget(Target):
         )
 
     def built_from(self, kind: Any, fields: Fields) -> object:
-        """The typed object that the agent's tools expect, made of the example's other inputs."""
+        """The typed object that the agent's tools expect: the trial's environment if that is one,
+        and else made of the example's other inputs."""
         from pydantic import TypeAdapter
 
+        if not fields and kind in type(given := environment(None)).__mro__:
+            return given
         try:
             is_plain = kind in (str, int, float, bool) and len(fields) == 1
             return TypeAdapter(kind).validate_python(*fields.values() if is_plain else [fields])

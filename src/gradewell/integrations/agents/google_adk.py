@@ -97,10 +97,10 @@ class AdkTarget(AgentTarget):
         from google.adk.events import Event
 
         runner = self._runner()
-        sessions = runner.session_service
-        session = await sessions.create_session(
-            app_name=runner.app_name, state=prompt.fields, **thread
-        )
+        sessions, state = runner.session_service, prompt.fields
+        if isinstance(state.get("state"), dict):  # as in ADK's own files of cases
+            state |= state.pop("state")
+        session = await sessions.create_session(app_name=runner.app_name, state=state, **thread)
         for message in prompt.earlier:
             is_reply = message["role"] == "assistant"
             content = {
