@@ -1,0 +1,171 @@
+"""The hook under the providers' SDKs and the frameworks, through the engine and the store."""
+
+import asyncio
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import openai
+import pytest
+from langchain_openai import ChatOpenAI
+from support.agents import GPT, INSTRUCTIONS, QUESTION, SETUPS, chat_completions, weather_script
+from support.piecewise_server import PiecewiseServer
+from support.provider_server import Fail, Say, ToolUse, in_turn
+from support.traced import transcript, trial_of, trials_of
+
+import gradewell as gw
+from gradewell.evaluators import correctness, tool_calls
+from gradewell.records.trial import Status
+from gradewell.wire.trace import SERVER, is_hooked
+
+
+def user(text):
+    return [{"role": "user", "content": text}]
+
+
+def models_in(trial):
+    return [span for span in trial.spans if span.kind == "llm"]
+
+
+@pytest.fixture
+def ask(provider):
+    """Its client is older than the run. A question's length is its number of tokens."""
+    provider.script = lambda request: Say(request.user, input_tokens=len(request.user))
+    client = openai.OpenAI()
+
+    def ask(text):
+        return client.chat.completions.create(model=GPT, messages=user(text))
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    "name", ["responses-stream", "anthropic-stream", "google-stream", "traceable", "langgraph"]
+)
+def test_each_call_has_one_span_with_its_server_and_system_prompt(provider, name):
+    provider.script = weather_script
+    trial = trial_of(SETUPS[name].make(), {"question": QUESTION})
+
+    assert [span.usage.input_tokens for span in models_in(trial)] == [100, 150]
+    assert all(is_hooked(s) and provider.url in s.metadata[SERVER] for s in models_in(trial))
+    assert transcript(trial).system_prompts == [INSTRUCTIONS]
+    (call,) = transcript(trial).tool_calls
+    assert call.arguments == {"city": "Seoul"} and "sunny in Seoul" in call.result
+
+
+@pytest.mark.parametrize("way", ["thread", "pool", "task"])
+def test_concurrent_trials_never_mix(provider, ask, way):
+    provider.latency = 0.01
+
+    def in_thread(question):
+        threads = [threading.Thread(target=ask, args=(question,)) for _ in range(2)]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+
+    async def in_tasks(question):
+        await asyncio.gather(*(asyncio.to_thread(ask, question) for _ in range(2)))
+
+    with ThreadPoolExecutor(3) as pool:
+        in_pool = lambda question: len(list(pool.map(ask, [question] * 2)))  # noqa: E731
+        target = {"thread": in_thread, "pool": in_pool, "task": in_tasks}[way]
+        trials = trials_of(target, *({"question": "?" * n} for n in range(1, 9)), max_concurrency=8)
+
+    for trial in trials:
+        asked = trial.inputs["question"]
+        assert [span.inputs["messages"] for span in models_in(trial)] == [user(asked)] * 2
+        assert trial.measures.input_tokens == 2 * len(asked)
+
+
+def test_the_calls_of_judges_and_of_a_source_of_turns_are_not_the_agents(provider, ask):
+    def turns(example, messages):
+        return None if messages else ask("from the user").choices[0].message.content
+
+    experiment = gw.evaluate(
+        lambda question: ask("abc").choices[0].message.content,
+        [{"inputs": {"question": "?"}, "outputs": {"answer": "a"}}],
+        [lambda outputs: bool(ask("from an evaluator")), correctness()],
+        judge=f"openai:{GPT}",
+        turns=turns,
+        progress=False,
+        summary=False,
+    )
+    (trial,) = experiment.trials()
+    assert (trial.measures.model_calls, trial.measures.input_tokens) == (1, 3)
+    assert len(provider.requests) > 3
+
+
+def test_a_request_that_the_sdk_sends_again_is_one_call(provider):
+    provider.script = in_turn(Fail(500, headers={"retry-after-ms": 1}))
+    model = ChatOpenAI(model=GPT)
+    trial = trial_of(lambda question: model.invoke(question).content)
+
+    assert (trial.measures.model_calls, trial.measures.unpriced_calls) == (1, 0)
+    assert [span.error[:8] for span in trial.spans if span.error] == ["HTTP 500"]
+
+
+def test_a_frameworks_parallel_calls_and_a_direct_one_each_count_once(provider, ask):
+    provider.latency, model = 0.02, ChatOpenAI(model=GPT)
+
+    async def target(question):
+        await asyncio.gather(model.abatch(["a", "bb", "bb"]), asyncio.to_thread(ask, "cccc"))
+
+    measures = trial_of(target).measures
+    assert (measures.model_calls, measures.input_tokens) == (4, 9)
+
+
+def test_a_traced_function_that_hides_the_reply_keeps_the_hooks_span(provider):
+    provider.script = weather_script
+    trial = trial_of(gw.trace(kind="llm")(chat_completions()), {"question": QUESTION})
+    assert (trial.measures.model_calls, trial.measures.tool_calls) == (2, 1)
+
+
+def test_a_loop_on_a_plain_sdk_stops_at_the_cap_on_steps(provider):
+    provider.script = lambda request: ToolUse("get_weather", {"city": "Seoul"})
+    trial = trial_of(chat_completions(), {"question": QUESTION}, max_steps=6)
+    assert (trial.status, trial.error_kind) == (Status.FAILED, "too many steps")
+    assert len(provider.requests) == 3
+
+
+def test_a_frameworks_call_is_one_step(provider):
+    model = ChatOpenAI(model=GPT)
+    assert trial_of(lambda question: model.batch([question] * 2), max_steps=2).error is None
+
+
+@pytest.mark.parametrize("state", ["previous_response_id", "conversation"])
+def test_a_history_that_the_server_keeps_gives_a_whole_transcript(state):
+    call = {"type": "function_call", "call_id": "c", "name": "look", "arguments": '{"a": 1}'}
+    said = {"type": "message", "role": "assistant"}
+    said["content"] = [{"type": "output_text", "text": "Sunny."}]
+    options = {"model": GPT, "tools": [{"type": "function", "name": "look"}], "instructions": "Be."}
+
+    def agent(question):
+        server.answer({"id": "r1", "output": [call]})
+        client.responses.create(input=question, **options)
+        server.answer({"id": "r2", "output": [said]})
+        result = {"type": "function_call_output", "call_id": "c", "output": "sun"}
+        return client.responses.create(input=[result], **options, **{state: "r1"}).output_text
+
+    with PiecewiseServer() as server, openai.OpenAI(base_url=server.url, api_key="k") as client:
+        whole = transcript(trial_of(agent, {"question": "Weather?"}))
+
+    said = [(message.role, message.text) for message in whole.messages]
+    assert said == [
+        ("user", "Weather?"),
+        ("assistant", ""),
+        ("tool", "sun"),
+        ("assistant", "Sunny."),
+    ]
+    assert (whole.context, whole.system_prompts) == (["sun"], ["Be."])
+
+
+def test_a_model_that_is_offered_no_tool_is_no_evidence(provider, ask):
+    """As with agents that write their calls as text or code."""
+    acts = {"refund": json.dumps}
+    data, checks = [{"inputs": {"question": "refund"}}], [tool_calls(forbidden="refund")]
+
+    def verdict(target):
+        (trial,) = gw.evaluate(target, data, checks, progress=False, summary=False).trials()
+        return trial.scores["tool_calls"].value
+
+    assert verdict(lambda question: acts[ask(question).choices[0].message.content](1)) is None
+    assert verdict(chat_completions()) is True
