@@ -100,6 +100,35 @@ def test_traced_tools_that_were_not_called_are_evidence_and_untraced_ones_are_no
     assert "`refund` is not traced" in untraced
 
 
+def test_an_untraced_function_beside_a_traced_model_is_unseen():
+    @gw.trace(kind="llm")
+    def model():
+        return {"choices": [{"message": SAID}]}
+
+    def refund(): ...
+
+    [verdict] = graded(
+        lambda inputs: (model(), refund(), "No.")[-1], tool_calls(forbidden="refund")
+    )
+    assert "`refund` is not traced" in verdict
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        lambda run: run.measures.tool_calls,
+        lambda run: run.measures.steps,
+        lambda run: run.measures.model_calls,
+        lambda run: run.measures.output_tokens,
+        lambda transcript: sum(len(message.tool_calls) for message in transcript.messages),
+    ],
+)
+def test_what_was_never_seen_does_not_count_as_zero(count):
+    told = {"answer": "No.", "tool_calls": [], "usage": {"input_tokens": 3, "output_tokens": 1}}
+    assert "seen" in graded(lambda inputs: "No.", count)[0]
+    assert graded(lambda inputs: told, count)[0] in (0, 1)
+
+
 def test_an_empty_list_of_sources_is_a_search_that_found_nothing():
     trial = {"outputs": {"answer": "?", "sources": []}, "metadata": {"source": "a.md"}}
     assert retrieval()(**trial).value is False

@@ -55,7 +55,14 @@ def _is_a_setting(parameter: inspect.Parameter) -> bool:
 def guarded(transcript: Transcript) -> Transcript:
     """A copy that raises an error when an evaluator reads a part that was not traced."""
     if not transcript.observed:
-        transcript = replace(transcript, tool_calls=Unseen(UNSEEN_CALLS))
+        calls = Unseen(UNSEEN_CALLS)
+        messages = [
+            replace(each, tool_calls=calls)
+            if each.role == "assistant" and not each.tool_calls
+            else each
+            for each in transcript.messages
+        ]
+        transcript = replace(transcript, tool_calls=calls, messages=messages)
     if not transcript.searches_observed:
         unseen = Unseen(UNSEEN_SEARCHES)
         transcript = replace(transcript, retrievals=unseen, context=transcript.context or unseen)

@@ -10,12 +10,47 @@ from uuid import UUID
 
 from gradewell.records.errors import NoVerdict
 from gradewell.records.span import Span, Usage
-from gradewell.records.transcript import UNSEEN_TOKENS, Unseen
-from gradewell.records.trial import Measures, Trial
+from gradewell.records.transcript import SHOW_USAGE, UNSEEN_CALLS, UNSEEN_TOKENS, Transcript, Unseen
+from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, digest, plain
 from gradewell.wire.trace import TRACED
+from gradewell.wire.transcript import transcript_of
 
 _UNSEEN_STEPS = "The agent's steps could not be seen. Trace them with @gw.trace."
+_UNSEEN_MODELS = f"No model call was seen. {SHOW_USAGE}"
+_TOKEN_COUNTS = ("tokens", "input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens")
+
+
+class MeasuresView:
+    """A trial's measures for an evaluator. Reading a count that is unknown raises `NoVerdict`."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self.seen = replace(trial.measures)
+        """The plain counts of what was seen, which may be too low."""
+
+    def __repr__(self) -> str:
+        return repr(self.seen)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "seen":  # while it is being copied
+            raise AttributeError(name)
+        if why := self.why_unknown(name):
+            raise NoVerdict(why)
+        return None if name == "cost" and self.seen.unpriced_calls else getattr(self.seen, name)
+
+    def why_unknown(self, name: str) -> str | None:
+        seen = self.seen
+        if name in _TOKEN_COUNTS:
+            lacks_some = seen.unpriced_calls and self._transcript.lacks_usage
+            return UNSEEN_TOKENS if not seen.tokens or lacks_some else None
+        if name in ("tool_calls", "tool_errors", "steps") and not seen.tool_calls:
+            return None if self._transcript.observed else UNSEEN_CALLS
+        return _UNSEEN_MODELS if name == "model_calls" and not seen.model_calls else None
+
+    @cached_property
+    def _transcript(self) -> Transcript:
+        return transcript_of(self._trial.inputs, self._trial.outputs, self._trial.spans)
 
 
 class SpanView:
@@ -26,7 +61,7 @@ class SpanView:
     """
 
     def __init__(
-        self, span: Span, children: dict[str, list[Span]], measures: Measures | None = None
+        self, span: Span, children: dict[str, list[Span]], measures: MeasuresView | None = None
     ) -> None:
         self._span, self._children, self.measures = span, children, measures
         self.id, self.trace_id = _uuid(span.id), _uuid(span.trace_id)
@@ -47,7 +82,7 @@ class SpanView:
         known, children = {span.id for span in trial.spans}, defaultdict(list)
         for span in sorted(trial.spans[1:], key=attrgetter("start")):
             children[span.parent_id if span.parent_id in known else root.id].append(span)
-        view = cls(root, children, replace(trial.measures))
+        view = cls(root, children, MeasuresView(trial))
         view.reference_example_id = trial.example_id
         return view
 
@@ -92,9 +127,7 @@ class SpanView:
     def total_tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
 
-    def _counts(self) -> Measures | Usage:
-        if self.measures and not self.measures.tokens:
-            raise NoVerdict(UNSEEN_TOKENS)
+    def _counts(self) -> MeasuresView | Usage:
         return self.measures or self._span.usage or Usage()
 
 

@@ -51,11 +51,11 @@ def with_httpx(module):
 
 def with_async_httpx(module):
     async def post(url, take, body):
-        async with module.AsyncClient(verify=False) as client:
-            async with client.stream("POST", url, content=body) as got:
-                async for piece in got.aiter_bytes():
-                    if not take(piece):
-                        break
+        client = module.AsyncClient(verify=False)
+        async with client, client.stream("POST", url, content=body) as got:
+            async for piece in got.aiter_bytes():
+                if not take(piece):
+                    break
 
     return lambda url, take, body=BODY: asyncio.run(post(url, take, body))
 
@@ -233,11 +233,11 @@ def test_an_answer_has_all_that_callers_use(server):
             return Reply(json.dumps(WHOLE).encode(), "application/json")
 
     async def with_json():
-        async with aiohttp.ClientSession(server.url, raise_for_status=True) as session:
-            async with session.post("/chat/completions", json=ASKED) as got:
-                got.raise_for_status()
-                assert (got.ok, got.url.path, "200" in repr(got)) == (True, "/chat/completions", 1)
-                return await got.json()
+        session = aiohttp.ClientSession(server.url)
+        async with session, session.post("/chat/completions", json=ASKED) as got:
+            got.raise_for_status()
+            assert (got.ok, got.url.path, "200" in repr(got)) == (True, "/chat/completions", True)
+            return await got.json()
 
     with recorded(Answers()), httpx2.Client(verify=False) as client:
         replies = [client.post(server.chat, json=ASKED), requests.post(server.chat, json=ASKED)]

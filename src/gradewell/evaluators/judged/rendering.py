@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gradewell.records.transcript import ToolCall, Transcript
+from gradewell.records.transcript import ToolCall, Transcript, seen
 from gradewell.records.values import Fields, as_text
 
 
@@ -36,7 +36,7 @@ def render_steps(steps: Sequence[tuple[str, str]]) -> str:
 
 def _steps(transcript: Transcript) -> Iterator[tuple[str, str]]:
     """The steps, with each tool result after its call, and without the system prompt."""
-    in_messages = [call for message in transcript.messages for call in message.tool_calls]
+    in_messages = [call for message in transcript.messages for call in seen(message.tool_calls)]
     answered = {call.id for call in in_messages if call.result or call.error}
     for message in transcript.messages:
         if message.role == "tool":
@@ -44,7 +44,7 @@ def _steps(transcript: Transcript) -> Iterator[tuple[str, str]]:
                 yield f"result of {message.name or 'a tool'}", message.text
         elif message.role != "system" and message.text.strip():
             yield message.role, message.text
-        for call in message.tool_calls:
+        for call in seen(message.tool_calls):
             yield from _call_steps(call)
     shown = set(map(id, in_messages))
     for call in transcript.tool_calls if transcript.observed else ():

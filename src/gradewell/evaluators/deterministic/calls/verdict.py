@@ -81,7 +81,7 @@ class CallMatcher:
 
     def score(self, untraced: list[str]) -> Score:
         """The final score. `untraced` names the functions whose calls could not be seen."""
-        unseen = set(map(normalise, untraced)).difference(self._tools)
+        unseen = set(map(normalise, untraced)).difference(self._tools[p] for p in self._ran)
         hidden = next((one.name for one in self._named if normalise(one.name) in unseen), None)
         if hidden and self._details.keys().isdisjoint(("forbidden", "extra")):
             return Score(
