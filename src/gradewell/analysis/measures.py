@@ -93,10 +93,8 @@ def _agents_with_totals(trace: Trace) -> list[Span]:
 
 
 def _reported(exchange: Exchange) -> list[ResponseInfo]:
-    """The usage that the outputs report, without that of the example's input history."""
-    given = list(_infos_in(exchange.inputs, _DEEPEST_USAGE)) if exchange.echoed else []
-    infos = list(_infos_in(exchange.outputs, _DEEPEST_USAGE))
-    return infos[len(given) :] if infos[: len(given)] == given else infos
+    """The usage that the outputs report, without that of a conversation's earlier messages."""
+    return list(_infos_in(exchange.new_outputs(), _DEEPEST_USAGE))
 
 
 def _infos_in(value: Any, depth: int) -> Iterator[ResponseInfo]:

@@ -105,6 +105,10 @@ class StoredSpan:
     revision: int | None = None
     """The example's revision, for a trial's root that a search found."""
 
+    @property
+    def names_a_project(self) -> bool:
+        return "project_id" not in self.stated
+
     def as_update(self, project_id: str) -> SpanUpdate:
         """All that the client sent for this span, in one update."""
         update = SpanUpdate.of_span(self.span)

@@ -8,7 +8,7 @@ from gradewell.wire.shapes import text_of
 from gradewell.wire.times import seconds_of
 from gradewell.wire.usage import read_usage
 
-_THREAD_KEYS = ("thread_id", "session_id", "conversation_id")
+_THREAD_KEYS = ("thread_id", "session_id", "conversation_id", "threadId", "sessionId")
 
 
 def read_client_metadata(update: SpanUpdate, requested_model: str | None = None) -> None:

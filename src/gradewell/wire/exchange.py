@@ -1,18 +1,21 @@
 """Extracts a trial's input messages, replies and tool calls."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
-from gradewell.records.conventions import USER_TURNS
+from gradewell.records.conventions import QUESTION, USER_TURNS, named
 from gradewell.records.span import Span
 from gradewell.records.transcript import Message
 from gradewell.records.values import Fields
 from gradewell.wire.deduplication import distinct_calls
 from gradewell.wire.listed_calls import listed_in
 from gradewell.wire.messages import messages_in
-from gradewell.wire.shapes import as_dict, as_list
+from gradewell.wire.shapes import as_dict, as_list, text_of
 from gradewell.wire.tool_calls import ToolCallCollector
-from gradewell.wire.trace import Trace
+from gradewell.wire.trace import GRAPH_STEP, Trace
 
 
 class Exchange:
@@ -24,15 +27,44 @@ class Exchange:
         self.tools = distinct_calls(self.trace, "tool")
         self.input_messages = messages_in(inputs) or []
         self.output_messages = messages_in(outputs) or []
-        self.echoed = _echoed(self.input_messages, self.output_messages)
-        """How many of the outputs' first messages only repeat the inputs."""
+        self.echoed = self._echoed() if self.output_messages else 0
+        """How many of the outputs' first messages are the inputs, or a thread's earlier turns."""
         collector = ToolCallCollector(self.trace, self.models, self.tools)
         # Calls in a history that the example supplied are not the target's.
-        collector.add_conversation(self.output_messages[self.echoed :])
+        # But if it ends with calls that waited for approval, they run now.
+        waited = self.tools and self.echoed and self.output_messages[self.echoed - 1].tool_calls
+        collector.add_conversation(self.output_messages[self.echoed - bool(waited) :])
         self.listed = listed_in(outputs)
         collector.add_listed(self.listed or [])
         self.calls, self.replies = collector.calls(), collector.replies
         self.results_in_prompts = collector.results_in_prompts
+
+    def new_outputs(self) -> Fields:
+        """The outputs without the echoed messages."""
+
+        def new_in(value: object) -> object:
+            if isinstance(value, dict):
+                return {name: new_in(item) for name, item in value.items()}
+            if not isinstance(value, list) or _count(value) < self.echoed:
+                return value
+            ends = range(len(value))
+            return value[bisect_left(ends, self.echoed, key=lambda n: _count(value[:n])) :]
+
+        return as_dict(new_in(self.outputs)) if self.echoed else self.outputs
+
+    def _echoed(self) -> int:
+        given, messages = self.input_messages, self.output_messages
+        repeated = _repeated(given, messages)
+        # A graph's first node gets the state as it was before this run.
+        nodes = (span for span in self.trace.spans if GRAPH_STEP in (span.metadata or ()))
+        states = (messages_in(node.inputs) for node in sorted(nodes, key=attrgetter("start")))
+        if earlier := _repeated(next(filter(None, states), []), messages):
+            return max(repeated, earlier)
+        # Otherwise this turn starts where the conversation last asks the question.
+        asked = [text_of(self.inputs, *named(self.inputs, QUESTION))]
+        asked += [message.text for message in given[-1:] if message.role == "user"]
+        places = (n for n, m in enumerate(messages, 1) if m.role == "user" and m.text in asked)
+        return max(repeated, *places, 0)
 
 
 def exchanges_of(inputs: Fields, outputs: Fields, spans: list[Span]) -> list[Exchange]:
@@ -63,7 +95,11 @@ def _turns_in(spans: list[Span]) -> list[list[Span]]:
     return turns
 
 
-def _echoed(given: list[Message], messages: list[Message]) -> int:
+def _count(items: list[Any]) -> int:
+    return len(messages_in(items) or ())
+
+
+def _repeated(given: list[Message], messages: list[Message]) -> int:
     """How many output messages repeat the input, whose start the agent may have changed."""
     told = [_key(message) for message in given if message.role != "system"]
     places = [place for place, message in enumerate(messages) if message.role != "system"]

@@ -14,6 +14,8 @@ _OTHER_NAMES = re.compile(
     r"(\w*(tool|function)calls(made)?|tools?(called|used|names)|(called|used)tools"
     r"|(tool)?trajectory|intermediatesteps|tools)"
 )
+_NAME = re.compile(r"""[^=(){}<>'"\n]{1,200}""")
+"""What a tool can be called. Other text, such as the `repr` of a step, says nothing for sure."""
 _NAMES_IN_A_CELL = re.compile(r"[\w\s.,;|'\[\]-]*")
 
 
@@ -38,7 +40,8 @@ def listed_in(outputs: Fields) -> list[ToolCall] | None:
         says_none |= key != "tools" and (items == [] or is_blank(items))
         if isinstance(items, str) and _NAMES_IN_A_CELL.fullmatch(items):
             items = re.findall(r"\w[\w.-]*", items)
-        if calls := [call for item in as_list(items) if (call := _call(item, key == "tools"))]:
+        calls = [call for item in as_list(items) if (call := _call(item, key == "tools"))]
+        if calls and all(_NAME.fullmatch(call.name) for call in calls):
             return calls
     return [] if says_none else None
 

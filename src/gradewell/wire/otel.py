@@ -1,15 +1,25 @@
 """Reads a span's fields from OpenTelemetry attributes: GenAI's or OpenInference's conventions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 from gradewell.records.span import Span, SpanKind, Usage
-from gradewell.records.values import Fields
-from gradewell.wire.messages import as_arguments
-from gradewell.wire.otel_messages import Event, documents_of, prompt_of, reply_of
-from gradewell.wire.shapes import decoded, first_of, text_of
+from gradewell.records.values import Fields, loads
+from gradewell.wire.messages import as_arguments, messages_in
+from gradewell.wire.otel_dialects import in_conventions
+from gradewell.wire.otel_messages import (
+    Event,
+    conversation_of,
+    documents_of,
+    prompt_of,
+    reply_of,
+    tool_run_in,
+)
+from gradewell.wire.shapes import as_dict, decoded, first_of, text_of, unserialized, unwrapped
 from gradewell.wire.trace import CALL_ID, CONTROL_FLOW, INTERRUPT, INTERRUPTED, SEEN_BY
-from gradewell.wire.usage import amount, read_usage
+from gradewell.wire.usage import add_billing, amount, read_usage, response_info
 
 _KIND_FIELDS = (
     *("openinference.span.kind", "langsmith.span.kind", "gen_ai.operation.name"),
@@ -19,7 +29,7 @@ _KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("llm", "chat", "text_completion", "completion"), "llm"),
     **dict.fromkeys(("generate_content", "call_llm"), "llm"),
     **dict.fromkeys(("tool", "execute_tool"), "tool"),
-    **dict.fromkeys(("retriever", "retrieval", "retrieve"), "retriever"),
+    **dict.fromkeys(("retriever", "retrieval", "retrieve", "vector_db_retrieve"), "retriever"),
     **dict.fromkeys(("embedding", "embeddings"), "embedding"),
     "prompt": "prompt",
     "parser": "parser",
@@ -39,21 +49,34 @@ _INPUTS = (
 )
 _OUTPUTS = (
     *("gen_ai.tool.call.result", "gcp.vertex.agent.tool_response", "tool_response"),
-    *("gen_ai.output", "output.value", "traceloop.entity.output"),
+    *("gen_ai.output", "output.value", "traceloop.entity.output", "final_result"),
 )
 _CONVERTED = (
     *_INPUTS,
     *_OUTPUTS,
-    *("gen_ai.prompt", "gen_ai.completion", "gen_ai.input.messages", "gen_ai.system_instructions"),
+    *("gen_ai.prompt", "gen_ai.completion", "gen_ai.input.messages"),
+    *("gen_ai.task.input", "gen_ai.task.output"),
     *("llm.input_messages", "llm.output_messages", "retrieval.documents", "embedding.embeddings"),
     *("gen_ai.retrieval.documents", "gcp.vertex.agent.llm_re"),
 )
+_SYSTEM = "gen_ai.system_instructions"
 _MESSAGES = frozenset(
     ("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.prompt", "gen_ai.completion")
 )
+_REDACTED = "__REDACTED__"
+"""What OpenInference sends in place of a value that it was told to leave out."""
+_MOST_ATTRIBUTES = 128
+"""By default an SDK drops the attributes past this many, and a flattened prompt loses messages."""
 _USAGE_PREFIXES = ("gen_ai.usage.", "llm.token_count.", "llm.usage.")
-_COSTS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost")
-_FIRST_TOKEN = ("gen_ai.response.time_to_first_chunk", "gen_ai.server.time_to_first_token")
+_COSTS = ("llm.cost.total", "gen_ai.usage.cost")
+_TIERS = (
+    *("openai.response.service_tier", "gen_ai.openai.response.service_tier"),
+    "gen_ai.response.service_tier",
+)
+_FIRST_TOKEN = (
+    *("gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk"),
+    "gen_ai.server.time_to_first_token",
+)
 
 
 def kind_of(attributes: Fields) -> SpanKind:
@@ -79,43 +102,90 @@ def describe_span(
 
     `failure` is the description of an error status, and `scope` the instrumentation's name.
     """
+    attributes = in_conventions(attributes)
+    is_cut = len(attributes) >= _MOST_ATTRIBUTES
+    if _REDACTED in attributes.values():
+        attributes = {name: value for name, value in attributes.items() if value != _REDACTED}
     span.kind = kind_of(attributes)
-    given, got = decoded(first_of(attributes, *_INPUTS)), decoded(first_of(attributes, *_OUTPUTS))
-    if span.kind != "llm" and "langsmith.span.kind" in attributes:
-        given = given or decoded(attributes.get("gen_ai.prompt"))
+    span.model, span.provider = text_of(attributes, *_MODELS), text_of(attributes, *_PROVIDERS)
+    span.usage = _usage(attributes)
+    given, got = first_of(attributes, *_INPUTS), _value(first_of(attributes, *_OUTPUTS))
+    if is_run := "langsmith.span.kind" in attributes:
+        # LangSmith's SDK sends the whole inputs and outputs of any run under these names.
+        given = given or attributes.get("gen_ai.prompt")
         got = got or decoded(attributes.get("gen_ai.completion"))
-    span.inputs = _named(given, "query" if span.kind == "retriever" else "input")
-    span.outputs = _named(got, "output")
     call_id = None
     if span.kind == "llm":
-        span.inputs = _named(prompt_of(attributes, events), "messages") or span.inputs
-        span.outputs = _named(reply_of(attributes, events), "messages") or span.outputs
+        span.inputs = _prompt(attributes, events, given, is_whole=is_run or is_cut)
+        reply = None if is_run and isinstance(got, dict) else reply_of(attributes, events)
+        span.outputs = _named(reply, "messages") or _named(got, "output")
+        span.usage = _fuller(span.usage, response_info(as_dict(got)).usage)
+        add_billing(span.usage, {"service_tier": text_of(attributes, *_TIERS)})
         call_id = text_of(attributes, "gen_ai.response.id")
     elif span.kind == "tool":
         span.name = text_of(attributes, *_TOOL_NAMES) or span.name.removeprefix("execute_tool ")
-        span.inputs = as_arguments(given)
+        asked, answered = tool_run_in(events)
+        span.inputs = as_arguments(_value(asked if given is None else given))
+        span.outputs = _named(_unwrapped_message(answered if got is None else got), "output")
         call_id = text_of(attributes, *_CALL_IDS)
         if span.name == "(merged tools)":  # Google ADK's summary of calls that have their own spans
             span.kind = "chain"
     elif span.kind == "retriever":
-        span.outputs = _named(documents_of(attributes), "documents") or span.outputs
-    elif not _MESSAGES.isdisjoint(attributes):  # an agent's own span
-        span.inputs = span.inputs or _named(prompt_of(attributes, events), "messages")
-        span.outputs = span.outputs or _named(reply_of(attributes, events), "messages")
-    span.model, span.provider = text_of(attributes, *_MODELS), text_of(attributes, *_PROVIDERS)
-    span.usage = _usage(attributes)
+        span.inputs = _named(_value(given), "query")
+        span.outputs = _named(documents_of(attributes), "documents") or _named(got, "output")
+    else:
+        span.inputs, span.outputs = _named(_value(given), "input"), _named(got, "output")
+        if events or not _MESSAGES.isdisjoint(attributes):  # it may be an agent's own span
+            span.inputs = span.inputs or _named(conversation_of(attributes, events), "messages")
+            span.outputs = span.outputs or _named(reply_of(attributes, events), "messages")
     if (delay := amount(first_of(attributes, *_FIRST_TOKEN))) is not None:
-        span.first_token = span.start + delay
+        # It should be in seconds. One that is longer than the span is in milliseconds.
+        is_too_long = span.end is not None and span.start + delay > span.end
+        span.first_token = span.start + (delay / 1000 if is_too_long else delay)
     span.error = _error(attributes, events, failure)
     convention = "openinference" if "openinference.span.kind" in attributes else "opentelemetry"
     span.metadata = {
         key: item for key, item in attributes.items() if not key.startswith(_CONVERTED)
     }
+    if span.kind == "llm" and span.inputs:
+        span.metadata.pop(_SYSTEM, None)
     span.metadata[SEEN_BY] = f"{convention} {scope}".rstrip()
     if call_id:
         span.metadata[CALL_ID] = call_id
     if failure and failure.startswith(INTERRUPT):
         span.metadata[INTERRUPTED] = True
+
+
+def _prompt(
+    attributes: Fields, events: Sequence[Event], request: object, *, is_whole: bool
+) -> Fields | None:
+    """A model's messages. `is_whole` says that the raw request is the better source of them."""
+    if is_whole and (isinstance(request := decoded(request), dict) or messages_in(request)):
+        return _named(request, "messages")
+    return _named(prompt_of(attributes, events), "messages") or _named(decoded(request), "input")
+
+
+def _value(sent: object) -> Any:
+    """An attribute's value. A plain text may have been sent as JSON too."""
+    if isinstance(sent, str) and sent.startswith('"'):
+        with suppress(ValueError):
+            return loads(sent)
+    return decoded(sent)
+
+
+def _unwrapped_message(result: Any) -> Any:
+    """A tool's result. LangChain's `ToolMessage` comes out of its serialized forms."""
+    message = as_dict(unwrapped(as_dict(result)))
+    message = as_dict(message.get("data")) or unserialized(message)
+    return {"output": message} if "tool_call_id" in message else result
+
+
+def _fuller(flattened: Usage | None, raw: Usage | None) -> Usage | None:
+    """The provider's own response has details, such as cached tokens, that attributes may lack."""
+    if flattened is None or raw is None:
+        return flattened or raw
+    raw.cost = raw.cost if flattened.cost is None else flattened.cost
+    return max(raw, flattened, key=attrgetter("output_tokens", "input_tokens", "cached_tokens"))
 
 
 def _named(value: Any, name: str) -> Fields | None:

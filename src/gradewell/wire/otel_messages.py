@@ -14,6 +14,9 @@ Event = tuple[str, Fields]
 _PROMPT_EVENTS = {
     f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
 }
+_CHOICE = "gen_ai.choice"
+_CARRIERS = ("gen_ai.content.", "gen_ai.client.inference.operation.details")
+_BLOCK_KEYS = {"type", "text", "toolUse", "toolResult", "reasoningContent", "image", "document"}
 _WRAPPERS = frozenset({"message", "message_content", "tool_call", "document"})
 """Words in OpenInference's keys that add nothing to the path before them."""
 _DEEPEST_KEY, _LONGEST_KEY = 12, 1000
@@ -22,37 +25,37 @@ _DEEPEST_KEY, _LONGEST_KEY = 12, 1000
 def prompt_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
     fields = _with_details(attributes, events)
     request = as_dict(decoded(fields.get("gcp.vertex.agent.llm_request")))
-    messages = (
-        as_list(decoded(fields.get("gen_ai.input.messages")))
-        or _numbered_messages(fields, "llm.input_messages.", "user")
-        or _numbered_messages(fields, "gen_ai.prompt.", "user")
-        or [
-            {"role": _PROMPT_EVENTS[name], **_body(event)}
-            for name, event in events
-            if name in _PROMPT_EVENTS
-        ]
-        or _whole(fields.get("gen_ai.prompt"), "user")
-        or as_list(request.get("contents"))
-    )
-    if not messages:
+    if not (messages := _input_messages(fields, events) or as_list(request.get("contents"))):
         return None
     system = decoded(fields.get("gen_ai.system_instructions"))
     system = system or as_dict(request.get("config")).get("system_instruction")
     return [{"role": "system", "content": system}, *messages] if system else messages
 
 
+def conversation_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
+    """The messages that an agent was given. Its instructions are its own, so they are left out."""
+    said = [event for event in events if event[0] != "gen_ai.system.message"]
+    return _input_messages(_with_details(attributes, events), said) or None
+
+
 def reply_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
     fields = _with_details(attributes, events)
-    choices = [_body(event) for name, event in events if name == "gen_ai.choice"]
-    response = as_dict(decoded(fields.get("gcp.vertex.agent.llm_response")))
+    messages = as_list(decoded(fields.get("gen_ai.output.messages")))
     return (
-        as_list(decoded(fields.get("gen_ai.output.messages")))
+        [step for message in messages for step in _steps_in(message)]
         or _numbered_messages(fields, "llm.output_messages.", "assistant")
         or _numbered_messages(fields, "gen_ai.completion.", "assistant")
-        or [_chosen(choice) for choice in choices[:1]]
+        or [_chosen(_body(event)) for name, event in events if name == _CHOICE][:1]
         or _whole(first_of(fields, "gen_ai.completion", "gen_ai.output"), "assistant")
-        or ([response["content"]] if response.get("content") else None)
+        or _google_reply(fields)
     )
+
+
+def tool_run_in(events: Sequence[Event]) -> tuple[Any, Any]:
+    """A tool's arguments and result, if they are events of its span."""
+    by_name = dict(events)
+    asked, answered = by_name.get("gen_ai.tool.message", {}), by_name.get(_CHOICE, {})
+    return asked.get("content"), decoded(answered.get("message"))
 
 
 def documents_of(attributes: Fields) -> list[Any] | None:
@@ -63,20 +66,62 @@ def documents_of(attributes: Fields) -> list[Any] | None:
 
 def _with_details(attributes: Fields, events: Sequence[Event]) -> Fields:
     """Some events only carry attributes that were too private or large for the span."""
-    carriers = ("gen_ai.content.", "gen_ai.client.inference.operation.details")
-    carried = (fields for name, fields in events if name.startswith(carriers))
+    carried = [fields for name, fields in reversed(events) if name.startswith(_CARRIERS)]
+    if not carried:
+        return attributes
     return {key: value for fields in carried for key, value in fields.items()} | attributes
+
+
+def _input_messages(fields: Fields, events: Sequence[Event]) -> list[Any]:
+    return (
+        as_list(decoded(fields.get("gen_ai.input.messages")))
+        or _numbered_messages(fields, "llm.input_messages.", "user")
+        or _numbered_messages(fields, "gen_ai.prompt.", "user")
+        or [
+            {"role": _PROMPT_EVENTS[name], **_body(event)}
+            for name, event in events
+            if name in _PROMPT_EVENTS
+        ]
+        or _whole(fields.get("gen_ai.prompt"), "user")
+    )
+
+
+def _steps_in(message: Any) -> list[Any]:
+    """An agent may send all its steps as one message. A step ends with its tools' results."""
+    steps: list[list[Any]] = [[]]
+    has_result = False
+    for part in as_list(as_dict(message).get("parts")):
+        is_result = as_dict(part).get("type") == "tool_call_response"
+        if has_result and not is_result:
+            steps.append([])
+        steps[-1].append(part)
+        has_result = is_result
+    return [message | {"parts": parts} for parts in steps] if len(steps) > 1 else [message]
+
+
+def _google_reply(fields: Fields) -> list[Any] | None:
+    response = as_dict(decoded(fields.get("gcp.vertex.agent.llm_response")))
+    return [response["content"]] if response.get("content") else None
 
 
 def _body(event: Fields) -> Fields:
     body = as_dict(decoded(event.get("gen_ai.event.content"))) or event
-    body = {"content": None, **body, "tool_calls": decoded(body.get("tool_calls"))}
-    return {**body, "tool_call_id": body.get("id")}
+    content, calls = _blocks_in(body.get("content")), decoded(body.get("tool_calls"))
+    return {**body, "content": content, "tool_calls": calls, "tool_call_id": body.get("id")}
+
+
+def _blocks_in(content: object) -> object:
+    """Content blocks that were sent as JSON. Any other JSON is the message's own text."""
+    blocks = as_list(decoded(content))
+    are_blocks = blocks and all(_BLOCK_KEYS & as_dict(block).keys() for block in blocks)
+    return blocks if are_blocks else content
 
 
 def _chosen(choice: Fields) -> Fields:
-    message = decoded(choice.get("message", choice))
-    return {"role": "assistant", **(message if isinstance(message, dict) else {"content": message})}
+    sent = choice.get("message", choice)
+    message = as_dict(decoded(sent))
+    is_message = message.keys() & {"role", "content", "tool_calls"}
+    return {"role": "assistant", **(message if is_message else {"content": _blocks_in(sent)})}
 
 
 def _whole(value: object, role: str) -> list[Any]:

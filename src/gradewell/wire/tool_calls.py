@@ -54,6 +54,10 @@ class _Unclaimed:
             keys = [("no id", key) for key in keys]
         return next(filter(None, map(self._take, keys)), None)
 
+    def known_id(self, call_id: str | None) -> str | None:
+        """None for an id that no entry has. Some instrumentations make up ids of their own."""
+        return call_id if ("id", call_id) in self._queues else None
+
     def _take(self, key: Hashable) -> _Entry | None:
         queue = self._queues.get(key)
         while queue:
@@ -151,7 +155,11 @@ class ToolCallCollector:
 
     def _add_run(self, tool: Span, when: When) -> None:
         arguments, call_id = tool.inputs or {}, metadata_text(tool, CALL_ID)
-        entry = self._unrun.claim(call_id, tool.name, arguments)
+        entry = self._unrun.claim(self._unrun.known_id(call_id), tool.name, arguments)
+        if entry is None and " " in tool.name:
+            # No provider allows a space in a tool's name, so it is a label such as `handoff to x`.
+            entry = self._unrun.claim(None, None)
+            entry = entry if entry and entry.call.result is None else None
         if entry is None:
             entry = _Entry(ToolCall(tool.name, arguments, call_id), self._step_of(tool, when))
             self._entries.append(entry)
@@ -172,7 +180,7 @@ class ToolCallCollector:
         return when
 
     def _add_result(self, unanswered: _Unclaimed, result: Message) -> None:
-        entry = unanswered.claim(result.tool_call_id, result.name)
+        entry = unanswered.claim(unanswered.known_id(result.tool_call_id), result.name)
         if entry is None:
             return
         call, failed = entry.call, isinstance(result, FailedResult)

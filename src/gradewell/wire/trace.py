@@ -1,5 +1,6 @@
 """A trial's spans as a tree."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
@@ -46,9 +47,16 @@ class Trace:
             span = parent
 
     def replied_at(self, model: Span) -> float:
-        """When a model's reply was there: at its end, or before the tools that ran under it."""
-        ran = self._first_tool_under.get(model.id, end_of(model))
-        return min(ran, end_of(model))
+        """When a model's reply was there: at its end, or when a tool under or beside it started.
+
+        A framework may start a tool as soon as a stream has asked for it.
+        """
+        moments = [end_of(model)]
+        for parent in (model.id, model.parent_id):
+            starts = self._tool_starts.get(parent, [])
+            first = bisect_right(starts, model.start) if parent != model.id else 0
+            moments += starts[first : first + 1]
+        return min(moments)
 
     def in_parallel(self, first: Span, second: Span) -> bool:
         """For two spans in order of start."""
@@ -62,9 +70,12 @@ class Trace:
         return bool(one and other and one[0] != other[0] and one[1:] == other[1:])
 
     @cached_property
-    def _first_tool_under(self) -> dict[str | None, float]:
-        tools = (span for span in self.spans if span.kind == "tool")
-        return {s.parent_id: s.start for s in sorted(tools, key=attrgetter("start"), reverse=True)}
+    def _tool_starts(self) -> dict[str | None, list[float]]:
+        """By the tools' parent, in order."""
+        starts: dict[str | None, list[float]] = {}
+        for span in sorted((s for s in self.spans if s.kind == "tool"), key=attrgetter("start")):
+            starts.setdefault(span.parent_id, []).append(span.start)
+        return starts
 
 
 def metadata_text(span: Span, field: str) -> str | None:

@@ -49,7 +49,12 @@ class ResponseInfo:
 
 
 def response_info(response: Fields) -> ResponseInfo:
-    """Reads a provider's response, a LangChain message, or any dict with a `usage` field."""
+    """Reads a provider's response, a LangChain message or result, or any dict with a `usage`."""
+    first: object = response.get("generations")
+    while generations := as_list(first):
+        first = generations[0]
+    if first and (found := response_info(as_dict(as_dict(first).get("message")))).usage:
+        return found
     response = unserialized(response)
     about = as_dict(first_of(response, "response_metadata", "llm_output"))
     usage = next(filter(None, map(read_usage, _usages_in(response, about))), None)

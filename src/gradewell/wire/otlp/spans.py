@@ -1,7 +1,9 @@
 """Converts a decoded OTLP span to a span update."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import blake2b
 
 from gradewell.records.errors import BadInput
@@ -18,7 +20,10 @@ ERROR_STATUS = 2
 _SERVER, _CONSUMER = 2, 5
 _KNOWS_IF_REMOTE, _IS_REMOTE = 0x100, 0x200
 _SPAN_PROJECT, _RESOURCE_PROJECT = "langsmith.trace.session_name", "openinference.project.name"
-_METADATA = "langsmith.metadata."
+_METADATA = re.compile(
+    r"(langsmith\.metadata|ai\.telemetry\.metadata|traceloop\.association\.properties)\."
+)
+"""The prefixes of the attributes that hold the user's own metadata."""
 _THREADS = ("gen_ai.conversation.id", "session.id")
 _SERVICE = "service.name"
 
@@ -117,10 +122,15 @@ def _metadata(rest: Fields, sent: Exported, *, is_entry: bool) -> Fields:
         metadata |= own
         del rest["metadata"]
     for key, value in rest.items():
-        metadata[key.removeprefix(_METADATA)] = value
+        metadata[_plain_key(key)] = value
     if sent.links:
         metadata["links"] = [{"trace_id": t.hex(), "span_id": s.hex()} for t, s in sent.links]
     return metadata
+
+
+@lru_cache(maxsize=2048)  # the same keys are in every span
+def _plain_key(key: str) -> str:
+    return key[prefix.end() :] if (prefix := _METADATA.match(key)) else key
 
 
 def _tags(attributes: Fields) -> list[str] | None:

@@ -10,9 +10,9 @@ from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate, StoredSpan, with_entries
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
-from gradewell.wire.shapes import as_dict, as_list, text_of
+from gradewell.wire.shapes import text_of
 from gradewell.wire.trace import CALL_ID, GRAPH_STEP
-from gradewell.wire.usage import ResponseInfo, response_info
+from gradewell.wire.usage import response_info
 
 _INFERRED = ("trace_id", "name", "kind", "start", "model", "provider", "usage")
 _MODEL_KEYS = ("model", "model_name")
@@ -69,7 +69,7 @@ def outcome_of(stored: StoredSpan, *, is_test: bool = False) -> tuple[Status, st
 
 def _describe_call(span: Span) -> str | None:
     """Set a model call's usage, model and provider from its response. Return the response's id."""
-    response = _response_in(span.outputs or {})
+    response = response_info(span.outputs or {})
     # The provider's response names the exact model. The request may name only an alias.
     exact = response.model if response.usage else None
     span.model = exact or span.model or response.model
@@ -80,15 +80,6 @@ def _describe_call(span: Span) -> str | None:
     span.usage = span.usage or response.usage
     span.provider = span.provider or response.provider
     return response.response_id
-
-
-def _response_in(outputs: Fields) -> ResponseInfo:
-    """LangChain reports its reply as the first generation of the first prompt."""
-    first: object = outputs.get("generations")
-    while generations := as_list(first):
-        first = generations[0]
-    response = response_info(as_dict(as_dict(first).get("message"))) if first else ResponseInfo()
-    return response if response.usage else response_info(outputs)
 
 
 def _is_node(tags: list[str]) -> bool:

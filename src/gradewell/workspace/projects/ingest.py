@@ -23,6 +23,8 @@ from gradewell.store.traces.projects import ensure_project, note_activity, proje
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
+_IN_ORDER = attrgetter("span.start", "span.id")
+
 
 def ingest(
     store: Store, updates: Sequence[SpanUpdate], feedback: Sequence[Annotation] = ()
@@ -42,7 +44,10 @@ def ingest(
 def refresh_traces(
     connection: Connection, trace_ids: Iterable[str], fresh: dict[str, StoredSpan]
 ) -> None:
-    """Update the rows of these traces and their trials. `fresh` spans are not stored yet."""
+    """Update the rows of these traces and their trials.
+
+    `fresh` spans are not stored yet. A stored root that changes is added to them.
+    """
     trace_ids = set(trace_ids)
     known = stored_spans.read_spans(connection, trace_ids - fresh.keys()) | fresh
     roots = [known[each] for each in trace_ids if each in known]
@@ -50,15 +55,21 @@ def refresh_traces(
         (root for root in roots if root.span.parent_id is None), key=attrgetter("span.start")
     )
     # A trace is measured only after its root ends. Otherwise each new span would read it all.
-    members: dict[str, dict[str, Span]] = {r.span.id: {} for r in roots if r.span.end is not None}
+    members: dict[str, dict[str, StoredSpan]] = {
+        root.span.id: {} for root in roots if root.span.end is not None
+    }
     for each in (*stored_spans.read_children(connection, members), *fresh.values()):
         if each.span.parent_id is not None and each.span.trace_id in members:
-            members[each.span.trace_id][each.span.id] = each.span
+            members[each.span.trace_id][each.span.id] = each
+    steps = {key: sorted(its.values(), key=_IN_ORDER) for key, its in members.items()}
+    for root in roots:
+        if not root.span.inputs and _adopt(connection, root, steps.get(root.span.id, [])):
+            fresh[root.span.id] = root
     projects = projects_by(connection, "pk", (root.project_pk for root in roots))
     measured, arrivals = [], defaultdict(list)
     for root in roots:
         project, span = projects[root.project_pk], root.span
-        measures = _measured(span, members[span.id]) if span.id in members else Measures()
+        measures = _measured(span, steps[span.id]) if span.id in steps else Measures()
         status, error_kind = outcome_of(root, is_test=project.origin == "sdk_tests")
         measured.append(Measured(root, project, status, error_kind, measures))
         if project.is_from_sdk and root.example_uuid:
@@ -140,9 +151,23 @@ def _named_projects(
     return projects
 
 
-def _measured(root: Span, children: dict[str, Span]) -> Measures:
+def _adopt(connection: Connection, root: StoredSpan, steps: list[StoredSpan]) -> bool:
+    """Give a bare root, such as an HTTP request, the thread and project that its agent names."""
+    before = root.span.thread_id, root.project_pk
+    threads = (step.span.thread_id for step in steps)
+    if root.span.thread_id is None and (thread := next(filter(None, threads), None)):
+        root.span.thread_id, root.stated["thread_id"] = thread, None
+    homes = (step.project_pk for step in steps if step.names_a_project)
+    if not root.names_a_project and (home := next(homes, before[1])) != before[1]:
+        for each in (root, *steps):
+            each.project_pk = each.project_pk if each.names_a_project else home
+        stored_spans.move_children(connection, {root.span.id: root.span.id}, {root.span.id: home})
+    return before != (root.span.thread_id, root.project_pk)
+
+
+def _measured(root: Span, steps: list[StoredSpan]) -> Measures:
     try:
-        return measure([root, *sorted(children.values(), key=lambda span: (span.start, span.id))])
+        return measure([root, *(each.span for each in steps)])
     except Exception:
         # A client's values can have any shape. One odd trace must not fail the whole batch.
         logging.getLogger(__name__).exception("Can't count the calls of trace %s.", root.id)

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from gradewell.engine.scheduler import Job, Scheduler
+from gradewell.evaluators.evaluator import Evaluator
 from gradewell.records.errors import BadInput, StoreError, describe
 from gradewell.records.filter import Position
 from gradewell.records.period import HOUR
@@ -29,6 +30,10 @@ POLL_SECONDS = 1.0
 
 _LOOK_BACK = HOUR
 _TRACES_AT_ONCE = 50
+_UNSEEN_ANSWER = (
+    "This trace does not show an answer. If an agent ran, have its instrumentation put the "
+    "messages on its spans, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +127,8 @@ class _Backlog:
             for trial in self._latest:
                 if trial.status is Status.FAILED:
                     self._record_failure(trial, needs[trial.id])
+                elif trial.outputs is None:
+                    needs[trial.id] -= self._record_no_answer(trial, needs[trial.id])
                 yield trial, needs[trial.id]
 
     async def new_jobs(self, start: int) -> AsyncIterator[Iterator[Job]]:
@@ -154,6 +161,19 @@ class _Backlog:
         for grader in (each.grader for each in self._bound if each.grader.fingerprint in needed):
             unseen = Score(grader.evaluator, None, "No answer.")
             self._writer.add_scores(failed.id, grader, [unseen], again=True)
+
+    def _record_no_answer(self, trial: Trial, needed: frozenset[str]) -> set[str]:
+        """Leave it ungraded by the graders that read the answer, and return them."""
+        readers = [each.grader for each in self._bound if _reads_answer(each.evaluator)]
+        for grader in (each for each in readers if each.fingerprint in needed):
+            unseen = trial.scores[grader.evaluator] = Score(grader.evaluator, error=_UNSEEN_ANSWER)
+            self._writer.add_scores(trial.id, grader, [unseen], again=True)
+        trial.outputs = {}
+        return {grader.fingerprint for grader in readers}
+
+
+def _reads_answer(evaluator: Evaluator) -> bool:
+    return "outputs" in evaluator.wanted and evaluator.built_in not in ("tool_calls", "retrieval")
 
 
 def _count(grading: Grading, trial: Trial) -> None:

@@ -7,7 +7,6 @@ from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.example import Example
 from gradewell.records.hiding import shown_spans
-from gradewell.records.span import Span
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields, as_fields
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
@@ -20,6 +19,7 @@ from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.search import add_measures
 from gradewell.store.traces.spans import read_spans
 from gradewell.wire.field_reader import uuid_in
+from gradewell.wire.trace_ends import ends_of, is_complete
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.projects.completion import outcome_of
 
@@ -30,21 +30,23 @@ SOURCE = "source_trace"
 def trials_of(
     connection: Connection, ids: Sequence[str], *, with_spans: bool, to_grade: bool = False
 ) -> list[Trial]:
-    """The stored traces with these ids, as trials. Credentials are hidden unless `to_grade`."""
+    """The stored traces with these ids, as trials.
+
+    With `to_grade`, credentials stay, and the outputs are None if a trace does not show its answer.
+    """
     stored = read_spans(connection, ids)
     found = [stored[identity] for identity in ids if identity in stored]
     add_measures(connection, found)
-    needed = (each.span.id for each in found if with_spans or not _has_content(each.span))
+    needed = (each.span.id for each in found if with_spans or not is_complete(each.span))
     traces, trials = read_traces(connection, needed), []
     for each in found:
         root, (status, error_kind) = each.span, outcome_of(each)
         spans = traces.get(root.id, [root])
         if not to_grade:
             root, *spans = shown_spans([root, *spans])
-        # A root is often a bare HTTP request, with the agent's question and answer further down.
-        subject = next(filter(_has_content, spans), root)
-        example = Example(subject.inputs or {}, {}, root.metadata or {}, id=root.id)
-        outputs, measures = subject.outputs or {}, each.measures or Measures()
+        inputs, outputs = ends_of(spans)
+        example = Example(inputs, {}, root.metadata or {}, id=root.id)
+        outputs, measures = outputs if to_grade else outputs or {}, each.measures or Measures()
         trials.append(Trial(root.id, example, 0, status, outputs, measures, root.error, error_kind))
         trials[-1].spans = spans
     return trials
@@ -89,10 +91,6 @@ def add_traces(
     )
     dataset.notes = notes if dataset.last_change()["added"] else []
     return dataset
-
-
-def _has_content(span: Span) -> bool:
-    return bool(span.inputs or span.outputs)
 
 
 def _reference(store: Store, trial: Trial) -> tuple[Fields, str]:
