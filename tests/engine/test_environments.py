@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import copy
 import signal
 import sqlite3
 import sys
@@ -212,6 +213,21 @@ def test_a_run_that_cannot_work_is_refused_at_once(environment, words):
     with pytest.raises(gw.BadInput, match=words):
         run(actor, environment)
     assert gw.Experiment.all() == []
+
+
+def test_a_shallow_copy_stops_the_run_before_it_passes_an_idle_agent():
+    first = Shop()
+    with pytest.raises(gw.BadInput, match="trials would share"):
+        run(lambda inputs: "Done.", lambda: copy.copy(first))
+
+
+def test_an_async_state_is_awaited():
+    class Remote(Shop):
+        async def state(self):
+            return {"open": [name for name, x in self.orders.items() if x["status"] == "pending"]}
+
+    data = [task(CANCEL, expected_state={"open": ["A2"]}), task(expected_actions=[CANCEL])]
+    assert values(run(actor, Remote, data=data)) == [True, False]
 
 
 def test_without_one_the_name_is_an_ordinary_input_or_option():

@@ -25,6 +25,8 @@ ONLY_PARSED = re.compile(
 )
 """They never end, wait for a person, download a model, or name an example of the reader's."""
 
+PROJECTS_MODULES = ("agent", "checks", "handbook_agent", "email_assistant", "support_agent")
+
 AGENT = """
 from langchain_core.messages import AIMessage
 from langgraph.graph import MessagesState, StateGraph
@@ -76,7 +78,7 @@ def reader(provider, project, monkeypatch):
     write("cases.py", "\n".join(f"{name} = ['a', 'b']" for name in lists))
     yield
     for name in list(sys.modules):
-        if name.partition(".")[0] in ("agent", "checks", "handbook_agent", "email_assistant"):
+        if name.partition(".")[0] in PROJECTS_MODULES:
             del sys.modules[name]
 
 

@@ -58,7 +58,17 @@ async def _outcome_of_actions(
         raise BadReference(str(error)) from None
     finally:
         await fresh.close()
-    return partial(_moved, before, after)
+
+    def outcome(start: Any) -> Any:
+        expected = _moved(before, after, start)
+        if expected == start and after != before:
+            raise BadInput(
+                "A fresh environment shows what was done in an earlier one, so trials would share "
+                "their data. Make all of it anew on each call, as with copy.deepcopy."
+            )
+        return expected
+
+    return outcome
 
 
 async def _perform(fresh: Environment, action: Expectation, what: str) -> None:

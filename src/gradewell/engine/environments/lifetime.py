@@ -5,7 +5,7 @@ import contextvars
 import inspect
 import queue
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import (
     AbstractAsyncContextManager,
@@ -144,10 +144,18 @@ class Environment:
 
     async def state(self) -> Any:
         """A plain copy of what its `state()` returns, or else of itself."""
-        what, state = "Reading the environment's state", self.value
-        if is_chosen := callable(getattr(state, "state", None)):
-            state = await self.call(state.state, what)
-        return await self.call(partial(snapshot, state, is_chosen=is_chosen), what)
+
+        async def once_ready(state: Awaitable[Any]) -> Any:
+            return await self._thread.call(partial(snapshot, await state, is_chosen=True))
+
+        def read() -> Any:
+            if not callable(method := getattr(self.value, "state", None)):
+                return snapshot(self.value, is_chosen=False)
+            state = method()
+            is_async = inspect.isawaitable(state)
+            return once_ready(state) if is_async else snapshot(state, is_chosen=True)
+
+        return await self.call(read, "Reading the environment's state")
 
     def _end(self) -> None:
         # A thread can't be cancelled. If its set-up ever ends, the teardown follows at once.

@@ -35,6 +35,8 @@ class TrialEnvironment:
         self.own = await self._environments.open(example)
         try:
             self._start = self._last = await self._read()
+            if self._outcome is not None and self._unreadable is None:
+                self._outcome(self._start)  # it refuses one that is not fresh
         except BaseException:
             await self.own.close()
             raise

@@ -11,7 +11,7 @@ from gradewell.engine.options import RunOptions
 from gradewell.integrations.instrument import instrumented
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
-from gradewell.records.state import StateChange, differing_parts, state_references
+from gradewell.records.state import StateChange, differing_parts
 from gradewell.records.state_differences import differences
 
 _DOES_NOTHING = (
@@ -28,7 +28,7 @@ async def check_tasks(examples: Iterable[Example], environment: object) -> list[
         async with Environments(environment, RunOptions().timeout) as environments:
             for example in examples:
                 try:
-                    if state_references(example.outputs) and await _is_idle(environments, example):
+                    if await _is_idle(environments, example):
                         idle.append(example.id)
                 except UnreadableState as error:
                     raise BadInput(str(error)) from None
@@ -39,11 +39,11 @@ async def check_tasks(examples: Iterable[Example], environment: object) -> list[
 
 
 async def _is_idle(environments: Environments, example: Example) -> bool:
+    if (outcome := await expected_outcome(environments, example)) is None:
+        return False
     fresh = await environments.open(example)
     try:
         start = await fresh.state()
     finally:
         await fresh.close()
-    outcome = await expected_outcome(environments, example)
-    assert outcome is not None
     return not differences(StateChange(*differing_parts([start, start, outcome(start)])))
