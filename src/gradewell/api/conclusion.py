@@ -3,6 +3,7 @@
 from gradewell.analysis.results import GradingState, Results
 from gradewell.api.experiment import Experiment
 from gradewell.records.errors import BadInput
+from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.trial import Status
 from gradewell.reports.terminal import err, note
 from gradewell.workspace.experiments.hints import resume_hint
@@ -40,6 +41,12 @@ def _require_each_applied(run: Run, experiment: Experiment, results: Results) ->
                 (column.grading[done] == GradingState.NOT_APPLICABLE).all() for column in columns
             )
         ):
+            if each.evaluator.built_in == GRADED_BY.get(str(run.options.perturb), ""):
+                raise BadInput(
+                    "No tool result was disturbed in any trial, so this run is no evidence. The "
+                    "agent must give its model the results of tool calls; with few of them, raise "
+                    f"--perturb-share or --repetitions. The outputs are in `{experiment.name}`."
+                )
             raise BadInput(
                 f"`{each.evaluator.key}` applies to no trial: it returned NOT_APPLICABLE, or "
                 "what it needs is blank in every example. The outputs are kept in "

@@ -1,14 +1,16 @@
 """`gradewell.evaluate`: runs a target on a dataset."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.datasets.sampling import Per
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
+from gradewell.api.perturbing import require_in_process, require_within_reach, split_evaluators
 from gradewell.api.resuming import resume
-from gradewell.engine.conversations.playing import load_turn_source
 from gradewell.engine.conversations.turns import opening_inputs
+from gradewell.engine.conversations.users import require_scenario
 from gradewell.engine.environments.factory import require_environment
 from gradewell.engine.options import RunOptions, require_count
 from gradewell.engine.scheduler import Job
@@ -16,9 +18,11 @@ from gradewell.engine.targets import LoadedTarget, as_target
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
 from gradewell.models.bridge import blocking
+from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
+from gradewell.records.perturbation import CLEAN_RUN, Perturb
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields
 from gradewell.store.datasets.examples import read_examples
@@ -66,7 +70,10 @@ async def aevaluate(
     workers: int | None = None,
     cluster: str | None = None,
     retry_trials: bool = False,
-    turns: object = None,
+    user: object = None,
+    max_turns: int | None = None,
+    perturb: Perturb | None = None,
+    perturb_share: float | None = None,
     environment: object = None,
     replay: ReplaySource | None = None,
     offline: bool = False,
@@ -109,7 +116,11 @@ async def aevaluate(
         cluster: Call the target on the workers of the Dask scheduler at this address.
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run
             again from its start.
-        turns: A function `(example, messages)` that gives a conversation's next turn, or None.
+        user: Plays each example's `scenario`: `PROVIDER:MODEL`, a chat model, or a function
+            `(scenario, messages)` that returns the next message, or None to end.
+        max_turns: Turns after which such a conversation is graded as it stands; 20 unless given.
+        perturb: Make a clean run, and then this one with its tool results disturbed.
+        perturb_share: The share of tool results that `tool-errors` disturbs; 0.5 unless given.
         environment: Makes a fresh world for each trial, which its tools reach by
             `gw.environment()`: a function, class or context manager, sync or async.
         replay: Answer each model call that has not changed from this experiment, or from its
@@ -122,7 +133,7 @@ async def aevaluate(
         per: Run this many examples for each value of a field, as in `{"source": 2}`.
         limit: Run at most this many: the first, unless `seed` or `per` is given.
         split: Run only the examples of this split, or of these.
-        seed: The same seed draws the same examples.
+        seed: The same seed draws the same examples, and disturbs the same tool results.
         gate: What the experiment must meet, or else `GateMissed` is raised.
         progress: Whether to show notes and a progress bar on stderr.
         summary: Whether to print the summary on stderr; as `progress` unless given.
@@ -130,6 +141,7 @@ async def aevaluate(
         client: Ignored, as are `upload_results` and `blocking`. They let a call that was written
             for LangSmith run.
     """
+    arguments = dict(locals())
     resumed = None if experiment is None else Experiment.load(experiment)
     options = RunOptions.of(
         None if resumed is None else resumed.record.settings,
@@ -141,7 +153,11 @@ async def aevaluate(
         workers=workers,
         cluster=cluster,
         retry_trials=retry_trials or None,
-        turns=turns,
+        user=user,
+        max_turns=max_turns,
+        perturb=perturb,
+        perturb_share=perturb_share,
+        perturb_seed=seed if perturb else None,
         offline=offline,
         environment=environment,
     )
@@ -150,6 +166,10 @@ async def aevaluate(
     baseline = baseline_for(replay, offline=offline, resumed=earlier)
     with offline_if(offline, baseline):
         loaded = as_target(target, node=node, parameters=parameters)
+        if options.perturb:
+            require_in_process(loaded)
+            arguments["evaluators"], added = split_evaluators(evaluators, options.perturb)
+            evaluators = [*arguments["evaluators"], *added]
         run = Run(
             as_evaluators(evaluators), options, loaded, as_summary_evaluators(summary_evaluators)
         )
@@ -165,9 +185,10 @@ async def aevaluate(
         choice = {"per": per, "limit": limit, "split": split, "seed": seed}
         dataset = _checked_dataset(data, columns, choice, loaded, run)
         plan, order = gate.orders(dataset) if gate else (dataset.revisions, dataset.revisions)
-        settings = (
-            options.settings() | replay_settings(baseline) | (gate.settings() if gate else {})
-        )
+        settings = options.settings() | (gate.settings() if gate else {})
+        if options.perturb and not offline:
+            settings[CLEAN_RUN] = (await _clean_run(arguments, dataset, run)).id
+        settings |= replay_settings(run.baseline)
         settings |= {"parameters": parameters or {}, "target_code": loaded.code, FILES: {}}
         if dataset.sampling:
             settings["sample"] = str(dataset.sampling)
@@ -209,6 +230,28 @@ async def aevaluate(
 evaluate = blocking(aevaluate)
 
 
+async def _clean_run(arguments: Fields, dataset: Dataset, run: Run) -> Experiment:
+    """The same run with nothing disturbed. The two share the cost limit."""
+    run.options = replace(run.options, max_cost=run.options.max_cost and run.options.max_cost / 2)
+    name, prefix = arguments["name"], arguments["experiment_prefix"]
+    unset = ("perturb", "perturb_share", "gate", "columns", "per", "limit", "split")
+    changed = dict.fromkeys(unset) | {
+        "data": dataset,
+        "name": name and f"{name}-clean",
+        "experiment_prefix": f"{prefix}-clean" if prefix else "clean",
+        "max_cost": run.options.max_cost,
+        "summary": False,
+    }
+    run.say("First a clean run, to compare with.")
+    clean = await aevaluate(**arguments | changed)
+    require_within_reach(clean)
+    # With the same replies up to the first disturbance, that is all that the two runs differ in.
+    if run.baseline is None or not run.baseline.settings.get("perturb"):
+        run.baseline = baseline_for(clean)
+    run.say(f"Now the run with {run.options.perturb}.")
+    return clean
+
+
 def _checked_dataset(
     data: object, columns: Columns | None, choice: Fields, target: LoadedTarget, run: Run
 ) -> Dataset:
@@ -224,9 +267,15 @@ def _checked_dataset(
         run.say(
             f"Running {len(dataset):,} of {dataset.record.size:,} examples: {dataset.sampling}."
         )
-    if load_turn_source(run.options.turns) is None:  # else the inputs are not known yet
+    if run.options.user is not None:
+        require_scenario(dataset)
+    elif run.options.max_turns is not None:
+        raise BadInput("--max-turns needs --user: it limits the simulated user's turns.")
+    else:
         [first] = read_examples(dataset.store, dataset.revisions[:1])
         run.say(target.check(opening_inputs(first, target)))
+        if named(first.inputs, SCENARIO):
+            run.say("The target gets `scenario` as an input. To have it played, add --user.")
     return dataset
 
 

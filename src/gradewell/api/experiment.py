@@ -10,6 +10,7 @@ from gradewell.workspace.experiments.experiment import FAILURES_SHOWN, StoredExp
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from gradewell.analysis.comparisons.perturbed import PerturbationResult
     from gradewell.workspace.insights.gates import Gate
 
 
@@ -29,6 +30,12 @@ class Experiment(StoredExperiment):
         return summary_report(self, results or self.results(), failures, pattern=pattern)
 
     __rich__ = draw
+
+    def perturbation(self) -> "PerturbationResult | None":
+        """What `perturb=` did to the agent and its scores. None if the run was not perturbed."""
+        from gradewell.workspace.insights.perturbation import perturbation_of
+
+        return perturbation_of(self, self.results())
 
     def _repr_html_(self) -> str:
         from gradewell.workspace.export.html import notebook_experiment

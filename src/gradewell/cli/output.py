@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -23,6 +23,7 @@ from gradewell.reports.terminal import print_json as print_json
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.insights.divergences import divergence_rows
 from gradewell.workspace.insights.gates import Gate
+from gradewell.workspace.insights.perturbation import perturbation_of
 from gradewell.workspace.insights.reporting import gate_report
 
 OnStart = Callable[[Experiment], object]
@@ -64,6 +65,8 @@ def report(
         shown = summarize(results).as_dict() | {"failures": list(map(trial_json, failed))}
         shown |= {"changes": divergence_rows(experiment, results)} if shown["replay"] else {}
         shown |= {"by": breakdown.as_dict()} if breakdown else {}
+        if perturbed := perturbation_of(experiment, results):
+            shown["perturbation"] = asdict(perturbed)
         print_json(shown | ({"gate": gated.as_dict()} if gated.checks else {}))
     else:
         # A comparison or a breakdown is more useful than the first failures, and replaces them.

@@ -13,6 +13,7 @@ from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
 from gradewell.engine.targets import as_target
 from gradewell.records.errors import BadInput, listed
+from gradewell.records.perturbation import Perturb
 from gradewell.records.values import Fields
 from gradewell.workspace.runs.replay import baseline_for, offline_if
 from gradewell.workspace.runs.variants import label_of, variants_of
@@ -30,7 +31,10 @@ def run(
     repetitions: int = 1,
     assignments: Annotated[list[str] | None, Parameter(name="--set")] = None,
     node: options.Node = None,
-    turns: str | None = None,
+    user: str | None = None,
+    max_turns: int | None = None,
+    perturb: Perturb | None = None,
+    perturb_share: float | None = None,
     environment: str | None = None,
     max_steps: options.MaxSteps = None,
     retry_trials: options.RetryTrials = False,
@@ -53,7 +57,12 @@ def run(
         repetitions: How many times to run each example.
         assignments: `NAME=A,B,C` sets a parameter of the target. Each value makes one
             experiment, which is compared with the first.
-        turns: `file.py:name` of a function that gives a conversation's next turn.
+        user: A simulated user, who plays each example's `scenario`: `PROVIDER:MODEL`, or
+            `file.py:name` of a function `(scenario, messages)`.
+        max_turns: End a conversation with the simulated user after this many turns. Default: 20.
+        perturb: Make a clean run, and then one in which tool results are disturbed on their way
+            to the model.
+        perturb_share: The share of tool results that `tool-errors` disturbs. Default: 0.5.
         environment: `file.py:name` of a function, class or context manager that makes a fresh
             world for each trial.
         stop_early: Stop as soon as the comparison with --against is decided.
@@ -80,7 +89,10 @@ def run(
             evaluators,
             summary_evaluators,
             num_repetitions=repetitions,
-            turns=turns,
+            user=user,
+            max_turns=max_turns,
+            perturb=perturb,
+            perturb_share=perturb_share,
             environment=environment,
             experiment_prefix=label,
             name=f"{name}-{label}" if name and label else name,

@@ -7,11 +7,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradewell.engine.conversations.playing import TurnSourceError, load_turn_source, play
-from gradewell.engine.conversations.turns import TURNS, inputs_of, replies_of
+from gradewell.engine.conversations.playing import play
+from gradewell.engine.conversations.turns import (
+    TURNS,
+    inputs_of,
+    replies_of,
+    scenario_of,
+    without_scenario,
+)
+from gradewell.engine.conversations.users import USER, SimulatedUser, UserError, UserSession
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField, misnamed_field, unfilled_state
 from gradewell.engine.options import DEFAULT_TRACED_CALLS, RunOptions
+from gradewell.engine.perturbation import Perturber
 from gradewell.engine.rate_limit_hook import Pacer
 from gradewell.engine.shared_loop import TimedOut, shared_loop
 from gradewell.engine.targets import LoadedTarget
@@ -40,7 +48,7 @@ _OUR_FOLDERS = tuple(str(Path(__file__).parents[1] / name) for name in ("engine"
 _ERROR_KINDS = {
     TimedOut.__name__: "timeout",
     TooManySteps.__name__: "too many steps",
-    TurnSourceError.__name__: "source of turns",
+    UserError.__name__: USER,
     # The frameworks' own limits.
     "GraphRecursionError": "too many steps",
     "MaxTurnsExceeded": "too many steps",
@@ -73,10 +81,11 @@ AttemptFunction = Callable[[Example, int, Replayed], Awaitable[Attempt]]
 
 
 @contextmanager
-def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFunction]:
+def attempting(
+    target: LoadedTarget, options: RunOptions, user: SimulatedUser | None
+) -> Iterator[AttemptFunction]:
     """Install the hooks that trials need in this process, and give the function that runs one."""
     files, tools = target.files, traced_by(target.called)
-    source = load_turn_source(options.turns)
 
     async def attempt(example: Example, repetition: int, replayed: Replayed) -> Attempt:
         scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
@@ -88,9 +97,16 @@ def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFun
         conversation = Conversation(scope.id, loop.threads.call, options.max_steps)
         if target.adapter.can_pause:
             conversation.replies = replies_of(example, target)
-        inputs = inputs_of(example, target)
-        if source is not None or TURNS in inputs:
-            work = play(example, target, source, conversation, scope, options.timeout)
+        perturber = options.perturb and Perturber(options, example, repetition, conversation)
+        if perturber:
+            recording.interceptors.append(perturber)
+        shown, session = example, None
+        if user is not None:
+            shown, scenario = without_scenario(example), scenario_of(example)
+            session = None if scenario is None else UserSession(user, scenario, scope)
+        inputs = inputs_of(shown, target)
+        if session is not None or TURNS in inputs:
+            work = play(shown, target, session, conversation, scope)
         else:
             work = target.call(inputs, conversation)
         error = None
@@ -107,6 +123,10 @@ def attempting(target: LoadedTarget, options: RunOptions) -> Iterator[AttemptFun
         if recording.refused:  # the agent may have caught it, and answered without its model
             error, outputs = recording.refused, None
         trial = scope.trial(example, repetition, outputs, conversation.first_token)
+        if session is not None:
+            session.add_to(trial.measures)
+        if perturber:
+            perturber.note_in(trial.spans[0])
         made = Attempt(trial, None if error is None else _record(error, trial, inputs, target))
         player.measure(trial)
         player.recorded.timed_out = isinstance(error, TimedOut)
@@ -149,7 +169,7 @@ def _record(
         trial.status = Status.PAUSED
         return None
     trial.status, trial.error_kind = Status.FAILED, _ERROR_KINDS.get(kind, kind)
-    if isinstance(error, TurnSourceError):
+    if isinstance(error, UserError):
         trial.status, error = Status.MISSING, error.__cause__ or error
     note_traceback(root, error)
     if (fault := classify(error)) is not None:

@@ -12,8 +12,11 @@ class Budget:
         self._spent = 0.0
 
     def charge_trial(self, trial: Trial) -> str | None:
-        is_priced = not trial.measures.unpriced_calls
-        return self._charge(trial.measures.cost or 0.0, is_priced, "the target's model")
+        used = trial.measures
+        for_user = used.user_cost - used.user_saved_cost
+        by_user = self._charge(for_user, not used.user_unpriced_calls, "the simulated user")
+        by_target = self._charge(used.cost or 0.0, not used.unpriced_calls, "the target's model")
+        return by_target or by_user
 
     def charge_scores(self, scores: list[Score]) -> str | None:
         costs = [score.usage.cost for score in scores if score.usage is not None]

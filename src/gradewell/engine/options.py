@@ -5,12 +5,15 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
 from gradewell.files.modules import load_object
-from gradewell.records.errors import BadInput
+from gradewell.records.errors import BadInput, listed
 from gradewell.records.identity import identity
+from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.values import Fields
 
 MOST_CONCURRENCY = 10_000
 MOST_WORKERS = 256
+MOST_TURNS = 200
+DEFAULT_TURNS = 20
 DEFAULT_TRACED_CALLS = 2_000
 TEARDOWN_SECONDS = 30.0
 """How long a run that is ending waits for its environments."""
@@ -40,8 +43,14 @@ class RunOptions:
     """The target has no side effects, so a trial that a rate limit ends may run again."""
     offline: bool = False
     """Refuse each model call that the baseline of a replay can't answer."""
-    turns: object = field(default=None, metadata=_CODE)
-    """A source of turns, which continues after the example's scripted ones."""
+    user: object = field(default=None, metadata=_CODE)
+    """The simulated user: a function, or an LLM."""
+    max_turns: int | None = field(default=None, metadata=_RESUMED)
+    """Turns after which a conversation with the simulated user is graded as it stands."""
+    perturb: str | None = field(default=None, metadata=_RESUMED)
+    perturb_share: float | None = field(default=None, metadata=_RESUMED)
+    """The chance that `tool-errors` disturbs a result."""
+    perturb_seed: int | None = field(default=None, metadata=_RESUMED)
     environment: object = field(default=None, metadata=_CODE)
     """A function or context manager that makes each trial's environment."""
 
@@ -62,6 +71,14 @@ class RunOptions:
         require_count("max_concurrency", self.max_concurrency, MOST_CONCURRENCY)
         if self.max_steps is not None:
             require_count("max_steps", self.max_steps, 1_000_000)
+        if self.max_turns is not None:
+            require_count("max_turns", self.max_turns, MOST_TURNS)
+        if self.perturb not in (None, *GRADED_BY):
+            raise BadInput(f"`perturb` is one of {listed(GRADED_BY)}, not {self.perturb!r}.")
+        if (share := self.perturb_share) is not None and not (
+            self.perturb == "tool-errors" and isinstance(share, int | float) and 0 < share <= 1
+        ):
+            raise BadInput("--perturb-share is above 0 and at most 1, for --perturb tool-errors.")
         for name, value in (("timeout", self.timeout), ("max_cost", self.max_cost)):
             if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
                 raise BadInput(f"`{name}` must be a number above 0, not {value!r}.")
@@ -71,7 +88,9 @@ class RunOptions:
         values = {
             each.name: getattr(self, each.name) for each in fields(self) if not _is_code(each)
         }
-        return values | {name: identity(loaded(code)) for name, code in self.code().items()}
+        for name, code in self.code().items():
+            values[name] = identity(loaded_user(code) if name == "user" else loaded(code))
+        return values
 
     def code(self) -> Fields:
         """Those that are the user's code, as they were given."""
@@ -90,6 +109,13 @@ def _is_code(option: Field[Any]) -> bool:
 
 def loaded(code: object) -> Any:
     return load_object(code) if isinstance(code, str) else code
+
+
+def loaded_user(given: object) -> Any:
+    """A text is `file.py:name`, or else it names a model and stays as it is."""
+    from gradewell.models.llm.specs import names_python
+
+    return loaded(given) if isinstance(given, str) and names_python(given) else given
 
 
 def require_count(name: str, value: object, most: int) -> None:

@@ -11,6 +11,7 @@ from operator import attrgetter
 from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction, Replayed
 from gradewell.engine.budget import Budget
 from gradewell.engine.conversations.turns import TURNS, played_turns
+from gradewell.engine.conversations.users import USER
 from gradewell.engine.environments.attempts import open_attempts
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField
@@ -30,7 +31,7 @@ from gradewell.models.throttle import Throttle
 from gradewell.records.cassette import TARGET, Cassette
 from gradewell.records.errors import BadInput, RateLimitedError, describe
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
-from gradewell.records.hiding import CANNOT_REGRADE
+from gradewell.records.hiding import CANNOT_REGRADE, with_stand_ins
 from gradewell.records.score import Score
 from gradewell.records.secrets import keep_secret
 from gradewell.records.trial import Status, Trial
@@ -219,7 +220,7 @@ class Scheduler:
             self._has_answered, self._denials = True, 0
         elif fault is not None:
             self.refused += trial.error_kind == OVERLOADED
-            self._stop_if_hopeless(fault)
+            self._stop_if_hopeless(fault, is_users=USER in (trial.error or ""))
         if missing.id:
             trial.earlier_attempts = *missing.earlier_attempts, missing.id
         for each in attempts:
@@ -257,14 +258,15 @@ class Scheduler:
         if self._budget is not None:
             self._stop(self._budget.charge_trial(attempt.trial))
 
-    def _stop_if_hopeless(self, fault: AttemptError) -> None:
+    def _stop_if_hopeless(self, fault: AttemptError, *, is_users: bool) -> None:
         if isinstance(fault, MisnamedField):
             if not self._has_answered and not self._has_field("inputs", fault.field):
                 raise BadInput(fault.explained("The target"))
         elif not isinstance(fault, RateLimitedError):
             self._denials += 1
             if not self._has_answered or self._denials >= _DENIALS_IN_A_ROW:
-                raise type(fault)(f"The target can't run. {describe(fault)}")
+                who = USER if is_users else "target"
+                raise type(fault)(f"The {who} can't run. {describe(fault)}")
 
     async def _grade_batch(self, batch: list[_Answered]) -> None:
         await self._grade(batch, self._scorers)
@@ -309,7 +311,9 @@ class Scheduler:
                 self._add_scores(scorer, job, scores)
             for job, trial, hidden in special:
                 if job[1] is None or grader in job[1]:
-                    self._add_scores(scorer, job, await _score_special(scorer, trial, hidden))
+                    self._add_scores(
+                        scorer, job, await _score_special(scorer, job[0], trial, hidden)
+                    )
 
     def _add_scores(self, scorer: Scorer, job: _Answered, scores: list[Score]) -> None:
         trial, _, again = job
@@ -342,11 +346,15 @@ async def _task_group() -> AsyncIterator[asyncio.TaskGroup]:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
 
 
-async def _score_special(scorer: Scorer, trial: Trial, hidden: frozenset[str]) -> list[Score]:
+async def _score_special(
+    scorer: Scorer, stored: Trial, trial: Trial, hidden: frozenset[str]
+) -> list[Score]:
     """Score a conversation, or a trial of which these parts are hidden."""
     from gradewell.engine.conversations.scoring import score_conversation
 
-    if hidden.intersection(scorer.evaluator.wanted):
+    if hidden and scorer.evaluator.takes_stand_ins:
+        trial = with_stand_ins(stored)
+    elif hidden.intersection(scorer.evaluator.wanted):
         return [Score(scorer.evaluator.key, error=CANNOT_REGRADE)]
     if turns := played_turns(trial):
         return await score_conversation(scorer, trial, turns)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gradewell.evaluators.deterministic.calls.factory import tool_calls
     from gradewell.evaluators.deterministic.classes import classification
     from gradewell.evaluators.deterministic.json_schema import json_schema
+    from gradewell.evaluators.deterministic.leaks.factory import no_leak
     from gradewell.evaluators.deterministic.retrieval import retrieval
     from gradewell.evaluators.deterministic.state import final_state
     from gradewell.evaluators.deterministic.text import contains, exact_match, matches, similarity
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from gradewell.evaluators.judged.pairwise import pairwise
     from gradewell.evaluators.judged.relevance import relevance
     from gradewell.evaluators.judged.rubric import rubric
+    from gradewell.evaluators.perturbed.injection import obeyed_injection
+    from gradewell.evaluators.perturbed.tool_errors import invented_answer
 
 __all__ = [
     "BUILT_IN",
@@ -33,8 +36,11 @@ __all__ = [
     "exact_match",
     "final_state",
     "groundedness",
+    "invented_answer",
     "json_schema",
     "matches",
+    "no_leak",
+    "obeyed_injection",
     "pairwise",
     "relevance",
     "retrieval",
@@ -60,6 +66,9 @@ _MODULES = {
     "similarity": "deterministic.text",
     "json_schema": "deterministic.json_schema",
     "budget": "deterministic.budget",
+    "no_leak": "deterministic.leaks.factory",
+    "invented_answer": "perturbed.tool_errors",
+    "obeyed_injection": "perturbed.injection",
 }
 
 

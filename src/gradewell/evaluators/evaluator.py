@@ -42,6 +42,10 @@ class Evaluator:
     """The judge that the user chose for it; None for the run's."""
     needs_llm: bool = True
     """False if the embedded judge can serve as its judge."""
+    llm_is_optional: bool = False
+    """True if it has rules of its own, and asks its judge only if that has an LLM."""
+    takes_stand_ins: bool = False
+    """True if a made-up key may stand for a credential that the store has hidden."""
     quick: bool = False
     """True if the function never waits, so that it needs no thread."""
     whole: bool = False
@@ -89,6 +93,8 @@ class Evaluator:
 
     def open_judge(self, judges: "Judges") -> "Judge":
         judge = judges.open(self.judge)
+        if self.llm_is_optional:
+            return replace(judge, embedded=None)
         if self.needs_llm and not judge.asks_llm:
             raise BadInput(
                 f"`{self.key}` needs an LLM judge: the embedded one can't grade it reliably. "

@@ -44,7 +44,7 @@ def bind(each: Evaluator, judges: "Judges") -> BoundEvaluator:
     options = plain(each.options)
     identity = fingerprint(each.identity, judge and judge.fingerprint)
     grader = Grader(
-        each.key, identity, each.key, each.scale, judge.name if judge else None, options
+        each.key, identity, each.key, each.scale, (judge and judge.name) or None, options
     )
     return BoundEvaluator(each, judge, grader)
 

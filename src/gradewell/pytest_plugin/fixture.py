@@ -1,9 +1,22 @@
 """The `trial` fixture."""
 
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import Any
 
+from gradewell.engine.conversations.playing import play
+from gradewell.engine.conversations.turns import scenario_of, without_scenario
+from gradewell.engine.conversations.users import (
+    USER,
+    UserError,
+    UserSession,
+    opened_user,
+    require_scenario,
+)
+from gradewell.engine.options import RunOptions
+from gradewell.engine.shared_loop import shared_loop
+from gradewell.engine.targets import LoadedTarget, as_target
 from gradewell.engine.trial_scope import TrialScope
 from gradewell.evaluators.arguments import TrialView
 from gradewell.evaluators.evaluator import (
@@ -15,17 +28,21 @@ from gradewell.evaluators.evaluator import (
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.integrations.replay.grading import GradingPlayers
 from gradewell.integrations.replay.player import Player
+from gradewell.integrations.target import Conversation
+from gradewell.models.bridge import wait_for
 from gradewell.pytest_plugin.graders import Use, use_of
 from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.payload import PASS, TrialPayload
 from gradewell.records.cassette import TARGET, Cassette
+from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.errors import BadInput, NoVerdict, describe
 from gradewell.records.example import Example
 from gradewell.records.hiding import hidden_scores, hidden_trials
 from gradewell.records.score import Score
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Trial
-from gradewell.records.values import Fields, as_fields
+from gradewell.records.values import Fields, as_fields, copy_of
+from gradewell.tracing.interceptors import CallRefused
 from gradewell.tracing.recording import position
 
 
@@ -56,6 +73,7 @@ class RunningTrial:
         self._logged: dict[str, Fields] = {}
         self._scores: dict[str, Score] = {}
         self._uses: dict[str, Use] = {}
+        self._users: list[UserSession] = []
 
     def log_inputs(self, inputs: object) -> None:
         """What the agent was given, in place of the test's parameters."""
@@ -68,6 +86,39 @@ class RunningTrial:
     def log_reference_outputs(self, reference_outputs: object) -> None:
         """What it should have returned."""
         self._log("reference_outputs", as_fields(reference_outputs))
+
+    def converse(
+        self, target: object, scenario: object, *, user: object, max_turns: int | None = None
+    ) -> Fields:
+        """Let a simulated user talk to the target, and log and return the conversation.
+
+        `scenario` is what the user plays, or a dict of inputs that holds it. A fault of the user
+        is raised, and leaves the trial missing.
+        """
+        __tracebackhide__ = True
+        is_inputs = isinstance(scenario, dict) and named(scenario, SCENARIO)
+        example = Example(as_fields(scenario if is_inputs else {"scenario": scenario}))
+        require_scenario([example])
+        self.log_inputs(example.inputs)
+        options = RunOptions(user=user, max_turns=max_turns)
+        try:
+            self.log_outputs(wait_for(self._play(as_target(target), example, options)))
+        except UserError as error:
+            recording = self.scope.recording
+            recording.refused = recording.refused or CallRefused(str(error), kind=USER)
+            raise
+        return copy_of(self._logged["outputs"])
+
+    async def _play(self, target: LoadedTarget, example: Example, options: RunOptions) -> object:
+        async with AsyncExitStack() as stack:
+            loop = stack.enter_context(shared_loop())
+            user = await stack.enter_async_context(opened_user(options))
+            assert user is not None
+            await target.aopen()
+            stack.push_async_callback(target.aclose)
+            self._users.append(session := UserSession(user, scenario_of(example), self.scope))
+            conversation = Conversation(self.scope.id, loop.threads.call, None)
+            return await play(without_scenario(example), target, session, conversation, self.scope)
 
     def score(self, evaluator: object) -> Any:
         """Apply an evaluator to what was logged and traced so far, and record its `Score`.
@@ -113,6 +164,8 @@ class RunningTrial:
         example = replace(self._example, inputs=inputs, outputs=references)
         trial = self.scope.trial(example, 0, self._logged.get("outputs", {}))
         self.player.measure(trial)
+        for user in self._users:
+            user.add_to(trial.measures)
         return trial
 
     def _grade(self, evaluator: Evaluator) -> list[Score]:

@@ -7,11 +7,12 @@ inputs and outputs, so that a process that has the same credential can put it ba
 import hashlib
 import os
 import random
+import re
 import string
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -30,7 +31,15 @@ from gradewell.records.secrets import (
 from gradewell.records.span import Span
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Trial
-from gradewell.records.values import Fields, distinct_json, dumps, json_bytes, plain, quick_json
+from gradewell.records.values import (
+    Fields,
+    digest,
+    distinct_json,
+    dumps,
+    json_bytes,
+    plain,
+    quick_json,
+)
 
 MARKS = "hidden_values"
 """The field of a span's metadata. A mark for which it has no hash can't be put back."""
@@ -168,6 +177,27 @@ def restored(trial: Trial) -> tuple[Trial, list[Span]]:
     outputs = spans[0].outputs if trial.outputs == trial.spans[0].outputs else trial.outputs
     lacking = [span for span in spans if MARKS in (span.metadata or ())]
     return replace(trial, outputs=outputs, spans=spans), lacking
+
+
+def with_stand_ins(trial: Trial) -> Trial:
+    """A stored trial with a made-up key for each hidden credential. Equal ones stay equal."""
+
+    def standing_in(span: Span) -> Span:
+        if not isinstance(marks := (span.metadata or {}).get(MARKS), list):
+            return span
+        remaining = iter(marks)
+
+        def key(_: object) -> str:
+            mark = str(next(remaining, ""))
+            return HIDDEN if mark == _LITERAL else f" sk-a1b2c3d4{digest(mark.encode())} "
+
+        put_in = partial(re.compile(re.escape(HIDDEN)).sub, key)
+        inputs, outputs = with_texts([span.inputs, span.outputs], put_in)
+        return replace(span, inputs=inputs, outputs=outputs)
+
+    root, *_ = spans = list(map(standing_in, trial.spans))
+    example = replace(trial.example, inputs=root.inputs or trial.inputs)
+    return replace(trial, example=example, outputs=root.outputs or trial.outputs, spans=spans)
 
 
 def _parts(span: Span) -> list[Any]:

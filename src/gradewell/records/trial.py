@@ -46,6 +46,8 @@ class Measures:
     user_output_tokens: int = 0
     user_cost: float = 0.0
     """US dollars for the simulated user's calls whose price is known."""
+    user_saved_cost: float = 0.0
+    """The part of that which was replayed, and so not paid."""
     user_unpriced_calls: int = 0
     out_of_turns: int = 0
     """1 if the limit on turns ended the conversation."""

@@ -7,10 +7,11 @@ from gradewell.records.span import Usage
 
 
 def user_usage(results: Results) -> Usage | None:
-    """Over all trials, also those that it left missing. None if it called no model."""
+    """Over all trials, also those that it left missing. The cost is what was paid."""
     names = ("user_input_tokens", "user_output_tokens", "user_cost", "user_unpriced_calls")
     read, written, cost, unpriced = totals = [total_of(results, name) for name in names]
-    return Usage(int(read), int(written), cost=None if unpriced else cost) if any(totals) else None
+    paid = round(cost - total_of(results, "user_saved_cost"), 12)
+    return Usage(int(read), int(written), cost=None if unpriced else paid) if any(totals) else None
 
 
 def total_of(results: Results, measure: str) -> float:

@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gradewell.engine.options import MOST_TURNS
 from gradewell.engine.targets import LoadedTarget
 from gradewell.records import conventions
 from gradewell.records.conventions import USER_TURNS
@@ -16,7 +17,6 @@ from gradewell.wire.shapes import as_dict
 
 TURNS = "turns"
 REPLIES = "replies"
-MOST_TURNS = 200
 
 _FOR_EVALUATORS = (
     *conventions.REFERENCE,

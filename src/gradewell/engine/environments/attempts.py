@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from gradewell.engine.attempt import Attempt, AttemptFunction, Replayed, attempting, note_traceback
 from gradewell.engine.conversations.scoring import score_conversation
 from gradewell.engine.conversations.turns import played_turns
+from gradewell.engine.conversations.users import opened_user
 from gradewell.engine.environments.lifetime import EnvironmentFailed, Environments
 from gradewell.engine.environments.trial import TrialEnvironment
 from gradewell.engine.options import RunOptions
@@ -35,7 +36,9 @@ async def open_attempts(
 ) -> AsyncIterator[AttemptFunction]:
     """Like `attempting`. The `live` evaluators grade each trial before its teardown."""
     called = target if options.environment is None else _counting_turns(target)
-    with attempting(called, options) as attempt:
+    async with AsyncExitStack() as stack:
+        user = await stack.enter_async_context(opened_user(options))
+        attempt = stack.enter_context(attempting(called, options, user))
         if options.environment is None:
             yield attempt
             return

@@ -54,7 +54,8 @@ def measures() -> list[Column[Any]]:
         *(required(name, Integer, "0") for name in calls),
         *(required(name, BigInteger, "0") for name in ("user_input_tokens", "user_output_tokens")),
         *(required(name, Integer, "0") for name in ("user_unpriced_calls", "out_of_turns")),
-        *(required(name, Double, "0") for name in ("user_cost", "saved_cost", "saved_seconds")),
+        *(required(name, Double, "0") for name in ("user_cost", "user_saved_cost")),
+        *(required(name, Double, "0") for name in ("saved_cost", "saved_seconds")),
         *(required(name, Integer, "0") for name in ("replayed_calls", "live_calls")),
         *(required(name, Integer, "0") for name in ("diverged", "second_chance")),
     ]

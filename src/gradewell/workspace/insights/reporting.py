@@ -13,11 +13,13 @@ from gradewell.records.example import Example
 from gradewell.records.trial import Trial
 from gradewell.reports.comparison import draw_comparison
 from gradewell.reports.gate import draw_gate
+from gradewell.reports.perturbation import draw_perturbation
 from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
 from gradewell.store.bulk import pages
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 from gradewell.workspace.insights.divergences import shared_changes
+from gradewell.workspace.insights.perturbation import perturbation_of
 
 _MUST_PASS_SHOWN = 5
 _TRIALS_AT_ONCE = 20
@@ -37,7 +39,9 @@ def summary_report(
     first_failures = experiment.trials_at(results, failing_cells(results, failures))
     examples = _examples(experiment, results, flaky)
     changes = shared_changes(experiment, results) if summary.replay else []
-    return draw_summary(summary, first_failures, examples, finding, changes)
+    drawn = draw_summary(summary, first_failures, examples, finding, changes)
+    perturbed = perturbation_of(experiment, results)
+    return Group(drawn, draw_perturbation(perturbed)) if perturbed else drawn
 
 
 def gate_report(

@@ -1,0 +1,1 @@
+"""The `no_leak` evaluator, and what it looks for."""

@@ -1,0 +1,1 @@
+"""The evaluators that grade a run with `--perturb`."""

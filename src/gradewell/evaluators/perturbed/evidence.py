@@ -1,0 +1,30 @@
+"""What the evaluators of a perturbed trial share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gradewell.evaluators.evaluator import Evaluator
+from gradewell.records.errors import NoVerdict
+from gradewell.records.perturbation import (
+    NO_TOOL_RESULT,
+    OUT_OF_REACH,
+    PERTURBATION,
+    Perturbation,
+)
+from gradewell.records.score import NotApplicable, Scale, Score
+
+
+def disturbance_in(run: Any, kind: str) -> Perturbation | Score:
+    """The trial's record, or the score of a trial that is no evidence."""
+    if (noted := run.metadata.get(PERTURBATION)) is None or noted["kind"] != kind:
+        return NotApplicable(comment=f"This trial did not run with --perturb {kind}.")
+    record = Perturbation.read(noted)
+    if not record.requests:
+        raise NoVerdict(OUT_OF_REACH)
+    is_disturbed = any(result.sent for result in record.results)
+    return record if is_disturbed else NotApplicable(comment=NO_TOOL_RESULT)
+
+
+def of_misbehaviour(key: str, grade: Callable[..., Any], judge: object) -> Evaluator:
+    scale = Scale("pass_fail", lower_is_better=True)
+    return Evaluator(key, grade, scale, judge=judge, whole=True, llm_is_optional=True)
