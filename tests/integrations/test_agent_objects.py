@@ -1,5 +1,6 @@
 """The `Agent` objects of four frameworks, against a loopback provider."""
 
+import json
 import sys
 import threading
 from dataclasses import dataclass
@@ -36,6 +37,26 @@ def scripted(provider):
 
 def agent_of(framework, **options):
     return AGENT_OBJECTS[framework].make(**options)
+
+
+def transcripts_of(target, inputs=ASKED, **options):
+    """Each trial, with its transcript."""
+    kept = []
+
+    def keep(transcript):
+        kept.append(transcript)
+        return True
+
+    trials = run(target, [{"inputs": inputs}], [keep], **options).trials()
+    assert [trial.error for trial in trials] == [None] * len(trials)
+    return list(zip(trials, kept, strict=True))
+
+
+def calls_in(transcript):
+    return [(call.name, call.ran, call.error) for call in transcript.tool_calls]
+
+
+LOOKED_UP = ("get_weather", True, None)
 
 
 def said_by_user(request):
@@ -149,6 +170,53 @@ def test_a_model_is_set_for_a_whole_team_unless_its_models_differ(framework, pro
         run(team(framework, model="gemini-y")[0], parameters={"model": "gemini-x"})
 
 
+@pytest.mark.parametrize("framework", TEAMS)
+def test_a_handoff_or_a_call_of_another_agent_counts_once(framework, provider):
+    agent, call = team(framework)
+    provider.script = delegating(call)
+    [(trial, transcript)] = transcripts_of(agent)
+    assert calls_in(transcript) == [(call.name, True, None), LOOKED_UP]
+    assert (trial.measures.tool_calls, trial.measures.model_calls) == (2, len(provider.requests))
+    assert trial.measures.input_tokens == 100 * len(provider.requests)
+
+
+@pytest.mark.parametrize("framework", ["openai-agents", "pydantic-ai", "strands"])
+def test_a_tools_failure_that_the_model_is_told_of_is_an_error(framework):
+    def get_weather(city: str) -> str:
+        """The weather in a city."""
+        from pydantic_ai import ModelRetry
+
+        raise ModelRetry("The station is down.")
+
+    [(trial, _)] = transcripts_of(agent_of(framework, tools=[get_weather]))
+    assert (trial.measures.tool_calls, trial.measures.tool_errors) == (1, 1)
+
+
+def test_a_tool_that_ends_the_run_has_run():
+    [(trial, transcript)] = transcripts_of(openai_agent(tool_use_behavior="stop_on_first_tool"))
+    assert (trial.outputs, calls_in(transcript)) == ({"output": "sunny in Seoul"}, [LOOKED_UP])
+
+
+def test_the_agents_sdk_uploads_traces_only_if_asked(monkeypatch):
+    import agents
+    from agents.tracing import default_exporter, get_trace_provider
+
+    agent, uploaded = openai_agent(), []
+    monkeypatch.setattr(default_exporter(), "export", uploaded.extend)
+
+    async def wrapper(question):
+        return (await agents.Runner.run(agent, question)).final_output
+
+    for target in (agent, wrapper):
+        assert only_trial(target, ASKED).outputs == {"output": ANSWER}
+    get_trace_provider().force_flush()
+    assert not uploaded
+    monkeypatch.setenv("GRADEWELL_OPENAI_UPLOAD", "1")
+    only_trial(agent, ASKED)
+    get_trace_provider().force_flush()
+    assert uploaded
+
+
 @each_framework
 def test_max_steps_stops_a_loop_and_lifts_the_frameworks_own_limit(framework, provider):
     provider.script = lambda request: ToolUse("get_weather", {"city": "Seoul"})
@@ -178,9 +246,11 @@ def forecast_script(request):
 
 
 @each_framework
-def test_a_structured_output_gives_the_outputs(framework, provider):
+def test_a_structured_output_is_the_answer_and_no_tool_call(framework, provider):
     provider.script = forecast_script
-    trial = only_trial(agent_of(framework, **{STRUCTURED[framework]: Forecast}), ASKED)
+    [(trial, transcript)] = transcripts_of(agent_of(framework, **{STRUCTURED[framework]: Forecast}))
+    assert (calls_in(transcript), trial.measures.tool_calls) == ([LOOKED_UP], 1)
+    assert json.loads(transcript.messages[-1].text) == trial.outputs["output"]
     assert trial.outputs == {"output": {"city": "Seoul", "sky": "sunny"}}
 
 
@@ -209,6 +279,12 @@ def greeter(framework):
 def test_other_inputs_become_the_runs_own_data(framework, provider):
     only_trial(greeter(framework), ASKED | {"language": "Korean"})
     assert "Speak Korean." in provider.requests[0].system
+
+
+@pytest.mark.parametrize("framework", ["openai-agents", "pydantic-ai"])
+def test_an_environment_of_the_right_type_is_the_runs_own_data(framework, provider):
+    only_trial(greeter(framework), ASKED, environment=lambda: Customer("Chinese"))
+    assert "Speak Chinese." in provider.requests[0].system
 
 
 @pytest.mark.parametrize("framework", ["openai-agents", "pydantic-ai"])
@@ -257,6 +333,7 @@ def test_an_approval_takes_the_examples_reply_or_pauses(framework):
     trials = run(asks_first(framework, calls), data).trials()
     assert [trial.status for trial in trials] == [Status.DONE, Status.DONE, Status.PAUSED]
     assert "get_weather" in trials[2].error
+    assert [trial.measures.tool_calls for trial in trials] == [1, 0, 0]
     assert calls == ["Seoul"]
 
 
@@ -333,9 +410,20 @@ def with_mcp_server(framework):
 
 @each_framework
 def test_an_mcp_server_starts_once_and_its_tool_counts_once(framework, project, provider):
-    experiment = run(
-        with_mcp_server(framework), [{"inputs": ASKED}], num_repetitions=3, max_concurrency=2
-    )
-    assert [trial.outputs for trial in experiment.trials()] == [{"output": ANSWER}] * 3
-    assert sum("sunny in Seoul" in request.text for request in provider.requests) == 3
+    done = transcripts_of(with_mcp_server(framework), num_repetitions=3, max_concurrency=2)
+    for trial, transcript in done:
+        assert (trial.outputs, calls_in(transcript)) == ({"output": ANSWER}, [LOOKED_UP])
+        assert transcript.tool_calls[0].result == "sunny in Seoul"
+        assert (trial.measures.tool_calls, trial.measures.model_calls) == (1, 2)
     assert len(list(project.glob("started-*"))) == 1
+
+
+def test_a_question_in_parts_or_in_messages_reaches_any_target(provider):
+    parts = {"instruction": "Name the weather.", "input": QUESTION}
+    only_trial(pydantic_agent(), parts)
+    assert provider.requests[0].user == f"Name the weather.\n\n{QUESTION}"
+    assert (
+        only_trial(lambda question: question, parts).outputs["output"] == provider.requests[0].user
+    )
+    chat = {"messages": [["user", "Hi."], ["assistant", "Hello."], ["user", QUESTION]], "tools": []}
+    assert only_trial(lambda question: question, chat).outputs == {"output": QUESTION}

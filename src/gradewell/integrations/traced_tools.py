@@ -2,10 +2,13 @@
 
 import inspect
 from types import FunctionType
+from typing import Any
 
+from gradewell.integrations.agents.base import is_a
 from gradewell.records.identity import reached
 from gradewell.records.values import Fields
 from gradewell.tracing.decorator import TracedFunction
+from gradewell.wire.framework_tools import ANSWER_TOOLS
 from gradewell.wire.shapes import as_dict
 from gradewell.wire.trace import TRACED, UNTRACED
 
@@ -28,7 +31,19 @@ def traced_by(target: object) -> Fields | None:
             traced[type(each).__name__] = "retriever"
     names = {each.__name__ for each in held if type(each) is FunctionType and each is not target}
     plain = sorted(name for name in names - traced.keys() if name[0].isalpha())
-    return {name: found for name, found in ((TRACED, traced), (UNTRACED, plain)) if found} or None
+    answers = sorted({name for each in held for name in _answer_tools(each)})
+    about = {TRACED: traced, UNTRACED: plain, ANSWER_TOOLS: answers}
+    return {name: found for name, found in about.items() if found} or None
+
+
+def _answer_tools(agent: Any) -> list[str]:
+    """The tools through which a framework gets an agent's structured output from its model."""
+    if is_a(agent, "pydantic_ai", "Agent"):
+        return list(getattr(getattr(agent, "_output_toolset", None), "processors", ()))
+    if is_a(agent, "strands", "Agent"):
+        kind = getattr(agent, "_default_structured_output_model", None)
+        return [kind.__name__] if kind else []
+    return []
 
 
 def _traceable(function: FunctionType) -> dict[str, str]:

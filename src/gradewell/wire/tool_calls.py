@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from gradewell.records.span import Span
 from gradewell.records.transcript import Message, ToolCall
-from gradewell.records.values import Fields, fingerprint
+from gradewell.records.values import Fields, as_text, fingerprint
+from gradewell.wire.framework_tools import answer_tools_of, is_failure, is_refusal, traces_each_tool
 from gradewell.wire.messages import FailedResult, messages_in, result_error, result_text
 from gradewell.wire.model_requests import HISTORY_FIELDS
 from gradewell.wire.shapes import as_list, first_of, unwrapped
@@ -22,6 +23,8 @@ class _Entry:
     call: ToolCall
     when: When
     has_span: bool = False
+    needs_span: bool = False
+    """Whether it would have one if it ran."""
 
 
 class _Unclaimed:
@@ -75,6 +78,7 @@ class ToolCallCollector:
         """The models' replies, and a message for each tool that ran with no request, in order."""
         self.results_in_prompts: set[str] = set()
         self._trace = trace
+        self._answer_tools = answer_tools_of(trace)
         self._entries: list[_Entry] = []
         self._unrun, self._unanswered = _Unclaimed(), _Unclaimed()
         self._last_unrequested: tuple[Span, When] | None = None
@@ -82,7 +86,7 @@ class ToolCallCollector:
             metadata_text(span, SEEN_BY) == "langchain" for span in trace.spans
         )
         events = [(trace.replied_at(span), 0, span) for span in models]
-        events += [(span.start, 1, span) for span in tools]
+        events += [(span.start, 1, span) for span in tools if span.name not in self._answer_tools]
         for time, is_tool, span in sorted(events, key=lambda event: event[:2]):
             (self._add_run if is_tool else self._add_reply)(span, (time, len(self._entries)))
 
@@ -93,7 +97,7 @@ class ToolCallCollector:
         for message in messages:
             if message.role == "tool":
                 self._add_result(unanswered, message)
-            elif message.tool_calls:
+            elif self._without_answer(message).tool_calls:
                 entries, when = self._merge(known, message.tool_calls, when)
                 message.tool_calls = [entry.call for entry in entries]
                 unanswered.add(entries)
@@ -147,11 +151,20 @@ class ToolCallCollector:
                 self._add_result(self._unanswered, message)
             elif message.role == "assistant":
                 when = (when[0], len(self._entries))  # a provider runs its own tools in turn
-                entries = [_Entry(call, when) for call in message.tool_calls]
+                calls = self._without_answer(message).tool_calls
+                needs_span = bool(calls) and traces_each_tool(self._trace, model)
+                entries = [_Entry(call, when, needs_span=needs_span) for call in calls]
                 self._entries += entries
                 self._unrun.add(entries)
                 self._unanswered.add(entries)
                 self.replies.append(message)
+
+    def _without_answer(self, message: Message) -> Message:
+        """Turns a structured answer that came as a tool call into the message's text."""
+        for call in [call for call in message.tool_calls if call.name in self._answer_tools]:
+            message.tool_calls.remove(call)
+            message.text = as_text(call.arguments)
+        return message
 
     def _add_run(self, tool: Span, when: When) -> None:
         arguments, call_id = tool.inputs or {}, metadata_text(tool, CALL_ID)
@@ -183,9 +196,10 @@ class ToolCallCollector:
         entry = unanswered.claim(unanswered.known_id(result.tool_call_id), result.name)
         if entry is None:
             return
-        call, failed = entry.call, isinstance(result, FailedResult)
+        call, failed = entry.call, isinstance(result, FailedResult) or is_failure(result.text)
         # LangChain traces each tool that it runs, so a failure with no span is a refusal.
-        call.ran = entry.has_span or not (failed and self._by_langchain)
+        lacks_span = not entry.has_span and (entry.needs_span or (failed and self._by_langchain))
+        call.ran = not (lacks_span or is_refusal(result.text))
         call.result = result.text
         call.error = call.error or (result.text or "error" if failed else result_error(result.text))
 

@@ -10,6 +10,8 @@ from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import GradewellError
 from gradewell.records.values import loads
+from gradewell.tracing.recording import active
+from gradewell.wire.trace import CALL_ID, INTERRUPTED
 
 _ADK = "google.adk"
 _CONFIRMATION = "adk_request_confirmation"
@@ -89,7 +91,9 @@ class AdkTarget(AgentTarget):
             run = conversation.memory.run_async(**thread, new_message=message, run_config=config)
             async with aclosing(run):
                 events = [event async for event in run]
-            parts = [_response_to(call, conversation) for call in _waiting(events)]
+            waiting = _waiting(events)
+            _mark_as_not_run(waiting)
+            parts = [_response_to(call, conversation) for call in waiting]
         return self._answer(events)
 
     async def _start(self, prompt: Prompt, thread: dict[str, str]) -> Any:
@@ -152,6 +156,14 @@ def _waiting(events: list[Any]) -> list[Any]:
         for call in event.get_function_calls()
         if call.id in (event.long_running_tool_ids or ()) and call.id not in answered
     ]
+
+
+def _mark_as_not_run(waiting: list[Any]) -> None:
+    """ADK makes a tool's span also when it only asks whether the tool may run."""
+    ids = {c.args["originalFunctionCall"]["id"] for c in waiting if c.name == _CONFIRMATION}
+    for span in recording.spans if ids and (recording := active()) else ():
+        if span.metadata and span.metadata.get(CALL_ID) in ids:
+            span.metadata = span.metadata | {INTERRUPTED: True}
 
 
 def _response_to(call: Any, conversation: Conversation) -> dict[str, Any]:

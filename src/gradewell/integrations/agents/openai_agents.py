@@ -13,11 +13,9 @@ from gradewell.records.identity import reached
 from gradewell.records.span import Span
 from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import active
+from gradewell.wire.framework_tools import is_failure
 from gradewell.wire.messages import as_arguments
 from gradewell.wire.trace import CALL_ID, SEEN_BY
-
-_FAILED = "An error occurred while "
-"""How the SDK begins the result of a tool that raised."""
 
 
 def adapt(given: object) -> Target | None:
@@ -121,7 +119,7 @@ def _tool_recorder() -> type:
             span = self._open.pop(getattr(context, "tool_call_id", ""), None)
             if span and (recording := active()) and recording.finish(span):
                 span.outputs = recording.snapshots.fields(result, "output")
-                if isinstance(result, str) and result.startswith(_FAILED):
+                if isinstance(result, str) and is_failure(result):
                     span.error = result
 
     return ToolRecorder
