@@ -98,6 +98,27 @@ def verdicts():
         )
 
 
+def replay():
+    for name, options in (
+        ("a tenth of the trials touched", {}),
+        ("half touched", {"touched": 0.5}),
+        ("all touched", {"touched": 1}),
+        ("half touched, 5 repetitions", {"touched": 0.5, "repetitions": 5}),
+        ("half touched, and errors end 10% of trials", {"touched": 0.5, "errors": 0.1}),
+    ):
+        draws = 2 * DRAWS
+        yield by_size(
+            f"equal agents get a verdict from a replay, {name}",
+            lambda size, o=options, n=draws: 1 - sim.replay_verdicts(size, n, **o)["undecided"] / n,
+            lambda share: share <= 0.05,
+        )
+    for size, touched in ((200, 0.1), (1000, 0.1), (1000, 0.5)):
+        drops = [sim.smallest_drop(size, DRAWS // 2, touched, each) for each in (False, True)]
+        fresh, replayed = (f"{100 * drop:.1f} points" if drop else "none" for drop in drops)
+        name = f"smallest drop found 80% of the time, {size:,} examples, {touched:.0%} touched"
+        yield name, f"{fresh} fresh, {replayed} replayed", (drops[1] or 1) < (drops[0] or 1)
+
+
 def stopping():
     used, found, covered = zip(*sim.watched_runs(0.15, 0.05, 1000, 2 * DRAWS), strict=True)
     median = np.median(used)
@@ -172,7 +193,17 @@ def command():
     yield "`gradewell compare` on 100,000 trials a side", f"{spent:.2f} s of CPU", spent < 2
 
 
-PARTS = (intervals, differences, verdicts, stopping, calibration, reliability, speed, command)
+PARTS = (
+    intervals,
+    differences,
+    verdicts,
+    replay,
+    stopping,
+    calibration,
+    reliability,
+    speed,
+    command,
+)
 
 if __name__ == "__main__":
     kept = True

@@ -37,6 +37,18 @@ def test_equal_agents_seldom_get_a_verdict(population, options):
     assert sim.false_verdicts(population, 20, 150, **options) <= 0.05
 
 
+@pytest.mark.parametrize("options", [{"touched": 0.5}, {"errors": 0.1}])
+def test_equal_agents_seldom_get_a_verdict_from_a_replay(options):
+    assert sim.replay_verdicts(200, 150, **options)["undecided"] >= 0.95 * 150
+
+
+def test_a_replay_finds_a_drop_that_a_fresh_run_misses():
+    found = [
+        sim.replay_verdicts(1000, 40, drop=0.25, replay=each)["worse"] for each in (True, False)
+    ]
+    assert found[0] >= 32 and found[1] <= 20
+
+
 def test_a_clear_gain_stops_early():
     used, verdicts, _ = zip(*sim.watched_runs(0.15, 0.05, 1000, 60), strict=True)
     assert np.median(used) <= 200 and set(verdicts) == {"better"}

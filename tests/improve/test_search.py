@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.commands import gradewell, start_gradewell, write
 from support.provider_server import Fail, Raw, ToolUse
+from support.replayed import chat
 
 import gradewell as gw
 from gradewell.cli.app import run_command
@@ -86,6 +87,23 @@ def models(provider, monkeypatch):
 def improve(target="agent.py:agent", evaluators=("exact_match",), **options):
     defaults = {"prompt": "prompt.txt", "max_calls": 100, "model": MODEL, "progress": False}
     return gw.improve_prompt(target, "golden.csv", evaluators, **defaults | options)
+
+
+def test_a_draft_replays_the_calls_that_its_prompt_does_not_touch(models):
+    def agent(inputs, system=VAGUE):
+        chat(
+            [
+                {"role": "system", "content": "Route it."},
+                {"role": "user", "content": inputs["question"]},
+            ]
+        )
+        said = {"system": system, "user": inputs["question"]}
+        return chat([{"role": role, "content": text} for role, text in said.items()])["content"]
+
+    baseline = gw.evaluate(agent, "golden.csv", ["exact_match"], progress=False)
+    models.server.requests.clear()
+    found = improve(agent, parameter="system", replay=baseline)
+    assert found.improved and {system for system, _ in models.trials} == {GOOD + "\n"}
 
 
 def held_out():

@@ -3,9 +3,10 @@
 import gzip
 import json
 from bisect import bisect_left
+from collections import Counter
 
 import numpy as np
-from support.results import MISSING, results_of
+from support.results import ERROR, MISSING, results_of
 
 from gradewell.analysis.calibration import calibrate
 from gradewell.analysis.comparisons.comparison import compare
@@ -95,6 +96,44 @@ def false_verdicts(
         changes = [each for one in comparison.candidates for each in one.scores.values()]
         verdicts += any(change.verdict != "undecided" for change in changes)
     return verdicts / draws
+
+
+def replayed_pair(rng, size, *, touched=0.1, drop=0.0, errors=0.0, replay=True, repetitions=1):
+    """A baseline that passes 80% of trials, and a candidate whose change touches a share of them.
+
+    A touched trial that would pass fails with the chance `drop`. `errors` is the share of trials
+    that a provider's error ends. A replay repeats each untouched trial that had no error.
+    """
+    shape = size, repetitions
+    before, after = passes(0.8, repetitions, 0.5)[1](rng, size, 2)
+    is_touched = np.broadcast_to(rng.random((size, 1)) < touched, shape)
+    after &= ~(is_touched & (rng.random(shape) < drop))
+    failed_before, failed_after = rng.random((2, *shape)) < errors
+    if replay:
+        is_repeated = ~is_touched & ~failed_before
+        after, failed_after = np.where(is_repeated, before, after), failed_after & ~is_repeated
+    baseline, candidate = results_of(score=before), results_of(score=after)
+    baseline.status[failed_before], candidate.status[failed_after] = ERROR, ERROR
+    if replay:
+        candidate.measures["second_chance"] = (~is_touched & failed_before & ~failed_after) * 1.0
+    return baseline, candidate
+
+
+def replay_verdicts(size, draws, **options):
+    rng = np.random.default_rng(5)
+    pairs = (replayed_pair(rng, size, **options) for _ in range(draws))
+    return Counter(compare(*pair).scores["score"].verdict for pair in pairs)
+
+
+def smallest_drop(size, draws, touched, replay):
+    """The drop in the pass rate that is called worse in 80% of runs. None if there is none."""
+
+    def is_found(percent):
+        options = {"touched": touched, "drop": percent / 100, "replay": replay}
+        return replay_verdicts(size, draws, **options)["worse"] >= 0.8 * draws
+
+    percent = bisect_left(range(101), True, key=is_found)
+    return None if percent > 100 else 0.8 * touched * percent / 100
 
 
 def watched_runs(fixed, broken, size, draws):

@@ -79,10 +79,14 @@ class SpanView:
     def of_trial(cls, trial: Trial) -> "SpanView":
         root = trial.spans[0] if trial.spans else Span(trial.id, trial.id, None, "", "chain", 0.0)
         root = replace(root, inputs=trial.inputs, outputs=trial.outputs, error=trial.error)
+        if trial.measures.replayed_calls:  # its times are no sample of latency
+            spans = [replace(span, end=None, first_token=None) for span in (root, *trial.spans[1:])]
+        else:
+            spans = [root, *trial.spans[1:]]
         known, children = {span.id for span in trial.spans}, defaultdict(list)
-        for span in sorted(trial.spans[1:], key=attrgetter("start")):
+        for span in sorted(spans[1:], key=attrgetter("start")):
             children[span.parent_id if span.parent_id in known else root.id].append(span)
-        view = cls(root, children, MeasuresView(trial))
+        view = cls(spans[0], children, MeasuresView(trial))
         view.reference_example_id = trial.example_id
         return view
 

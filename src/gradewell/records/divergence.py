@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from gradewell.records.span import Span
 
+OFFLINE = "offline"
+"""The kind of error of a trial that needed a model call, and could not make it."""
 DIVERGENCE = "replay_divergence"
 """The field of the root span's metadata that holds it."""
 

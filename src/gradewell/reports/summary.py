@@ -11,6 +11,7 @@ from gradewell.analysis.summaries.classes import UNKNOWN, predicted_names
 from gradewell.analysis.summaries.metrics import Efficiency
 from gradewell.analysis.summaries.summary import ScoreSummary, Summary
 from gradewell.analysis.traffic import Traffic
+from gradewell.records.divergence import OFFLINE
 from gradewell.records.example import Example
 from gradewell.records.span import Usage
 from gradewell.records.trial import Trial
@@ -179,6 +180,11 @@ def caveats(summary: Summary) -> list[str]:
         notes.append(
             f"--max-turns ended {counted(summary.out_of_turns, 'conversation')} before the "
             "simulated user did. What was done until then is graded."
+        )
+    if left := summary.stability.error_kinds.get(OFFLINE):
+        notes.append(
+            f"Offline, {counted(left, 'trial')} could not run without a model. If the change is "
+            "meant, resume the run with a key, and export it as the new baseline."
         )
     if summary.unreviewed and summary.scores:
         notes.append(

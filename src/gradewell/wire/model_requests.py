@@ -10,7 +10,8 @@ from gradewell.records.values import Fields
 from gradewell.wire.messages import messages_in, read_call, result_text
 from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
 
-Api = Literal["chat", "responses", "anthropic", "google", "bedrock", "embedding", "other"]
+Api = Literal["chat", "responses", "anthropic", "google", "bedrock", "embedding", "other", "free"]
+"""A `free` call, such as a count of tokens, is no step of a trace. Replay still answers it."""
 
 
 class Route(NamedTuple):
@@ -24,6 +25,8 @@ class Route(NamedTuple):
 
 _PROMPTS = ("input", "prompt", "messages", "texts", "documents", "content", "requests")
 _ROUTES = (
+    Route("free", None, r"/moderations", ("input",)),
+    Route("free", None, r"/messages/count_tokens|/responses/input_tokens|:countTokens"),
     Route("chat", "openai", r"/chat/completions"),
     Route("responses", "openai", r"/responses", ("input", "prompt", "conversation")),
     Route("anthropic", "anthropic", r"/messages", ("messages",)),
@@ -63,6 +66,8 @@ def model_of(path: str, request: Fields) -> str | None:
 def is_model_call(route: Route, path: str, request: Fields) -> bool:
     if not route.fields:
         return True
+    if route.api == "free" and "/v1/" in path:
+        return "input" in request  # a moderation need not name its model
     if route.api == "responses" and "id" in as_dict(request.get("prompt")):
         return True  # a stored prompt names the model
     return bool(model_of(path, request)) and any(name in request for name in route.fields)

@@ -4,7 +4,10 @@ import random
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from support import replayed
@@ -69,6 +72,8 @@ def test_a_replayed_call_costs_nothing_and_is_no_sample_of_latency(model):
     assert contrast.latency.candidate is None
     assert not gw.Gate(max={"cost": whole / 10}).check(same)
     [check] = gw.Gate(max={"latency": 100}).check(same).checks
+    timed = run(evaluators=[lambda run: run.end_time > run.start_time], replay=baseline)
+    assert all(score.ungraded == 3 for score in timed.summary().scores.values())
     assert not check.passed and not check.decided and "replayed" in check.message
 
 
@@ -213,6 +218,31 @@ def test_a_request_that_is_no_model_call_is_sent_for_real(model):
         return agent(question)
 
     assert counts(run(with_tool, ONE, replay=run(with_tool, ONE), offline=True)) == (2, 0, 0)
+
+
+def test_embeddings_and_moderations_are_replayed_too(model):
+    def guarded(question):
+        paths = "/moderations", "/embeddings", "/messages/count_tokens"
+        return [json.load(post({"model": "m", "input": question}, path)) for path in paths]
+
+    with _answering_any_post() as os.environ["OPENAI_BASE_URL"]:
+        baseline = run(guarded, ONE)
+    again = run(guarded, ONE, replay=baseline, offline=True)
+    assert (counts(again), answers(again)) == ((3, 0, 0), answers(baseline))
+    assert [span.kind for span in again.trials()[0].spans] == ["chain", "embedding"]
+
+
+@contextmanager
+def _answering_any_post():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + b'{"id": "%d"}' % time.time_ns())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1"
+        server.shutdown()
 
 
 def test_the_store_grows_with_a_conversation_and_not_with_its_square(model, project):

@@ -35,13 +35,13 @@ def replay_counts(results: Results) -> ReplayCounts | None:
     return ReplayCounts(*counts) if any(counts) or REPLAY in results.experiment.settings else None
 
 
-def savings_of(results: Results, full_cost: float | None) -> Savings:
+def savings_of(results: Results, among: Mask, full_cost: float | None) -> Savings:
     unknown = (_of(results, "unpriced_calls") > 0) & (_of(results, "replayed_calls") > 0)
     return Savings(
         results.experiment.settings.get(REPLAY, {}).get("name"),
         full_cost,
-        None if unknown.any() else float(_of(results, "saved_cost").sum()),
-        float(_of(results, "saved_seconds").sum()),
+        None if unknown[among].any() else float(_of(results, "saved_cost")[among].sum()),
+        float(_of(results, "saved_seconds")[among].sum()),
     )
 
 

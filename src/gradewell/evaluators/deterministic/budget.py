@@ -41,12 +41,14 @@ def budget(
         )
 
     def grade(run: Any, transcript: Transcript | None = None) -> Score:
-        spent = {name: getattr(run.measures, name) for name in limits}
+        spent = {name: getattr(run.measures.seen, name) for name in limits}
         # Round first: in floating point, 0.1 + 0.2 is more than 0.3.
         if over := [name for name in limits if round(spent[name] or 0, 12) > limits[name]]:
             comment = "; ".join(_excess(name, spent[name], limits[name]) for name in over)
             return Score(value=False, comment=f"Over budget: {comment}.", details=spent)
-        if unknown := [name for name in limits if not _is_known(name, run.measures, transcript)]:
+        if unknown := [
+            name for name in limits if not _is_known(name, run.measures.seen, transcript)
+        ]:
             return Score(error=" ".join(_WHY_UNKNOWN[name] for name in unknown))
         return Score(value=True, details=spent)
 

@@ -147,6 +147,8 @@ class CallRecorder(Listener):
     @guarded
     def _open(self) -> None:
         call, recording = self.call, self._recording
+        if call.api == "free":
+            return
         kind: SpanKind = "embedding" if call.api == "embedding" else "llm"
         name = call.model or call.api
         span = call.span = recording.open(name, kind, recording.innermost(), is_request=True)

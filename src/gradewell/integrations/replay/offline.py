@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from gradewell.integrations.instrument import instrumented
+from gradewell.records.divergence import OFFLINE
 from gradewell.records.errors import BadInput
 from gradewell.tracing.interceptors import CallRefused, outside
 from gradewell.tracing.recording import position
 
-OFFLINE = "offline"
-"""The kind of error of a trial that needed a model call."""
 PLACEHOLDER = "offline"
 STRAY_CALL = (
     "Not run offline. A model call came from outside any trial, such as from a thread that is "

@@ -9,10 +9,10 @@ from typing import Any
 import orjson
 
 from gradewell.integrations.replay.matching import Match, Matcher, Miss
-from gradewell.integrations.replay.offline import OFFLINE, STRAY_CALL, stray_calls
+from gradewell.integrations.replay.offline import STRAY_CALL, stray_calls
 from gradewell.integrations.replay.requests import request_of
 from gradewell.records.cassette import Cassette, RecordedCall, hidden_cassette
-from gradewell.records.divergence import DIVERGENCE, Divergence
+from gradewell.records.divergence import DIVERGENCE, OFFLINE, Divergence
 from gradewell.records.errors import describe
 from gradewell.records.secrets import known_secrets
 from gradewell.records.trial import Trial

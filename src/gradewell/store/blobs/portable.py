@@ -10,7 +10,7 @@ from gradewell.store.blobs.reading import BlobReader
 
 def pack_portable(values: Fields) -> Fields:
     """Plain JSON, in which a part that the values repeat stands once."""
-    packer = Packer()
+    packer = _NumberingPacker()
     cells = {name: packer.pack(value) for name, value in values.items()}
     return {"cells": cells, "blobs": {key: blob.decode() for key, blob in packer.blobs.items()}}
 
@@ -18,6 +18,19 @@ def pack_portable(values: Fields) -> Fields:
 def unpack_portable(packed: Fields, name: str) -> Any:
     """One of the values, or None."""
     return _PortableReader(packed["blobs"]).unpack(packed["cells"].get(name))
+
+
+class _NumberingPacker(Packer):
+    """Names blobs by number. Hashes don't compress, and would be half of a file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._numbers: dict[bytes, str] = {}
+
+    def add(self, data: bytes) -> str:
+        key = self._numbers.setdefault(data, f"{len(self._numbers):024}")
+        self.blobs[key] = data
+        return key
 
 
 class _PortableReader(BlobReader):
