@@ -89,6 +89,29 @@ def improve(target="agent.py:agent", evaluators=("exact_match",), **options):
     return gw.improve_prompt(target, "golden.csv", evaluators, **defaults | options)
 
 
+def test_an_agent_that_acts_is_improved_with_its_environment_and_user(models):
+    def agent(question, environment, system=VAGUE):
+        environment["open"] = "look it up" in system
+        return "Done."
+
+    cases = [
+        {"inputs": {"scenario": f"door {n}"}, "outputs": {"expected_state": {"open": True}}}
+        for n in range(24)
+    ]
+    found = gw.improve_prompt(
+        agent,
+        cases,
+        ["final_state"],
+        environment=lambda: {"open": False},
+        user=lambda scenario, messages: None if messages else scenario,
+        parameter="system",
+        max_calls=100,
+        model=MODEL,
+        progress=False,
+    )
+    assert (found.best.prompt.strip(), found.improved) == (GOOD, True)
+
+
 def test_a_draft_replays_the_calls_that_its_prompt_does_not_touch(models):
     def agent(inputs, system=VAGUE):
         chat(

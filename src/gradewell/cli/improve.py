@@ -36,6 +36,8 @@ def improve(
     max_concurrency: int | None = None,
     timeout: float | None = None,
     max_steps: options.MaxSteps = None,
+    environment: str | None = None,
+    user: str | None = None,
     replay: options.Replay = None,
     columns: options.ColumnOptions = options.NO_COLUMNS,
     as_json: options.AsJson = False,
@@ -58,6 +60,8 @@ def improve(
         assignments: `NAME=VALUE` sets another parameter of the target.
         max_concurrency: The maximum number of trials that run at once. Default: 4.
         timeout: The time limit of one trial, in seconds. Default: 600.
+        environment: `file.py:name` of each trial's environment, as for `run`.
+        user: A simulated user, as for `run`.
     """
     called = options.with_headers(target, headers)
     parameters, *others = variants_of(assignments or ())
@@ -85,6 +89,8 @@ def improve(
             max_concurrency=max_concurrency,
             timeout=timeout,
             max_steps=max_steps,
+            environment=environment,
+            user=user,
             replay=replay,
         )
     if as_json:

@@ -10,6 +10,7 @@ from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Results
 from gradewell.analysis.summaries import metrics
 from gradewell.analysis.summaries.replay import paid_for
+from gradewell.analysis.summaries.user import user_usage
 from gradewell.engine.options import require_count
 from gradewell.improve.journal import Journal
 from gradewell.records.errors import BadInput
@@ -63,13 +64,16 @@ class SearchBudget:
         ran = metrics.ran(results)
         used, judge = metrics.efficiency_of(results, ran), results.judge_usage or Usage(cost=0.0)
         unpriced = "the judge" if judge.cost is None else None
+        user = user_usage(results) or Usage(cost=0.0)
+        unpriced = "the simulated user" if user.cost is None else unpriced
+        others = (judge.cost or 0.0) + (user.cost or 0.0)
         self._bills[results.experiment.id] = _Bill(
             count(ran),
             used.model_calls,
             used.input_tokens + used.output_tokens + judge.input_tokens + judge.output_tokens,
-            paid_for(results, ran)[0] + (judge.cost or 0.0),
+            paid_for(results, ran)[0] + others,
             float(np.nan_to_num(results.measures["cost"]).max(initial=0))
-            + (judge.cost or 0.0) / max(count(ran), 1),
+            + others / max(count(ran), 1),
             "the target's model" if used.unpriced_calls else unpriced,
         )
 

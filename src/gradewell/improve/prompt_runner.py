@@ -56,7 +56,8 @@ class PromptRunner:
             size = self._budget.at_once(len(jobs))
             wave, jobs = jobs[:size], jobs[size:]
             with self._slot.holding(prompt) as target:
-                target.check(opening_inputs(examples[0]))
+                if self._run.options.user is None:  # else the user writes the inputs
+                    target.check(opening_inputs(examples[0]))
                 experiment = experiment or self._create(
                     prompt, target, examples, held_out, baseline
                 )

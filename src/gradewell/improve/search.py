@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from gradewell.analysis import improvement
 from gradewell.api.comparison import Comparison, compare
+from gradewell.engine.conversations.users import require_scenario
+from gradewell.engine.environments.factory import require_environment
 from gradewell.engine.options import RunOptions
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
@@ -67,6 +69,8 @@ def improve_prompt(
     max_concurrency: int | None = None,
     timeout: float | None = None,
     max_steps: int | None = None,
+    environment: object = None,
+    user: object = None,
     replay: ReplaySource | None = None,
     progress: bool = True,
 ) -> Improvement:
@@ -96,13 +100,17 @@ def improve_prompt(
             note(line)
 
     chosen = {"max_concurrency": max_concurrency, "timeout": timeout, "max_steps": max_steps}
-    options = replace(RunOptions.of(**chosen, max_cost=max_cost), max_cost=None)
+    options = RunOptions.of(**chosen, max_cost=max_cost, environment=environment, user=user)
+    options = replace(options, max_cost=None)
     run = Run(as_evaluators(evaluators), options, judge=judge, progress=False)
     run.baseline = baseline_for(replay)
     run.check_replay()
     if not run.evaluators:
         raise BadInput("Name what a better prompt should score higher on, as in -e correctness.")
+    require_environment(environment, run.evaluators)
     dataset = as_dataset(data, columns)
+    if user is not None:
+        require_scenario(dataset)
     for line in dataset.notes:
         say(line)
     dataset = dataset.sample(limit=limit, seed=seed if limit else None)
@@ -119,6 +127,8 @@ def improve_prompt(
 
     graders = wait_for(_graders(run, dataset.store))
     identity = fingerprint(slot.fingerprint(), list(dataset.revisions), graders, key, seed)
+    if code := {name: options.settings()[name] for name in options.code()}:
+        identity = fingerprint(identity, code)
     journal = Journal.open(dataset.store, identity, restart=restart)
     if spent := journal.trials + journal.requests:
         say(f"Resuming {journal.name} after {counted(spent, 'call')}. --restart starts again.")

@@ -14,6 +14,8 @@ from gradewell.records.example import TEST_CASE, Example
 from gradewell.records.values import Fields, as_fields, canonical, digest, storable
 from gradewell.store.location import project_folder
 
+ENVIRONMENT = "environment"
+
 _ADDRESS = re.compile(rb" at 0x[0-9a-fA-F]+")
 _PLUGINS_PARAMETERS = ("anyio_backend", "event_loop_policy", "_")
 
@@ -32,7 +34,7 @@ def examples_of(
         test = storable("::".join([file_name(item.path), *classes, name]))
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         example = _from_parameters(parameters)
-        example.metadata |= as_fields(marked[item].kwargs) | {"test": test}
+        example.metadata |= as_fields(_metadata_of(marked[item])) | {"test": test}
         identity = TEST_CASE + test
         if parameters:
             plugins = as_fields({k: v for k, v in parameters.items() if _is_from_plugin(k)})
@@ -41,6 +43,16 @@ def examples_of(
         seen[identity] += 1
         example.id = identity if seen[identity] == 1 else f"{identity}{seen[identity]}"
         yield item, example
+
+
+def factory_of(mark: pytest.Mark) -> object:
+    """What makes the test's environment, or None. A text such as "staging" is only metadata."""
+    return given if callable(given := mark.kwargs.get(ENVIRONMENT)) else None
+
+
+def _metadata_of(mark: pytest.Mark) -> Fields:
+    factory = factory_of(mark)
+    return {k: v for k, v in mark.kwargs.items() if k != ENVIRONMENT or factory is None}
 
 
 def _from_parameters(parameters: Fields) -> Example:

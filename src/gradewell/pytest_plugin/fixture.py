@@ -14,6 +14,7 @@ from gradewell.engine.conversations.users import (
     opened_user,
     require_scenario,
 )
+from gradewell.engine.environments.trial import TrialEnvironment
 from gradewell.engine.options import RunOptions
 from gradewell.engine.shared_loop import shared_loop
 from gradewell.engine.targets import LoadedTarget, as_target
@@ -40,6 +41,7 @@ from gradewell.records.example import Example
 from gradewell.records.hiding import hidden_scores, hidden_trials
 from gradewell.records.score import Score
 from gradewell.records.secrets import known_secrets
+from gradewell.records.state import StateChange
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, as_fields, copy_of
 from gradewell.tracing.interceptors import CallRefused
@@ -68,6 +70,8 @@ class RunningTrial:
         """Why the last `score` gave no verdict, if it gave none."""
         self.secrets: dict[str, str] | None = None
         """The credentials that the test's body could see, once it has run."""
+        self.environment: TrialEnvironment | None = None
+        self._change: StateChange | None = None
         self._example = example
         self._judging = judging
         self._logged: dict[str, Fields] = {}
@@ -142,6 +146,16 @@ class RunningTrial:
     def has_answered(self) -> bool:
         return "outputs" in self._logged or bool(self._scores)
 
+    def example(self) -> Example:
+        """The test's case, with what was logged in place of its parameters."""
+        inputs = self._logged.get("inputs", self._example.inputs)
+        references = self._logged.get("reference_outputs", self._example.outputs)
+        return replace(self._example, inputs=inputs, outputs=references)
+
+    async def note_state(self) -> None:
+        if self.environment is not None:
+            self._change = await self.environment.change(self.example())
+
     def payload(self, conclude: Callable[[Trial], None]) -> TrialPayload:
         """The trial as it stands, with its outcome and without this process's credentials."""
         trial, known = self._snapshot(), known_secrets() if self.secrets is None else self.secrets
@@ -159,10 +173,9 @@ class RunningTrial:
         self._logged[part] = self._logged.get(part, {}) | fields
 
     def _snapshot(self) -> Trial:
-        inputs = self._logged.get("inputs", self._example.inputs)
-        references = self._logged.get("reference_outputs", self._example.outputs)
-        example = replace(self._example, inputs=inputs, outputs=references)
-        trial = self.scope.trial(example, 0, self._logged.get("outputs", {}))
+        trial = self.scope.trial(self.example(), 0, self._logged.get("outputs", {}))
+        if self._change is not None:
+            trial.spans.append(self._change.as_span(trial.spans[0]))
         self.player.measure(trial)
         for user in self._users:
             user.add_to(trial.measures)
@@ -181,6 +194,8 @@ class RunningTrial:
         except Exception as error:
             self._scores[evaluator.key] = Score(evaluator.key, error=describe(error))
             raise
+        if evaluator.reads_environment:
+            wait_for(self.note_state())
         view, consultation = TrialView(self._snapshot()), judge.consult() if judge else None
         judging = self._judging
         players = GradingPlayers(evaluator.key, judging.baseline, offline=judging.offline)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from gradewell.engine.environments.lifetime import EnvironmentFailed
 from gradewell.engine.trial_scope import error_kind_of
 from gradewell.models.errors import classify
 from gradewell.pytest_plugin.fixture import RunningTrial
@@ -61,6 +62,8 @@ def outcome_of(
     reason = describe(error) if error else redact(storable(report.longreprtext))
     reason = reason.partition(_ASSERTION_DETAILS)[0].removeprefix("AssertionError: ")
     reason = ("Expected to fail. " if is_xfail else "") + reason[:_LONGEST_REASON]
+    if isinstance(error, EnvironmentFailed):
+        return Outcome(Status.MISSING, error=reason, error_kind="environment")
     if report.when == "setup":
         return Outcome(Status.MISSING, error=reason, error_kind="fixture")
     if report.when == "teardown":

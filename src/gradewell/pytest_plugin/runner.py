@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -12,7 +12,8 @@ import pytest
 from gradewell.integrations.instrument import instrumented
 from gradewell.integrations.traced_tools import traced_by
 from gradewell.models.errors import classify
-from gradewell.pytest_plugin.cases import examples_of
+from gradewell.pytest_plugin.cases import examples_of, factory_of
+from gradewell.pytest_plugin.environments import EnvironmentPlugin
 from gradewell.pytest_plugin.fixture import RunningTrial
 from gradewell.pytest_plugin.judging import Judging
 from gradewell.pytest_plugin.outcome import INTERRUPTED, Outcome, outcome_of
@@ -20,7 +21,7 @@ from gradewell.pytest_plugin.payload import ON_REPORT
 from gradewell.pytest_plugin.recorder import Recorder
 from gradewell.records.errors import ProviderAccessError, describe
 from gradewell.records.secrets import known_secrets
-from gradewell.tracing.recording import Recording, position
+from gradewell.tracing.recording import position
 
 if TYPE_CHECKING:
     from gradewell.pytest_plugin.replaying import Replaying
@@ -42,6 +43,8 @@ class Runner:
         self._traced_by = functools.cache(traced_by)
         self._trials: dict[pytest.Item, RunningTrial] = {}
         self._outcomes: dict[pytest.Item, Outcome] = {}
+        if any(map(factory_of, marked.values())):
+            config.pluginmanager.register(EnvironmentPlugin(self.trial_of))
 
     def trial_of(self, item: pytest.Item) -> RunningTrial | None:
         if item not in self._trials and item in self._examples:
@@ -57,8 +60,8 @@ class Runner:
         try:
             with (
                 instrumented(printing=False),  # pytest captures what a test prints
-                _recorded_in_any_task(item, trial.scope.recording),
-                _recorded(trial.scope.recording),
+                _recorded_in_any_task(item, trial),
+                _recorded(trial),
                 trial.scope,
             ):
                 return (yield)
@@ -106,17 +109,18 @@ class Runner:
 
 
 @contextmanager
-def _recorded(recording: Recording) -> Iterator[None]:
+def _recorded(trial: RunningTrial) -> Iterator[None]:
     outside = position.set(None)
-    recording.activate()
+    trial.scope.recording.activate()
     try:
-        yield
+        with trial.environment.own.current() if trial.environment else nullcontext():
+            yield
     finally:
         position.reset(outside)
 
 
 @contextmanager
-def _recorded_in_any_task(item: Any, recording: Recording) -> Iterator[None]:
+def _recorded_in_any_task(item: Any, trial: RunningTrial) -> Iterator[None]:
     """AnyIO runs an async test in a task that may be older than the test, with its own context."""
     test: Callable[..., Any] | None = getattr(item, "obj", None)
     if test is None or not inspect.iscoroutinefunction(test):
@@ -126,7 +130,7 @@ def _recorded_in_any_task(item: Any, recording: Recording) -> Iterator[None]:
     @functools.wraps(test)
     async def recorded(*values: Any, **named: Any) -> Any:
         __tracebackhide__ = True
-        with _recorded(recording):
+        with _recorded(trial):
             return await test(*values, **named)
 
     item.obj = recorded
