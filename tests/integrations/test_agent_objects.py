@@ -12,6 +12,7 @@ from support.agents import (
     ANSWER,
     INSTRUCTIONS,
     QUESTION,
+    SETUPS,
     adk_agent,
     get_weather,
     openai_agent,
@@ -24,7 +25,9 @@ from support.provider_server import ToolUse
 
 import gradewell as gw
 from gradewell.records.identity import identity
+from gradewell.records.media import Media
 from gradewell.records.trial import Status
+from gradewell.wire.media import as_block, media_in
 
 ASKED = {"question": QUESTION}
 each_framework = pytest.mark.parametrize("framework", AGENT_OBJECTS)
@@ -82,6 +85,17 @@ def test_an_examples_messages_are_its_history(framework, provider):
     messages = [["user", "I am Min."], ["assistant", "Hello, Min."], ["user", QUESTION]]
     assert only_trial(agent_of(framework), {"messages": messages}).outputs == {"output": ANSWER}
     assert [list(each) for each in provider.requests[0].messages[1:]] == messages
+
+
+@pytest.mark.parametrize("name", [*AGENT_OBJECTS, "langchain"])
+def test_images_and_pdfs_reach_the_model(name, provider):
+    files = [Media.of("image/png", b"\x89PNG\r\n\x1a\n" + bytes([n]) * 60) for n in range(2)]
+    files.append(Media.of("application/pdf", b"%PDF-1.4" + b"0" * 60))
+    earlier = [{"role": "user", "content": [as_block(files[0])]}, ["assistant", "A map."]]
+    inputs = {"messages": earlier, **ASKED, "photo": files[1].url, "report": files[2].url}
+    assert only_trial(SETUPS[name].make(), inputs).error is None
+    assert media_in(provider.requests[0].body) == files
+    assert provider.requests[0].user == QUESTION
 
 
 def test_pydantic_ais_system_prompt_is_kept_before_a_history(provider):

@@ -1,7 +1,8 @@
 """What agent frameworks add to a model's tool calls: refusals, failures and tools for answers."""
 
 from gradewell.records.span import Span
-from gradewell.wire.shapes import as_list
+from gradewell.wire.messages import result_error
+from gradewell.wire.shapes import as_list, decoded
 from gradewell.wire.trace import SEEN_BY, Trace, metadata_text
 
 ANSWER_TOOLS = "answer_tools"
@@ -29,6 +30,8 @@ def is_refusal(result: str) -> bool:
 
 
 def is_failure(result: str) -> bool:
+    if result.startswith('{"error":'):  # an API with no flag for it gets the error as JSON
+        return result_error(decoded(result)) is not None
     return result.startswith(_FAILURE_START) or result.endswith(_FAILURE_END)
 
 

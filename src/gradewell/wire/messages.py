@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from gradewell.records.media import Media
 from gradewell.records.transcript import Message, Role, ToolCall
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.hosted_tools import grounding_blocks, hosted_blocks
+from gradewell.wire.media import media_of_block
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of, text_of, unserialized
 
 _ROLES: dict[str, Role] = {
@@ -158,10 +160,10 @@ def _with_role(role: Role, item: Fields) -> list[Message]:
         ran = {result.tool_call_id for result in results} - {call.id for call in requested}
         calls = [call for call in calls if call.id in ran] + requested
     calls = calls or _calls(extra or [item.get("function_call")])
-    message = Message(role, "\n".join(texts), calls, name=text_of(item, "name"))
+    message = Message(role, "\n".join(texts), calls, name=text_of(item, "name"), media=_media(body))
     if role == "assistant":
         return [message, *results]
-    return [*results, message] if texts or not results else results
+    return [*results, message] if texts or message.media or not results else results
 
 
 def _blocks(blocks: list[Any]) -> tuple[list[str], list[ToolCall], list[Message]]:
@@ -198,7 +200,20 @@ def _result(item: Fields) -> Message:
     failed = result_error(flags) or result_error(as_dict(body)) or "error_code" in _typed(body)
     kind = FailedResult if failed else Message
     call_id = text_of(item, "tool_call_id", "tool_use_id", "call_id", "toolUseId", "id")
-    return kind("tool", result_text(body), tool_call_id=call_id, name=text_of(item, "name"))
+    return kind(
+        "tool",
+        result_text(body),
+        tool_call_id=call_id,
+        name=text_of(item, "name"),
+        media=_media(body),
+    )
+
+
+def _media(body: object) -> tuple[Media, ...]:
+    if type(body) is not list:
+        return ()
+    blocks = (block for block in body if type(block) is dict and not block.get("text"))
+    return tuple(filter(None, map(media_of_block, blocks)))
 
 
 def _typed(body: object) -> Fields:

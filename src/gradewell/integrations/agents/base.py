@@ -26,6 +26,8 @@ class AgentTarget(Target):
     """A subclass runs one turn, and keeps the framework's history in `conversation.memory`."""
 
     can_pause = True
+    takes_links = True
+    """Whether a message may hold a file's web address in place of its bytes."""
     place_of_fields: str | None = "state"
     """The framework's name for a run's own data, which gets the inputs beside the question."""
 
@@ -66,6 +68,11 @@ class AgentTarget(Target):
 
     def _prompt(self, inputs: Fields) -> Prompt:
         prompt = prompt_in(inputs, "agent")
+        for file in (file for each in (*prompt.earlier, prompt.message) for file in each.media):
+            if not (file.is_inline or (file.is_remote and self.takes_links)):
+                raise BadInput(
+                    f"The agent can't be given the file {file.url[:200]}. Attach the file itself."
+                )
         if prompt.fields and self.place_of_fields is None:
             raise BadInput(
                 f"The agent takes a message, and would not see {listed(prompt.fields)}. Choose "

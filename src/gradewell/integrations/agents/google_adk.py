@@ -9,6 +9,7 @@ from gradewell.integrations.agents.base import AgentTarget, approves, is_a, next
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import GradewellError
+from gradewell.records.transcript import Message
 from gradewell.records.values import loads
 from gradewell.tracing.recording import active
 from gradewell.wire.trace import CALL_ID, INTERRUPTED
@@ -85,7 +86,7 @@ class AdkTarget(AgentTarget):
         if conversation.memory is None:
             conversation.memory = await self._start(prompt, thread)
         config = RunConfig(max_llm_calls=conversation.max_steps) if conversation.max_steps else None
-        parts, events = [{"text": prompt.text}], []
+        parts, events = _parts(prompt.message), []
         while parts:
             message = types.Content(role="user", parts=parts)
             run = conversation.memory.run_async(**thread, new_message=message, run_config=config)
@@ -106,11 +107,8 @@ class AdkTarget(AgentTarget):
             state |= state.pop("state")
         session = await sessions.create_session(app_name=runner.app_name, state=state, **thread)
         for message in prompt.earlier:
-            is_reply = message["role"] == "assistant"
-            content = {
-                "role": "model" if is_reply else "user",
-                "parts": [{"text": message["content"]}],
-            }
+            is_reply = message.role == "assistant"
+            content = {"role": "model" if is_reply else "user", "parts": _parts(message)}
             event = Event(author=self.agent.name if is_reply else "user", content=content)
             await sessions.append_event(session, event)
         return runner
@@ -134,6 +132,16 @@ class AdkTarget(AgentTarget):
                 response = results[-1].response
                 return response["result"] if response.keys() == {"result"} else response
         return ""
+
+
+def _parts(message: Message) -> list[dict[str, Any]]:
+    files = [
+        {"inline_data": {"mime_type": file.mime_type, "data": file.content}}
+        if file.is_inline
+        else {"file_data": {"mime_type": file.mime_type, "file_uri": file.url}}
+        for file in message.media
+    ]
+    return [{"text": message.text}, *files] if message.text or not files else [*files]
 
 
 def _uses_agent(tool: object) -> bool:

@@ -11,9 +11,12 @@ from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.identity import reached
 from gradewell.records.span import Span
+from gradewell.records.transcript import Message
+from gradewell.records.values import Fields
 from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import active
 from gradewell.wire.framework_tools import is_failure
+from gradewell.wire.media import as_block
 from gradewell.wire.messages import as_arguments
 from gradewell.wire.trace import CALL_ID, SEEN_BY
 
@@ -57,12 +60,12 @@ class OpenAIAgentTarget(AgentTarget):
                 last.context_wrapper.context,
             )
         else:
-            agent, items = self.agent, prompt.earlier
+            agent, items = self.agent, list(map(_item, prompt.earlier))
             context = self._context_type and self.built_from(self._context_type, prompt.fields)
         options = {"run_config": RunConfig(model=self._model), "hooks": _tool_recorder()()}
         if conversation.max_steps:
             options["max_turns"] = conversation.max_steps
-        items = [*items, {"role": "user", "content": prompt.text}]
+        items = [*items, _item(prompt.message)]
         result = await Runner.run(agent, items, context=context, **options)
         while result.interruptions:
             state = result.to_state()
@@ -72,6 +75,18 @@ class OpenAIAgentTarget(AgentTarget):
             result = await Runner.run(agent, state, **options)
         conversation.memory = result
         return result.final_output
+
+
+def _item(message: Message) -> Fields:
+    parts = [{"type": "input_text", "text": message.text}] * bool(message.text)
+    for file in message.media:
+        if file.is_image:
+            parts.append({"type": "input_image", "image_url": file.url, "detail": "auto"})
+        elif file.is_inline:
+            parts.append({"type": "input_file", **as_block(file)["file"]})
+        else:
+            parts.append({"type": "input_file", "file_url": file.url})
+    return {"role": message.role, "content": parts if message.media else message.text}
 
 
 def _context_type(agent: Any, parts: list[Any]) -> Any:

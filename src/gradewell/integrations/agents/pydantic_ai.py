@@ -6,6 +6,7 @@ from gradewell.integrations.agents.base import AgentTarget, approves, is_a, next
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import BadInput, describe
+from gradewell.records.transcript import Message
 
 
 def adapt(given: object) -> Target | None:
@@ -56,7 +57,7 @@ class PydanticAgentTarget(AgentTarget):
         options = {"deps": deps, "model": self._model, "infer_name": False}
         if conversation.max_steps:
             options["usage_limits"] = UsageLimits(request_limit=conversation.max_steps)
-        result = await self.agent.run(prompt.text, message_history=history, **options)
+        result = await self.agent.run(_content(prompt.message), message_history=history, **options)
         while isinstance(asked := result.output, DeferredToolRequests):
             given = DeferredToolResults()
             for call in asked.approvals:
@@ -82,13 +83,25 @@ class PydanticAgentTarget(AgentTarget):
         opening = await self.agent.system_prompt_parts(deps=deps, model=self._model)
         history = [kinds.ModelRequest(opening)] if opening else []
         for message in prompt.earlier:
-            role, text = message["role"], message["content"]
+            role, text = message.role, _content(message)
             if role == "assistant":
                 history.append(kinds.ModelResponse([kinds.TextPart(text)]))
             else:
                 part = kinds.SystemPromptPart if role == "system" else kinds.UserPromptPart
                 history.append(kinds.ModelRequest([part(text)]))
         return history
+
+
+def _content(message: Message) -> object:
+    from pydantic_ai import BinaryContent, DocumentUrl, ImageUrl
+
+    parts: list[object] = [message.text] if message.text else []
+    for file in message.media:
+        if file.is_inline:
+            parts.append(BinaryContent(file.content, media_type=file.mime_type))
+        else:
+            parts.append((ImageUrl if file.is_image else DocumentUrl)(file.url))
+    return parts if message.media else message.text
 
 
 def _split(name: str) -> tuple[str | None, str]:

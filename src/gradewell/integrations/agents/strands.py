@@ -14,6 +14,7 @@ from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import BadInput
 from gradewell.records.identity import is_own_file, reached
+from gradewell.records.transcript import Message
 from gradewell.tracing.recording import TooManySteps
 
 MOST_TURNS = 100
@@ -29,6 +30,8 @@ def adapt(given: object) -> Target | None:
 
 
 class StrandsTarget(AgentTarget):
+    takes_links = False
+
     def __init__(self, agent: Any) -> None:
         super().__init__(agent)
         self._models: dict[int, object] = {}
@@ -70,10 +73,10 @@ class StrandsTarget(AgentTarget):
             for name, value in prompt.fields.items():
                 agent.state.set(name, value)
             for message in prompt.earlier:
-                role = "assistant" if message["role"] == "assistant" else "user"
-                agent.messages.append({"role": role, "content": [{"text": message["content"]}]})
+                role = "assistant" if message.role == "assistant" else "user"
+                agent.messages.append({"role": role, "content": _blocks(message)})
         limits = {"turns": conversation.max_steps or MOST_TURNS}
-        result = await agent.invoke_async(prompt.text, limits=limits)
+        result = await agent.invoke_async(_blocks(prompt.message), limits=limits)
         while result.stop_reason == "interrupt":
             responses = [
                 {
@@ -90,6 +93,15 @@ class StrandsTarget(AgentTarget):
         if result.structured_output is not None:
             return result.structured_output
         return str(result).removesuffix("\n")
+
+
+def _blocks(message: Message) -> list[object]:
+    blocks: list[object] = [{"text": message.text}] if message.text or not message.media else []
+    for number, file in enumerate(message.media, 1):
+        block = {"format": file.mime_type.partition("/")[2], "source": {"bytes": file.content}}
+        document = {"document": block | {"name": f"file {number}"}}
+        blocks.append({"image": block} if file.is_image else document)
+    return blocks
 
 
 class _Copier:
