@@ -1,8 +1,9 @@
 import json
 
 import pytest
-from support.files import examples_of, rows_of, saved
+from support.files import examples_of, fields_of, rows_of, saved
 
+from gradewell.evaluators import exact_match
 from gradewell.files.cells import parse_label
 from gradewell.files.examples import read_examples
 from gradewell.records.conventions import normalise
@@ -33,6 +34,9 @@ def roles(header, with_outputs=False, **columns):
         ("question,answer,answer_type,must pass", "question|answer||answer_type,must pass"),
         ("question,answer,expected_sql", "question|answer,expected_sql||"),
         ("text,label", "text|label||"),
+        ("Q,A", "Q|A||"),
+        ("question,A,gold", "question|gold||A"),
+        ("scenario,expected_actions,language", "scenario|expected_actions||language"),
         ("Unnamed: 0,text,label", "text|label||Unnamed: 0"),
         ("instruction,input,output", "instruction,input|output||"),
         (
@@ -69,6 +73,9 @@ def test_columns_of_results(header, expected):
         ("question,answer,answer_gold", False, "`answer`, `answer_gold`.*reference="),
         ("question,answer_ko", False, "`answer_ko` might be the right answer"),
         ("city,year,expected", False, "`city`, `year`, `expected`.*input="),
+        ("city,expected", False, ".*input="),
+        ("question,query", False, "the input could be any of `question`, `query`"),
+        ("question,A", False, "`A` might be the right answer"),
         ("answer,source,amount", False, ".*input="),
         ("question,gold,answer,prediction", True, "`answer`, `prediction`.*output="),
         ("question,gold", True, ".*output="),
@@ -86,8 +93,60 @@ def test_flags_settle_it():
     assert roles("question,answer,v2", True, output="v2") == "question|answer|v2|"
 
 
-def test_what_might_be_a_reference_never_reaches_the_target():
-    assert roles("city,year,size,gold_size", reference="size") == "city,year|size||gold_size"
+def test_naming_the_reference_makes_no_column_an_input():
+    with pytest.raises(BadInput, match=r"Can't tell which column .* is for the target"):
+        roles("city,year,size,gold_size", reference="size")
+    assert roles("city,size,hint", input="city", reference="size") == "city|size||hint"
+
+
+def test_a_nested_field_is_named_by_its_path():
+    row = {"task": {"ask": "q", "key": {"text": "a"}}, "votes": [{"by": "Ann"}, {"by": "Bo"}]}
+    path = saved("a.jsonl", json.dumps(row))
+    assert fields_of(path, input="task.ask", reference="task.key.text", metadata="votes.by") == [
+        ({"ask": "q"}, {"text": "a"}, {"task": {"key": {}}, "votes": [{}, {}], "by": ["Ann", "Bo"]})
+    ]
+    [(inputs, references, _)] = fields_of(path, input="task", reference="task.key")
+    assert (inputs, references) == ({"task": {"ask": "q"}}, {"key": {"text": "a"}})
+
+
+def test_flags_move_the_fields_of_a_nested_example():
+    row = {"inputs": {"q": " x", "hint": "h"}, "outputs": {"a": "y"}, "metadata": {"gold": "z"}}
+    assert fields_of(saved("a.jsonl", json.dumps(row)), input="inputs.q", reference="gold") == [
+        ({"q": " x"}, {"gold": "z"}, {"hint": "h", "a": "y"})
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"question": f"Answer {n}", "answer": f"Answer  {min(n, 3)} "} for n in range(5)],
+        [{"input": {"q": "?", "note": n}, "expected": n} for n in range(5)],
+        [{"question": "?", "history": [{"role": "ai", "content": n}], "answer": n} for n in "ab"],
+        [{"question": str(n), "answer": str(n * (n > 300))} for n in range(1000)],
+    ],
+)
+def test_an_input_that_equals_the_reference_stops_the_reading(rows):
+    with pytest.raises(BadInput, match="equals the reference in most examples"):
+        examples_of(rows)
+    assert len(examples_of(rows, input=next(iter(rows[0])))) == len(rows)
+
+
+def test_a_few_inputs_may_equal_their_reference():
+    assert len(examples_of([{"question": str(n), "answer": str(n * n)} for n in range(4)])) == 4
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"messages": ["When is pay day?", "The 25th"]},
+        {"conversation": [{"who": "guest", "says": "Hi"}, {"who": "clerk", "says": "Hello"}]},
+        {"problem": {"text": "1+1", "expected_value": 2}},
+    ],
+)
+def test_an_unknown_structure_that_may_hold_the_answer_is_asked_about(row):
+    with pytest.raises(BadInput, match="may hold the right answer"):
+        examples_of([row])
+    assert examples_of([row], input=next(iter(row)))[0].inputs == row
 
 
 def test_a_misspelt_or_contradictory_flag():
@@ -123,10 +182,30 @@ def test_lists_of_tools(cell, calls):
 
 
 def test_several_right_answers():
-    text = "question,answer\nq,\"['Seoul', '서울']\"\nq,Seoul<OR>서울\n"
-    assert [e.outputs["answer"] for e in examples_of(saved("a.csv", text))] == [
-        ["Seoul", "서울"]
-    ] * 2
+    text = "question,answers\nq,\"['Seoul', '서울']\"\n"
+    assert examples_of(saved("a.csv", text))[0].outputs == {"answers": ["Seoul", "서울"]}
+    assert examples_of(saved("a.csv", "question,answer\nq,a<OR>b"))[0].outputs == {
+        "answer": ["a", "b"]
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "question,answer\nPrimes under 6?,\"['2', '3', '5']\""),
+        ("a.jsonl", '{"question": "Primes under 6?", "answer": ["2", "3", "5"]}'),
+    ],
+)
+def test_a_list_that_may_be_one_answer_is_asked_about(name, text):
+    def passes(lists):
+        [example] = examples_of(saved(name, text), lists=lists)
+        answers = ("2", '["2", "3", "5"]')
+        return [exact_match()(outputs=a, reference_outputs=example.outputs).value for a in answers]
+
+    with pytest.raises(BadInput, match="or is the whole list the answer"):
+        passes(None)
+    assert passes("whole") == [False, True]
+    assert passes("alternatives")[0] is True
 
 
 def test_ids_and_splits():

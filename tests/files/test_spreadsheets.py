@@ -30,6 +30,13 @@ AS_SAVED = {
     "sep line": "sep=,\n" + CLEAN,
     "title": "Golden set,,\n\nExported:,2024-03-01,\n" + CLEAN,
     "group header": "Input,Expected,\n" + CLEAN,
+    "author line": "작성자,김민수,작성일,2027-01-02\n" + CLEAN,
+    "prompt line": "Prompt,v3,Date,2027-01-02\n" + CLEAN,
+    "translated header": CLEAN.replace("source\n", "source\n질문,정답,출처\n"),
+    "row of types": CLEAN.replace("source\n", "source\nstring,string,(optional)\n"),
+    "two header rows": CLEAN.replace("answer,source\n", "Expected,\n,answer,source\n"),
+    "average": CLEAN + "2,Average,0.5\n",
+    "total and average": CLEAN + "Total,2,\n,평균,87%\n",
     "totals": CLEAN + "Total,2,\n",
     "korean totals": CLEAN + "합계: 2건,,\n",
     "empty rows": CLEAN.replace("leave.md\n", "leave.md\n,,\n  \n") + ",,\n",
@@ -56,7 +63,11 @@ def test_a_csv_as_really_saved_reads_as_the_clean_one(form):
         (KOREAN, "utf-8-sig"),
         (CHINESE, "gbk"),
         (CHINESE, "utf-16"),
-        ("question,answer,source\nOù est le café?,L’été,b\n", "cp1252"),
+        ("question,answer,source\nGröße der Straße?,Fünf Häuser für Müller,b\n", "cp1252"),
+        ("question,answer,source\nСколько дней отпуска?,Пятнадцать,b\n", "cp1251"),
+        ("question,answer,source\nKolik dní dovolené?,Příliš málo: patnáct,b\n", "cp1250"),
+        ("question,answer,source\nลาพักร้อนได้กี่วัน,สิบห้าวัน,b\n", "cp874"),
+        ("question,answer,source\n有給休暇は何日ですか,十五日です,b\n", "euc_jp"),
     ],
 )
 def test_encodings(text, encoding):
@@ -73,11 +84,65 @@ def test_korean_that_first_comes_late_in_a_large_file(encoding):
 
 @pytest.mark.parametrize(
     ("encoding", "words"),
-    [("cp949", ["정답", "오답"]), ("gbk", ["对", "错"]), ("cp1252", ["£5", "café"])],
+    [("cp949", ["취소", "취소"]), ("gbk", ["对", "错"]), ("cp1252", ["£5", "café"])],
 )
-def test_an_english_file_with_two_other_words_over_and_over(encoding, words):
+def test_an_encoding_that_a_few_bytes_cannot_tell_is_asked_for(encoding, words):
     text = "question,answer\n" + "".join(f"Is {n} right?,{words[n % 2]}\n" for n in range(100))
-    assert [e.outputs["answer"] for e in examples_of(saved("a.csv", text, encoding))] == words * 50
+    with pytest.raises(BadInput, match=f"several encodings: .*{words[0]}.*encoding="):
+        examples_of(saved("a.csv", text, encoding))
+    assert [e.outputs["answer"] for e in examples_of("a.csv", encoding=encoding)] == words * 50
+
+
+def test_a_named_encoding():
+    assert fields_of(saved("a.csv", CLEAN, "utf-8-sig"), encoding="UTF8") == READ
+    saved("a.csv", KOREAN, "cp949")
+    for encoding, message in (
+        ("utf-8", "line 1: this is not utf-8"),
+        ("hex", "no encoding"),
+        ("utf-16", "not utf-16"),
+    ):
+        with pytest.raises(BadInput, match=message):
+            examples_of("a.csv", encoding=encoding)
+
+
+def test_the_header_row_is_asked_for_and_obeyed():
+    saved("a.csv", "question,answer\n질문,Question in Korean\nHow long?,15\n")
+    with pytest.raises(BadInput, match=r"line 2 may be a second header.*header_row="):
+        examples_of("a.csv")
+    assert len(examples_of("a.csv", header_row=1)) == 2
+    assert [e.inputs for e in examples_of("a.csv", header_row=2)] == [{"질문": "How long?"}]
+    assert len(examples_of("a.csv", header_row=0, input="column 1")) == 3
+    for row, message in ((9, "no row with names"), (-1, "from 1")):
+        with pytest.raises(BadInput, match=message):
+            examples_of("a.csv", header_row=row)
+
+
+def test_a_last_answer_that_is_a_word_for_totals_is_kept():
+    assert len(examples_of(saved("a.csv", "input,answer\n95,Good\n70,Average\n"))) == 2
+
+
+def test_a_workbook_says_what_it_left_out():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["question", "old", "sum", "lookup", "stored", '=UPPER("q")'])
+        sheet.write_column("B1", ["answer", "no", "=1+1"])
+        sheet.write_formula("B4", "=NA()", None, "#N/A")
+        sheet.write_formula("B5", "=2+2", None, 4)
+        sheet.write("B6", "orphan")
+        sheet.set_row(1, options={"hidden": True})
+    reading = read_examples("a.xlsx")
+    read = {row.example.inputs["question"]: row.example.outputs["answer"] for row in reading.rows}
+    assert read == {"sum": "", "lookup": "", "stored": "4"}
+    said = " ".join(reading.notes)
+    assert "Hidden rows were left out: 2." in said
+    assert "#N/A, were read as blank: B4." in said
+    assert "no stored value were read as blank: B3, A6." in said
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.ods"])
+def test_a_workbook_whose_formats_cannot_be_read_is_refused(name):
+    with pytest.raises(BadInput, match=r"Save it as \.xlsx"):
+        examples_of(saved(name, "any bytes"))
 
 
 def test_a_group_named_only_in_its_first_row():
@@ -114,7 +179,8 @@ def test_gzip():
 def test_text_stays_text():
     values = ["007", "NO", "1.10", "N/A", "12345678901234567890123", "null", "[1, 2]", "a, b"]
     text = "question,answer\n" + "".join(f'"{value}","{value}"\n' for value in values)
-    assert fields_of(saved("a.csv", text)) == [({"question": v}, {"answer": v}, {}) for v in values]
+    read = fields_of(saved("a.csv", text), input="question")
+    assert read == [({"question": v}, {"answer": v}, {}) for v in values]
 
 
 def test_a_cell_of_several_lines():

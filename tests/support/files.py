@@ -26,7 +26,7 @@ def workbook(name, **sheets):
 
 def rows_of(source, with_outputs=False, **columns):
     told = {
-        flag: (names,) if isinstance(names, str) and flag != "sheet" else names
+        flag: (names,) if isinstance(names, str) and flag in Columns().by_flag() else names
         for flag, names in columns.items()
     }
     return list(read_examples(source, Columns(**told), with_outputs=with_outputs).rows)

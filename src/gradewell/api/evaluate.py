@@ -99,7 +99,8 @@ async def aevaluate(
         target: A function of the example's inputs, a LangGraph graph or one of its nodes, a
             LangChain loaded, a URL or `gw.Endpoint`, or `file.py:name`.
         data: A file, a stored dataset or its name, or a list of examples.
-        evaluators: Built-in evaluators and your own functions.
+        evaluators: Built-in evaluators and your own functions. With none, any assertions that
+            came with the examples from promptfoo are graded.
         summary_evaluators: Functions of all the trials at once.
         metadata: Anything that you want stored with the experiment.
         experiment_prefix: The start of the experiment's name.
@@ -166,6 +167,13 @@ async def aevaluate(
     baseline = baseline_for(replay, offline=offline, resumed=earlier)
     with offline_if(offline, baseline):
         loaded = as_target(target, node=node, parameters=parameters)
+        given = evaluators if isinstance(evaluators, list | tuple) else [evaluators]
+        is_default = not evaluators and not summary_evaluators
+        if resumed is None and data is not None and (is_default or "assertions" in given):
+            from gradewell.evaluators.promptfoo import with_assertions
+
+            data, columns = as_dataset(data, columns), None
+            evaluators = with_assertions(given, data)
         if options.perturb:
             require_in_process(loaded)
             arguments["evaluators"], added = split_evaluators(evaluators, options.perturb)

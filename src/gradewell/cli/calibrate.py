@@ -3,6 +3,7 @@
 from gradewell.api.experiment import Experiment
 from gradewell.cli.options import AsJson, ExperimentName
 from gradewell.cli.output import Force, print_json
+from gradewell.files.rows import Columns
 from gradewell.records.errors import BadInput
 from gradewell.reports.terminal import note, out
 from gradewell.reports.wording import counted
@@ -18,6 +19,8 @@ def calibrate(
     size: int | None = None,
     force: Force = False,
     labels: list[str] | None = None,
+    header_row: int | None = None,
+    encoding: str | None = None,
     key: str | None = None,
     picked: bool = False,
     cases: int = calibration.CASES_SHOWN,
@@ -30,6 +33,8 @@ def calibrate(
             verdicts are hidden.
         size: How many answers the sheet holds. Default: 100.
         labels: Read and store the labels from this filled-in sheet.
+        header_row: The row of that sheet that names the columns.
+        encoding: The encoding of that sheet, if it is a text file.
         key: Calibrate only this score. Labels that are read apply only to it.
         picked: The scored file's labelled rows are not a random sample, so do not use them to
             correct the score.
@@ -39,7 +44,9 @@ def calibrate(
     if size is not None and sheet is None:
         raise BadInput("--size is for a sheet. Add --sheet FILE.xlsx.")
     for path in labels or ():
-        stored = calibration.read_sheet(found, path, key=key)
+        stored = calibration.read_sheet(
+            found, path, key=key, columns=Columns(header_row=header_row, encoding=encoding)
+        )
         note(f"Stored {counted(stored, 'label')} from {path}.")
     if sheet is not None:
         rows = calibration.draw_sheet(

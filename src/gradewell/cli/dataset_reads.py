@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from gradewell.cli.app import Exit
 from gradewell.cli.options import NO_COLUMNS, AsJson, ColumnOptions
 from gradewell.cli.output import Force, print_json
+from gradewell.files.examples import is_file_source
 from gradewell.records.example import DatasetVersion, Example
 from gradewell.records.values import Fields
 from gradewell.reports import dataset as drawing
@@ -96,6 +97,7 @@ def diff(
     /,
     *,
     everything: All = False,
+    columns: ColumnOptions = NO_COLUMNS,
     as_json: AsJson = False,
 ) -> None:
     """Show what was added, changed and removed.
@@ -106,9 +108,10 @@ def diff(
     Args:
         later: The version, dataset or file to compare it with.
     """
-    first = opened(dataset, NO_COLUMNS)
+    files = [each for each in (dataset, later) if each and is_file_source(each)] or [dataset]
+    first = opened(dataset, columns if dataset in files else NO_COLUMNS)
     if later is not None:
-        found = opened(later, NO_COLUMNS).diff(first)
+        found = opened(later, columns if later in files else NO_COLUMNS).diff(first)
     elif not first.is_stored:
         found = first.diff(Dataset.load(first.name))
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -97,7 +97,7 @@ class WorkerOptions:
 @dataclass(frozen=True)
 class ColumnOptions:
     input: list[str] | None = None
-    """A column to pass to the target."""
+    """A column to pass to the target. Name a nested field by its path, as in `task.question`."""
     reference: list[str] | None = None
     """A column with the right answer."""
     output: list[str] | None = None
@@ -108,11 +108,18 @@ class ColumnOptions:
     """A column with other information about the example."""
     sheet: str | None = None
     """The sheet to read from a workbook."""
+    header_row: int | None = None
+    """The row that names the columns, counted from 1; 0 if there is none."""
+    encoding: str | None = None
+    """A text file's encoding, such as cp949 or gb18030."""
+    lists: Literal["alternatives", "whole"] | None = None
+    """Whether a reference that is a list holds several right answers, or is one."""
 
     def columns(self) -> Columns:
         roles = self.input, self.reference, self.output, self.label, self.metadata
         input, reference, output, label, metadata = (tuple(names or ()) for names in roles)
-        return Columns(input, reference, output, label, metadata, self.sheet)
+        options = self.sheet, self.header_row, self.encoding, self.lists
+        return Columns(input, reference, output, label, metadata, *options)
 
 
 @Parameter(name="*", group=Group("Sample", sort_key=3))

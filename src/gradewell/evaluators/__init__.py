@@ -23,10 +23,12 @@ if TYPE_CHECKING:
     from gradewell.evaluators.judged.rubric import rubric
     from gradewell.evaluators.perturbed.injection import obeyed_injection
     from gradewell.evaluators.perturbed.tool_errors import invented_answer
+    from gradewell.evaluators.promptfoo import assertions
 
 __all__ = [
     "BUILT_IN",
     "Evaluator",
+    "assertions",
     "budget",
     "classification",
     "contains",
@@ -66,6 +68,7 @@ _MODULES = {
     "similarity": "deterministic.text",
     "json_schema": "deterministic.json_schema",
     "budget": "deterministic.budget",
+    "assertions": "promptfoo",
     "no_leak": "deterministic.leaks.factory",
     "invented_answer": "perturbed.tool_errors",
     "obeyed_injection": "perturbed.injection",

@@ -7,10 +7,11 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from gradewell.files.grid import HEAD, NumberedCells, find_header, table_in
+from gradewell.files.grid import HEAD, NumberedCells, table_in
+from gradewell.files.header_rows import find_header
 from gradewell.files.headers import count_known
 from gradewell.files.limits import MAX_COLUMNS, MAX_ROW, too_large
-from gradewell.files.rows import Table
+from gradewell.files.rows import Columns, Table
 from gradewell.records.errors import BadInput
 from gradewell.records.values import as_text
 
@@ -19,15 +20,16 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?\s*')
 _FORMULA = re.compile(r"'*\s*(?!-\d+(\.\d+)?\Z)[=+\-@＝＋－＠]")
 
 
-def read_delimited(lines: Iterator[str], name: str, told: Sequence[str], usual: str) -> Table:
+def read_delimited(lines: Iterator[str], name: str, columns: Columns, usual: str) -> Table:
     """Read a CSV or TSV file. `usual` is the normal separator for its suffix."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     head = list(islice(lines, 5 * HEAD))
     if declared := _SEPARATOR_LINE.fullmatch(head[0]):
         separator, head[0] = declared[1], "\n"
     else:
-        separator = max(usual + ",;\t|", key=lambda mark: _fit(head, mark, usual, told))
-    return table_in(_rows(chain(head, lines), separator, name), name, "line", told)
+        told, table = columns.names(), head[max((columns.header_row or 0) - 1, 0) :]
+        separator = max(usual + ",;\t|", key=lambda mark: _fit(table, mark, usual, told))
+    return table_in(_rows(chain(head, lines), separator, name), name, "line", columns)
 
 
 def write_delimited(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:

@@ -4,27 +4,29 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
-from operator import itemgetter
 from pathlib import Path
 
-from gradewell.files.flattening import is_flattened, unflattened
+from gradewell.files.flattening import is_flattened, unflattened, with_section_names
 from gradewell.files.limits import MAX_UNPACKED, MAX_UPLOAD, too_large
-from gradewell.files.nested import NestedReader
-from gradewell.files.rows import Columns, Reading, Row, Table
-from gradewell.files.tables import SUFFIXES, read_table, suffix_of
+from gradewell.files.nested import NestedReader, states_its_roles
+from gradewell.files.rows import Columns, Reading, Row, Table, first_records
+from gradewell.files.tables import (
+    SUFFIXES,
+    WORKBOOKS,
+    check_suffix,
+    read_beside,
+    read_table,
+    suffix_of,
+)
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields, batched_by_size, dumps
+from gradewell.records.values import Fields, dumps
 
 __all__ = ["Columns", "Reading", "Row", "is_file_source", "read_examples", "read_upload"]
 
 _NO_COLUMNS = Columns()
 _PYTHON = re.compile(r".+\.py(:[^/\\@]*)?", re.IGNORECASE)
-_HEAD_BYTES = 16_000_000
-_HEAD = 200
-"""The number of records from which the columns' roles are chosen."""
-# The readers of the other formats can't be held to our limits, or unpack without bound.
-_UPLOADS = tuple(suffix for suffix in SUFFIXES if suffix not in (".xls", ".ods"))
 
 
 def is_file_source(text: str) -> bool:
@@ -62,39 +64,77 @@ def read_upload(
 @contextmanager
 def upload_table(name: str, content: bytes, columns: Columns = _NO_COLUMNS) -> Iterator[Table]:
     """An upload's records, before their columns have roles."""
+    with _saved(name, content) as path:
+        table = read_table(path, columns, name)
+        table.records, table.folder = _bounded(table.records, name), None
+        yield table
+
+
+def upload_sheets(name: str, content: bytes) -> list[str]:
+    """The visible sheets of an upload. Only a workbook has any."""
+    if suffix_of(name) not in WORKBOOKS:
+        return []
+    from gradewell.files.workbook import sheet_names
+
+    with _saved(name, content) as path:
+        return sheet_names(path, name)
+
+
+@contextmanager
+def _saved(name: str, content: bytes) -> Iterator[Path]:
     import tempfile
 
     suffix = Path(name.lower()).suffix
-    if suffix not in _UPLOADS:
-        raise BadInput(f"{name} can't be uploaded. Save it as {', '.join(_UPLOADS)}.")
+    check_suffix(name, suffix, f"{name} can't be uploaded")
     if len(content) > MAX_UPLOAD:
         raise too_large(name, MAX_UPLOAD)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, f"upload{suffix}")
         path.write_bytes(content)
-        table = read_table(path, columns, name)
-        table.records = _bounded(table.records, name)
-        yield table
+        yield path
 
 
 def read_records(table: Table, columns: Columns = _NO_COLUMNS, *, with_outputs: bool) -> Reading:
-    head = next(batched_by_size(table.records, itemgetter(1), _HEAD, _HEAD_BYTES), [])
-    if not head:
-        raise _no_examples(table)
-    names = list(dict.fromkeys(name for _, record in head for name in record))
-    if is_flattened(names, head[0][1], table.textual):
-        head, table.records = list(unflattened(head, names)), unflattened(table.records, names)
-    first = [record for _, record in head]
-    if any(type(record.get("inputs")) is dict for record in first):
-        rows = NestedReader(table, first, columns, with_outputs).rows(chain(head, table.records))
+    first = _head(table)
+    names = list(dict.fromkeys(name for record in first for name in record))
+    chose_inputs = not columns.input and not with_outputs
+    if is_flattened(names, first[0], table.textual):
+        table.records, table.textual = unflattened(table.records, names), False
+        columns, first = with_section_names(columns, names), _head(table)
+        chose_inputs &= not any(name.startswith("inputs") for name in names)
+    elif any(type(record.get("inputs")) is dict for record in first):
+        chose_inputs = False
+    if states_its_roles(first, columns, with_outputs):
+        rows = NestedReader(table, first, columns, with_outputs).rows(table.records)
     else:
         from gradewell.files.flat import FlatReader
 
-        rows = FlatReader(table, first, columns, with_outputs).rows(chain(head, table.records))
+        columns = flatten_table(table, columns, with_outputs=with_outputs)
+        rows = FlatReader(table, _head(table), columns, with_outputs).rows(table.records)
+    if chose_inputs:
+        from gradewell.files.leaks import checked_for_leaks
+
+        rows = checked_for_leaks(rows, table.name)
     first_row = next(rows, None)
     if first_row is None:
         raise _no_examples(table)
     return Reading(table.notes, chain([first_row], rows))
+
+
+def flatten_table(table: Table, columns: Columns, *, with_outputs: bool = False) -> Columns:
+    """Read any known format into columns. Returns the user's choices in terms of those."""
+    from gradewell.files.recognition import as_columns
+
+    columns = as_columns(table, columns, with_outputs, partial(read_beside, table.folder))
+    if table.folder is None and not table.exact and table.roles is not None:
+        table.records = _bounded(table.records, table.name)
+    return columns
+
+
+def _head(table: Table) -> list[Fields]:
+    if not (head := first_records(table)):
+        raise _no_examples(table)
+    return [record for _, record in head]
 
 
 def _bounded(records: Iterator[tuple[int, Fields]], name: str) -> Iterator[tuple[int, Fields]]:
@@ -109,4 +149,4 @@ def _bounded(records: Iterator[tuple[int, Fields]], name: str) -> Iterator[tuple
 
 def _no_examples(table: Table) -> BadInput:
     fix = "Add a row under the header." if table.textual else "Add at least one."
-    return BadInput(f"{table.name} has no examples. {fix}")
+    return BadInput(" ".join([f"{table.name} has no examples.", *table.notes[-2:], fix]))

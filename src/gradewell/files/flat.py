@@ -1,16 +1,19 @@
 """Reads flat records, such as `question,answer,source`."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from gradewell.files import cells
+from gradewell.files.formats.base import parsed
+from gradewell.files.formats.chat import is_chat, standard
 from gradewell.files.grid import is_total
-from gradewell.files.headers import ColumnKind, kind_of
+from gradewell.files.headers import ColumnKind, kind_of, names_an_answer
 from gradewell.files.headings import with_groups_filled_in
 from gradewell.files.limits import MAX_COLUMNS
-from gradewell.files.roles import Role, Roles, assign_roles
-from gradewell.files.rows import Columns, Row, Table
+from gradewell.files.roles import Roles, assign_roles
+from gradewell.files.rows import Columns, Role, Row, Table
 from gradewell.records import conventions
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
@@ -19,6 +22,8 @@ from gradewell.records.values import Fields, as_text, is_blank
 
 _Parser = Callable[[str], Any]
 _STRUCTURED = ("metadata", "emailinput", "tags", "replies", "quotation", *conventions.SOURCE)
+_SEVERAL = re.compile(r"(answer|reference|truth|alias|alternative)(e?s|\(s\))\b", re.IGNORECASE)
+"""A name that says that its list holds several right answers."""
 _CALLED = {
     Role.INPUT: "Input",
     Role.REFERENCE: "reference",
@@ -41,13 +46,15 @@ class FlatReader:
     def __init__(self, table: Table, head: list[Fields], told: Columns, with_outputs: bool) -> None:
         self._table, self._told, self._with_outputs = table, told, with_outputs
         self._roles: Roles = {}
-        self._plan: dict[str, tuple[Role, _Parser | None]] = {}
+        self._plan: dict[str, tuple[Role, str, _Parser | None]] = {}
         self._head = head
         self._seen: Counter[str] = Counter()
         names = list(dict.fromkeys(name for record in head for name in record))
-        roles = assign_roles(names, told, table.name, with_outputs=with_outputs)
+        roles = assign_roles(names, told, table, with_outputs=with_outputs)
         self._repeats = Role.REPETITION in roles.values()
         self._adopt(roles if self._repeats else self._without_shared_ids(roles, head))
+        if table.roles is None and not told.input and not with_outputs:
+            self._check_inputs()
         table.notes.insert(0, self._describe())
         table.notes.extend(self._hints())
 
@@ -61,7 +68,9 @@ class FlatReader:
             if not record.keys() <= self._plan.keys():
                 self._meet(record, number)
             row = self._row(record, number)
-            if any(value != "" and value is not None for value in row.example.inputs.values()):
+            if number in self._table.unreadable and self._lacks_a_cell(row):
+                self._table.note("A row whose input or output could not be read was left out.")
+            elif any(inputs := row.example.inputs.values()) or not all(map(is_blank, inputs)):
                 yield row
             else:
                 self._pass_over(row, record, number)
@@ -70,8 +79,8 @@ class FlatReader:
         example = Example({})
         row = Row(example, {} if self._with_outputs else None)
         tidies, textual = not self._table.exact, self._table.textual
-        for name, value in record.items():
-            role, parse = self._plan[name]
+        for column, value in record.items():
+            role, name, parse = self._plan[column]
             if type(value) is str:
                 if tidies and (textual or "\n" not in value):
                     value = cells.tidy(value)
@@ -80,7 +89,10 @@ class FlatReader:
             if role is _INPUT:
                 example.inputs[name] = value
             elif role is _REFERENCE:
-                example.outputs[name] = value
+                is_list = type(value) is list and len(value) > 1
+                example.outputs[name] = (
+                    self._listed(value, column, record, number) if is_list else value
+                )
             elif role is _METADATA and value and type(value) is str:
                 example.metadata[name] = value
             elif role is Role.OUTPUT and row.outputs is not None:
@@ -91,6 +103,43 @@ class FlatReader:
             row.repetition = self._seen[example.id]
             self._seen[example.id] += 1
         return row
+
+    def _listed(self, items: list[Any], column: str, record: Fields, number: int) -> list[Any]:
+        """A reference that is a list. Evaluators take its items for several right answers."""
+        name = self._table.fields.get(column, column)
+        is_other = kind_of(name) in (ColumnKind.EXPECTATION, ColumnKind.HISTORY) or is_chat(items)
+        if is_other or "<OR>" in as_text(record[column]):
+            return items
+        if self._told.lists is not None:
+            return [items] if self._told.lists == "whole" else items
+        if self._table.lists_are_alternatives or _SEVERAL.search(column):
+            return items
+        raise BadInput(
+            f"{self._table.at(number)}: `{column}` is the list {as_text(items)[:60]}. Is each item "
+            "a right answer, or is the whole list the answer? Set --lists to `alternatives` or "
+            "`whole`."
+        )
+
+    def _check_inputs(self) -> None:
+        """Ask about a structure that no format's reader knows, if it may hold the answer."""
+        inputs = [name for name, role in self._roles.items() if role is Role.INPUT]
+        has_question = any(kind_of(name) is ColumnKind.QUESTION for name in inputs)
+        has_reference = Role.REFERENCE in self._roles.values()
+        for name in inputs:
+            is_history = kind_of(name) is ColumnKind.HISTORY
+            if is_history and has_question and (has_reference or "history" in normalise(name)):
+                continue
+            for value in (parsed(record.get(name)) for record in self._head):
+                if (is_history and _may_end_with_a_reply(value)) or _holds_answer(value):
+                    part = next(iter(value)) if isinstance(value, dict) else 0
+                    raise BadInput(
+                        f"{self._table.name}: `{name}` may hold the right answer. Name what the "
+                        f"target gets with --input: all of `{name}`, or a part by its path, as in "
+                        f"`{name}.{part}`."
+                    )
+
+    def _lacks_a_cell(self, row: Row) -> bool:
+        return any(map(is_blank, [*row.example.inputs.values(), *(row.outputs or {}).values()]))
 
     def _place(self, row: Row, role: Role, name: str, value: Any, number: int) -> None:
         if role is Role.ID:
@@ -130,9 +179,13 @@ class FlatReader:
             raise BadInput(
                 f"{where}: more than {MAX_COLUMNS:,} different fields. Nest them in one."
             )
-        roles = assign_roles(
-            [*self._roles, *new], self._told, self._table.name, with_outputs=self._with_outputs
-        )
+        names = [*self._roles, *new]
+        roles = assign_roles(names, self._told, self._table, with_outputs=self._with_outputs)
+        if self._table.roles is None and (late := [n for n in new if roles[n] is Role.INPUT]):
+            raise BadInput(
+                f"{where} brings {listed(late)}, which the first rows lack. Name the inputs with "
+                "--input, and put a row that has them all first."
+            )
         changed = [n for n, role in self._roles.items() if roles[n] not in (role, Role.ID)]
         if changed:
             raise BadInput(
@@ -143,7 +196,10 @@ class FlatReader:
 
     def _adopt(self, roles: Roles) -> None:
         self._roles = roles
-        self._plan = {name: (role, self._parser(name, role)) for name, role in roles.items()}
+        self._plan = {
+            column: (role, name := self._table.fields.get(column, column), self._parser(name, role))
+            for column, role in roles.items()
+        }
 
     def _parser(self, name: str, role: Role) -> _Parser | None:
         plain_name = normalise(name)
@@ -188,6 +244,8 @@ class FlatReader:
         unknown = [
             name for name in aside if kind_of(name) in (ColumnKind.UNKNOWN, ColumnKind.CONTEXT)
         ]
+        known = self._table.roles or {}
+        unknown = [name for name in unknown if known.get(name) is None]
         if unknown and not self._told.input and not self._with_outputs:
             yield f"The target does not get {listed(unknown)}. To pass more, list them in --input."
         labels = [name for name in aside if kind_of(name) is ColumnKind.LABEL]
@@ -198,3 +256,20 @@ class FlatReader:
         ]
         if outputs and not self._with_outputs:
             yield f"{listed(outputs)} is taken for an agent's output, which `score` can grade."
+
+
+def _may_end_with_a_reply(chat: object) -> bool:
+    if not isinstance(chat, list | dict) or not chat:
+        return False
+    if is_chat(chat):
+        return standard(chat[-1]).get("role") != "user"
+    return isinstance(chat, dict) or len(chat) > 1 or not isinstance(chat[0], str)
+
+
+def _holds_answer(value: object) -> bool:
+    """Whether a nested field has the name of a right answer."""
+    if isinstance(value, list):
+        return any(map(_holds_answer, value))
+    return isinstance(value, dict) and any(
+        names_an_answer(name) or _holds_answer(item) for name, item in value.items()
+    )

@@ -6,10 +6,12 @@ a cell is JSON if it parses, and text if not.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from gradewell.files.cells import as_answers, structure_in, tidy
 from gradewell.files.headers import SECTIONS, ColumnKind, kind_of
+from gradewell.files.rows import Columns
 from gradewell.records.values import Fields, dumps, loads
 
 JSON_MARK = " (json)"
@@ -93,8 +95,22 @@ def unflattened(
             if value != "" and value is not None:
                 if column in renamed and column.startswith("output_") and isinstance(value, str):
                     value = as_answers(value)
+                if column in renamed and column.endswith("_messages") and isinstance(value, str):
+                    value = structure_in(value) or value
                 _put(record, renamed.get(column, column), value)
         yield number, record
+
+
+def with_section_names(told: Columns, names: list[str]) -> Columns:
+    """The flags with LangSmith's columns, such as `input_question`, as paths in a nested row."""
+    renamed = _langsmith_columns(names)
+
+    def as_path(name: str) -> str:
+        prefix, dot, rest = renamed.get(name, name).partition(".")
+        return f"{SECTIONS.get(prefix, prefix)}.{rest}" if dot else name
+
+    flags: Fields = {flag: tuple(map(as_path, given)) for flag, given in told.by_flag().items()}
+    return replace(told, **flags)
 
 
 def _is_text(cell: str) -> bool:

@@ -1,14 +1,15 @@
 """Finds the table in a sheet: its header, without titles and totals."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from gradewell.files.cells import tidy
-from gradewell.files.headers import count_known, names_inputs
+from gradewell.files.header_rows import find_header, with_second_row
+from gradewell.files.headers import names_inputs
 from gradewell.files.limits import MAX_COLUMNS
-from gradewell.files.rows import Table
+from gradewell.files.rows import Columns, Table
 from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields
 
@@ -17,52 +18,60 @@ NumberedCells = tuple[int, list[str]]
 HEAD = 40
 """The header is looked for in this many rows."""
 
+_MOST_TOTALS = 5
 _TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum|합 ?계|총계|총합|소계|총|계|合计|总计|小计|总数|共计?|合計|總計)"
+    r"((grand |sub-?)?totals?|sum|합 ?계|총계|총합|소계|총|계|合计|总计|小计|总数|共计?|合計|總計"
+    r"|average|avg\.?|mean|accuracy|pass rate|평균|정답률|정확도|平均[值分]?|准确率|正确率|通过率)"
+    r"( ?(score|점수))?"
     r"\s*[:：]?\s*(\d[\d,.]*\s*\w{0,10})?",
     re.IGNORECASE,
 )
 _FIGURE = re.compile(r"[^\w]{0,3}(\d[\d,.\s]*\w{0,10}\W{0,2})?")
 
 
-def table_in(rows: Iterable[NumberedCells], name: str, unit: str, told: Sequence[str]) -> Table:
+def table_in(rows: Iterable[NumberedCells], name: str, unit: str, told: Columns) -> Table:
     """Read a sheet as a table. The columns that the user named help to find the header."""
     filled = (row for row in rows if any(map(str.strip, row[1])))
+    if told.header_row:
+        filled = (row for row in filled if row[0] >= (told.header_row or 0))
     head = list(islice(filled, HEAD))
     table = Table(name, iter(()), unit, textual=True)
+    if told.header_row and (not head or head[0][0] != told.header_row):
+        raise BadInput(f"--header-row: no row with names begins in {table.at(told.header_row)}.")
     if head:
-        index = find_header([cells for _, cells in head], told)
-        number, header = head[index]
-        if index:
-            table.notes.append(f"The header is {unit} {number}; what is above it was left out.")
-        names = _column_names(header, table.at(number))
-        table.records = _records(table, header, names, chain(head[index + 1 :], filled))
+        header, first = _header(table, head, told)
+        names = _column_names(header, table.at(head[max(first - 1, 0)][0]))
+        table.records = _records(table, header, names, chain(head[first:], filled))
     return table
 
 
-def find_header(rows: Sequence[list[str]], told: Sequence[str]) -> int:
-    """The index of the row that names the columns."""
-    names = [{tidy(cell) for cell in cells[:MAX_COLUMNS]} - {""} for cells in rows]
-    known = [count_known(cells, told) for cells in names]
-    widths = Counter(map(len, names))
-    usual = max(widths, key=lambda width: (widths[width], width))
-    full = next(i for i, cells in enumerate(names) if len(cells) >= usual or known[i] > 1)
-    if known[full] > 1 or len(rows) == 1:
-        # A row of group names, such as Input and Expected, has gaps that the next one fills.
-        after = min(full + 1, len(rows) - 1)
-        groups = known[after] >= known[full] and _filled(rows[after]) > _filled(rows[full])
-        return after if groups else full
-    for index, cells in enumerate(names):
-        words = [cell for cell in cells if len(cell) > 1]
-        if count_known(words, told) > 1 and any(names_inputs(w) or w in told for w in words):
-            return index
-    # In a file of questions alone, an unquoted comma makes the rows wider than their header.
-    return 0 if not known[full] and any(map(names_inputs, names[0])) else full
+def _header(table: Table, head: list[NumberedCells], told: Columns) -> tuple[list[str], int]:
+    """The columns' names, and the index of the first row under them."""
+    rows = [cells for _, cells in head]
+    if told.header_row:
+        return rows[0], 1
+    if not told.names() and (letters := _choice_letters(rows)):
+        table.notes.append("It has no header, and was read as MMLU's: question, choices, answer.")
+        return ["question", *letters, "answer"], 0
+    if told.header_row == 0:
+        return [f"column {number + 1}" for number in range(max(map(len, rows)))], 0
+    index = find_header(rows, told.names())
+    if index:
+        table.notes.append(
+            f"The header is {table.unit} {head[index][0]}; what is above it was left out."
+        )
+    for number, below in head[index + 1 : index + 2]:
+        if (names := with_second_row(rows[index], below, table.at(number))) is not None:
+            table.notes.append(f"The header goes on in {table.unit} {number}.")
+            return names, index + 2
+    return rows[index], index + 1
 
 
-def _filled(cells: list[str]) -> int:
-    """One-letter names do not count here: they are weak evidence that a row is the header."""
-    return sum(len(cell.strip()) > 1 for cell in cells)
+def _choice_letters(rows: list[list[str]]) -> list[str]:
+    """The choices' letters, if every row is a question, its choices and one of the letters."""
+    letters = list("ABCDE"[: max(len(rows[0]) - 2, 0)])
+    fits = all(len(cells) == len(letters) + 2 and cells[-1] in letters for cells in rows)
+    return letters if fits and len(letters) > 3 and not any(map(names_inputs, rows[0])) else []
 
 
 def _column_names(header: list[str], where: str) -> list[str | None]:
@@ -84,7 +93,8 @@ def _records(
     unnamed = [index for index, name in enumerate(names) if name is None]
     noted: set[int] = set()
     is_export = any(name and name.startswith(("inputs.", "inputs (")) for name in names)
-    for number, cells in rows if is_export else _without_totals(table, rows):
+    asked = next((index for index, name in enumerate(names) if name and names_inputs(name)), None)
+    for number, cells in rows if is_export else _without_totals(table, rows, asked):
         if cells == header:
             continue
         if len(cells) < width:
@@ -109,20 +119,31 @@ def _records(
         yield number, record
 
 
-def _without_totals(table: Table, rows: Iterator[NumberedCells]) -> Iterator[NumberedCells]:
-    last = next(rows, None)
-    if last is None:
-        return
-    alone = True
+def _without_totals(
+    table: Table, rows: Iterator[NumberedCells], asked: int | None
+) -> Iterator[NumberedCells]:
+    """The rows, without those at the end that sum up. `asked` is the question's column."""
+    last: deque[NumberedCells] = deque(islice(rows, _MOST_TOTALS + 1))
     for row in rows:
-        yield last
-        last, alone = row, False
-    if not alone and is_total(last[1]):
-        table.notes.append(f"The totals in {table.unit} {last[0]} were left out.")
-    else:
-        yield last
+        last.append(row)
+        yield last.popleft()
+    totals: list[str] = []
+    while len(last) > 1 and is_total(last[-1][1]):
+        # `85, Average` is an example where the first questions are numbers too.
+        cells = [
+            row[1][asked]
+            for row in (last[0], last[-1])
+            if asked is not None and asked < len(row[1])
+        ]
+        if len(cells) == 2 and all(cell and _FIGURE.fullmatch(cell) for cell in cells):
+            break
+        totals.insert(0, str(last.pop()[0]))
+    if totals:
+        table.notes.append(f"The totals in {table.unit} {', '.join(totals)} were left out.")
+    yield from last
 
 
-def is_total(cells: Iterable[str]) -> bool:
+def is_total(cells: list[str]) -> bool:
     words = [cell for cell in map(tidy, cells) if len(cell) > 40 or not _FIGURE.fullmatch(cell)]
-    return len(words) == 1 and _TOTAL.fullmatch(words[0]) is not None
+    is_figures = len(words) == 1 or any(cell[:1].isdigit() for cell in cells)
+    return bool(words) and is_figures and all(map(_TOTAL.fullmatch, words))

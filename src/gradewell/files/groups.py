@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gradewell.files.formats import format_of
+from gradewell.files.formats.adk import is_old_step
+from gradewell.files.formats.base import is_list_of
+from gradewell.files.formats.chat import is_chat
 from gradewell.files.grid import table_in
 from gradewell.files.headers import ColumnKind, kind_of, names_inputs
-from gradewell.files.rows import Table
+from gradewell.files.rows import Columns, Table
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.values import Fields, as_text
@@ -15,15 +19,18 @@ _ABOUT_THE_FILE = ("name", "title", "description", "version", "id")
 
 
 def table_of(document: Any, name: str, told: Sequence[str]) -> Table:
-    if isinstance(document, list) and document and all(isinstance(r, list) for r in document):
+    if is_list_of(document, list) and is_chat(document[0]):
+        document = [{"messages": chat} for chat in document]
+    if is_list_of(document, list):
         rows = ([as_text(cell) if cell is not None else "" for cell in row] for row in document)
-        return table_in(enumerate(rows, 1), name, "item", told)
+        return table_in(enumerate(rows, 1), name, "item", Columns(tuple(told)))
     return Table(name, enumerate(_records(document, name, told), 1), "item")
 
 
 def ungrouped(value: Fields, told: Sequence[str]) -> list[Fields]:
     """The examples in a group, each with the group's fields; or else the value itself."""
-    return list(_within(value, {}, told)) if _holds_examples(value, told) else [value]
+    is_group = _holds_examples(value, told) and not _is_example(value, told)
+    return list(_within(value, {}, told)) if is_group else [value]
 
 
 def parallel(lists: dict[str, list[Any]], name: str) -> list[Fields]:
@@ -37,14 +44,16 @@ def _records(document: Any, name: str, told: Sequence[str]) -> list[Fields]:
     if isinstance(document, list):
         if all(isinstance(item, str) for item in document):
             return [{"question": item} for item in document]
+        if all(map(is_old_step, document)):
+            return [{"data": document}]  # to ADK, a test file is one conversation
         for number, item in enumerate(document, 1):
             if not isinstance(item, dict):
                 raise BadInput(f"{name}, item {number} must have fields, such as `question`.")
         return [record for item in document for record in ungrouped(item, told)]
     if not isinstance(document, dict):
         raise BadInput(f"{name} must hold a list of examples, each with fields such as `question`.")
-    if "tests" in document and {"prompts", "providers"} & document.keys():
-        return _promptfoo_tests(document, name)
+    if format_of(document) and not _are_columns_of_examples(document):
+        return [document]
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     if _are_columns(lists, document, told):
         return parallel(lists, name)
@@ -70,6 +79,12 @@ def _are_columns(lists: dict[str, list[Any]], document: Fields, told: Sequence[s
     return not any(isinstance(item, dict) for items in lists.values() for item in items)
 
 
+def _are_columns_of_examples(document: Fields) -> bool:
+    """Whether a document that looks like one example has a list of them in each field."""
+    questions = [value for key, value in document.items() if kind_of(key) is ColumnKind.QUESTION]
+    return any(is_list_of(value, str) for value in questions)
+
+
 def _has_text_question(fields: Fields) -> bool:
     return any(names_inputs(key) and isinstance(value, str) for key, value in fields.items())
 
@@ -80,17 +95,20 @@ def _is_example(fields: Fields, told: Sequence[str]) -> bool:
         not (isinstance(value, list) and _holds_examples(value, told))
         for key, value in fields.items()
         if _marks_example(key, told)
-    )
+    ) or bool(format_of(fields))
 
 
 def _marks_example(key: str, told: Sequence[str]) -> bool:
-    is_told = normalise(key) in map(normalise, told) and kind_of(key) is not ColumnKind.METADATA
-    return is_told or names_inputs(key)
+    names = (normalise(step) for name in told for step in (name, name.partition(".")[0]))
+    return names_inputs(key) or (
+        normalise(key) in names and kind_of(key) is not ColumnKind.METADATA
+    )
 
 
 def _holds_examples(value: Any, told: Sequence[str]) -> bool:
     if isinstance(value, dict):
-        return any(_marks_example(k, told) or _holds_examples(v, told) for k, v in value.items())
+        below = (_marks_example(k, told) or _holds_examples(v, told) for k, v in value.items())
+        return any(below) or any(map(is_chat, value.values()))
     return isinstance(value, list) and any(_holds_examples(item, told) for item in value)
 
 
@@ -115,20 +133,3 @@ def _within(fields: Fields, inherited: Fields, told: Sequence[str]) -> Iterator[
             shared["name" if by_name else "split" if key.lower() in _SPLITS else "group"] = key
         for item in group if isinstance(group, list) else [group]:
             yield from _within(item if isinstance(item, dict) else {"question": item}, shared, told)
-
-
-def _promptfoo_tests(config: Fields, name: str) -> list[Fields]:
-    """Each test's variables, with its assertions kept beside them."""
-    default = config.get("defaultTest")
-    tests = config["tests"]
-    try:
-        records = [{**(default or {}).get("vars", {}), **test["vars"]} for test in tests]
-        for record, test in zip(records, tests, strict=True):
-            if checks := [*(default or {}).get("assert", []), *test.get("assert", [])]:
-                record["assert"] = checks
-    except (TypeError, KeyError, AttributeError):
-        raise BadInput(
-            f"{name}: each of promptfoo's `tests` must have its `vars` here. "
-            "If they are in another file, give that one."
-        ) from None
-    return records

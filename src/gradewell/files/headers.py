@@ -51,6 +51,16 @@ _KINDS = {
     for name in names
 }
 
+_SAYS_RIGHT = (
+    "expect|gold|referenc|truth|ideal|correct|정답|모범|기대|标准|参考|正确|標準|模範|正解|期待"
+)
+_SAYS_ANSWER = "answer|output|respons|repl[yi]|solution|target|label|답|答|回复|输出|출력"
+_ANY_ANSWER = re.compile(f"{_SAYS_RIGHT}|{_SAYS_ANSWER}")
+_ABOUT_AN_ANSWER = re.compile(
+    "(url|link|ids?|page|docs?|documents?|sources?|contexts?|type|start|ness|score|time|tokens"
+    "|length|format|language|문서|여부|근거|유형|률|文档|来源|类型|率)$"
+)
+
 SECTIONS = {
     "inputs": "inputs",
     "input": "inputs",
@@ -95,6 +105,24 @@ def names_inputs(name: str) -> bool:
     return kind_of(name) in (ColumnKind.QUESTION, ColumnKind.HISTORY) or name.startswith(
         ("inputs.", "input.")
     )
+
+
+def may_be_answer(name: str) -> bool:
+    name = normalise(name)
+    return name == "a" or (bool(_ANY_ANSWER.search(name)) and not _ABOUT_AN_ANSWER.search(name))
+
+
+def names_an_answer(name: str) -> bool:
+    """Whether a field is plainly the right answer. A `target` may be a language or a host."""
+    is_expected = kind_of(name) in (ColumnKind.REFERENCE, ColumnKind.EXPECTATION) and says_right(
+        name
+    )
+    return is_expected or normalise(name) in ("answer", "answers", "solution", "답변", "答案")
+
+
+def says_right(name: str) -> bool:
+    """Whether a name has a word such as `gold` or `expected` in it."""
+    return re.search(_SAYS_RIGHT, normalise(name)) is not None
 
 
 def count_known(cells: Iterable[str], told: Iterable[str] = ()) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise, takewhile
 
 from gradewell.files.cells import tidy
-from gradewell.files.roles import Role, Roles
-from gradewell.files.rows import Table
+from gradewell.files.roles import Roles
+from gradewell.files.rows import Role, Table
 from gradewell.records.conventions import GROUP, normalise
 from gradewell.records.values import Fields, as_text, is_blank
 

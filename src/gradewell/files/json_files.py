@@ -19,16 +19,31 @@ _EXACT = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def read_json(text: Iterator[str], name: str, told: Sequence[str], *, by_line: bool) -> Table:
+    lines, is_by_line = _lines(text, by_line)
+    if is_by_line:
+        return Table(name, _objects(lines, name, told))
+    return table_of(parse_json(_joined(lines, name), name), name, told)
+
+
+def read_document(text: Iterator[str], name: str, *, by_line: bool) -> Any:
+    """A file's value as it is. That of JSON Lines is a list."""
+    lines, is_by_line = _lines(text, by_line)
+    if is_by_line:
+        return [parse_json(line, name, number) for number, line in lines]
+    return parse_json(_joined(lines, name), name)
+
+
+def _lines(text: Iterator[str], by_line: bool) -> tuple[Iterator[tuple[int, str]], bool]:
+    """The lines that hold JSON, and whether each is a value by itself."""
     lines = enumerate(text, 1)
     filled = ((n, line) for n, line in lines if line.strip() and not line.startswith(_COMMENT))
     head = [row for row in (next(filled, None), next(filled, None)) if row]
-    if not head:
-        return Table(name, iter(()))
-    opening = head[0][1].strip()
+    opening = head[0][1].strip() if head else ""
     whole_object = opening.startswith("{") and opening.endswith(("}", "},"))
-    if (by_line and opening[0] != "[" and opening != "{") or (whole_object and len(head) > 1):
-        return Table(name, _objects(chain(head, filled), name, told))
-    return table_of(parse_json(_joined(chain(head, filled), name), name), name, told)
+    is_lines = (by_line and opening[:1] != "[" and opening != "{") or (
+        whole_object and len(head) > 1
+    )
+    return chain(head, filled), is_lines or not head
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> Any:

@@ -21,6 +21,14 @@ _LANGSMITH_BOOKKEEPING = frozenset((
 _REFERENCE_KINDS = (ColumnKind.REFERENCE, ColumnKind.EXPECTATION, ColumnKind.ANSWER)
 
 
+def states_its_roles(head: list[Fields], told: Columns, with_outputs: bool) -> bool:
+    """Whether the records are nested, and no flag gives a field another role."""
+    if not any(type(record.get("inputs")) is dict for record in head):
+        return False
+    is_result = with_outputs or any("reference_outputs" in record for record in head)
+    return is_result or not (told.input or told.reference or told.metadata)
+
+
 class NestedReader:
     def __init__(self, table: Table, head: list[Fields], told: Columns, with_outputs: bool) -> None:
         self._table, self._with_outputs = table, with_outputs
@@ -121,7 +129,7 @@ class NestedReader:
     def _check_flags(self, told: Columns, fields: dict[str, list[str]]) -> None:
         for flag, names in fields.items():
             for name in told.by_flag()[flag]:
-                if name not in names and name not in _READ:
+                if name.rpartition(".")[2] not in names and name not in {*names, *_READ}:
                     raise BadInput(
                         f"{self._table.name} says itself which fields are the {flag}: "
                         f"{listed(names) or 'none'}. Leave out --{flag}, or change the file."

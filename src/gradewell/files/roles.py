@@ -1,46 +1,29 @@
 """Assigns each column a role: input, reference or metadata."""
 
 import re
-from collections.abc import Sequence
-from enum import StrEnum
+from collections.abc import Mapping, Sequence
 
-from gradewell.files.headers import ColumnKind, kind_of
-from gradewell.files.rows import Columns
-from gradewell.records.conventions import ID, named, normalise
+from gradewell.files.headers import ColumnKind, kind_of, may_be_answer, says_right
+from gradewell.files.rows import Columns, Role, Table
+from gradewell.records.conventions import ID, SCENARIO, named, normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
-
-
-class Role(StrEnum):
-    INPUT = "input"
-    REFERENCE = "reference"
-    OUTPUT = "output"
-    LABEL = "label"
-    METADATA = "metadata"
-    ID = "id"
-    SPLIT = "split"
-    REPETITION = "repetition"
-    ERROR = "error"
-
 
 Roles = dict[str, Role]
 
-_SAYS_RIGHT = "expect|gold|referenc|truth|ideal|correct|정답|모범|기대|标准|参考|正确|標準"
-_SAYS_ANSWER = "answer|output|respons|repl[yi]|solution|target|label|답|答|回复|输出|출력"
-_RIGHT_ANSWER = re.compile(_SAYS_RIGHT)
-_ANY_ANSWER = re.compile(f"{_SAYS_RIGHT}|{_SAYS_ANSWER}")
-_ABOUT_AN_ANSWER = re.compile(
-    "(url|link|ids?|page|docs?|documents?|sources?|contexts?|type|start|ness|score|time|tokens"
-    "|length|format|language|문서|여부|근거|유형|률|文档|来源|类型|率)$"
-)
+_TEXT = ("text", "sentence", "문장", "텍스트", "文本", "句子")
+"""The input of a classification, as in `text,label`."""
 _BY_PEOPLE = re.compile("human|사람|人工")
 
 
-def assign_roles(names: Sequence[str], told: Columns, source: str, *, with_outputs: bool) -> Roles:
-    """Every column's role. Only a column that is plainly an input reaches the target."""
-    assignment = _Assignment(names, source)
+def assign_roles(names: Sequence[str], told: Columns, table: Table, *, with_outputs: bool) -> Roles:
+    """Every column's role. Only a column that is known to be an input reaches the target."""
+    assignment = _Assignment(names, table.name)
     assignment.obey(told)
+    if table.roles is not None:
+        assignment.follow(table.roles, table.fields)
     assignment.find_answers(with_outputs)
-    assignment.find_inputs(told)
+    if table.roles is None and not told.input:
+        assignment.find_inputs()
     if with_outputs:
         assignment.find_results()
     assignment.give(named(assignment.free(ColumnKind.ID), ID)[:1], Role.ID)
@@ -67,9 +50,13 @@ class _Assignment:
         self.roles: Roles = {}
         self._names = names
         self._source = source
+        self._kinds = {name: kind_of(name) for name in names}
+        spelt = {normalise(name): name for name in names}
+        if "a" in spelt and ("q" not in spelt or "b" in spelt):  # a choice, or a variant
+            self._kinds[spelt["a"]] = ColumnKind.UNKNOWN
 
     def free(self, *kinds: ColumnKind) -> list[str]:
-        return [n for n in self._names if n not in self.roles and kind_of(n) in kinds]
+        return [n for n in self._names if n not in self.roles and self._kinds[n] in kinds]
 
     def give(self, names: Sequence[str], role: Role) -> None:
         self.roles.update(dict.fromkeys(names, role))
@@ -87,10 +74,27 @@ class _Assignment:
         if len(self.having(Role.LABEL)) > 1:
             raise BadInput("--label takes one column of people's verdicts. Pick one.")
 
+    def follow(self, known: Mapping[str, Role | None], fields: Mapping[str, str]) -> None:
+        """Take a format's roles. Naming an input or the right answer replaces the format's."""
+        has_input, has_answer = self.having(Role.INPUT), self._has_answer()
+        for name in self._names:
+            if (role := known.get(name)) is None or name in self.roles:
+                continue
+            if role is Role.REFERENCE and kind_of(fields.get(name, name)) is ColumnKind.HISTORY:
+                self._kinds[name] = ColumnKind.EXPECTATION  # each turn's reference
+            is_answer = role is Role.REFERENCE and self._kinds[name] is not ColumnKind.EXPECTATION
+            is_replaced = has_input if role is Role.INPUT else is_answer and has_answer
+            self.roles[name] = Role.METADATA if is_replaced else role
+
+    def _has_answer(self) -> bool:
+        return any(
+            self._kinds[n] is not ColumnKind.EXPECTATION for n in self.having(Role.REFERENCE)
+        )
+
     def find_answers(self, with_outputs: bool) -> None:
         """`answer` is the reference when alone, and the target's output beside a reference."""
         has_output = bool(self.having(Role.OUTPUT) or self.free(ColumnKind.OUTPUT))
-        if not any(kind_of(n) is not ColumnKind.EXPECTATION for n in self.having(Role.REFERENCE)):
+        if not self._has_answer():
             self.give(self._reference(has_output, with_outputs), Role.REFERENCE)
         self.give(self.free(ColumnKind.EXPECTATION), Role.REFERENCE)
         if with_outputs and not self.having(Role.OUTPUT):
@@ -106,19 +110,20 @@ class _Assignment:
 
     def _reference(self, has_output: bool, with_outputs: bool) -> list[str]:
         answers = self.free(ColumnKind.ANSWER)
-        alike = [n for n in self.free(ColumnKind.UNKNOWN) if _may_be_answer(n)]
+        alike = [n for n in self.free(ColumnKind.UNKNOWN) if may_be_answer(n)]
+        expects = self.free(ColumnKind.EXPECTATION) or self.having(Role.REFERENCE)
         if found := self.free(ColumnKind.REFERENCE):
             if all(normalise(name) in ("solution", "ref") for name in found):
                 found += answers
         elif with_outputs and not has_output and len(answers) < 2:
             found = []
-            if alike := [name for name in alike if _RIGHT_ANSWER.search(normalise(name))]:
+            if alike := [name for name in alike if says_right(name)]:
                 raise self._ambiguous(alike, "the right answer", "--reference")
         elif answers:
-            found = answers + [name for name in alike if _RIGHT_ANSWER.search(normalise(name))]
-        elif alike and not self.free(ColumnKind.EXPECTATION):
+            found = answers + [name for name in alike if says_right(name)]
+        elif alike and not expects:
             raise self._ambiguous(alike, "the right answer", "--reference")
-        elif not self.free(ColumnKind.EXPECTATION):
+        elif not expects:
             found = [
                 n for n in self.free(ColumnKind.LABEL) if normalise(n) in ("label", "라벨", "标签")
             ]
@@ -126,27 +131,24 @@ class _Assignment:
             raise self._ambiguous(found, "the right answer", "--reference")
         return found
 
-    def find_inputs(self, told: Columns) -> None:
-        if told.input:
-            return
-        if found := self.free(ColumnKind.QUESTION, ColumnKind.HISTORY):
-            self.give(found, Role.INPUT)
-            return
-        unknown = [name for name in self.free(ColumnKind.UNKNOWN) if not _may_be_answer(name)]
-        evident = told.reference or (len(unknown) == 1 and self._leads(unknown[0]))
-        if unknown and evident and not any(map(_is_sentence, unknown)):
-            self.give(unknown, Role.INPUT)
-            return
-        raise BadInput(
-            f"Can't tell which column of {self._source} is for the target: it has "
-            f"{listed(name[:60] for name in self._names)}. Name it with --input, and the right "
-            "answer with --reference. If these are not names, add a header such as question,answer."
-        )
-
-    def _leads(self, name: str) -> bool:
-        """Whether a column is placed like a question: before the answers, or one of only two."""
-        before = self._names[: self._names.index(name)]
-        return len(self._names) <= 2 or not any(other in self.roles for other in before)
+    def find_inputs(self) -> None:
+        questions = self.free(ColumnKind.QUESTION)
+        if len(questions) > 1:  # beside `question`, a `query` may be the SQL that answers it
+            raise BadInput(
+                f"{self._source}: the input could be any of {listed(questions)}. Name each that "
+                "is for the target with --input."
+            )
+        found = questions + self.free(ColumnKind.HISTORY)
+        if not found and len(self._names) > 1:
+            found = named(self.free(ColumnKind.UNKNOWN), (*SCENARIO, *_TEXT))[:1]
+        if not found:
+            raise BadInput(
+                f"Can't tell which column of {self._source} is for the target: it has "
+                f"{listed(name[:60] for name in self._names)}. Name each that is with --input. "
+                "If these are not names, add a header such as question,answer, or set "
+                "--header-row."
+            )
+        self.give(found, Role.INPUT)
 
     def find_results(self) -> None:
         contexts = self.free(ColumnKind.CONTEXT)
@@ -170,13 +172,3 @@ class _Assignment:
         return BadInput(
             f"{self._source}: {what} could be any of {listed(names)}. Pick with {flag}."
         )
-
-
-def _may_be_answer(name: str) -> bool:
-    name = normalise(name)
-    return bool(_ANY_ANSWER.search(name)) and not _ABOUT_AN_ANSWER.search(name)
-
-
-def _is_sentence(name: str) -> bool:
-    """Whether a supposed header is more likely the first example of a file that has none."""
-    return name.endswith(("?", "？", ".", "。", "!")) or len(name.split()) > 3 or len(name) > 40

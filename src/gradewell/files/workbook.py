@@ -1,8 +1,9 @@
-"""Excel and OpenDocument workbooks, read and written."""
+"""Excel workbooks, read and written."""
 
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from gradewell.files.grid import HEAD, NumberedCells, find_header, table_in
+from gradewell.files.grid import HEAD, NumberedCells, table_in
+from gradewell.files.header_rows import find_header
 from gradewell.files.headers import count_known
 from gradewell.files.limits import MAX_UNPACKED, too_large
-from gradewell.files.number_formats import number_formats, shown
-from gradewell.files.rows import Table
+from gradewell.files.number_formats import shown
+from gradewell.files.rows import Columns, Table
+from gradewell.files.sheet_scan import scan_sheet
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
 
@@ -32,21 +35,34 @@ _DAMAGE = (
 )  # fmt: skip
 
 
-def read_workbook(path: Path, name: str, told: Sequence[str], sheet: str | None) -> Table:
+def read_workbook(path: Path, name: str, told: Columns, with_hidden_rows: bool) -> Table:
+    with _opened(path, name) as book:
+        titles = (
+            _visible(book) if told.sheet is None else [_title(told.sheet, book.sheet_names, name)]
+        )
+        sheets = {title: _Sheet(book, path, name, title, with_hidden_rows) for title in titles}
+        several = len(book.sheet_names) > 1
+    sheet = sheets[title := _choose(sheets, name, told.names())]
+    table = table_in(sheet.rows(), f"{name} ({title})" if several else name, "row", told)
+    table.banners, table.unreadable = sheet.banners(), sheet.unreadable_rows()
+    if several and told.sheet is None:
+        table.notes.insert(0, f"Read the sheet `{title}`; --sheet picks another.")
+    table.notes += sheet.notes()
+    return table
+
+
+def sheet_names(path: Path, name: str) -> list[str]:
+    """The sheets that a person sees."""
+    with _opened(path, name) as book:
+        return _visible(book)
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[CalamineWorkbook]:
     try:
         _check_size(path, name)
         with CalamineWorkbook.from_path(path) as book:
-            if sheet is None:
-                titles = [
-                    about.name
-                    for about in book.sheets_metadata
-                    if about.visible == SheetVisibleEnum.Visible
-                    and about.typ == SheetTypeEnum.WorkSheet
-                ]
-            else:
-                titles = [_title(sheet, book.sheet_names, name)]
-            sheets = {title: _Sheet(book, path, name, title) for title in titles}
-            several = len(book.sheet_names) > 1
+            yield book
     except PasswordError:
         raise BadInput(f"{name} has a password. Save a copy without one.") from None
     except BadInput:
@@ -55,12 +71,14 @@ def read_workbook(path: Path, name: str, told: Sequence[str], sheet: str | None)
         raise BadInput(
             f"{name} is damaged or is not a workbook ({error}). Open it in Excel and save it again."
         ) from None
-    title = _choose(sheets, name, told)
-    table = table_in(sheets[title].rows(), f"{name} ({title})" if several else name, "row", told)
-    table.banners = sheets[title].banners()
-    if several and sheet is None:
-        table.notes.insert(0, f"Read the sheet `{title}`; --sheet picks another.")
-    return table
+
+
+def _visible(book: CalamineWorkbook) -> list[str]:
+    return [
+        about.name
+        for about in book.sheets_metadata
+        if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
+    ]
 
 
 def write_workbook(path: Path, rows: Iterable[Sequence[object]]) -> None:
@@ -92,32 +110,57 @@ def _width(name: str) -> int:
 
 
 class _Sheet:
-    def __init__(self, book: CalamineWorkbook, path: Path, name: str, title: str) -> None:
-        # First, since it also refuses a sheet too large to load.
-        self._formats = number_formats(path, name, title) if _is_xlsx(path) else {}
-        has_merges = path.suffix.lower() != ".ods"
-        self._sheet: Any = book.get_sheet_by_name(title, load_merged_cells=has_merges)
-        self._merged = self._sheet.merged_cell_ranges if has_merges else []
+    def __init__(
+        self, book: CalamineWorkbook, path: Path, name: str, title: str, with_hidden_rows: bool
+    ) -> None:
+        self._scan = scan_sheet(path, name, title)  # first, since it refuses a sheet too large
+        self._hidden = set() if with_hidden_rows else self._scan.hidden_rows
+        self._sheet: Any = book.get_sheet_by_name(title, load_merged_cells=True)
+        self._merged = self._sheet.merged_cell_ranges
 
     def rows(self) -> Iterator[NumberedCells]:
         """Every cell as it is shown. A cell merged over several rows is repeated in each."""
         if self._sheet.start is None:
             return
-        left = self._sheet.start[1]
+        left, formats = self._sheet.start[1], self._scan.formats
         last_rows = {first: last[0] for first, last in self._merged if last[0] > first[0]}
         carried: dict[int, tuple[int, str]] = {}
+        unread = self._scan.errors | self._scan.uncalculated
         for row, values in enumerate(self._sheet.iter_rows(preserve_errors=True)):
             cells = [
-                value if type(value) is str else shown(value, self._formats.get((row, column)))
+                value if type(value) is str else shown(value, formats.get((row, column)))
                 for column, value in enumerate(values, left)
             ]
+            if unread:
+                cells = ["" if (row, n) in unread else cell for n, cell in enumerate(cells, left)]
             if last_rows and any(cells):
                 for index, cell in enumerate(cells):
                     if (row, index + left) in last_rows:
                         carried[index] = last_rows[row, index + left], cell
                     elif index in carried and row <= carried[index][0]:
                         cells[index] = carried[index][1]
-            yield row + 1, [""] * left + cells
+            if row not in self._hidden:
+                yield row + 1, [""] * left + cells
+
+    def notes(self) -> Iterator[str]:
+        """What was left out, or could not be read."""
+        if self._hidden:
+            yield f"Hidden rows were left out: {_some([str(n + 1) for n in sorted(self._hidden)])}."
+        for cells, what in (
+            (self._scan.errors, "Cells with an error, such as #N/A, were read as blank: {}."),
+            (
+                self._scan.uncalculated,
+                "Formulas with no stored value were read as blank: {}. To calculate them, open "
+                "the workbook in Excel and save it.",
+            ),
+        ):
+            if places := [cell for cell in sorted(cells) if cell[0] not in self._hidden]:
+                from xlsxwriter.utility import xl_rowcol_to_cell
+
+                yield what.format(_some([xl_rowcol_to_cell(*place) for place in places]))
+
+    def unreadable_rows(self) -> frozenset[int]:
+        return frozenset(row + 1 for row, _ in self._scan.errors | self._scan.uncalculated)
 
     def banners(self) -> frozenset[int]:
         return frozenset(first[0] + 1 for first, last in self._merged if last[1] > first[1])
@@ -150,8 +193,8 @@ def _title(wanted: str, titles: list[str], name: str) -> str:
     raise BadInput(f"{name} has no sheet `{wanted}`. {did_you_mean(wanted, titles)}")
 
 
-def _is_xlsx(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
+def _some(places: list[str], most: int = 10) -> str:
+    return ", ".join(places[:most]) + f" and {len(places) - most:,} more" * (len(places) > most)
 
 
 def _check_size(path: Path, name: str) -> None:

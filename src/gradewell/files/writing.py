@@ -12,6 +12,7 @@ from gradewell.files.examples import read_records
 from gradewell.files.flattening import JSON_MARK, flatten, in_order, needs_json, to_cell
 from gradewell.files.grid import table_in
 from gradewell.files.headers import count_known
+from gradewell.files.rows import Columns
 from gradewell.files.tables import JSON_LINES, YAML
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
@@ -141,7 +142,7 @@ def _reads_back_plainly(records: _Spool) -> bool:
         # Without a known column name, the reader could mistake the header or the separator.
         if not count_known(header := next(cells)):
             return False
-        table = table_in(enumerate(chain([header], cells)), "", "", ())
+        table = table_in(enumerate(chain([header], cells)), "", "", Columns())
         read = (_record(row.example) for row in read_records(table, with_outputs=False).rows)
         return all(again == record for again, record in zip_longest(read, records))
     except BadInput:

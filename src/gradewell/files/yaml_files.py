@@ -1,16 +1,14 @@
 """YAML in which text stays text: `NO`, `007`, `1.10` and dates are not retyped."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from gradewell.files.groups import table_of
 from gradewell.files.limits import MAX_REPEATED, MAX_YAML, check_depth, too_deep, too_large
-from gradewell.files.rows import Table
 from gradewell.records.errors import BadInput
 from gradewell.records.values import MAX_DEPTH, Fields
 
@@ -24,7 +22,7 @@ _MERGE = "\0<<"
 """The key `<<` without quotes, which brings in the fields of an anchor."""
 
 
-def read_yaml(text: Iterable[str], name: str, told: Sequence[str]) -> Table:
+def parse_yaml(text: Iterable[str], name: str) -> Any:
     lines, size = [], 0
     for line in text:
         lines.append(line)
@@ -42,7 +40,7 @@ def read_yaml(text: Iterable[str], name: str, told: Sequence[str]) -> Table:
         ) from None
     documents = [document for document in builder.documents if document is not None]
     check_depth(documents, name)
-    return table_of(documents[0] if len(documents) == 1 else documents, name, told)
+    return documents[0] if len(documents) == 1 else documents
 
 
 def write_yaml(path: Path, rows: Iterable[Fields]) -> None:

@@ -11,7 +11,8 @@ Audience = Literal["command", "library", "pages"]
 
 _KEYWORDS = {
     **{role: f"Columns({role}=)" for role in ("input", "reference", "output", "label", "metadata")},
-    "sheet": "Columns(sheet=)",
+    **{name: f"Columns({name}=)" for name in ("sheet", "encoding", "lists")},
+    "header-row": "Columns(header_row=)",
     **{name: f"Gate({name}=)" for name in ("min", "max", "against", "tolerance")},
     "max-broken": "Gate(max_broken=)",
     "max-increase": "Gate(max_increase=)",

@@ -35,7 +35,7 @@ QUESTION = _names("""
     question query input user_input user_question user_query user_message prompt questions inputs
     queries q problem instruction request utterance email_input email_inputs input_text
     질문 질의 문의 문제 입력 질문내용 문의내용 사용자질문 사용자입력 프롬프트
-    问题 提问 输入 用户问题 用户输入 问题内容 题目 查询 问句 問題 輸入
+    问题 提问 输入 用户问题 用户输入 问题内容 题目 查询 问句 問題 輸入 質問 入力
 """)
 
 SCENARIO = _names("scenario user_scenario 시나리오 사용자시나리오 场景 用户场景 情景 場景")
@@ -55,14 +55,14 @@ REFERENCE = _names("""
     참조답변 참고답변 기대출력 기대결과 기대값 답안
     标准答案 参考答案 正确答案 期望答案 预期答案
     期望输出 预期输出 期望结果 预期结果 标准回答 参考回答
-    標準答案 參考答案 正確答案
+    標準答案 參考答案 正確答案 模範解答 模範回答 正解 正答 期待値 期待する回答 想定回答
 """)
 """Names that always mean the right answer."""
 
 ANSWER = _names("""
     answer output response reply result completion answers outputs responses output_text a
     답변 답 응답 대답 출력 결과 답변내용
-    答案 回答 回复 答复 输出 结果 回覆 輸出
+    答案 回答 回复 答复 输出 结果 回覆 輸出 解答 答え 出力
 """)
 """Names that mean the right answer, or the target's output if a reference is there too."""
 

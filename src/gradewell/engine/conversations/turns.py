@@ -66,6 +66,13 @@ def scripted_turns(example: Example, target: LoadedTarget | None) -> list[Turn]:
     is_data = (target is not None and TURNS in target.adapter.fields) or shared.get("question")
     if is_data or (len(given) == 1 and str(example.inputs[TURNS]).strip().isdecimal()):
         return []
+    if any(as_dict(each).get("role", "user") != "user" for each in given):
+        from gradewell.files.formats.turns import from_messages
+
+        # The assistant's messages are references, and are never played.
+        opening, given, replies = from_messages(given)
+        shared |= {"messages": opening} if opening else {}
+        references = references or replies
     if len(given) > MOST_TURNS:
         raise BadInput(f"An example has {len(given):,} turns; the most is {MOST_TURNS}.")
     references += [None] * len(given)

@@ -62,7 +62,7 @@ def exact_match(
         if is_blank(given):
             return no_answer(answer)
         right += [without_reasoning(one) for one in right if isinstance(one, str)]
-        if isinstance(given, list):
+        if isinstance(expected, list):
             right.append(expected)
         if any(_equal(given, one, form) or _equal(unwrapped(given), one, form) for one in right):
             return True

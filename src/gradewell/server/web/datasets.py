@@ -50,7 +50,7 @@ def upload(request: PageRequest) -> Response:
         file.content,
         form.get("dataset_name", ""),
         dict(told),
-        form.get("sheet", ""),
+        *(form.get(option, "") for option in ("sheet", "header_row", "encoding", "lists")),
     )
     if form.get("action") == "save":
         stored = uploads.store_upload(request.store, sent, replace=form.get("mode") == "replace")

@@ -1,7 +1,7 @@
 """Calibrates an experiment's judge, with labels from a blind sheet."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -127,13 +127,19 @@ def random_cells(results: Results, size: int) -> list[Cell]:
 
 
 def read_sheet(
-    experiment: str | StoredExperiment, path: str | os.PathLike[str], *, key: str | None = None
+    experiment: str | StoredExperiment,
+    path: str | os.PathLike[str],
+    *,
+    key: str | None = None,
+    columns: Columns | None = None,
 ) -> int:
     """Store a filled sheet's labels, under its file's name. Returns how many."""
     experiment = StoredExperiment.load(experiment)
     if key is not None:
         _require_pass_fail(experiment.results(), key)
-    table, labels = read_table(path, Columns(input=(_TRIAL,), label=(_VERDICT,))), {}
+    told = replace(columns or Columns(), input=(_TRIAL,), label=(_VERDICT,))
+    # People filter a sheet to the rows that are left to label, which hides the labelled ones.
+    table, labels = read_table(path, told, with_hidden_rows=True), {}
     labeller = storable(Path(path).stem)
     for line, record in table.records:
         if _TRIAL not in record or _VERDICT not in record:

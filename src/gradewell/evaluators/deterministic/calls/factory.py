@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, get_args
 
 from gradewell.evaluators.building import PASS_FAIL, factory, not_asking
@@ -12,6 +13,7 @@ from gradewell.evaluators.fields import at_path
 from gradewell.evaluators.source import name_of
 from gradewell.evaluators.wording import same
 from gradewell.records import conventions
+from gradewell.records.allowed_values import narrowed
 from gradewell.records.conventions import named, normalise
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.identity import identity
@@ -103,7 +105,8 @@ def _agreement(by_tool: dict[str, Rule], usual: Rule) -> Agrees:
             return bool(rule(plain(call.arguments), plain(expectation.arguments or {})))
         if rule == "ignore" or expectation.arguments is None:
             return True
-        return same(call.arguments, expectation.arguments, in_part=rule == "partial")
+        is_same = partial(same, in_part=rule == "partial")
+        return is_same(call.arguments, narrowed(expectation.arguments, call.arguments, is_same))
 
     return agrees
 

@@ -10,6 +10,7 @@ from gradewell.evaluators.building import quoted
 from gradewell.evaluators.deterministic.calls.expected import Expectation
 from gradewell.evaluators.deterministic.calls.pairing import Fits, best_pairs, met_in_order
 from gradewell.evaluators.wording import folded, same
+from gradewell.records.allowed_values import narrowed
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import listed
 from gradewell.records.score import Score
@@ -144,13 +145,14 @@ def _has_arguments(given: Any, banned: Any) -> bool:
 
 def _difference(expectation: Expectation, calls: list[ToolCall]) -> str:
     """How the closest of some calls to the right tool differs from what was expected."""
-    wanted = expectation.arguments or {}
 
     def wrong(call: ToolCall) -> list[str]:
         given = call.arguments
+        wanted = narrowed(expectation.arguments or {}, given, same)
         return [name for name in wanted if name not in given or not same(given[name], wanted[name])]
 
     call = min(calls, key=lambda call: len(wrong(call)))
+    wanted = narrowed(expectation.arguments or {}, call.arguments, same)
     if names := wrong(call):
         name = names[0]
         given = quoted(call.arguments[name]) if name in call.arguments else "absent"

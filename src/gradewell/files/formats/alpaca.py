@@ -1,0 +1,23 @@
+"""Alpaca's instructions, and the Self-Instruct tasks that they came from."""
+
+from collections.abc import Iterator
+
+from gradewell.files.formats.base import Format, Parts, get, is_list_of, keys_of, parsed, without
+from gradewell.records.values import Fields
+
+
+class Alpaca(Format):
+    name = "Alpaca's instructions"
+
+    @staticmethod
+    def matches(record: Fields) -> bool:
+        if not isinstance(get(record, "instruction"), str):
+            return False
+        return bool(keys_of(record, "input", "system")) or is_list_of(record.get("instances"), dict)
+
+    def read(self, record: Fields) -> Iterator[Parts]:
+        for instance in record.get("instances") or [{}]:
+            fields = without(record, "instances") | instance
+            inputs = {key: fields[key] for key in keys_of(fields, "instruction", "input", "system")}
+            inputs |= {key: parsed(fields[key]) for key in keys_of(fields, "history")}
+            yield Parts(inputs, rest=without(fields, *inputs))

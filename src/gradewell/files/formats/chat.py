@@ -1,0 +1,166 @@
+"""Chats as lists of messages: OpenAI's JSON Lines, ShareGPT, and their relatives."""
+
+from collections.abc import Iterator
+from typing import Any, TypeGuard
+
+from gradewell.files.formats.base import (
+    Format,
+    Parts,
+    Source,
+    filled,
+    get,
+    of_kind,
+    parsed,
+    without,
+)
+from gradewell.files.headers import ColumnKind, kind_of
+from gradewell.records.conventions import normalise
+from gradewell.records.errors import BadInput
+from gradewell.records.transcript import Message
+from gradewell.records.values import Fields, as_text, dumps
+from gradewell.wire.messages import messages_in
+from gradewell.wire.shapes import as_dict, as_list
+
+_MORE_NAMES = ("conversations", "dialog", "dialogue", "chat", "contents", "inputmessages")
+_SPEAKERS = {
+    "human": "user",
+    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot"), "assistant"),
+    **dict.fromkeys(("observation", "function_response", "tool_response", "ipython"), "tool"),
+}
+_SYSTEM = ("system", "system_prompt")
+_ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER)
+
+
+class WithChats(Format):
+    """A format in which an input may be a chat."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self._names = {name for record in source.head for name in record}
+
+    def split(self, chat: list[Any], rest: Fields) -> Parts:
+        """Cut a chat after the user's last message. What follows is never an input."""
+        messages = [standard(item) for item in chat]
+        if isinstance(system := get(rest, *_SYSTEM), str) and messages[0].get("role") != "system":
+            messages.insert(0, {"role": "system", "content": system})
+            rest = without(rest, *_SYSTEM)
+        said = [read_message(message) for message in messages]
+        end = max(
+            (n + 1 for n, each in enumerate(said) if each.role in ("user", "system")), default=0
+        )
+        has_answer = bool(of_kind(self._names, *_ANSWERS))
+        if said[-1].role == "tool" and (has_answer or of_kind(rest, ColumnKind.EXPECTATION)):
+            end = len(said)  # the file asks for the step after this tool's result
+        parts, reply = Parts({"messages": messages[:end]}, rest=rest), reply_of(said[end:])
+        is_result = self.source.with_outputs and not self.source.told.output
+        if is_result and not of_kind(self._names, ColumnKind.OUTPUT):
+            text, calls = reply.get("answer"), reply.get("expected_tool_calls")
+            parts.rest |= filled(actual_output=text, tool_calls=calls)
+        elif has_answer:
+            parts.metadata = filled(closing_reply=reply.pop("answer", None))
+        else:
+            parts.references = reply
+        return parts
+
+
+class Chat(WithChats):
+    name = "chats: the target gets the `messages` up to the closing reply"
+
+    @staticmethod
+    def matches(record: Fields) -> bool:
+        return chat_field(record) is not None
+
+    @classmethod
+    def fits(cls, head: list[Fields]) -> bool:
+        """One history that happens to repeat its question does not make them all whole chats."""
+        chats = [record for record in head if _chats(record)]
+        return 2 * sum(map(cls.matches, chats)) > len(chats)
+
+    def accepts(self, record: Fields) -> bool:
+        return bool(_chats(record))
+
+    def read(self, record: Fields) -> Iterator[Parts]:
+        key = _chats(record)[0]
+        parts = self.split(parsed(record[key]), without(record, key))
+        if parts.inputs["messages"]:
+            yield parts
+        else:
+            self.note("Chats with no message before the closing reply were left out.")
+
+
+def names_a_chat(key: str) -> bool:
+    return kind_of(key) is ColumnKind.HISTORY or normalise(key) in _MORE_NAMES
+
+
+def is_chat(value: object) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and bool(value) and any(map(_is_message, (value[0], value[-1])))
+
+
+def _is_message(item: object) -> bool:
+    if not isinstance(item, dict):
+        return isinstance(item, list) and bool(messages_in([item, item]))
+    return "role" in item or {"from", "value"} <= item.keys() or bool(messages_in([item]))
+
+
+def chat_field(record: Fields) -> str | None:
+    """The field that holds a whole chat. One that only leads up to a question is its history."""
+    chats, questions = _chats(record), of_kind(record, ColumnKind.QUESTION)
+    asked = [as_text(record[key]).strip() for key in questions if key not in chats and record[key]]
+    if len(chats) != 1:
+        return None
+    if not asked:
+        return chats[0]
+    if "history" in normalise(chats[0]):  # a user may well say the same thing again
+        return None
+    said = messages_in([standard(item) for item in parsed(record[chats[0]])]) or []
+    users = [each.text.strip() for each in said if each.role == "user"]
+    return chats[0] if users and (asked[0] in users or asked[0] in users[-1]) else None
+
+
+def _chats(record: Fields) -> list[str]:
+    keys = (*of_kind(record, ColumnKind.QUESTION), *filter(names_a_chat, record))
+    return [key for key in keys if normalise(key) != "turns" and is_chat(parsed(record[key]))]
+
+
+def standard(item: Any) -> Fields:
+    """A message with a `role`, whatever the file calls its speakers."""
+    if isinstance(item, list) and len(item) == 2:
+        item = {"role": item[0], "content": item[1]}
+    if not isinstance(item, dict):
+        return {"content": item}
+    if "from" in item and "role" not in item:
+        item = {"role": item["from"], "content": item.get("value")}
+    role = as_text(item.get("role")).lower()
+    if role in ("function_call", "tool_call"):
+        calls = parsed(item.get("content"))
+        calls = calls if isinstance(calls, list) else [calls]
+        return {"role": "assistant", "content": None, "tool_calls": list(map(_as_call, calls))}
+    # `weight` is for fine-tuning, and a chat API refuses it.
+    return without(item, "weight") | ({"role": _SPEAKERS[role]} if role in _SPEAKERS else {})
+
+
+def read_message(message: Fields) -> Message:
+    if not (read := messages_in([message])):
+        raise BadInput(
+            f"the message {dumps(message)[:80]} needs some content, and one of the roles system, "
+            "user, assistant or tool."
+        )
+    if len(read[0].tool_calls) < len(as_list(message.get("tool_calls"))):
+        raise BadInput(f"a function call in {dumps(message)[:80]} needs a `name` and `arguments`.")
+    return next((each for each in read if each.role != "tool"), read[0])
+
+
+def reply_of(said: list[Message]) -> Fields:
+    """The references in an assistant's turn: its last words, and the tools that it called."""
+    texts = [each.text for each in said if each.role == "assistant" and each.text.strip()]
+    calls = [{"name": c.name, "args": c.arguments} for each in said for c in each.tool_calls]
+    is_last = bool(said) and said[-1].role == "assistant" and not said[-1].tool_calls
+    return filled(
+        answer=texts[-1] if texts and is_last else None, expected_tool_calls=calls or None
+    )
+
+
+def _as_call(call: Any) -> Fields:
+    call = as_dict(call)
+    function = {"name": call.get("name"), "arguments": as_text(call.get("arguments") or {})}
+    return {"type": "function", "function": function}
