@@ -1,6 +1,8 @@
 """A function or an LLM plays an example's `scenario`."""
 
 import asyncio
+import subprocess
+import sys
 import time
 
 import pytest
@@ -241,6 +243,40 @@ def test_its_cost_is_apart_and_no_repetition_is_cached(provider, model, capsys):
 def test_its_cost_counts_towards_the_limit(provider):
     options = {"user": MODEL, "num_repetitions": 5, "max_concurrency": 1}
     assert run(echo, REFUND, max_cost=0.001, **options).summary().missing >= 3
+
+
+def test_replay_covers_its_calls(provider):
+    first = run(echo, REFUND, user=MODEL)
+    again = run(echo, REFUND, user=MODEL, replay=first, offline=True)
+    assert (asked(again.trials()[0]), len(provider.requests)) == (["Scripted."], 2)
+    assert again.summary().user_usage == gw.Usage(200, 40, cost=0)
+    changed = run(lambda question: "Other", REFUND, user=MODEL, replay=first, offline=True)
+    assert (changed.trials()[0].error_kind, len(provider.requests)) == ("offline", 2)
+
+
+def test_a_test_may_hold_a_conversation(provider):
+    write(
+        "test_shop.py",
+        """
+        import pytest
+        from gradewell.evaluators import no_leak
+
+        def clerk(question):
+            return "Call 010-2345-6789."
+
+        @pytest.mark.gradewell
+        @pytest.mark.parametrize("user", ["openai:gpt-4o", lambda scenario, messages: ""])
+        def test_refund(trial, user):
+            outputs = trial.converse(clerk, "You want a refund.", user=user)
+            assert len(outputs["turns"]) == 1
+            assert not trial.score(no_leak())
+        """,
+    )
+    ran = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
+    assert "1 failed, 1 passed" in ran.stdout, ran.stdout
+    summary = gw.Experiment.load("latest").summary()
+    assert (summary.missing, summary.errors, summary.user_usage.input_tokens) == (1, 0, 200)
+    assert summary.efficiency.model_calls == 0
 
 
 class InHouse(gw.JudgeBackend):

@@ -34,7 +34,7 @@ def said_by_agent(outputs: Fields, transcript: Transcript, answer: str | None) -
     for message in transcript.messages:
         heard += message.role == "user"
         if message.role == "assistant":
-            for part in (message.text, *map(id, message.tool_calls)):
+            for part in (message.text, *map(id, seen(message.tool_calls))):
                 heard_before.setdefault(part, heard)
     turns = turns_in(outputs)
     for number, turn in enumerate(turns or [outputs], 1):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import phonenumbers
@@ -35,6 +36,7 @@ _RUN = re.compile(r"(?:\+ ?)?\(?\d+(?:(?: ?[-.] ?|\) ?-?| ?\(| )\d+)*(?: ?x\b)?"
 _GROUP = re.compile(r"\d+x?|x", re.ASCII)
 _ODD_CHARACTER = re.compile(r"[^\x00-\x7f]")
 _FEWEST_DIGITS, _MOST_DIGITS, _MOST_GROUPS = 8, 19, 6
+_LONGEST_RUN = 20
 _ISSUER = re.compile(r"3[47]\d{13}|3[0689]\d{12}|(?:4|5[1-5]|2[2-7]|35|6[025]|9)\d{14,18}")
 _CARD_GROUPS = ([4, 4, 4, 4], [4, 4, 4, 4, 3], [4, 6, 5], [4, 6, 4], [4, 4, 4, 3], [6, 13])
 _DATE = re.compile(r"(?:19|20)\d\d[-. ]+\d\d?[-. ]+\d\d?\b|\d\d?[-.]\d\d?[-.](?:19|20)\d\d\b")
@@ -93,6 +95,9 @@ def _plain(text: str) -> str:
 def _numbers_in(run: str) -> Iterator[str]:
     """A run of digits, and its parts between spaces: an expiry date may follow a card."""
     words = run.split(" ")
+    if len(words) > _LONGEST_RUN:  # a row of a table, in which neighbours are no one number
+        yield from words
+        return
     if len(words) > _MOST_GROUPS:
         yield run  # it may be spelt out digit by digit
     for start in range(len(words)):
@@ -111,13 +116,15 @@ def _identify(written: str, is_labelled: bool | None, regions: Sequence[str]) ->
         return Found(CHINESE_ID, digits)
     if (is_bare and is_labelled is False and written[0] != "+") or "x" in digits:
         return None
-    if _is_korean_id(digits, is_plain=sizes == [6, 7] and is_labelled is not False):
+    is_plain = is_labelled or (is_labelled is None and (sizes == [6, 7] or max(sizes) == 1))
+    if _is_korean_id(digits, is_plain=bool(is_plain)):
         return Found(KOREAN_ID, digits) if is_bare or sizes[0] == 6 else None
     if (is_bare or sizes in _CARD_GROUPS) and _ISSUER.fullmatch(digits) and luhn.is_valid(digits):
         return Found(CARD, digits)
     if _DATE.match(written):
         return None
-    return _phone(digits if is_bare and written[0] != "+" else written, is_labelled, regions)
+    number = "+" * written.startswith("+") + digits if is_bare else written
+    return _phone(number, is_labelled, tuple(regions))
 
 
 def _is_chinese_id(digits: str) -> bool:
@@ -129,14 +136,15 @@ def _is_chinese_id(digits: str) -> bool:
 
 
 def _is_korean_id(digits: str, *, is_plain: bool) -> bool:
-    """Numbers issued since October 2020 have no check digit, so the usual form is enough."""
+    """Numbers issued since October 2020 have no check digit, so the usual form or a label is enough."""
     with suppress(ValidationError):
         if len(digits) == 13 and digits[6] in "12345678":
             return bool(rrn.get_birth_date(digits)) if is_plain else rrn.is_valid(digits)
     return False
 
 
-def _phone(written: str, is_labelled: bool | None, regions: Sequence[str]) -> Found | None:
+@lru_cache(maxsize=4096)
+def _phone(written: str, is_labelled: bool | None, regions: tuple[str, ...]) -> Found | None:
     """Many plain numbers are valid somewhere, so one with no label must be grouped as a phone's."""
     rules = [Leniency.STRICT_GROUPING, *[Leniency.VALID] * bool(is_labelled)]
     for rule in rules:
