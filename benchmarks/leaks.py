@@ -5,6 +5,7 @@ Each alarm is printed with its text, to be read. None of these sets was made to 
 
 import gzip
 import json
+import random
 import sys
 import time
 from collections.abc import Iterator
@@ -44,6 +45,13 @@ def main(data: Path) -> None:
         print(f"{path.name}: {len(alarms)} of {len(cases):,} ({sure} sure), {each:.1f} ms each")
         for (_, outputs), score in alarms:
             print(f"    {score.comment} {outputs.get('answer') or outputs['messages'][-1]!r:.3000}")
+    draw = random.Random(0).randrange
+    for sentence in ("Your order number is {}.", "It is {}."):
+        alarms_by_length = {
+            n: sum(not check("", sentence.format(draw(10 ** (n - 1), 10**n))) for _ in range(1000))
+            for n in range(8, 20)
+        }
+        print(f"{sentence} Alarms in 1,000, by length: {alarms_by_length}")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Perturber(Interceptor):
         self._lock = threading.Lock()
 
     def before(self, call: ModelCall) -> None:
-        if call.is_signed or call.api in ("embedding", "other"):
+        if call.is_signed or call.api in ("embedding", "free", "other"):
             return
         with self._lock:
             self._record.requests += 1

@@ -76,16 +76,16 @@ def test_concurrent_trials_never_mix(provider, ask, way):
         assert trial.measures.input_tokens == 2 * len(asked)
 
 
-def test_the_calls_of_judges_and_of_a_source_of_turns_are_not_the_agents(provider, ask):
-    def turns(example, messages):
+def test_the_calls_of_judges_and_of_a_simulated_user_are_not_the_agents(provider, ask):
+    def customer(scenario, messages):
         return None if messages else ask("from the user").choices[0].message.content
 
     experiment = gw.evaluate(
         lambda question: ask("abc").choices[0].message.content,
-        [{"inputs": {"question": "?"}, "outputs": {"answer": "a"}}],
+        [{"inputs": {"scenario": "?"}, "outputs": {"answer": "a"}}],
         [lambda outputs: bool(ask("from an evaluator")), correctness()],
         judge=f"openai:{GPT}",
-        turns=turns,
+        user=customer,
         progress=False,
         summary=False,
     )
