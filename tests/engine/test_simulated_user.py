@@ -145,6 +145,15 @@ def test_the_limit_on_turns_ends_a_conversation_after_the_agents_reply():
     assert run(clerk, REFUND, user=customer, max_turns=2).summary().out_of_turns == 0
 
 
+def test_a_comparison_says_that_the_users_differ():
+    first, same, other = (
+        run(clerk, REFUND, [exact_match()], user=user)
+        for user in (customer, customer, async_customer)
+    )
+    notes = [str(each.notes) for each in gw.compare(first, same, other).candidates]
+    assert ["simulated users differ" in each for each in notes] == [False, True]
+
+
 async def hangs(scenario, messages):
     await asyncio.sleep(60)
 

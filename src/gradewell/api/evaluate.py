@@ -23,6 +23,7 @@ from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
 from gradewell.records.perturbation import CLEAN_RUN, Perturb
+from gradewell.records.secrets import redact
 from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields
 from gradewell.store.datasets.examples import read_examples
@@ -219,7 +220,9 @@ async def aevaluate(
                 manifest.summary_evaluators = [
                     e for e in summary_evaluators or () if isinstance(e, str)
                 ]
-                manifest.options = {k: v for k, v in options.code().items() if isinstance(v, str)}
+                manifest.options = {
+                    k: redact(v) for k, v in options.code().items() if isinstance(v, str)
+                }
                 manifest.set_evaluators(evaluators, judge)
             _store_resumably(created, plan, manifest)
             jobs = _jobs(read_examples(dataset.store, order), num_repetitions)

@@ -13,6 +13,7 @@ from gradewell.analysis.summaries.summary import ScoreSummary, Summary
 from gradewell.analysis.traffic import Traffic
 from gradewell.records.divergence import OFFLINE
 from gradewell.records.example import Example
+from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.span import Usage
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Heading, table
@@ -321,7 +322,8 @@ def _stability(summary: Summary) -> list[str]:
         parts = [f"{percent(stability.error_rate)} errors" + f" ({', '.join(kinds)})" * bool(kinds)]
     else:
         parts = ["no errors"]
-    if stability.tool_errors:
+    # A perturbed run has a stricter measure of recovery than that the trial ended with an answer.
+    if stability.tool_errors and GRADED_BY["tool-errors"] not in summary.scores:
         errors = counted(stability.tool_errors, "tool error")
         parts.append(f"recovered from {stability.recovered_tool_errors:,} of {errors}")
     if stability.retries:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from gradewell.records.conventions import QUESTION, USER_TURNS, named
+from gradewell.records.conventions import QUESTION, SCENARIO, USER_TURNS, named
 from gradewell.records.span import Span
 from gradewell.records.transcript import Message
 from gradewell.records.values import Fields
@@ -69,7 +69,7 @@ class Exchange:
 
 def exchanges_of(inputs: Fields, outputs: Fields, spans: list[Span]) -> list[Exchange]:
     """One for each turn of an example that has `turns`, and else one for the trial."""
-    if "turns" not in inputs and USER_TURNS not in outputs:
+    if "turns" not in inputs and USER_TURNS not in outputs and not named(inputs, SCENARIO):
         return [Exchange(inputs, outputs, spans)]
     played = [
         Exchange(turn[0].inputs or {}, turn[0].outputs or {}, turn) for turn in _turns_in(spans)

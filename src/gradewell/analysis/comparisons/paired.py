@@ -125,6 +125,9 @@ class PairedExperiments:
             if side.experiment.settings.get("target_changed")
         )
         notes = [*self._dataset_notes(), *self._grader_notes(), *self.baseline.notes, *mixed]
+        before, after = self.baseline.experiment.settings, self.candidate.experiment.settings
+        if len({before.get("user"), after.get("user")} - {None}) > 1:
+            notes.append("The simulated users differ, which may cause a change.")
         if unfair := self._fair_statuses[1]:
             notes.append(
                 f"Trials that are not compared: {unfair:,}. They met a model's error or a timeout "

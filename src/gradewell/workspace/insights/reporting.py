@@ -38,9 +38,11 @@ def summary_report(
     flaky = [each for score in summary.scores.values() for each in score.flaky[:FLAKY_SHOWN]]
     first_failures = experiment.trials_at(results, failing_cells(results, failures))
     examples = _examples(experiment, results, flaky)
-    changes = shared_changes(experiment, results) if summary.replay else []
-    drawn = draw_summary(summary, first_failures, examples, finding, changes)
     perturbed = perturbation_of(experiment, results)
+    is_meant_to_change = perturbed is not None and perturbed.clean_run is not None
+    shows_changes = summary.replay and not is_meant_to_change
+    changes = shared_changes(experiment, results) if shows_changes else []
+    drawn = draw_summary(summary, first_failures, examples, finding, changes)
     return Group(drawn, draw_perturbation(perturbed)) if perturbed else drawn
 
 
