@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gradewell.engine.budget import Meter, open_budget
 from gradewell.engine.conversations.playing import play
 from gradewell.engine.conversations.turns import (
     TURNS,
@@ -93,8 +94,10 @@ def attempting(
         recording.pacer, recording.files = pacer, files
         player = Player(replayed.get(TARGET), offline=options.offline)
         recording.interceptors.append(player)
+        meter = budget and Meter(budget, recording)
         context.run(recording.activate)
         conversation = Conversation(scope.id, loop.threads.call, options.max_steps)
+        conversation.attachments = example.attachments
         if target.adapter.can_pause:
             conversation.replies = replies_of(example, target)
         perturber = options.perturb and Perturber(options, example, repetition, conversation)
@@ -131,13 +134,16 @@ def attempting(
         player.measure(trial)
         player.recorded.timed_out = isinstance(error, TimedOut)
         made.cassettes[TARGET] = player.cassette()
+        if meter:
+            meter.settle(trial)
         if recording.refusals:
             made.refusals = [_refused(trial.spans[0], *each) for each in recording.refusals]
         if files.touched:
             made.files = files.new_versions()
         return made
 
-    with instrumented(), shared_loop() as loop, Pacer() as pacer:
+    limit = open_budget(options.max_cost, options.budget_file)
+    with instrumented(), shared_loop() as loop, Pacer() as pacer, limit as budget:
         yield attempt
 
 

@@ -21,6 +21,8 @@ TEARDOWN_SECONDS = 30.0
 _RESUMED = {"resumed": True}
 """A resume reads it from the store. Not the cost limit, which may be why the run stopped, and not
 an address: others can write to a shared store."""
+_TEMPORARY = {"temporary": True}
+"""It is never stored."""
 _CODE = {"code": True}
 """An object or `file.py:name`. The store has its hash, and the resume manifest has its name."""
 
@@ -34,7 +36,9 @@ class RunOptions:
     max_steps: int | None = field(default=None, metadata=_RESUMED)
     """Steps of a graph, or traced model and tool calls, after which a trial is stopped."""
     max_cost: float | None = None
-    """US dollars, target and judge together, after which no new trial starts."""
+    """US dollars, target and judge together, after which no new trial or model call starts."""
+    budget_file: str | None = field(default=None, metadata=_TEMPORARY)
+    """Where this machine's processes add up what the run spends."""
     workers: int | None = None
     """Call the target in this many processes on this machine."""
     cluster: str | None = None
@@ -86,7 +90,9 @@ class RunOptions:
     def settings(self) -> Fields:
         """What an experiment stores of them."""
         values = {
-            each.name: getattr(self, each.name) for each in fields(self) if not _is_code(each)
+            each.name: getattr(self, each.name)
+            for each in fields(self)
+            if each.metadata not in (_CODE, _TEMPORARY)
         }
         for name, code in self.code().items():
             values[name] = identity(loaded_user(code) if name == "user" else loaded(code))

@@ -3,15 +3,16 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from operator import attrgetter
 
 from gradewell.engine.attempt import Attempt, AttemptError, AttemptFunction, Replayed
-from gradewell.engine.budget import Budget
 from gradewell.engine.conversations.turns import TURNS, played_turns
 from gradewell.engine.conversations.users import USER
+from gradewell.engine.cost_limit import CostLimit, open_limit
 from gradewell.engine.environments.attempts import open_attempts
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField
@@ -86,6 +87,7 @@ class Scheduler:
         replays_gradings: bool = True,
     ) -> None:
         self.stopped_because: str | None = None
+        self.warn: Callable[[str], object] = lambda text: None
         self.refused = 0
         """How many trials a rate limit left missing."""
         self._options, self._writer, self._has_field = options, writer, has_field
@@ -103,7 +105,8 @@ class Scheduler:
         self._held: list[_Answered] = []
         """Trials that wait for the local judge's turn."""
         self._throttle = Throttle(options.max_concurrency)
-        self._budget = None if options.max_cost is None else Budget(options.max_cost)
+        self._limit: CostLimit | None = None
+        self._is_remote = False
         self._graded = self._denials = 0
         self._has_answered = self._left_some = False
 
@@ -122,6 +125,10 @@ class Scheduler:
         async with AsyncExitStack() as stack:
             for context in (instrumented(), collecting_every(IN_A_RUN), shared_loop()):
                 stack.enter_context(context)
+            self._limit = stack.enter_context(open_limit(self._options, self._scorers, self.warn))
+            if self._limit is not None:
+                self._options = replace(self._options, budget_file=self._limit.file)
+                self._is_remote = target is not None and target.adapter.is_remote
             if target is not None and (self._options.workers or self._options.cluster is not None):
                 from gradewell.engine.workers.pool import open_pool
 
@@ -137,7 +144,7 @@ class Scheduler:
             while later is not None and not self.stopped_because:
                 self._left_some = True
                 await self._run_all(await anext(later))
-        if not self._left_some:
+        if not self._left_some and not (self._limit and self._limit.left_some):
             self.stopped_because = None
 
     async def _run_all(self, jobs: Iterator[Job]) -> None:
@@ -203,7 +210,7 @@ class Scheduler:
         await self._grade_batch(batch)
 
     def _batch_size(self, sample: Trial) -> int:
-        if self._budget or self._local or any(scorer.is_slow for scorer in self._scorers):
+        if self._limit or self._local or any(scorer.is_slow for scorer in self._scorers):
             return 1
         weight = len(distinct_json([sample.inputs, sample.outputs])) * max(len(sample.spans), 1)
         growth = self._graded // (_WATCHED_BATCH_GROWTH if self._watchers else _BATCH_GROWTH)
@@ -255,8 +262,8 @@ class Scheduler:
         if attempt.trial is not trial:
             trial.earlier_attempts += (attempt.trial.id,)
             self._writer.add_spans(attempt.trial.spans)
-        if self._budget is not None:
-            self._stop(self._budget.charge_trial(attempt.trial))
+        if self._limit is not None:
+            self._stop(self._limit.after_trial(attempt.trial, is_remote=self._is_remote))
 
     def _stop_if_hopeless(self, fault: AttemptError, *, is_users: bool) -> None:
         if isinstance(fault, MisnamedField):
@@ -304,16 +311,20 @@ class Scheduler:
             if scorer.is_slow and not is_stored:
                 await asyncio.wrap_future(self._writer.stored())
                 is_stored = True
-            grader = scorer.grader.fingerprint
-            due = [each for each in plain if each[0][1] is None or grader in each[0][1]]
-            graded = await scorer.score([view for _, view in due])
-            for (job, _), scores in zip(due, graded, strict=True):
-                self._add_scores(scorer, job, scores)
-            for job, trial, hidden in special:
-                if job[1] is None or grader in job[1]:
-                    self._add_scores(
-                        scorer, job, await _score_special(scorer, job[0], trial, hidden)
-                    )
+            if self._limit and batch and (reason := self._limit.reason_to_skip(scorer)):
+                self._stop(reason)
+                continue
+            with self._limit.metering(scorer) if self._limit else nullcontext():
+                grader = scorer.grader.fingerprint
+                due = [each for each in plain if each[0][1] is None or grader in each[0][1]]
+                graded = await scorer.score([view for _, view in due])
+                for (job, _), scores in zip(due, graded, strict=True):
+                    self._add_scores(scorer, job, scores)
+                for job, trial, hidden in special:
+                    if job[1] is None or grader in job[1]:
+                        self._add_scores(
+                            scorer, job, await _score_special(scorer, job[0], trial, hidden)
+                        )
 
     def _add_scores(self, scorer: Scorer, job: _Answered, scores: list[Score]) -> None:
         trial, _, again = job
@@ -322,8 +333,8 @@ class Scheduler:
             self._writer.add_cassette(trial.id, scorer.evaluator.key, cassette)
         for score in scores:
             trial.scores[score.key] = score
-        if self._budget is not None:
-            self._stop(self._budget.charge_scores(scores))
+        if self._limit is not None:
+            self._stop(self._limit.after_scores(scorer, scores))
 
     def _finish(self, trial: Trial) -> None:
         if self._on_graded is not None:

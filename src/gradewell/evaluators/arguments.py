@@ -8,6 +8,7 @@ from typing import Any
 from gradewell.records.errors import BadInput, NoVerdict, listed
 from gradewell.records.example import Example
 from gradewell.records.ids import new_id
+from gradewell.records.media import opened_attachments
 from gradewell.records.state import StateChange, StoredState
 from gradewell.records.transcript import UNSEEN_CALLS, UNSEEN_SEARCHES, Transcript, Unseen
 from gradewell.records.trial import Measures, Status, Trial
@@ -17,6 +18,7 @@ from gradewell.tracing.environment import current_environment
 OF_ENVIRONMENT = ("environment", "state_change")
 PARTS = (
     *("inputs", "outputs", "reference_outputs", "metadata", "run", "example", "transcript"),
+    "attachments",
     *OF_ENVIRONMENT,
 )
 
@@ -117,7 +119,10 @@ class TrialView:
     def example(self) -> Example:
         stored = self.trial.example
         parts = self.inputs(), self.reference_outputs(), self.metadata()
-        return Example(*parts, stored.splits, stored.id, stored.revision)
+        return Example(*parts, stored.splits, stored.id, stored.revision, dict(stored.attachments))
+
+    def attachments(self) -> Fields:
+        return opened_attachments(self.trial.example.attachments)
 
     def run(self) -> object:
         from gradewell.evaluators.span_view import SpanView

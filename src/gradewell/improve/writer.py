@@ -49,7 +49,9 @@ class PromptWriter:
             return 0.0
         size = len("".join([_INSTRUCTIONS, *material.values()]).encode())
         usage = Usage(input_tokens=size // 2, output_tokens=_LIKELY_OUTPUT_TOKENS)
-        return cost_of(self._backend.model, self._backend.provider, usage)
+        return cost_of(
+            self._backend.model, self._backend.provider, usage, server=self._backend.server
+        )
 
     async def write(self, material: Mapping[str, str], journal: Journal) -> str | None:
         """The new prompt. None for an unusable reply, unless it is the first: that is an error."""

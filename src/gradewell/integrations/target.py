@@ -26,6 +26,8 @@ class Conversation:
     """What a person would answer, in order, each time the agent stops to ask."""
     history: list[Fields] | None = None
     """The messages so far, with this turn's question last. None if the example has no turns."""
+    attachments: dict[str, str] = field(default_factory=dict)
+    """The example's files, each as a `data:` URL, by name."""
     first_token: float | None = None
     memory: Any = None
     """Whatever the target keeps from turn to turn."""
@@ -81,6 +83,10 @@ class Target(ABC):
     """The fields of its state that inputs could fill, to explain a `KeyError`."""
     unused: Collection[str] = ()
     """The parameters that it accepts and never reads."""
+    reads_files = False
+    """Whether it can open a path in the inputs. If not, an attachment is a `data:` URL."""
+    is_remote = False
+    """Whether it runs elsewhere, so that its cost is known only if it returns `usage`."""
     can_pause = False
     """Whether it takes `conversation.replies` and may raise `Paused`."""
 

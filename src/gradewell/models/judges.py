@@ -2,14 +2,16 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from gradewell.records.errors import BadInput
+from gradewell.records.errors import BadInput, NoVerdict
+from gradewell.records.media import Media
 from gradewell.records.span import Usage
-from gradewell.records.values import Fields, as_text, fingerprint
+from gradewell.records.values import Fields, as_text, fingerprint, plain
+from gradewell.wire.media import Gallery
 
 if TYPE_CHECKING:
     from gradewell.models.embedded import EmbeddedJudge
@@ -113,6 +115,10 @@ class Judge:
         return self.llm is None or self.local is not None
 
     @property
+    def is_a_function(self) -> bool:
+        return self.llm is not None and self.llm.name.startswith("function:")
+
+    @property
     def asks_llm(self) -> bool:
         return self.llm is not None
 
@@ -152,6 +158,11 @@ class Consultation:
         self.repetition = repetition
         self._llm = judge.llm
         self._spending = Spending()
+        self.gallery = Gallery()
+        """The trial's files. A file is shown when its marker is in the material."""
+        self.beside: dict[str, str] = {}
+        """Material that goes with every question: the files beside the trial's texts."""
+        self._needed: set[str] | None = None
         self.local: LocalJudge | None = None
         """Gives a yes or no far sooner than `ask` does, and with a probability."""
         if judge.local is not None:
@@ -166,6 +177,17 @@ class Consultation:
     @property
     def retries(self) -> int:
         return self._spending.retries
+
+    def needs_only(self, texts: Iterable[str]) -> None:
+        """The verdict rests on the files in these texts. Others are shown only where possible."""
+        self._needed = set(self.gallery.named_in(texts))
+
+    def needs_sight(self, material: Mapping[str, str]) -> bool:
+        """Whether the verdict rests on a file, which the embedded and local judges can't see."""
+        return any(map(self._needs, self.gallery.named_in((self.beside | dict(material)).values())))
+
+    def _needs(self, marker: str) -> bool:
+        return self._needed is None or marker in self._needed
 
     async def ask(
         self,
@@ -182,20 +204,49 @@ class Consultation:
         with words that complete "your reply ...". Each `vote` is sampled and cached on its own;
         without one the temperature is 0.
         """
+        from gradewell.models.llm.client import FilesRejected
         from gradewell.models.llm.prompt import JudgePrompt, strict_schema
 
+        marked = {
+            name: self.gallery.marked(value if type(value) is str else plain(value))
+            for name, value in material.items()
+        }
+        texts = {name: as_text(value) for name, value in marked.items()}
+        told = self.gallery.named_in(texts.values())
+        texts |= {name: text for name, text in self.beside.items() if text not in told}
+        files = self._visible(self.gallery.named_in(texts.values()))
         if self._llm is None:
             raise BadInput(
                 "This needs an LLM. Set GRADEWELL_JUDGE or --judge to `local` or PROVIDER:MODEL."
             )
-        texts = {name: as_text(value) for name, value in material.items()}
-        return await self._llm.ask(
-            JudgePrompt(instructions, texts, strict_schema(schema)),
-            read,
-            draw=(self.repetition, vote),
-            varied=vote is not None,
-            spending=self._spending,
-        )
+        prompt = JudgePrompt(instructions, texts, strict_schema(schema), media=files)
+        options: Fields = {"draw": (self.repetition, vote), "varied": vote is not None}
+        try:
+            return await self._llm.ask(prompt, read, **options, spending=self._spending)
+        except FilesRejected:
+            if any(map(self._needs, files)):
+                raise
+        text_only = replace(prompt, media={})
+        return await self._llm.ask(text_only, read, **options, spending=self._spending)
+
+    def _visible(self, files: dict[str, Media]) -> dict[str, Media]:
+        """Those that the LLM can see. Raises `NoVerdict` if the verdict needs another."""
+        llm, name = self._llm, self.llm_name or EMBEDDED
+        visible = {
+            marker: file for marker, file in files.items() if llm and llm.backend.can_see(file)
+        }
+        for marker, file in files.items():
+            if marker not in visible and self._needs(marker):
+                what = file.kind if file.kind != "file" else f"file ({file.mime_type})"
+                where = "" if file.is_inline else f" at {file.url[:200]}"
+                raise NoVerdict(
+                    f"The verdict needs the {what}{where}, which the judge `{name}` can't see. "
+                    "Put the file in the example, and use a judge that reads such files."
+                    if where
+                    else f"The verdict needs this trial's {what}, which the judge `{name}` can't "
+                    "see. Set --judge to a PROVIDER:MODEL that can."
+                )
+        return visible
 
 
 def _stages(spec: object) -> list[object]:

@@ -73,8 +73,14 @@ def pytest_collection_modifyitems(
     collected = items[:]  # with those that -k drops, so that no case changes its identity
     yield
     if marked := {item: mark for item in collected if (mark := item.get_closest_marker(_MARKER))}:
+        from gradewell.models.prices import prepare_prices
         from gradewell.pytest_plugin.runner import Runner
+        from gradewell.records.errors import BadInput
 
+        try:
+            prepare_prices()
+        except BadInput as error:
+            raise pytest.UsageError(str(error)) from None
         recorder = None if hasattr(config, "workerinput") else _start_recording(config)
         replaying = config.pluginmanager.get_plugin(_REPLAYING)
         config.pluginmanager.register(Runner(config, marked, recorder, replaying), _RUNNER)

@@ -2,6 +2,8 @@
 
 import base64
 import binascii
+import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes
 
@@ -58,3 +60,19 @@ class Media:
             return base64.b64decode(data) if head.endswith(";base64") else unquote_to_bytes(data)
         except (binascii.Error, ValueError):
             return b""
+
+
+def opened(files: Mapping[str, Media]) -> dict[str, dict[str, object]]:
+    """Files as a user's function gets them. The fields are LangSmith's."""
+    return {
+        name: {
+            "presigned_url": media.url,
+            "reader": io.BytesIO(media.content if media.is_inline else b""),
+            "mime_type": media.mime_type,
+        }
+        for name, media in files.items()
+    }
+
+
+def opened_attachments(urls: Mapping[str, str]) -> dict[str, dict[str, object]]:
+    return opened({name: Media.of_data_url(url) for name, url in urls.items()})

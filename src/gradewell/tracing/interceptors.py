@@ -69,5 +69,8 @@ class CallRefused(BaseException):
 untraced: ContextVar[Callable[[], Interceptor] | None] = ContextVar("untraced", default=None)
 """Gives the interceptor for code that runs under no recording, such as an evaluator."""
 
+untraced_meter: ContextVar[Interceptor | None] = ContextVar("untraced_meter", default=None)
+"""A second interceptor for that code, which charges its calls to the run's limit on cost."""
+
 outside: list[Callable[[str], None]] = []
 """Each is given the URL of a model call that has no interceptor, and may raise `CallRefused`."""

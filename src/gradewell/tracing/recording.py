@@ -74,6 +74,8 @@ class Recording:
     """The model calls that the hook saw. A framework may report the same ones."""
     requested_tools = 0
     """The tool calls in their replies. They may have spans too."""
+    before_traced_model: Callable[[], None] | None = None
+    """Runs before a model call that a framework or a decorator reports. It may refuse the call."""
     _models = 0
     _tools = 0
     _dropped = 0
@@ -100,6 +102,7 @@ class Recording:
         self.closed = True
         for finish in tuple(self.unfinished.values()) if self.unfinished else ():
             finish()
+        self.before_traced_model = None
         self.tracers.clear()  # they refer back, which would keep the spans until a collection
         if self._threads:
             self._drop_living_threads(self._threads)
@@ -147,6 +150,8 @@ class Recording:
         """A new span, or None when the recording is closed or full."""
         if self.closed:
             return None
+        if kind == "llm" and not is_request and self.before_traced_model:
+            self.before_traced_model()
         if is_request:
             self.requests += kind == "llm"
         elif not (parent and parent.kind == kind and (kind == "llm" or parent.name == name)):

@@ -48,6 +48,8 @@ class Endpoint:
 
 
 class EndpointTarget(Target):
+    is_remote = True
+
     def __init__(self, endpoint: Endpoint) -> None:
         import httpx2
 

@@ -17,6 +17,7 @@ from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.files.modules import attribute, load_module
 from gradewell.files.own_code import own_modules
 from gradewell.integrations.adapters import ADAPTERS
+from gradewell.models.prices import own
 from gradewell.records.errors import BadInput, describe
 
 
@@ -38,6 +39,7 @@ class TargetPayload:
     search_path: list[str]
     sources: dict[str, bytes]
     """The user's loaded modules under `folder`, for a machine that lacks them."""
+    prices: tuple[own.OwnPrice, ...]
     seconds_to_end: float
     """How long a worker may take to tear its environments down."""
 
@@ -62,7 +64,9 @@ class TargetPayload:
         entries = [each for each in sys.path if not each.startswith(installed)]
         search_path = [_from(folder, Path(each).absolute()) for each in entries]
         seconds = 0.0 if options.environment is None else TEARDOWN_SECONDS
-        return cls(pickled, is_for_cluster, str(folder), search_path, sources, seconds)
+        return cls(
+            pickled, is_for_cluster, str(folder), search_path, sources, own.current(), seconds
+        )
 
     @contextmanager
     def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions, Sequence[BoundEvaluator]]]:
@@ -70,6 +74,7 @@ class TargetPayload:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spare:
             os.chdir(self.folder if self._is_here() else self._unpacked(Path(spare)))
             sys.path[:0] = [str(Path(each).absolute()) for each in self.search_path]
+            own.adopt(self.prices)
             if self.is_for_cluster:
                 from dotenv import load_dotenv
 

@@ -56,6 +56,7 @@ def correctness(
         asked, given = find_question(inputs, question), find_answer(outputs, answer, transcript)
         if (empty := empty_answer_verdict(given, references)) is not None:
             return empty
+        judge.needs_only([given, *references])  # the reference says what the question's files show
         material = earlier_turns(asked, inputs, transcript)
         material |= {"question": asked, **numbered("reference", references), "answer": given}
         return await task.yes_or_no(

@@ -90,7 +90,7 @@ def criteria(
         shown = render_transcript(transcript, outputs)
         by_name = {f"criterion_{number}": text for number, text in enumerate(bullets, 1)}
         material = {"transcript": shown, **by_name}
-        if judge.local is not None:
+        if judge.local is not None and not judge.needs_sight(material):
             rulings = await _ask_local_judge(judge.local, task, bullets, shown, transcript)
             return with_judge(_verdict(rulings), judge.llm_name, material)
         ruling = _RULING if transcript.observed else _RULING_WITHOUT_TOOLS

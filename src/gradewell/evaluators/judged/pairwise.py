@@ -27,6 +27,7 @@ from gradewell.records.score import NOT_APPLICABLE, NotApplicable, Score
 from gradewell.records.transcript import Transcript
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields, fingerprint
+from gradewell.wire.media import Gallery
 
 TASK = """You compare two answers to one question, A and B, and say which serves the asker better.
 
@@ -57,7 +58,8 @@ def pairwise(
     same inputs.
     """
     task = JudgeTask(TASK, instructions, votes)
-    rivals = None if against is None else _answers_of(against, answer)
+    files = Gallery()
+    rivals = None if against is None else _answers_of(against, answer, files)
 
     async def grade(
         inputs: Fields,
@@ -69,13 +71,14 @@ def pairwise(
     ) -> Score:
         references = find_references(reference_outputs, reference)
         turn = turn_number(example.metadata)
-        place = fingerprint(inputs) if turn is None else _turn_key(example, turn)
+        place = _key(example) if turn is None else _turn_key(example, turn)
         theirs = references[:1] if rivals is None else rivals.get(place)
         if not theirs:
             unmatched = NotApplicable(comment="The other experiment has no answer.")
             return NOT_APPLICABLE if rivals is None else unmatched
         given = find_answer(outputs, answer, transcript)
         rival = theirs[judge.repetition % len(theirs)]
+        judge.gallery.files |= files.named_in([rival])
         if (plain := _without_judge(given, rival, references)) is not None:
             return plain
         asked = find_question(inputs, question)
@@ -85,7 +88,7 @@ def pairwise(
         orders = [
             shared | {"answer_a": a, "answer_b": b} for a, b in ((given, rival), (rival, given))
         ]
-        if judge.local is not None:
+        if judge.local is not None and not judge.needs_sight(orders[0]):
             odds = [
                 await judge.local.log_odds(task.for_local_judge(BETTER), each) for each in orders
             ]
@@ -110,24 +113,28 @@ def pairwise(
     return task.evaluator(key, grade, SHARE, judge, options)
 
 
-def _answers_of(experiment: object, answer: str | None) -> dict[str, list[str]]:
+def _answers_of(experiment: object, answer: str | None, files: Gallery) -> dict[str, list[str]]:
     """The experiment's answers by inputs, one for each repetition."""
     needed = needs_transcript(answer)
     answers = defaultdict(list)
     for trial in _trials_of(experiment, with_spans=needed):
         if trial.status is Status.DONE:
             transcript = guarded(TrialView(trial).transcript()) if needed else None
-            given = find_answer(trial.outputs or {}, answer, transcript)
-            answers[fingerprint(trial.inputs)].append(given)
+            given = find_answer(files.marked(trial.outputs or {}), answer, transcript)
+            answers[_key(trial.example)].append(given)
             turns = (trial.outputs or {}).get("turns") if "turns" in trial.inputs else None
             for number, outputs in enumerate(turns or (), 1):
                 shown = guarded(TrialView.of_parts(outputs=outputs).transcript())
                 answers[_turn_key(trial.example, number)].append(
-                    find_answer(outputs, answer, shown)
+                    find_answer(files.marked(outputs), answer, shown)
                 )
     if not answers:
         raise BadInput(f"`pairwise` finds no answer in {experiment!r}. Give another as against=.")
     return dict(answers)
+
+
+def _key(example: Example) -> str:
+    return fingerprint(example.inputs, *filter(None, [example.attachments]))
 
 
 def _turn_key(example: Example, turn: int) -> str:

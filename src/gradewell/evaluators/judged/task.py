@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from gradewell.evaluators.evaluator import Evaluator
+from gradewell.evaluators.judged.files import showing_files
 from gradewell.evaluators.judged.history import EARLIER_TURNS
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, record, string
@@ -72,6 +73,7 @@ class JudgeTask:
         neither."""
         needs_llm = not embedded_serves or self.instructions is not None or self.votes > 1
         options = (options or {}) | {"prompt": fingerprint(self.prompt([EARLIER_TURNS]))}
+        grade = showing_files(grade)
         return Evaluator(key, grade, scale, options, judge=judge, needs_llm=needs_llm, whole=whole)
 
     async def yes_or_no(
@@ -84,8 +86,13 @@ class JudgeTask:
     ) -> Score:
         """Ask for a pass or fail, in the reply's field `name`. The embedded judge is asked
         first."""
-        first = None
-        if assess is not None and judge.embedded is not None and self.instructions is None:
+        first, is_text = None, not judge.needs_sight(material)
+        if (
+            is_text
+            and assess is not None
+            and judge.embedded is not None
+            and self.instructions is None
+        ):
             try:
                 first = await assess(judge.embedded)
             except NoVerdict:
@@ -93,7 +100,7 @@ class JudgeTask:
                     raise
             if first is not None and (first.sure or judge.llm_name is None):
                 return score_of(first, judge.embedded.name, material)
-        if judge.local is not None:
+        if is_text and judge.local is not None:
             # The two small judges are about equally good, so combine their probabilities.
             prior = 0.5 if first is None else first.probability
             [found] = await judge.local.assess(self.for_local_judge(question), [material], prior)

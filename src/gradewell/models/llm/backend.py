@@ -1,13 +1,16 @@
 """The interface of an LLM backend."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
+from gradewell.records.media import Media
 from gradewell.records.span import Usage
 from gradewell.records.values import Fields
 from gradewell.tracing.recording import Recording
 from gradewell.wire.finish_reasons import means_cut_off, means_declined
+from gradewell.wire.media import as_block
 
 OutputMethod = Literal["schema", "tool", "text"]
 """How a reply's shape is enforced: by the server, as a tool's arguments, or by the prompt alone."""
@@ -25,10 +28,25 @@ class JudgeRequest:
     temperature: float | None
     max_tokens: int
     """For a provider that demands a limit; the others use their own."""
+    media: Mapping[str, Media] = field(default_factory=dict)
+    """The files to show after the text, by the marker that stands for each in the text."""
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.system}, {"role": "user", "content": self.user}]
+    def messages(self) -> list[Fields]:
+        """As Chat Completions takes them."""
+        user = self.content(text_block, as_block) if self.media else self.user
+        return [{"role": "system", "content": self.system}, {"role": "user", "content": user}]
+
+    def content(
+        self, text: Callable[[str], Fields], file: Callable[[Media], Fields]
+    ) -> list[Fields]:
+        """The user's message as blocks: the text, then each file after its marker."""
+        shown = ((text(marker), file(media)) for marker, media in self.media.items())
+        return [text(self.user), *(block for pair in shown for block in pair)]
+
+
+def text_block(text: str) -> Fields:
+    return {"type": "text", "text": text}
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +56,8 @@ class JudgeReply:
     usage: Usage | None = None
     ending: object = None
     """The provider's finish reason, such as `stop` or `length`."""
+    model: str | None = None
+    """The model that answered, where the request names only an alias or a deployment."""
 
     @property
     def cut_off(self) -> bool:
@@ -65,6 +85,8 @@ class JudgeBackend(ABC):
     model: str | None = None
     provider: str | None = None
     """With `model`, it finds the price of a reply that states no cost."""
+    server: str | None = None
+    """Its URL, which decides whose price applies."""
     methods: tuple[OutputMethod, ...] = ("text",)
     """Those that it supports, best first."""
     sets_temperature = False
@@ -73,6 +95,10 @@ class JudgeBackend(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Do slow setup, such as loading a model. It runs in a thread, before any trial."""
+
+    def can_see(self, media: Media) -> bool:
+        """Whether `send` passes such a file to the model. If not, the request never has one."""
+        return False
 
     @abstractmethod
     async def send(self, request: JudgeRequest) -> JudgeReply:

@@ -28,7 +28,7 @@ from gradewell.models.llm.prompt import JudgePrompt
 from gradewell.models.llm.reading import UnreadableReply, read_reply
 from gradewell.models.llm.redaction import swapped, with_placeholders
 from gradewell.models.llm.truncation import may_be_truncated, padded, was_truncated
-from gradewell.models.prices import cost_of
+from gradewell.models.prices import cost_of, prepare_prices
 from gradewell.models.throttle import Throttle
 from gradewell.records.errors import BadInput, NoVerdict, ProviderAccessError, RateLimitedError
 from gradewell.records.identity import identity
@@ -52,7 +52,12 @@ _FIRST_MAX_TOKENS = 4096
 _BROKEN_AFTER = 5
 """Prompts given up in a row, after which every fault counts as persistent."""
 
+_ABOUT_A_FILE = re.compile(r"image|vision|multi.?modal|\bpdf|\bfile|document|media|mime", re.I)
 _CONNECTION_FAULT = re.compile("Connect|Network|ReadError|WriteError|Protocol|BrokenPipe")
+
+
+class FilesRejected(NoVerdict):
+    """The model would not take a prompt's images or PDFs."""
 
 
 class VerdictCache(Protocol):
@@ -102,6 +107,8 @@ class JudgeClient:
         self._modes = output_modes_of(backend)
         self.is_offline = False
         """Whether only the cache may answer. With no cache, the hook on model calls decides."""
+        self.reports_no_usage = False
+        """Whether it has replied without counts, as a function does. Its cost is then left out."""
         self._reached = False
         self._has_worked = False
         self._given_up_in_a_row = 0
@@ -110,7 +117,12 @@ class JudgeClient:
     def prepare(self) -> None:
         """Load the model and the price list now, so that they do not stall the calls in flight."""
         self.backend.prepare()
-        cost_of(self.backend.model, self.backend.provider, Usage())
+        prepare_prices()
+        self.cost_of(Usage(1, 1))
+
+    def cost_of(self, usage: Usage | None, model: str | None = None) -> float | None:
+        asked, provider, server = self.backend.model, self.backend.provider, self.backend.server
+        return cost_of(model or asked, provider, usage, server=server, alias=asked)
 
     async def ask(
         self,
@@ -139,8 +151,8 @@ class JudgeClient:
             raise self._no_verdict("The run is offline, and the baseline never asked it this.")
         try:
             fields, result = await self._ask_until_usable(prompt, read_real, varied, spending)
-        except NoVerdict:
-            self._given_up_in_a_row += 1
+        except NoVerdict as error:
+            self._given_up_in_a_row += not isinstance(error, FilesRejected)
             raise
         self._given_up_in_a_row = 0
         if self._cache is not None:
@@ -158,12 +170,15 @@ class JudgeClient:
             request = JudgeRequest(
                 prompt.system, user, prompt.schema, method, temperature, attempts.max_tokens
             )
+            request = replace(request, media=prompt.media)
             try:
                 reply = await self._send(request, spending)
                 await self._check_read_whole(request, reply, spending)
             except (BadInput, NoVerdict):
                 raise
             except Exception as error:
+                if prompt.media:
+                    self._check_took_files(error, attempts)
                 await self._recover(error, attempts)
             else:
                 if usable := self._read(reply, prompt, read, attempts):
@@ -179,10 +194,11 @@ class JudgeClient:
             spending.retries -= 1  # the last refusal was not retried
             raise self._no_verdict(f"It refused the call until the retries ran out: {reply}")
         self._reached = True
-        if usage := reply.usage:
-            if usage.cost is None:
-                usage.cost = cost_of(self.backend.model, self.backend.provider, usage)
-            spending.add(usage)
+        if reply.usage or (self.backend.model and reply.content is not None):
+            cost = self.cost_of(reply.usage, reply.model)
+            spending.add(replace(reply.usage or Usage(), cost=cost))
+        else:
+            self.reports_no_usage |= not self.backend.model
         return reply
 
     async def _try(
@@ -241,6 +257,16 @@ class JudgeClient:
             if garbled and not self._has_worked and attempts.faults in (4, 6, 8):
                 attempts.modes = with_next_method_first(attempts.modes)
             return None
+
+    def _check_took_files(self, error: Exception, attempts: _Attempts) -> None:
+        """A text-only model must not use up the retries, or count as broken."""
+        status = status_of(error) or 0
+        is_last = status in (400, 413, 415, 422) and (self._has_worked or len(attempts.modes) == 1)
+        if is_last or (400 <= status <= 500 and _ABOUT_A_FILE.search(text_of(error))):
+            raise FilesRejected(
+                f"The {self._role} `{self.name}` would not take this trial's images or PDFs. "
+                f"Choose a model that can see them. ({brief(error)})"
+            )
 
     async def _recover(self, error: Exception, attempts: _Attempts) -> None:
         """Get ready for another call after an error, or give up."""

@@ -11,6 +11,7 @@ from gradewell.models.llm.backend import (
     JudgeRequest,
 )
 from gradewell.models.llm.function import reply_of
+from gradewell.records.media import Media
 from gradewell.records.values import fingerprint
 
 _CLIENTS = ("root_async_client", "_async_client")
@@ -26,6 +27,7 @@ class LangChainBackend(JudgeBackend):
         self._runnable = runnable
         kind = type(runnable)
         settings = repr(runnable)
+        self._is_chat_model = isinstance(runnable, BaseChatModel)
         if isinstance(runnable, BaseChatModel):
             described = runnable._get_ls_params()
             self.model, self.provider = described.get("ls_model_name"), described.get("ls_provider")
@@ -40,7 +42,16 @@ class LangChainBackend(JudgeBackend):
             )
         self.name = f"langchain:{self.model or kind.__name__}"
         urls = [str(client.base_url) for client in _sdk_clients(runnable).values()]
+        self.server = urls[0] if urls else None
         self.identity = fingerprint(kind.__qualname__, _ADDRESS.sub("", settings), urls)
+
+    def can_see(self, media: Media) -> bool:
+        """A chat model's profile says what it reads. Without one, the call will tell."""
+        if not self._is_chat_model or media.kind == "file":
+            return False
+        reads = getattr(self._runnable, "profile", None) or {}
+        is_read = reads.get("image_inputs" if media.is_image else "pdf_inputs") is not False
+        return is_read and (media.is_inline or (media.is_remote and media.is_image))
 
     async def send(self, request: JudgeRequest) -> JudgeReply:
         if request.method == "text":

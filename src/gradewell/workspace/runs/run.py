@@ -190,6 +190,7 @@ class Run:
                 self.baseline,
                 replays_gradings=self.cache,
             )
+            scheduler.warn = lambda text: note(text, "yellow")
             await scheduler.run(self.target, jobs)
         if provenance.mixed:
             changed = listed(sorted(provenance.mixed))

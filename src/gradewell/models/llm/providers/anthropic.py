@@ -4,11 +4,11 @@ from typing import Any
 
 import anthropic
 
-from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
+from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest, text_block
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, langsmith_gateway, merged, setting
+from gradewell.records.media import Media
 from gradewell.records.values import Fields
-from gradewell.wire.usage import read_usage
 
 _PUBLIC_URL = "https://api.anthropic.com"
 
@@ -19,6 +19,9 @@ class Messages(base.ProviderBackend):
         self._client = client
         self._create = client.messages.with_raw_response.create
 
+    def can_see(self, media: Media) -> bool:
+        return media.kind != "file" and (media.is_inline or media.is_remote)
+
     async def call(self, request: JudgeRequest) -> JudgeReply:
         fields = base.temperature(request)
         if request.method == "schema":
@@ -26,11 +29,12 @@ class Messages(base.ProviderBackend):
         elif request.method == "tool":
             fields["tools"] = [{**base.TOOL, "input_schema": request.schema}]
             fields["tool_choice"] = {"type": "tool", "name": REPLY_NAME}
+        content = request.content(text_block, _block) if request.media else request.user
         response = await self._create(
             model=self.model,
             max_tokens=request.max_tokens,
             system=request.system,
-            messages=[{"role": "user", "content": request.user}],
+            messages=[{"role": "user", "content": content}],
             extra_body=merged(fields, self.settings.fields),
         )
         return base.read_body(await response.http_response.aread(), _read)
@@ -76,10 +80,17 @@ def _options(settings: ProviderSettings) -> Fields:
     return base.client_options(anthropic, settings, setting("ANTHROPIC_PROXY"))
 
 
+def _block(media: Media) -> Fields:
+    source = {"type": "url", "url": media.url}
+    if media.is_inline:
+        source = {"type": "base64", "media_type": media.mime_type, "data": media.base64}
+    return {"type": "image" if media.is_image else "document", "source": source}
+
+
 def _read(body: Fields) -> JudgeReply:
     blocks = body.get("content") or []
     calls = [block.get("input") for block in blocks if block.get("type") == "tool_use"]
     content = calls[0] if calls else "".join(block.get("text") or "" for block in blocks)
     ending = body.get("stop_reason")
     is_void = ending == "schema_enforcement_failed"
-    return JudgeReply("" if is_void else content, read_usage(body.get("usage")), ending)
+    return JudgeReply("" if is_void else content, ending=ending)

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 from abc import abstractmethod
 from collections.abc import Callable, Container
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -19,9 +20,11 @@ from gradewell.models.llm.backend import (
 )
 from gradewell.models.llm.settings import ProviderSettings, merged
 from gradewell.records.errors import GradewellError, describe
+from gradewell.records.media import PDF, Media
 from gradewell.records.secrets import is_secret_name, keep_secret
 from gradewell.records.values import Fields, fingerprint, loads
 from gradewell.tracing.recording import active
+from gradewell.wire.usage import response_info
 
 CALL_TIMEOUT = 300.0
 CONNECT_TIMEOUT = 10.0
@@ -56,8 +59,13 @@ class ProviderBackend(JudgeBackend):
         routing = [(name.lower(), value) for name, value in named if not is_secret_name(name)]
         extras = [extra for extra in (routing, settings.fields, *more) if extra]
         host = address.netloc.rpartition("@")[2]
+        self.server = f"{address.scheme}://{host}{address.path}" if host else None
         self.identity = fingerprint(self.name, host, address.path.rstrip("/"), extras or "")
         keep_secret({"api_key": settings.api_key or "", **dict(named)})
+
+    def can_see(self, media: Media) -> bool:
+        """Every provider takes an image or a PDF in the request. We fetch no URL for it."""
+        return media.is_inline and (media.is_image or media.mime_type == PDF)
 
     async def send(self, request: JudgeRequest) -> JudgeReply:
         # Without a new context, a traced SDK would add this call to the agent's trace.
@@ -85,7 +93,8 @@ def read_body(body: str | bytes, read: Callable[[Fields], JudgeReply]) -> JudgeR
         if error := answered.get("error"):
             code = dig(error, "code")
             raise ProviderError(str(error), code if isinstance(code, int) else 500)
-        return read(answered)
+        info = response_info(answered)
+        return replace(read(answered), usage=info.usage, model=info.model)
     except (ValueError, TypeError, AttributeError):
         return JudgeReply(None)
 

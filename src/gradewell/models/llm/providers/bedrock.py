@@ -12,8 +12,9 @@ from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, merged, setting
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields, dumps
-from gradewell.wire.usage import read_usage
+from gradewell.records.media import Media
+from gradewell.records.values import Fields, digest, dumps
+from gradewell.wire.usage import response_info
 
 
 class Converse(base.ProviderBackend):
@@ -48,7 +49,7 @@ class Converse(base.ProviderBackend):
         fields: Fields = {
             "modelId": self.model,
             "system": [{"text": request.system}],
-            "messages": [{"role": "user", "content": [{"text": request.user}]}],
+            "messages": [{"role": "user", "content": request.content(_text, _block)}],
             "inferenceConfig": base.temperature(request),
         }
         if request.method == "tool":
@@ -62,7 +63,7 @@ class Converse(base.ProviderBackend):
         blocks = base.dig(body, "output", "message", "content") or []
         calls = [block["toolUse"].get("input") for block in blocks if "toolUse" in block]
         content = calls[0] if calls else "".join(block.get("text", "") for block in blocks)
-        return JudgeReply(content, read_usage(body.get("usage")), body.get("stopReason"))
+        return JudgeReply(content, response_info(body).usage, body.get("stopReason"))
 
     async def aclose(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -70,3 +71,14 @@ class Converse(base.ProviderBackend):
 
     def _add_headers(self, params: Fields, **_: Any) -> None:
         params["headers"].update(self.settings.headers)
+
+
+def _text(text: str) -> Fields:
+    return {"text": text}
+
+
+def _block(media: Media) -> Fields:
+    file = {"format": media.mime_type.partition("/")[2], "source": {"bytes": media.content}}
+    if media.is_image:
+        return {"image": file}
+    return {"document": file | {"name": digest(media.content)}}  # each needs a name of its own

@@ -8,9 +8,9 @@ from google import genai
 from gradewell.models.llm.backend import JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, setting
+from gradewell.records.media import TYPES, Media
 from gradewell.records.values import Fields
 from gradewell.wire.finish_reasons import finish_reason_of
-from gradewell.wire.usage import read_usage
 
 _PUBLIC_URL = "https://generativelanguage.googleapis.com"
 _REQUEST_FIELDS = ("generationConfig", "safetySettings", "labels", "cachedContent", "serviceTier")
@@ -35,6 +35,10 @@ class GenerateContent(base.ProviderBackend):
         self._client = genai.Client(http_options=options, **login)
         self._generate: Any = self._client.aio.models.generate_content
 
+    def can_see(self, media: Media) -> bool:
+        """It needs the type of a file that it fetches."""
+        return super().can_see(media) or (media.is_remote and media.mime_type in TYPES.values())
+
     async def call(self, request: JudgeRequest) -> JudgeReply:
         config = base.temperature(request) | {
             "system_instruction": request.system,
@@ -44,7 +48,8 @@ class GenerateContent(base.ProviderBackend):
         if request.method == "schema":
             config["response_mime_type"] = "application/json"
             config["response_json_schema"] = request.schema
-        response = await self._generate(model=self.model, contents=request.user, config=config)
+        contents = [{"role": "user", "parts": request.content(lambda text: {"text": text}, _part)}]
+        response = await self._generate(model=self.model, contents=contents, config=config)
         return base.read_body(response.sdk_http_response.body or "", _read)
 
     async def aclose(self) -> None:
@@ -77,7 +82,13 @@ def open_vertex(settings: ProviderSettings, concurrency: int) -> base.ProviderBa
     return GenerateContent(settings, url, vertexai=True, project=project, location=location)
 
 
+def _part(media: Media) -> Fields:
+    if media.is_inline:
+        return {"inline_data": {"mime_type": media.mime_type, "data": media.content}}
+    return {"file_data": {"mime_type": media.mime_type, "file_uri": media.url}}
+
+
 def _read(body: Fields) -> JudgeReply:
     parts = base.dig(body, "candidates", 0, "content", "parts") or []
     content = "".join(part.get("text") or "" for part in parts if not part.get("thought"))
-    return JudgeReply(content, read_usage(body.get("usageMetadata")), finish_reason_of(body))
+    return JudgeReply(content, ending=finish_reason_of(body))

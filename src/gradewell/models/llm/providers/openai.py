@@ -10,8 +10,8 @@ from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, langsmith_gateway, merged, setting
 from gradewell.records.errors import missing_extra
+from gradewell.records.media import Media
 from gradewell.records.values import Fields
-from gradewell.wire.usage import read_usage
 
 _PUBLIC_URL = "https://api.openai.com/v1"
 _AZURE_VERSION = "2024-10-21"
@@ -23,6 +23,9 @@ class ChatCompletions(base.ProviderBackend):
         super().__init__(settings, url)
         self._client = client
         self._create: Any = client.chat.completions.with_raw_response.create
+
+    def can_see(self, media: Media) -> bool:
+        return super().can_see(media) or (media.is_remote and media.is_image)
 
     async def call(self, request: JudgeRequest) -> JudgeReply:
         fields = base.temperature(request)
@@ -110,4 +113,4 @@ def _read(body: Fields) -> JudgeReply:
     if isinstance(content, list):
         content = "".join(part.get("text") or "" for part in content)
     ending = "refusal" if message.get("refusal") else base.dig(body, "choices", 0, "finish_reason")
-    return JudgeReply(content, read_usage(body.get("usage")), ending)
+    return JudgeReply(content, ending=ending)
