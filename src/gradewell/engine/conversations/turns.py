@@ -4,6 +4,7 @@ import contextlib
 from dataclasses import dataclass, replace
 from typing import Any
 
+from gradewell.engine.attachments import with_attachments
 from gradewell.engine.options import MOST_TURNS
 from gradewell.engine.targets import LoadedTarget
 from gradewell.records import conventions
@@ -41,6 +42,8 @@ def inputs_of(example: Example, target: LoadedTarget | None = None) -> Fields:
     inputs: Fields = copy_of(example.inputs)
     if REPLIES in inputs and _scripts_replies(example, target):
         del inputs[REPLIES]
+    if example.attachments and target is not None:
+        return with_attachments(inputs, example.attachments, target.adapter)
     return inputs
 
 
