@@ -62,7 +62,7 @@ class RunningTrial:
     def __init__(self, example: Example, judging: Judging, tools: Fields | None) -> None:
         """`tools` is the root span's note of the traced tools that the test can reach."""
         self.scope = TrialScope(example.metadata["test"], tools)
-        baseline = judging.baseline and judging.baseline.cassette(example, 0, TARGET)
+        baseline = judging.baseline.cassette(example, 0, TARGET) if judging.baseline else None
         self.player = Player(baseline, offline=judging.offline)
         self.scope.recording.interceptors.append(self.player)
         self._cassettes: dict[str, Cassette | None] = {}

@@ -77,7 +77,7 @@ class Recorder:
 
         with (console := out()).capture() as drawn:
             console.print(self.experiment or safe(self._fault or "", style="red"))
-            notes = cache_note("--gradewell-"), self._replaying and self._replaying.note
+            notes = cache_note("--gradewell-"), self._replaying.note if self._replaying else None
             for line in filter(None, notes):
                 console.print(safe(line, style="yellow"))
         terminalreporter.section("gradewell")

@@ -49,7 +49,7 @@ class Cassette:
 
     @classmethod
     def of(cls, fields: Fields) -> "Cassette":
-        return cls(**fields | {"calls": [RecordedCall(**call) for call in fields["calls"]]})
+        return replace(cls(**fields), calls=[RecordedCall(**call) for call in fields["calls"]])
 
 
 def mark_of(secret: str) -> str:

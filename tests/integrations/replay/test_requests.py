@@ -93,7 +93,7 @@ def test_a_change_of_any_one_value_counts_and_has_a_diff(form, steps, setting, n
             holder[name] = new
             after = normal_request(request_of(URL, {}, body))
             assert after.key != before.key
-            found = divergence_from([before.fields], after.fields, 1)
+            found = divergence_from(before.fields, after.fields, 1)
             assert found.reason.startswith("differs at") and found.before != found.after
             holder[name] = old
 
@@ -124,7 +124,7 @@ def test_the_server_the_unicode_form_and_unknown_headers_count():
         key(body, url=f"{URL}?api-version=2"),
         key(body | {"input": unicodedata.normalize("NFD", "서울")}),
         key(body | {"previous_response_id": "resp_1"}),
-        *(key(body, {name: "1"}) for name in ("anthropic-beta", "x-portkey-config", "X-Route")),
+        *(key(body, {name: "1"}) for name in ("anthropic-beta", "x-routing-key", "X-Route")),
         key(body, {"X-Route": "2"}),
     ]
     assert len({key(body), *others}) == len(others) + 1
@@ -170,5 +170,5 @@ def test_a_request_that_depends_on_the_providers_state_is_known():
     ],
 )
 def test_a_date_or_a_random_id_is_told_from_an_edit(before, after, is_volatile):
-    assert divergence_from([{"input": before}], {"input": after}, 1).is_volatile is is_volatile
-    assert not divergence_from([{"model": before}], {"model": after}, 1).is_volatile
+    assert divergence_from({"input": before}, {"input": after}, 1).is_volatile is is_volatile
+    assert not divergence_from({"model": before}, {"model": after}, 1).is_volatile

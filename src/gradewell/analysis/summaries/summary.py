@@ -122,7 +122,7 @@ def summarize(results: Results) -> Summary:
     planned = results.status != Status.SKIPPED
     efficiency = metrics.efficiency_of(results, metrics.ran(results))
     replay = replay_counts(results)
-    savings = replay and savings_of(results, metrics.ran(results), efficiency.cost)
+    savings = savings_of(results, metrics.ran(results), efficiency.cost) if replay else None
     if replay and replay.replayed_calls:
         paid, unpriced = paid_for(results, metrics.ran(results))
         cost = None if unpriced else paid

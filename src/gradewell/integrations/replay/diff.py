@@ -32,11 +32,11 @@ _VOLATILE = re.compile(
 )
 
 
-def divergence_from(unused: Sequence[Fields], request: Fields, call: int) -> Divergence:
-    """Compares normal requests. `unused` are the baseline's that no call has matched, in order."""
-    path, *texts = _first_difference(nearest := _nearest(unused, request), request, "")
+def divergence_from(recorded: Fields, request: Fields, call: int) -> Divergence:
+    """Compares the fields of two normal requests."""
+    path, *texts = _first_difference(recorded, request, "")
     # Hide before cutting, since a part of a credential can't be recognised.
-    secrets = secrets_in(json_bytes([nearest, request]), known_secrets())
+    secrets = secrets_in(json_bytes([recorded, request]), known_secrets())
     before, after = (MARK.sub(HIDDEN, hide(text, secrets)) for text in texts)
     if before == after:
         return Divergence(call, f"has another credential at {path}")
@@ -50,11 +50,11 @@ def divergence_from(unused: Sequence[Fields], request: Fields, call: int) -> Div
     return Divergence(call, f"differs at {path}", *shown, is_volatile)
 
 
-def _nearest(unused: Sequence[Fields], request: Fields) -> Fields:
+def nearest_to(request: Fields, unused: Sequence[Fields]) -> Fields:
     """The one that shares most words, of the next few and those that may have run in parallel."""
 
     def lengths(fields: Fields) -> list[int]:
-        return sorted(len(value) for value in fields.values() if type(value) is list)
+        return sorted(len(value) for value in fields["body"].values() if type(value) is list)
 
     def words(fields: Fields) -> set[bytes]:
         return set(_WORD.findall(orjson.dumps(fields)))

@@ -54,7 +54,7 @@ class GradingPlayers:
 
     def finish(self, trial: Trial) -> Cassette | None:
         player = self._players.pop(trial.id, None)
-        return player and player.cassette()
+        return player.cassette() if player else None
 
     def _player(self, trial: Trial) -> Player:
         place = trial.example, trial.repetition, self._key

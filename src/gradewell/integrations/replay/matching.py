@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from gradewell.integrations.replay.diff import divergence_from
-from gradewell.integrations.replay.requests import NormalRequest, normal_request, server_state_in
+from gradewell.integrations.replay.diff import divergence_from, nearest_to
+from gradewell.integrations.replay.requests import normal_request, server_state_in
 from gradewell.records.cassette import MARK, Cassette, RecordedCall, mark_of
 from gradewell.records.divergence import Divergence
 from gradewell.records.secrets import Hider, known_secrets, secrets_in
@@ -13,7 +13,8 @@ from gradewell.records.values import Fields, json_bytes
 
 
 class _Unused(NamedTuple):
-    request: NormalRequest
+    key: bytes
+    call_ids: list[str]
     call: RecordedCall
 
 
@@ -24,7 +25,7 @@ class Match(NamedTuple):
 
 
 class Miss(NamedTuple):
-    request: NormalRequest
+    request: Fields
     reason: str | None = None
     """Why an equal call of the baseline does not answer it. None if there is no such call."""
     had_failed: bool = False
@@ -35,32 +36,27 @@ class Matcher:
 
     def __init__(self, cassette: Cassette) -> None:
         self._cassette, self._marks = cassette, set(cassette.marks)
-        self._unused = {
-            place: _Unused(normal_request(call.request), call)
-            for place, call in enumerate(cassette.calls)
-        }
+        self._unused: dict[int, _Unused] = {}
         self._places: defaultdict[bytes, list[int]] = defaultdict(list)
-        for place, each in self._unused.items():
-            self._places[each.request.key].append(place)
+        for place, call in enumerate(cassette.calls):
+            normal = normal_request(call.request)  # not kept, since it copies the whole history
+            self._unused[place] = _Unused(normal.key, normal.call_ids, call)
+            self._places[normal.key].append(place)
         self._secrets: dict[str, str] = {}
         """By its mark, each credential of the cassette that this process has seen too."""
 
-    @property
-    def replies_left(self) -> int:
-        return sum(each.call.reply is not None for each in self._unused.values())
-
     def take(self, request: Fields) -> Match | Miss:
-        normal = normal_request(self._marked(request))
+        normal = normal_request(request := self._marked(request))
         if reason := server_state_in(request["body"]):
-            return Miss(normal, f"{reason}, so it is never replayed")
-        places, miss = self._places[normal.key], Miss(normal)
+            return Miss(request, f"{reason}, so it is never replayed")
+        places, miss = self._places[normal.key], Miss(request)
         for place in places:
-            recorded, call = self._unused[place]
+            _, call_ids, call = self._unused[place]
             if call.reply is None:
                 reason = "failed in the baseline" if call.failed else "has no whole reply on record"
             elif not self._marks.intersection(MARK.findall(call.reply)) <= self._secrets.keys():
                 reason = "has a reply that held a credential, which was not kept"
-            elif _quotes_any(call.reply, set(recorded.call_ids) - set(normal.call_ids)):
+            elif _quotes_any(call.reply, set(call_ids) - set(normal.call_ids)):
                 reason = "has a reply that quotes the id of one of the baseline's tool calls"
             else:
                 # The failures before it were tries of the same call.
@@ -68,20 +64,21 @@ class Matcher:
                     self._drop(used)
                 self._drop(place)
                 return Match(call, self._restored(call.reply))
-            miss = Miss(normal, reason, miss.had_failed or call.failed)
+            miss = Miss(request, reason, miss.had_failed or call.failed)
         return miss
 
     def explain(self, miss: Miss, number: int) -> Divergence:
         if miss.reason:
             return Divergence(number, miss.reason)
-        if unused := [each.request.fields for each in self._unused.values()]:
-            return divergence_from(unused, miss.request.fields, number)
+        if unused := [each.call.request for each in self._unused.values()]:
+            old, new = map(normal_request, (nearest_to(miss.request, unused), miss.request))
+            return divergence_from(old.fields, new.fields, number)
         if self._cassette.calls:
             return Divergence(number, "is one more than the baseline made")
         return Divergence(number, "is new: the baseline has no call for this trial")
 
     def _drop(self, place: int) -> None:
-        self._places[self._unused.pop(place).request.key].remove(place)
+        self._places[self._unused.pop(place).key].remove(place)
 
     def _marked(self, request: Fields) -> Fields:
         """The request with the same credentials hidden as in the cassette."""

@@ -43,6 +43,11 @@ def key_variables() -> list[str]:
     return sorted(name for name in os.environ if _KEY_VARIABLE.fullmatch(name) and os.environ[name])
 
 
+def placeholders() -> list[str]:
+    """The variables that `going_offline` has set, for a worker on another machine."""
+    return [name for name in key_variables() if os.environ[name] == PLACEHOLDER]
+
+
 @contextmanager
 def going_offline(variables: Iterable[object] = ()) -> Iterator[None]:
     """`variables` get a placeholder if they are not set, since a client needs a key to be made.

@@ -13,6 +13,7 @@ from typing import Any
 
 import orjson
 
+from gradewell.records.credentials import is_data_name
 from gradewell.records.secrets import is_secret_name
 from gradewell.records.values import Fields
 
@@ -60,7 +61,8 @@ def request_of(url: str, headers: Mapping[str, str], body: Fields) -> Fields:
 
 @lru_cache(maxsize=1024)
 def _counts(header: str) -> bool:
-    return not (_IGNORED_HEADERS.fullmatch(header.lower()) or is_secret_name(header))
+    is_credential = is_secret_name(header) and not is_data_name(header)
+    return not is_credential and not _IGNORED_HEADERS.fullmatch(header.lower())
 
 
 @dataclass(slots=True)

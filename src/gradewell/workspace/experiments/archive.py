@@ -9,7 +9,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from gradewell.files.writing import replacing
@@ -40,7 +40,7 @@ _NAME, _FORMAT = b"gradewell experiment ", b"1\0\n"  # with a NUL, Git treats th
 _TRIAL = "trial"
 _CHECKSUM_BYTES = 32
 _DESCRIBED = ("target", "description", "git", "settings", "metadata")
-_COMPRESSION = {
+_COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 9,
     zstd.CompressionParameter.enable_long_distance_matching: 1,
 }
@@ -189,8 +189,8 @@ def _entry(row: Fields, graders: dict[str, Grader]) -> RecordedTrial:
     trial.scores, scores = {}, fields["scores"] if trial.status is Status.DONE else {}
     gradings = []
     for key, score in scores.items():
-        bounds = {"range": graders[key].scale.range}
-        gradings.append((graders[key], [Score(**_with_usage(score) | bounds)]))
+        score = replace(Score(**_with_usage(score)), range=graders[key].scale.range)
+        gradings.append((graders[key], [score]))
     return RecordedTrial(trial, gradings)
 
 

@@ -18,10 +18,10 @@ from gradewell.records.experiment import KEY_VARIABLES, REPLAY, ExperimentRecord
 from gradewell.records.values import Fields
 from gradewell.store.datasets.examples import read_keys
 from gradewell.store.experiments.cassettes import has_cassettes, read_cassette
+from gradewell.store.experiments.catalog import read_plan
 from gradewell.store.retry import read_with_retry
 from gradewell.workspace.experiments.archive import SUFFIX, Archive, is_archive
 from gradewell.workspace.experiments.experiment import StoredExperiment
-from gradewell.workspace.insights.comparing import plan_of
 
 _UNSEEN = (
     "Calls from another process, or by gRPC or a WebSocket, can't be seen. Nor could gradewell 0.1 "
@@ -51,7 +51,9 @@ class Baseline(ABC):
         if experiment.record.kind != "planned":
             self._partners = None
             return
-        keys = ExampleKeys(*read_keys(experiment.store, plan_of(experiment)))
+        with experiment.store.read() as connection:
+            plan, _ = read_plan(connection, experiment.record)
+        keys = ExampleKeys(*read_keys(experiment.store, plan))
         olds, news = (rows.tolist() for rows in pair_rows(self._keys, keys))
         partners = {keys.ids[new]: self._keys.ids[old] for old, new in zip(olds, news, strict=True)}
         free = set(self._keys.ids).difference(partners.values())
