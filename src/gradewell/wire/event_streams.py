@@ -4,6 +4,7 @@ import base64
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gradewell.records.values import loads
@@ -11,11 +12,18 @@ from gradewell.wire.shapes import as_dict
 
 AWS_EVENTS = "application/vnd.amazon.eventstream"
 
+_DATA_LINE = re.compile(rb"\ndata:(.*)")
 _AWS_PRELUDE = struct.Struct(">II4x")
 _AWS_TYPE = re.compile(rb":(event|exception)-type\x07..([a-zA-Z]+)", re.S)
 
 
 def events_in(body: bytes, content_type: str = "") -> list[Any]:
+    if body.startswith((b"data:", b"event:")):
+        # Usually each event is one line, and one parse of them all is much quicker.
+        lines = _DATA_LINE.findall(b"\n" + body.rstrip().removesuffix(b"data: [DONE]"))
+        with suppress(ValueError):
+            if len(events := loads(b"[%s]" % b",".join(lines))) == len(lines):
+                return list(events)
     return [event for _, event in placed_events(body, content_type)]
 
 

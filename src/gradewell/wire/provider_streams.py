@@ -36,7 +36,7 @@ class JoinedStream:
 
 def joined_stream(events: list[Any]) -> JoinedStream:
     """The response is empty for an unknown format. An error event becomes its `error`."""
-    events = [as_dict(event) for event in events]
+    events = [event if type(event) is dict else {} for event in events]
     joined = JoinedStream()
     if join := next(filter(None, map(_joiner_of, events)), None):
         join(events, joined)
@@ -129,7 +129,11 @@ def _given(fields: Fields) -> Fields:
 
 def _chat(chunks: list[Fields], joined: JoinedStream) -> None:
     choices: dict[int, Fields] = {}
+    text: object = None
     for place, chunk in enumerate(chunks):
+        if type(text) is _Pieces and (piece := _only_text(chunk)):
+            text.append(piece)
+            continue
         if not joined.response.get("id") or chunk.get("usage") or not chunk.get("choices"):
             joined.response |= _given(chunk)
         for choice in map(as_dict, as_list(chunk.get("choices"))):
@@ -141,10 +145,23 @@ def _chat(chunks: list[Fields], joined: JoinedStream) -> None:
                 joined.note_content(
                     place, delta.get("content") or delta.get("tool_calls") or delta.get("refusal")
                 )
+            if not index and joined.first_content is not None:
+                text = whole["message"].get("content")
             if reason := choice.get("finish_reason"):
                 whole["finish_reason"] = reason
     joined.response |= {"object": "chat.completion", "choices": _finished([*choices.values()])}
     joined.is_finished = any("finish_reason" in choice for choice in choices.values())
+
+
+def _only_text(chunk: Fields) -> str | None:
+    """Nearly all chunks hold one piece of text and nothing else, so those get a short path."""
+    try:
+        (choice,) = chunk["choices"]
+        ((name, piece),) = choice["delta"].items()
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return None
+    has_more = choice.get("index") or choice.get("finish_reason") or chunk.get("usage")
+    return piece if name == "content" and type(piece) is str and not has_more else None
 
 
 def _responses(events: list[Fields], joined: JoinedStream) -> None:

@@ -141,7 +141,7 @@ class ToolCallCollector:
         return entries, when
 
     def _add_reply(self, model: Span, when: When) -> None:
-        for result in newest_results(model):
+        for result in newest_results(model) or self._results_as_text(model):
             self.results_in_prompts.add(result.text)
             self._add_result(self._unanswered, result)
         reply = unwrapped(model.outputs)
@@ -158,6 +158,16 @@ class ToolCallCollector:
                 self._unrun.add(entries)
                 self._unanswered.add(entries)
                 self.replies.append(message)
+
+    def _results_as_text(self, model: Span) -> list[Message]:
+        """Some agents quote a call, with its id, and give its result as the user's message."""
+        waiting = [c for c in (self.replies[-1].tool_calls if self.replies else ()) if not c.ran]
+        items = as_list(first_of(model.inputs or {}, *HISTORY_FIELDS))[-2:] if waiting else []
+        match messages_in(items):
+            case [Message("assistant", quote), Message("user", text)]:
+                ids = [call.id for call in waiting if call.id and call.id in quote]
+                return [Message("tool", text, tool_call_id=call_id) for call_id in ids]
+        return []
 
     def _without_answer(self, message: Message) -> Message:
         """Turns a structured answer that came as a tool call into the message's text."""

@@ -30,6 +30,7 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     """`spans` has the root first, or is empty."""
     whole, lists_calls = Transcript(searches_observed=False), False
     models: list[Span] = []
+    unsure: list[str] = []
     counted: set[bool] = set()
     for exchange in exchanges_of(inputs, outputs or {}, spans):
         searches, reported = _searches(exchange), reported_in(exchange.outputs)
@@ -48,6 +49,7 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
         counted |= {span.usage is not None for span in exchange.models if may_be_billed(span)}
         lists_calls |= _lists_every_call(exchange)
         models += exchange.models
+        unsure += _may_have_run(exchange)
         whole.searches_observed |= _lists_documents(exchange.outputs)
     whole.context = list(dict.fromkeys(whole.context))
     for message in whole.messages:
@@ -62,7 +64,9 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     about_root = as_dict(spans[0].metadata if spans else None)
     kinds = {*as_dict(about_root.get(TRACED)).values(), *(span.kind for span in spans)}
     has_tools = bool(whole.tool_calls) or "tool" in kinds
-    whole.observed = lists_calls or has_tools or _replies_show_calls(models)
+    from_replies = bool(whole.tool_calls) or _replies_show_calls(models)
+    is_missed = any(map(_is_unread, models))
+    whole.observed = lists_calls or "tool" in kinds or (from_replies and not is_missed)
     # Code may search before it asks its model, so a model with no calls does not rule out a search.
     whole.searches_observed |= has_tools or bool(whole.retrievals) or "retriever" in kinds
     offered = {conventions.normalise(str(name)) for span in models for name in _offered(span)}
@@ -70,15 +74,28 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     whole.untraced = [
         name for name in plain_functions if conventions.normalise(str(name)) not in offered
     ]
+    whole.untraced += [] if "tool" in kinds else unsure
     prompts = (system_prompt_of(span.inputs or {}) for span in models)
     whole.system_prompts = list(dict.fromkeys(filter(None, prompts)))
     return whole
 
 
 def _offered(model: Span) -> list[str]:
-    return as_list(as_dict(model.metadata).get(OFFERED_TOOLS)) or tools_offered_in(
-        model.inputs or {}
-    )
+    noted = as_list(as_dict(model.metadata).get(OFFERED_TOOLS))
+    return noted or tools_offered_in(model.inputs or {})
+
+
+def _is_unread(model: Span) -> bool:
+    """Whether the agent may have got a request for a tool that the hook failed to read."""
+    may_call = bool(_offered(model)) or not model.inputs
+    return is_hooked(model) and may_call and model.error is None and not model.outputs
+
+
+def _may_have_run(exchange: Exchange) -> list[str]:
+    """The hook sees that a tool ran only by its result in a later request."""
+    if exchange.output_messages or any(map(_would_see_tools, exchange.models)):
+        return []
+    return [c.name for c in exchange.calls if not c.ran and c.result is None and exchange.models]
 
 
 def _replies_show_calls(models: list[Span]) -> bool:

@@ -11,9 +11,12 @@ from urllib.request import Request, urlopen
 import aiohttp
 import httpx
 import httpx2
+import lm15.transports
 import pytest
 import requests
 from support.piecewise_server import BREAK, PiecewiseServer, events
+from support.provider_server import Fail, in_turn
+from support.traced import trial_of
 
 from gradewell.integrations.instrument import instrumented
 from gradewell.tracing.interceptors import CallRefused, Interceptor, Reply
@@ -80,7 +83,26 @@ def with_urllib(url, take, body=BODY):
         all(map(take, iter(got.read1, b"")))
 
 
+def with_lm15(url, take, body=BODY):
+    request = lm15.transports.TransportRequest("POST", url, body=body)
+    with lm15.transports.StdlibTransport() as client, client.stream(request) as got:
+        all(map(take, got))
+
+
+def with_async_lm15(url, take, body=BODY):
+    async def post():
+        request = lm15.transports.TransportRequest("POST", url, body=body)
+        async with lm15.transports.StdlibAsyncTransport() as client, client.stream(request) as got:
+            async for piece in got:
+                if not take(piece):
+                    break
+
+    asyncio.run(post())
+
+
 CLIENTS = {
+    "lm15": with_lm15,
+    "async lm15": with_async_lm15,
     "httpx": with_httpx(httpx),
     "httpx2": with_httpx(httpx2),
     "async httpx": with_async_httpx(httpx),
@@ -291,7 +313,6 @@ def test_a_fault_in_the_hook_leaves_the_call_unknown(server, post, monkeypatch):
         ("/surveys/7/responses", {"input": "Good"}),
         ("/v2/bot/messages", {"messages": [{"type": "text"}]}),
         ("/models/civic/orders", {"model": "Civic", "messages": []}),
-        ("/v1/messages/count_tokens", ASKED),
     ],
 )
 def test_other_requests_are_left_alone(server, path, fields):
@@ -339,3 +360,25 @@ def test_an_embedding_keeps_its_tokens_and_not_its_vectors(server):
         requests.post(f"{server.url}/v1/embeddings", json={"model": "e", "input": "a"})
     (span,) = recording.spans
     assert (span.kind, span.usage.input_tokens, "data" in span.outputs) == ("embedding", 3, False)
+
+
+def test_an_app_in_the_process_is_the_agent_and_its_own_call_is_the_model(server):
+    def app(environment, respond):
+        respond("200 OK", [])
+        return [read(with_requests, server.chat)]
+
+    server.answer(WHOLE)
+    with recorded() as recording, httpx2.Client(transport=httpx2.WSGITransport(app)) as client:
+        client.post("http://agent/v1/chat/completions", json=ASKED)
+    assert [span.metadata[SERVER] for span in recording.spans] == [server.chat]
+
+
+def test_a_refused_call_is_sent_again_and_is_one_call(provider, post):
+    provider.script = in_turn(Fail(429, "slow down"))
+    trial = trial_of(lambda question: read(post, f"{provider.url}/v1/chat/completions"))
+    assert (len(provider.requests), trial.measures.model_calls, trial.error) == (2, 1, None)
+
+    provider.script = lambda request: Fail(429, "Come back next week", {"Retry-After": 9999})
+    if post is not with_urllib:  # it raises
+        trial = trial_of(lambda question: read(post, f"{provider.url}/v1/chat/completions"))
+        assert "next week" in trial.outputs["output"] and "next week" in trial.spans[1].error

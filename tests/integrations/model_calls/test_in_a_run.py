@@ -16,6 +16,7 @@ from support.traced import transcript, trial_of, trials_of
 import gradewell as gw
 from gradewell.evaluators import correctness, tool_calls
 from gradewell.records.trial import Status
+from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.trace import SERVER, is_hooked
 
 
@@ -169,3 +170,47 @@ def test_a_model_that_is_offered_no_tool_is_no_evidence(provider, ask):
 
     assert verdict(lambda question: acts[ask(question).choices[0].message.content](1)) is None
     assert verdict(chat_completions()) is True
+
+
+def test_a_result_that_comes_back_as_the_users_text_is_a_result(provider):
+    provider.script = in_turn(ToolUse("look", id="call_7"))
+    client = openai.OpenAI()
+
+    def agent(question):
+        client.chat.completions.create(model=GPT, messages=user(question))
+        quote = {"role": "assistant", "content": "Calling tools: [{'id': 'call_7'}]"}
+        client.chat.completions.create(model=GPT, messages=[*user(question), quote, *user("sun")])
+
+    (call,) = transcript(trial_of(agent)).tool_calls
+    assert (call.name, call.ran, call.result) == ("look", True, "sun")
+
+
+def test_a_last_call_whose_result_no_request_carries_may_have_run(provider, ask):
+    provider.script = lambda request: ToolUse("send")
+    checks = [tool_calls("send", key="sent"), tool_calls(forbidden="send", key="kept")]
+    checks.append(tool_calls("send", requested=True, key="asked"))
+
+    data = [{"inputs": {"question": "?"}}]
+    run = gw.evaluate(lambda question: ask(question) and "Sent.", data, checks, summary=False)
+
+    assert [score.value for score in run.trials()[0].scores.values()] == [None, False, True]
+
+
+def test_a_reply_that_the_hook_cannot_read_leaves_the_calls_unknown(provider, monkeypatch):
+    replies = iter([joined_stream])  # the second reply finds none
+    where = "gradewell.integrations.model_calls.recorder.joined_stream"
+    monkeypatch.setattr(where, lambda events: next(replies)(events))
+    provider.script = weather_script
+
+    trial = trial_of(chat_completions(stream=True), {"question": QUESTION})
+
+    assert (trial.error, trial.measures.unpriced_calls) == (None, 1)
+    assert (transcript(trial).observed, transcript(trial).lacks_usage) == (False, True)
+
+
+def test_workers_see_their_calls(provider):
+    provider.script = weather_script
+    trial = trial_of(
+        lambda question: chat_completions()(question), {"question": QUESTION}, workers=1
+    )
+    assert (trial.error, trial.measures.tokens, trial.measures.tool_calls) == (None, 280, 1)

@@ -70,6 +70,7 @@ def test_transcript_tokens_and_cost(client, target):
     [ours] = gw.evaluate(target, data=dataset, progress=False).trials()
     [theirs] = gw.Experiment.load(client.evaluate(target, data="one").experiment_name).trials()
     said = [transcript_of(trial.inputs, trial.outputs, trial.spans) for trial in (ours, theirs)]
+    said[0].untraced = []  # only a run in this process knows the code
     assert asdict(said[1]) == asdict(said[0])
     assert [(call.name, call.step, call.ran) for call in said[1].tool_calls] == [
         ("faq", 0, True),

@@ -3,7 +3,8 @@
 import asyncio
 import copy
 import io
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -21,6 +22,8 @@ class Request:
     senders: ClassVar[tuple[tuple[str, str], ...]]
     """The classes and methods through which the client sends every request."""
     is_to_target = False
+    is_to_app = False
+    """Whether it goes to a web app in this process. That is the agent, and not its model."""
 
     def __init__(self, module: Any, client: Any, arguments: tuple[Any, ...], options: Fields):
         self.module, self.client, self.arguments, self.options = module, client, arguments, options
@@ -70,6 +73,7 @@ class _Httpx(Request):
 
     def head(self) -> tuple[str, object, Any]:
         self.is_to_target = REPEATABLE in self.request.extensions
+        self.is_to_app = hasattr(self.client._transport, "app")
         return super().head()
 
     def body(self) -> object:
@@ -177,12 +181,7 @@ class _Aiohttp(Request):
     def answer(self, reply: Reply) -> Any:
         from multidict import CIMultiDict, CIMultiDictProxy
 
-        loop, aiohttp = asyncio.get_running_loop(), self.module
-        content = aiohttp.StreamReader(
-            aiohttp.base_protocol.BaseProtocol(loop), max(len(reply.body), 2**16), loop=loop
-        )
-        content.feed_data(reply.body)
-        content.feed_eof()
+        aiohttp = self.module
         # Its constructor needs a connection's parts, which change from version to version.
         response = object.__new__(aiohttp.ClientResponse)
         headers = CIMultiDictProxy(CIMultiDict(_headers_of(reply)))
@@ -191,7 +190,7 @@ class _Aiohttp(Request):
             status=200,
             reason="OK",
             version=aiohttp.HttpVersion11,
-            content=content,
+            content=self._reader_of(reply.body),
             _url=self._url,
             _real_url=self._url,
             _headers=headers,
@@ -199,18 +198,82 @@ class _Aiohttp(Request):
             _request_info=aiohttp.RequestInfo(self._url, "POST", headers, self._url),
             _cache={},
             _traces=[],
-            _loop=loop,
+            _loop=asyncio.get_running_loop(),
         )
         return response
 
-    def read(self, response: Any) -> Any:
-        return response.read()
+    async def read(self, response: Any) -> Any:
+        body = await response.read()
+        response.content = self._reader_of(body)
+        return body
+
+    def _reader_of(self, body: bytes) -> Any:
+        loop = asyncio.get_running_loop()
+        protocol = self.module.base_protocol.BaseProtocol(loop)
+        reader = self.module.StreamReader(protocol, max(len(body), 2**16), loop=loop)
+        reader.feed_data(body)
+        reader.feed_eof()
+        return reader
 
     def tap(self, response: Any, listener: taps.Listener) -> None:
         if response._body is not None:
             listener.whole(response._body)
         else:
             response.content = taps.AiohttpReader(response.content, listener)
+
+
+class _Lm15(Request):
+    """DSPy's client, which writes to sockets itself."""
+
+    senders = (("StdlibTransport", "stream"), ("StdlibAsyncTransport", "_do_stream"))
+
+    @property
+    def _is_async(self) -> bool:
+        return isinstance(self.client, self.module.StdlibAsyncTransport)
+
+    def head(self) -> tuple[str, object, Any]:
+        headers = {name.title(): value for name, value in self.request.headers}
+        return self.request.method, self.request.url, headers
+
+    def with_body(self, body: bytes) -> Any:
+        return replace(self.request, body=body)
+
+    def answer(self, reply: Reply) -> Any:
+        types = self.module._types
+        kind = types.AsyncTransportResponse if self._is_async else types.TransportResponse
+        return kind(
+            status=200,
+            reason="OK",
+            headers=list(_headers_of(reply).items()),
+            http_version="HTTP/1.1",
+            chunks=self._chunks_of(reply.body),
+            release=lambda _: asyncio.sleep(0) if self._is_async else None,
+        )
+
+    def read(self, response: Any) -> Any:
+        def kept(body: bytes) -> bytes:
+            response._chunks = self._chunks_of(body)
+            return body
+
+        async def read_async() -> bytes:
+            return kept(await response.read())
+
+        return read_async() if self._is_async else kept(response.read())
+
+    def tap(self, response: Any, listener: taps.Listener) -> None:
+        release, heard = response._release, taps.heard_async if self._is_async else taps.heard
+
+        def end_and_release(is_read: bool) -> Any:
+            listener.end()
+            return release(is_read)
+
+        response._chunks, response._release = heard(response._chunks, listener), end_and_release
+
+    def _chunks_of(self, body: bytes) -> Any:
+        async def chunks() -> AsyncIterator[bytes]:
+            yield body
+
+        return chunks() if self._is_async else iter([body])
 
 
 def _headers_of(reply: Reply) -> dict[str, str]:
@@ -231,5 +294,7 @@ CLIENTS: dict[str, type[Request]] = {
     "requests": _Requests,
     "botocore.httpsession": _Botocore,
     "urllib.request": _Urllib,
+    "lm15.transports": _Lm15,
+    "dspy._vendor.lm15.transports": _Lm15,
 }
 """By module."""

@@ -1,6 +1,7 @@
 """Patches the method through which each HTTP client sends. Only model calls are touched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
 from inspect import iscoroutinefunction
@@ -8,9 +9,10 @@ from typing import Any
 
 from gradewell.integrations.model_calls.clients import CLIENTS, Request
 from gradewell.integrations.model_calls.recorder import CallRecorder, model_call_in
-from gradewell.integrations.model_calls.sending import HttpCall, Sender, status_of
+from gradewell.integrations.model_calls.sending import HttpCall, Sender, headers_of, status_of
+from gradewell.records.errors import describe
 from gradewell.records.values import json_bytes
-from gradewell.tracing.interceptors import outside, untraced
+from gradewell.tracing.interceptors import CallRefused, outside, untraced
 from gradewell.tracing.patching import Hook, Patches, warn_of_misfit
 from gradewell.tracing.recording import Recording, active, guarded
 
@@ -33,9 +35,11 @@ class _HookedRequest:
             return None
         asked = recorder.call.request
         if (reply := recorder.begin()) is not None:
-            return self._request.answer(reply)
+            with _as_refusal():
+                return self._request.answer(reply)
         if recorder.call.request is not asked:
-            self._request.replace_body(json_bytes(recorder.call.request))
+            with _as_refusal():
+                self._request.replace_body(json_bytes(recorder.call.request))
         return None
 
     def http_call(self, send: Callable[..., Any]) -> HttpCall:
@@ -50,8 +54,18 @@ class _HookedRequest:
     @guarded
     def received(self, response: Any) -> None:
         if self._recorder:
-            self._recorder.note_head(status_of(response), response.headers.get("content-type", ""))
+            content_type = headers_of(response).get("content-type", "")
+            self._recorder.note_head(status_of(response), content_type)
             self._request.tap(response, self._recorder)
+
+
+@contextmanager
+def _as_refusal() -> Iterator[None]:
+    """The call must not go out as it is, and the fault is not the agent's."""
+    try:
+        yield
+    except Exception as error:
+        raise CallRefused(f"gradewell does not fit this HTTP client. {describe(error)}") from error
 
 
 def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., Any]:
@@ -61,7 +75,7 @@ def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., An
             return None
         try:
             request = read_request(client, arguments, options)
-            call = None if request.is_to_target else model_call_in(request)
+            call = None if request.is_to_target or request.is_to_app else model_call_in(request)
         except (AttributeError, TypeError, LookupError) as error:
             warn_of_misfit(send.__module__, _LOSS, error)
             return None

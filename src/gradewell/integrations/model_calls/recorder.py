@@ -3,8 +3,7 @@
 import json
 import re
 import time
-from bisect import bisect_left
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import attrgetter
 from typing import Any
 from urllib.parse import SplitResult
@@ -19,11 +18,11 @@ from gradewell.records.values import Fields, as_text, loads, plain
 from gradewell.tracing.interceptors import CallRefused, Interceptor, ModelCall, Reply
 from gradewell.tracing.recording import Recording, guarded
 from gradewell.tracing.snapshots import SHORT_TEXT, cut
-from gradewell.wire.event_streams import placed_events
+from gradewell.wire.event_streams import events_in, placed_events
 from gradewell.wire.messages import messages_in
 from gradewell.wire.model_requests import is_model_call, model_of, route_of, tools_offered_in
 from gradewell.wire.provider_streams import joined_stream
-from gradewell.wire.shapes import as_dict
+from gradewell.wire.shapes import as_dict, as_list
 from gradewell.wire.trace import CALL_ID, HOOK, OFFERED_TOOLS, SEEN_BY, SERVER, UNFINISHED
 from gradewell.wire.usage import response_info
 
@@ -213,14 +212,15 @@ class CallRecorder(Listener):
         self, span: Span, body: bytes, pieces: list[Piece], array: object
     ) -> tuple[Fields, bool]:
         """The joined response, and whether it is whole. Google may stream one JSON array."""
-        if isinstance(array, list):
-            placed = [(1, event) for event in array]
-        else:
-            placed = list(placed_events(body, self._content_type))
-        joined = joined_stream([event for _, event in placed])
+        is_array = isinstance(array, list)
+        joined = joined_stream(as_list(array) or events_in(body, self._content_type))
         if joined.first_content is not None:
-            ends = list(accumulate(len(piece) for _, piece in pieces))
-            span.first_token = pieces[bisect_left(ends, placed[joined.first_content][0])][0]
+            placed = islice(placed_events(body, self._content_type), joined.first_content, None)
+            offset = 1 if is_array else next(placed)[0]
+            ends = accumulate(len(piece) for _, piece in pieces)
+            span.first_token = next(
+                moment for (moment, _), end in zip(pieces, ends, strict=True) if end >= offset
+            )
         if "choices" not in joined.response:
             return joined.response, joined.is_finished
         # The usage comes after the finish reason.

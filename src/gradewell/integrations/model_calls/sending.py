@@ -33,8 +33,14 @@ class HttpError(GradewellError):
     def __init__(self, message: str, response: Any) -> None:
         super().__init__(message)
         self.status_code = status_of(response)
-        self.headers = response.headers
+        self.headers = headers_of(response)
 
 
 def status_of(response: Any) -> int:
     return int(getattr(response, "status_code", None) or response.status)
+
+
+def headers_of(response: Any) -> Any:
+    """A mapping that takes names in lower case."""
+    headers = response.headers
+    return {name.lower(): text for name, text in headers} if type(headers) is list else headers

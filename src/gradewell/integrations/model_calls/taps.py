@@ -33,13 +33,26 @@ class Listener:
         raise NotImplementedError
 
 
-def _heard(pieces: Iterator[bytes], listener: Listener) -> Iterator[bytes]:
+def heard(pieces: Iterator[bytes], listener: Listener) -> Iterator[bytes]:
     try:
         for piece in pieces:
             listener.add(piece)
             yield piece
     except BaseException as error:
         listener.end(error)
+        raise
+    listener.end_of_body()
+
+
+async def heard_async(pieces: AsyncIterator[bytes], listener: Listener) -> AsyncIterator[bytes]:
+    try:
+        async for piece in pieces:
+            listener.add(piece)
+            yield piece
+    except BaseException as error:
+        listener.end(error)
+        if isinstance(error, GeneratorExit) and hasattr(pieces, "aclose"):
+            await pieces.aclose()
         raise
     listener.end_of_body()
 
@@ -52,20 +65,10 @@ class _HttpxStream:
         return getattr(self._stream, name)
 
     def __iter__(self) -> Iterator[bytes]:
-        return _heard(self._stream, self._listener)
+        return heard(self._stream, self._listener)
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        pieces = aiter(self._stream)
-        try:
-            async for piece in pieces:
-                self._listener.add(piece)
-                yield piece
-        except BaseException as error:
-            self._listener.end(error)
-            if isinstance(error, GeneratorExit) and hasattr(pieces, "aclose"):
-                await pieces.aclose()
-            raise
-        self._listener.end_of_body()
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return heard_async(aiter(self._stream), self._listener)
 
     def close(self) -> None:
         self._listener.end()
@@ -131,7 +134,7 @@ def tap_file(file: Any, listener: Listener) -> None:
 
     def stream(method: Callable[..., Any], *arguments: Any, **options: Any) -> Iterator[bytes]:
         pieces = method(*arguments, **options)
-        return _heard(iter(lambda: outermost(next, pieces, None), None), listener)
+        return heard(iter(lambda: outermost(next, pieces, None), None), listener)
 
     def close(method: Callable[[], None]) -> None:
         if not is_reading:
