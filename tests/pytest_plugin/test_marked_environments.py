@@ -44,7 +44,8 @@ def test_logged_reference(trial):
         await asyncio.to_thread(lambda: gw.environment().add())
     asyncio.run(agent())
     trial.log_reference_outputs({"expected_actions": ["add"]})
-    assert trial.score([final_state(), gw.evaluator(lambda environment: environment.count, key="n")])
+    def count(environment): return environment.count
+    assert trial.score([final_state(), count])
 
 def test_crash():
     gw.environment().add()

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from gradewell.cli.app import Exit
 from gradewell.cli.options import NO_COLUMNS, AsJson, ColumnOptions
-from gradewell.cli.output import Force, print_json
+from gradewell.cli.output import Force, print_json, stdout_to_stderr
 from gradewell.files.examples import is_file_source
 from gradewell.records.example import DatasetVersion, Example
 from gradewell.records.values import Fields
@@ -129,6 +129,7 @@ def check(
     dataset: NameOrFile,
     /,
     *,
+    environment: str | None = None,
     strict: bool = False,
     everything: All = False,
     columns: ColumnOptions = NO_COLUMNS,
@@ -137,10 +138,16 @@ def check(
     """Find duplicates, conflicts, leaks, gaps, and examples that every experiment fails.
 
     Args:
+        environment: `file.py:name` of the environment. Also finds expected actions that raise,
+            and tasks that an agent passes by doing nothing.
         strict: Exit with 1 if anything is found.
     """
     found = opened(dataset, columns)
-    checkup = found.check(experiments_in=open_store(create=False))
+    with stdout_to_stderr():
+        checkup = found.check(experiments_in=open_store(create=False), environment=environment)
+    if checkup.untried:
+        untried = counted(checkup.untried, "expected state")
+        note(f"{untried} could not be checked without --environment.", "yellow")
     if as_json:
         print_json({"name": found.name} | checkup.as_dict())
     else:
