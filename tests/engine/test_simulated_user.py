@@ -11,6 +11,7 @@ from support.examples import echo, run
 from support.provider_server import Fail, in_turn
 
 import gradewell as gw
+from gradewell.cli.app import run_command
 from gradewell.evaluators import exact_match
 
 SCENARIO = "You want a refund of order 17."
@@ -152,6 +153,14 @@ def test_a_comparison_says_that_the_users_differ():
     )
     notes = [str(each.notes) for each in gw.compare(first, same, other).candidates]
     assert ["simulated users differ" in each for each in notes] == [False, True]
+
+
+def test_the_terminal_shows_the_conversation(capsys):
+    experiment = run(clerk, REFUND, user=customer)
+    run_command(["show", experiment.name, "--example", experiment.trials()[0].example_id])
+    shown = capsys.readouterr().out
+    assert all(text in shown for text in ("user: A refund.", "agent: Which order?", "scenario"))
+    assert "user_turns" not in shown
 
 
 async def hangs(scenario, messages):

@@ -246,7 +246,7 @@ async def _clean_run(arguments: Fields, dataset: Dataset, run: Run) -> Experimen
     run.options = replace(run.options, max_cost=run.options.max_cost and run.options.max_cost / 2)
     name, prefix = arguments["name"], arguments["experiment_prefix"]
     unset = ("perturb", "perturb_share", "gate", "columns", "per", "limit", "split")
-    changed = dict.fromkeys(unset) | {
+    changed: Fields = dict.fromkeys(unset) | {
         "data": dataset,
         "name": name and f"{name}-clean",
         "experiment_prefix": f"{prefix}-clean" if prefix else "clean",

@@ -111,7 +111,8 @@ class RunningTrial:
             recording = self.scope.recording
             recording.refused = recording.refused or CallRefused(str(error), kind=USER)
             raise
-        return copy_of(self._logged["outputs"])
+        outputs: Fields = copy_of(self._logged["outputs"])
+        return outputs
 
     async def _play(self, target: LoadedTarget, example: Example, options: RunOptions) -> object:
         async with AsyncExitStack() as stack:

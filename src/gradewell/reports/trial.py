@@ -7,6 +7,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
+from gradewell.records.conventions import QUESTION, named
 from gradewell.records.divergence import divergence_in
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.span import Span
@@ -17,7 +18,7 @@ from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import trial_lines
 from gradewell.reports.wording import counted, gist, seconds
 
-_TEXT_CELLS = 70
+_TEXT_CELLS, _TURN_CELLS = 70, 600
 
 
 def draw_trial(trial: Trial, title: str = "") -> RenderableType:
@@ -61,6 +62,12 @@ def _step(span: Span) -> Text:
     if span.usage is not None:
         facts.append(f"{span.usage.input_tokens + span.usage.output_tokens:,} tokens")
     line = safe(span.name, _TEXT_CELLS) + safe(f"  {', '.join(facts)}", style="dim")
+    if span.kind == "chain" and span.name.startswith("turn "):
+        said = span.inputs or {}
+        asked = {name: said[name] for name in named(said, QUESTION)} or said
+        line += Text("\nuser: ", "dim") + safe(gist(asked), _TURN_CELLS)
+        if span.outputs:
+            line += Text("\nagent: ", "dim") + safe(gist(span.outputs, "assistant"), _TURN_CELLS)
     if span.kind in ("tool", "retriever"):
         line += Text("\n← ", "dim") + safe(gist(span.inputs), _TEXT_CELLS)
         if span.outputs:

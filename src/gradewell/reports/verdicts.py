@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gradewell.analysis.summaries.summary import Summary
+from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.example import TEST_CASE
 from gradewell.records.score import Score, as_number
 from gradewell.records.trial import Status, Trial
@@ -70,7 +71,7 @@ def trial_lines(trial: Trial, scores: list[Score]) -> list[tuple[str, str]]:
     """A trial as (name, text) lines, with the reasons for the given scores."""
     lines = [
         ("test", trial.metadata.get("test", "") if trial.example_id.startswith(TEST_CASE) else ""),
-        ("question", gist(trial.inputs)),
+        ("scenario" if named(trial.inputs, SCENARIO) else "question", gist(trial.inputs)),
         ("reference", gist(trial.reference_outputs)),
         ("answer", gist(trial.outputs) if trial.status == Status.DONE else ""),
     ]

@@ -49,6 +49,6 @@ def perturbation_result(results: Results, clean: Results | None) -> Perturbation
         misled=count(graded & (column.values == 1)),
         undisturbed=count(undisturbed),
         unknown=count(ungraded | unanswered(results.status)),
-        clean_run=clean and clean.experiment.name,
+        clean_run=clean.experiment.name if clean else None,
         scores=scores,
     )
