@@ -1,13 +1,16 @@
 """`gradewell.compare`: compares experiments, stored or exported."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gradewell.analysis.comparisons import comparison as analysis
 from gradewell.analysis.comparisons.paired import PairedExperiments
+from gradewell.analysis.comparisons.variants import Variants, rank_variants
 from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
 from gradewell.records.errors import BadInput
+from gradewell.records.values import Fields
 from gradewell.store.database import open_store
 from gradewell.workspace.insights.comparing import (
     CASES_SHOWN,
@@ -17,22 +20,54 @@ from gradewell.workspace.insights.comparing import (
     open_experiment,
     plan_of,
 )
+from gradewell.workspace.runs.variants import label_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 
-@dataclass(slots=True)
+@dataclass
 class Comparison(analysis.ComparisonResult):
     """A comparison of experiments. `rich.print(comparison)` also shows the changed cases."""
 
     sides: list[tuple[Experiment, Results]] = field(default_factory=list, repr=False)
     base: tuple[Experiment, Results] | None = field(default=None, repr=False)
 
+    @cached_property
+    def variants(self) -> Variants:
+        """Every experiment's scores, cost and latency, and which of them no other beats."""
+        from gradewell.workspace.insights.settings_effect import idle_settings
+
+        experiments, results = zip(*filter(None, [self.base, *self.sides]), strict=True)
+        ranked = rank_variants(results)
+        ranked.warnings += idle_settings(experiments)
+        return ranked
+
+    def draw_variants(self) -> "RenderableType":
+        from gradewell.reports.variants import draw_variants
+
+        rows = self.variants.rows
+        labels = [label_of(row.parameters, [each.parameters for each in rows]) for row in rows]
+        are_distinct = all(labels) and len(set(labels)) == len(labels)
+        return draw_variants(self.variants, labels if are_distinct else [row.name for row in rows])
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether the experiments were run with different parameters."""
+        sides = filter(None, [self.base, *self.sides])
+        first, *others = (each.record.settings.get("parameters") or {} for each, _ in sides)
+        return any(each != first for each in others)
+
+    def as_dict(self) -> Fields:
+        return super().as_dict() | (self.variants.as_dict() if self.has_variants else {})
+
     def draw(self, cases: int = CASES_SHOWN) -> "RenderableType":
+        from rich.console import Group
+
         from gradewell.reports.comparison import draw_comparison
 
-        return draw_comparison(self, changed_trials(self, self.sides, cases))
+        drawn = draw_comparison(self, changed_trials(self, self.sides, cases))
+        return Group(drawn, "", self.draw_variants()) if self.has_variants else drawn
 
     __rich__ = draw
 

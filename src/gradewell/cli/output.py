@@ -81,16 +81,18 @@ def report(
 
 
 def _report_variants(experiments: list[Experiment], *, as_json: bool) -> Exit:
-    """Print how each variant compares with the first."""
+    """Print how each variant compares with the first, and then all of them in one table."""
     from gradewell.api.comparison import compare
 
     summaries = [each.summary() for each in experiments]
-    comparison = compare(*experiments) if summaries[0].scores else None
+    comparison, is_graded = compare(*experiments), bool(summaries[0].scores)
     if as_json:
         shown = {"experiments": [summary.as_dict() for summary in summaries]}
-        print_json(shown | {"comparison": comparison and comparison.as_dict()})
+        shown |= comparison.variants.as_dict()
+        print_json(shown | {"comparison": comparison.as_dict() if is_graded else None})
     else:
-        out().print(*(Group(each.draw(failures=0), "") for each in experiments), comparison or "")
+        ending = comparison if is_graded else comparison.draw_variants()
+        out().print(*(Group(each.draw(failures=0), "") for each in experiments), ending)
     return Exit.DONE if all(summary.complete for summary in summaries) else Exit.INCOMPLETE
 
 

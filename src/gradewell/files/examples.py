@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from gradewell.files.attachments import with_files
 from gradewell.files.flattening import is_flattened, unflattened, with_section_names
 from gradewell.files.limits import MAX_UNPACKED, MAX_UPLOAD, too_large
 from gradewell.files.nested import NestedReader, states_its_roles
@@ -42,14 +43,18 @@ def read_examples(
     `with_outputs` reads a file of results, whose rows also hold what a target gave.
     """
     if isinstance(source, str | os.PathLike) and not _PYTHON.fullmatch(os.fspath(source)):
-        return read_records(read_table(source, columns), columns, with_outputs=with_outputs)
-    from gradewell.files import objects
-
-    if isinstance(source, str | os.PathLike):
-        table = objects.table_in_module(os.fspath(source), columns)
+        table = read_table(source, columns)
+        folder = table.folder or Path()
     else:
-        table = objects.table_from(source, columns)
-    return read_records(table, columns, with_outputs=with_outputs)
+        from gradewell.files import objects
+
+        if isinstance(source, str | os.PathLike):
+            table = objects.table_in_module(os.fspath(source), columns)
+            folder = Path(os.fspath(source).rpartition(".py")[0]).parent
+        else:
+            table, folder = objects.table_from(source, columns), Path()
+    reading = read_records(table, columns, with_outputs=with_outputs)
+    return Reading(reading.notes, with_files(reading.rows, folder))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ _PART = re.compile(r"(.+) \(part \d+\)", re.DOTALL)
 _FRAGILE = re.compile(r"\A\s|\A\Z|[\x00-\x08\x0b-\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}|\A<r>")
 _FIGURES = ("scores.", "sure.", "measures.", "repetition", "retries")
 _SCORE_PARTS = {"comments": "comment", "score_errors": "error", "sure": "sure"}
-_WHOLE_SECTIONS = ("inputs", "outputs", "reference_outputs", "metadata")
+_WHOLE_SECTIONS = ("inputs", "outputs", "reference_outputs", "metadata", "attachments")
 _ORDER = (
     "id", "example_id", "repetition", "inputs", "reference_outputs", "outputs", "error", "scores",
     "sure", "comments", "score_errors", "label", "metadata", "splits", "status", "measures",

@@ -69,6 +69,7 @@ SECTIONS = {
     "reference_outputs": "reference_outputs",
     "reference": "reference_outputs",
     "metadata": "metadata",
+    "attachments": "attachments",
     "scores": "scores",
     "feedback": "scores",
     "sure": "sure",

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
+from gradewell.files.attachments import attach
 from gradewell.files.cells import as_names, parse_label
 from gradewell.files.headers import ColumnKind, kind_of
 from gradewell.files.roles import find_column
@@ -102,6 +103,8 @@ class NestedReader:
         example.id = "" if is_blank(identity) else as_text(identity)
         if splits := record.get("splits") or record.get("split"):
             example.splits = _splits(splits)
+        if given := record.get("attachments"):
+            attach(example, given, self._table.at(number))
         if self._is_experiment:
             return
         if "reference_outputs" in record:

@@ -116,6 +116,7 @@ def _items(source: Iterable[Any], name: str) -> Iterator[tuple[int, Fields]]:
                 "metadata": item.metadata,
                 "splits": item.splits,
                 "id": item.id,
+                **({"attachments": item.attachments} if item.attachments else {}),
             }
         record = plain(item)
         if type(record) is not dict:

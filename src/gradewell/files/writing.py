@@ -90,6 +90,7 @@ def write_examples(path: str | os.PathLike[str], examples: Iterable[Example]) ->
 def _record(example: Example) -> Fields:
     record: Fields = {"id": example.id} if example.id else {}
     record |= {"inputs": example.inputs, "outputs": example.outputs, "metadata": example.metadata}
+    record |= {"attachments": example.attachments} if example.attachments else {}
     return record | {"splits": list(example.splits)} if example.splits else record
 
 

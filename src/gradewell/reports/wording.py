@@ -1,13 +1,12 @@
 """Formats numbers and users' fields as text, for every kind of report."""
 
-import re
 import time
 
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.values import Fields, as_text
+from gradewell.wire.media import named_files
 
 _MAIN_FIELDS = ("question", "query", "input", "answer", "output", "response", "content")
-_DATA_URL = re.compile(r"data:([\w/+.-]{1,100});base64,[A-Za-z0-9+/=]{64,}")
 
 
 def counted(number: int, noun: str) -> str:
@@ -64,7 +63,7 @@ def gist(fields: Fields | None, role: str | None = None) -> str:
 
     For messages, it is the last text of `role`, or else the last message.
     """
-    return _DATA_URL.sub(r"[\1]", _main_text(fields, role)) if fields else ""
+    return named_files(_main_text(fields, role)) if fields else ""
 
 
 def _main_text(fields: Fields, role: str | None) -> str:

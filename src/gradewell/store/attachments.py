@@ -71,7 +71,7 @@ def read_attachment(store: Store, identity: str) -> Attachment:
 def as_data_urls(blobs: BlobReader, links: Links) -> dict[str, str]:
     """The linked files by name. The reader counts their size."""
     query = select(_C.id, _C.hash).where(_C.id.in_([identity for identity, _ in links.values()]))
-    keys = dict(blobs.connection.execute(query).tuples().all())
+    keys = dict(map(tuple, blobs.connection.execute(query)))
     contents = blobs.read(set(keys.values()))
     urls = {
         name: Media.of(mime_type, contents[keys[identity]]).url

@@ -1,7 +1,7 @@
 """Finds the images, PDFs and other files in any value, whichever provider's form they have."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from gradewell.records.media import PDF, TYPES, Media
@@ -55,6 +55,9 @@ def media_of_block(block: Fields) -> Media | None:
     if (whole := _EMBEDDED.fullmatch(data or place or "")) is not None:
         return _embedded(whole)
     if place and not place.startswith("data:"):
+        # A search result or a citation may also have such a type and a `url`.
+        if data or ("url" in block and not (mime_type or guess == _ANY_IMAGE or "kind" in block)):
+            return None
         return Media(mime_type or type_by_suffix(place) or guess, place)
     if data and (mime_type or "format" in fields) and fields.get("type") not in ("text", "content"):
         is_base64 = re.fullmatch(r"[\w+/=\s-]+", data, re.ASCII)
@@ -79,6 +82,17 @@ def media_in(value: Any, *, links: bool = False) -> list[Media]:
     gallery = Gallery()
     gallery.marked(value, links=links)
     return list(gallery.files.values())
+
+
+def named_files(text: str) -> str:
+    """A text for people, with each file in base64 shown as its type."""
+    return _replaced(text, lambda found: f"[{_type_of(found)}]")
+
+
+def _replaced(text: str, by: Callable[[re.Match[str]], str]) -> str:
+    # Most texts hold no file, and these searches are far quicker than the pattern.
+    may_have_one = ";base64," in text or any(start in text for start in _SIGNATURES)
+    return _EMBEDDED.sub(by, text) if may_have_one else text
 
 
 def as_block(media: Media) -> Fields:
@@ -110,7 +124,7 @@ class Gallery:
         if isinstance(value, str):
             if links and (linked := media_of_link(value)):
                 return self.marker(linked)
-            return _EMBEDDED.sub(lambda found: self.marker(_embedded(found)), value)
+            return _replaced(value, lambda found: self.marker(_embedded(found)))
         if isinstance(value, list):
             return [self.marked(each, links=links and isinstance(each, str)) for each in value]
         if not isinstance(value, dict):
@@ -131,12 +145,16 @@ class Gallery:
 
 
 def _embedded(found: re.Match[str]) -> Media:
+    return _inline(_type_of(found), found[2] or found[3])
+
+
+def _type_of(found: re.Match[str]) -> str:
     data = found[2] or found[3]
     # A provider refuses a file whose stated type is not its real one.
     real = next((kind for start, kind in _SIGNATURES.items() if data.startswith(start)), None)
     if real == "image/webp" and data[11:16] in _WAV_OR_AVI:
         real = None
-    return _inline(real or (found[1] or _ANY_FILE).lower(), data)
+    return real or (found[1] or _ANY_FILE).lower()
 
 
 def _inline(mime_type: str, data: str) -> Media:

@@ -24,6 +24,10 @@ class Route(NamedTuple):
 
 
 _PROMPTS = ("input", "prompt", "messages", "texts", "documents", "content", "requests")
+_NO_OPTIONS = frozenset((
+    "messages", "input", "contents", "previous_response_id", "conversation", "metadata", "user",
+    "prompt_cache_key", "safety_identifier",
+))  # fmt: skip
 _ROUTES = (
     Route("free", None, r"/moderations", ("input",)),
     Route("free", None, r"/messages/count_tokens|/responses/input_tokens|:countTokens"),
@@ -71,6 +75,11 @@ def is_model_call(route: Route, path: str, request: Fields) -> bool:
     if route.api == "responses" and "id" in as_dict(request.get("prompt")):
         return True  # a stored prompt names the model
     return bool(model_of(path, request)) and any(name in request for name in route.fields)
+
+
+def options_of(request: Fields) -> Fields:
+    """A request without its conversation, and without the ids that differ in every run."""
+    return {name: value for name, value in request.items() if name not in _NO_OPTIONS}
 
 
 def system_prompt_of(request: Fields) -> str:

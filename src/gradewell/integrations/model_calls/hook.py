@@ -12,7 +12,7 @@ from gradewell.integrations.model_calls.recorder import CallRecorder, model_call
 from gradewell.integrations.model_calls.sending import HttpCall, Sender, headers_of, status_of
 from gradewell.records.errors import describe
 from gradewell.records.values import json_bytes
-from gradewell.tracing.interceptors import CallRefused, outside, untraced
+from gradewell.tracing.interceptors import CallRefused, outside, untraced, untraced_meter
 from gradewell.tracing.patching import Hook, Patches, warn_of_misfit
 from gradewell.tracing.recording import Recording, active, guarded
 
@@ -83,7 +83,7 @@ def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., An
             return None
         if recording is None and call and (source := untraced.get()):
             recording = Recording("", "")  # its span is not kept
-            recording.interceptors.append(source())
+            recording.interceptors += filter(None, (source(), untraced_meter.get()))
         if recording is None and call:
             for check in tuple(outside):
                 check(call.url)

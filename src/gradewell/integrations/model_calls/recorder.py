@@ -14,16 +14,22 @@ from gradewell.records.errors import describe
 from gradewell.records.ids import new_id
 from gradewell.records.secrets import is_secret_name, redact
 from gradewell.records.span import Span, SpanKind
-from gradewell.records.values import Fields, as_text, loads, plain
+from gradewell.records.values import Fields, as_text, fingerprint, loads, plain
 from gradewell.tracing.interceptors import CallRefused, Interceptor, ModelCall, Reply
 from gradewell.tracing.recording import Recording, guarded
 from gradewell.tracing.snapshots import SHORT_TEXT, cut
 from gradewell.wire.event_streams import events_in, placed_events
 from gradewell.wire.messages import messages_in
-from gradewell.wire.model_requests import is_model_call, model_of, route_of, tools_offered_in
+from gradewell.wire.model_requests import (
+    is_model_call,
+    model_of,
+    options_of,
+    route_of,
+    tools_offered_in,
+)
 from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.shapes import as_dict, as_list
-from gradewell.wire.trace import CALL_ID, HOOK, OFFERED_TOOLS, SEEN_BY, SERVER, UNFINISHED
+from gradewell.wire.trace import CALL_ID, HOOK, OFFERED_TOOLS, OPTIONS, SEEN_BY, SERVER, UNFINISHED
 from gradewell.wire.usage import response_info
 
 _QUERY = re.compile(r"\?[^\s'\"]+")
@@ -180,6 +186,8 @@ class CallRecorder(Listener):
             else:
                 inputs[name] = copy(value)
         span.inputs, self._calls.last = inputs, (request, inputs)
+        if span.metadata:
+            span.metadata[OPTIONS] = fingerprint(options_of(request))
 
     @guarded
     def _read_reply(self, span: Span) -> Reply | None:

@@ -9,10 +9,12 @@ from markupsafe import Markup
 
 from gradewell.evaluators.quotations import OMISSION, find_quotation
 from gradewell.records.conventions import normalise
+from gradewell.records.media import Media
 from gradewell.records.score import Score
 from gradewell.records.transcript import ToolCall, Transcript
 from gradewell.records.values import as_text, loads
 from gradewell.reports.html.text import IN_FULL, Mark, in_full
+from gradewell.wire.media import media_in, named_files
 
 MOST_TURNS = 300
 _LOOSE_SEARCH = 150_000
@@ -44,6 +46,7 @@ class TurnView:
     said: PassageView
     calls: list[CallView]
     name: str | None = None
+    files: list[tuple[str, Media]] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -94,11 +97,12 @@ def _turns(transcript: Transcript) -> Iterator[TurnView]:
     in_messages = [call for message in transcript.messages for call in message.tool_calls]
     answered = {call.id for call in in_messages if call.result is not None or call.error}
     for message in transcript.messages:
-        if message.role != "tool" or message.tool_call_id not in answered:
+        if message.role != "tool" or message.tool_call_id not in answered or message.media:
             calls = list(map(_call, message.tool_calls))
-            text = message.text.strip()
+            text = named_files(message.text.strip())
+            files = dict.fromkeys([*message.media, *media_in(message.text)])
             said = PassageView(text if message.role == "assistant" else _readable(text))
-            yield TurnView(message.role, said, calls, message.name)
+            yield TurnView(message.role, said, calls, message.name, [("", x) for x in files])
     shown = set(map(id, in_messages))
     if rest := [_call(call) for call in transcript.tool_calls if id(call) not in shown]:
         yield TurnView("assistant", PassageView(""), rest)
@@ -109,7 +113,10 @@ def _call(call: ToolCall) -> CallView:
     result = call.error or call.result
     name = PassageView(call.name, "tool call: ")
     return CallView(
-        call, name, arguments, None if result is None else PassageView(_readable(result))
+        call,
+        name,
+        arguments,
+        None if result is None else PassageView(_readable(named_files(result))),
     )
 
 

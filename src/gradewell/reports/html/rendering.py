@@ -11,7 +11,7 @@ from markupsafe import Markup
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
-from gradewell.reports.html import charts, conversation, state, text, timeline
+from gradewell.reports.html import charts, conversation, files, state, text, timeline
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -40,6 +40,7 @@ def new_environment(*folders: Path) -> Environment:
         ),
         *(text.answer_text, text.changed_fields, text.is_long, text.headline, text.traits),
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
+        *(files.files_in, files.shown_files),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
         *(state.changed_state_fields, state.differing_fields),
     )
@@ -58,7 +59,8 @@ def document(template: str, **shown: object) -> str:
     """Render a standalone page. Its content security policy allows only its own stylesheet."""
     style = STYLESHEET.read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; "
+    policy += "base-uri 'none'; form-action 'none'"
     return _shared().get_template(template).render(style=Markup(style), policy=policy, **shown)
 
 

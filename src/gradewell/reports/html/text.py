@@ -13,6 +13,7 @@ from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import HAN, KANA, cjk_language
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.wording import gist
+from gradewell.wire.media import named_files
 
 IN_LIST, IN_FULL = 320, 20_000
 """How many characters of one text are shown."""
@@ -182,7 +183,7 @@ def _has_any(entry: FieldView, words: Sequence[str]) -> bool:
 
 def entries(fields: Fields | None) -> list[FieldView]:
     """Every field, with nested ones under dotted names."""
-    found = list(_flattened(fields or {}, "", 1))
+    found = [x._replace(text=named_files(x.text)) for x in _flattened(fields or {}, "", 1)]
     if len(found) > _MOST_ENTRIES:
         found[_MOST_ENTRIES:] = [FieldView("…", f"{len(found) - _MOST_ENTRIES:,} more fields")]
     return found

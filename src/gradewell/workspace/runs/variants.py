@@ -27,7 +27,9 @@ def variants_of(assignments: Iterable[str]) -> list[Fields]:
 
 def label_of(variant: Fields, among: list[Fields]) -> str:
     """The values in which it differs from the others, short enough for a name."""
-    differing = [name for name in variant if any(other[name] != variant[name] for other in among)]
+    differing = [
+        name for name in variant if any(other.get(name) != variant[name] for other in among)
+    ]
     shown = without_secrets(variant)
     return ",".join(f"{name}={' '.join(as_text(shown[name]).split())[:40]}" for name in differing)
 
