@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,7 @@ def test_attachments_survive_an_export_and_reach_the_functions_that_ask(suffix):
     ids=lambda value: value.partition(":")[0] if isinstance(value, str) else "",
 )
 def test_each_provider_gets_files_in_its_own_form(provider, judge, image, pdf):
+    os.environ.update(provider.cloud_environment)
     inputs = {"question": "Which animal?", "photo": PNG_URL, "report": PDF_URL}
     trial = trial_of(cat, inputs, rubric(TRUE_TO_IT, "pass_fail"), judge=judge)
     [request] = provider.requests

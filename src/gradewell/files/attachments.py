@@ -1,20 +1,25 @@
 """Reads the images and PDFs that examples name by their paths."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gradewell.files.headers import ColumnKind, kind_of
 from gradewell.files.limits import too_large
 from gradewell.files.rows import Row
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.media import PDF, TYPES, Media
+from gradewell.records.values import Fields
 from gradewell.wire.media import media_of_block, type_by_suffix
 
 MAX_FILE = 50_000_000
 _FILE_URL = "file://"
 _LONGEST_PATH = 1000
 _SUFFIXES = tuple(TYPES)
+_ATTACHED = re.compile("pdf|attach|첨부|附件", re.I)
+_OF_A_RESULT = re.compile("expect|answer|output|result|ref|gold|target|source|정답|答案", re.I)
 
 
 def with_files(rows: Iterable[Row], folder: Path) -> Iterator[Row]:
@@ -30,6 +35,27 @@ def with_files(rows: Iterable[Row], folder: Path) -> Iterator[Row]:
             if not place.startswith("data:"):
                 example.attachments[name] = _required(place, folder)
         yield row
+
+
+def holds_files(column: str, records: list[Fields]) -> bool:
+    """Whether a column of no known role holds the question's images. A PDF there may be only the
+    question's source, so it needs a name that says otherwise."""
+    cells = [cell for record in records if (cell := record.get(column))]
+    if not cells or kind_of(column) is not ColumnKind.UNKNOWN or _OF_A_RESULT.search(column):
+        return False
+    texts = [text for cell in cells for text in (cell if isinstance(cell, list) else [cell])]
+    return all(
+        isinstance(text, str)
+        and (kind := _type_of(text.strip()))
+        and (kind != PDF or text.startswith("data:") or _ATTACHED.search(column))
+        for text in texts
+    )
+
+
+def _type_of(text: str) -> str | None:
+    if text.startswith("data:"):
+        return Media.of_data_url(text).mime_type
+    return type_by_suffix(text) if len(text) <= _LONGEST_PATH else None
 
 
 def attach(example: Example, given: object, where: str) -> None:

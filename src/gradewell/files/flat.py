@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from gradewell.files import cells
+from gradewell.files.attachments import holds_files
 from gradewell.files.formats.base import parsed
 from gradewell.files.formats.chat import is_chat, standard
 from gradewell.files.grid import is_total
@@ -51,6 +52,9 @@ class FlatReader:
         self._seen: Counter[str] = Counter()
         names = list(dict.fromkeys(name for record in head for name in record))
         roles = assign_roles(names, told, table, with_outputs=with_outputs)
+        if table.roles is None and not told.input:
+            unknown = (n for n in names if roles[n] is Role.METADATA and n not in told.metadata)
+            roles |= {name: Role.INPUT for name in unknown if holds_files(name, head)}
         self._repeats = Role.REPETITION in roles.values()
         self._adopt(roles if self._repeats else self._without_shared_ids(roles, head))
         if table.roles is None and not told.input and not with_outputs:

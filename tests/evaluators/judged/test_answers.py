@@ -47,6 +47,17 @@ def first_stage(monkeypatch):
     return scripted
 
 
+def test_the_embedded_judge_gives_no_verdict_that_needs_an_image(provider, first_stage):
+    photo = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUg=="
+    inputs = {"question": "How many days?", "photo": photo, "context": "15 days"}
+    assert correctness(judge="embedded")(inputs, "15", "15").value is True
+    with pytest.raises(NoVerdict, match="image"):
+        correctness(judge="embedded")(inputs, photo, "15")
+    with pytest.raises(NoVerdict, match="image"):
+        groundedness(judge="embedded")(inputs, "15")
+    assert groundedness(judge=CASCADE)(inputs, "15").judge == LLM
+
+
 @pytest.mark.parametrize("verdict", [True, False])
 def test_correctness_shows_the_judge_every_reference_and_the_users_rules(provider, verdict):
     provider.script = lambda request: fill(request.schema, verdict, reasoning="15일이 맞습니다.")
