@@ -14,7 +14,7 @@ from gradewell.cli.app import run_command
 @pytest.fixture(autouse=True)
 def golden():
     rows = "".join(f"q{n},{'q' if n else 'x'}{n},faq\n" for n in range(20))
-    write("golden.csv", f"question,answer,source\n{rows}")
+    write("golden.csv", f"inputs.question,outputs.answer,metadata.source\n{rows}")
     write("agent.py", "def answer(inputs):\n    return inputs['question']\n")
 
 

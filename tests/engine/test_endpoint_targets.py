@@ -104,7 +104,7 @@ def test_an_endpoint_that_is_not_running_stops_the_run():
 
 
 def test_resume_reads_secrets_from_the_environment_again(agent, project, monkeypatch):
-    write("golden.csv", "question,answer\nq0,q0\nq1,q1\n")
+    write("golden.csv", "question,answer\nq0,a0\nq1,a1\n")
     answer = agent.script
     agent.script = lambda body: (401, "expired") if body["question"] == "q1" else answer(body)
     monkeypatch.setenv("AGENT_TOKEN", "first-secret-0123")

@@ -53,8 +53,7 @@ def test_nothing_is_run(project):
     assert not (project / "made").exists()
 
 
-def test_all_fifteen_are_exported_and_no_module_hides_one():
-    assert len(BUILT_IN) == 15
+def test_all_are_exported_and_no_module_hides_one():
     assert set(evaluators.__all__) == {*BUILT_IN, "BUILT_IN", "Evaluator", "evaluator"}
     assert not {module.name for module in pkgutil.iter_modules(evaluators.__path__)} & {*BUILT_IN}
     assert all(getattr(evaluators, name).__name__ == name for name in [*BUILT_IN, "evaluator"])

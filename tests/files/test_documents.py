@@ -61,12 +61,46 @@ def test_word_has_headings_and_tables():
     ]
 
 
-def test_a_pdf_is_read_by_page():
-    write_pdf("a.PDF", [LEAVE, TRAVEL], [], [KOREAN])
-    assert sections("a.PDF") == [
-        ("Page 1", f"Page 1\n\n{LEAVE}\n{TRAVEL}"),
-        ("Page 3", f"Page 3\n\n{KOREAN}"),
-    ]
+def test_a_pdf_with_no_headings_names_its_pages():
+    write_pdf("a.PDF", [], [LEAVE, TRAVEL], [KOREAN])
+    assert sections("a.PDF") == [("Page 2", f"{LEAVE}\n{TRAVEL}\n\n{KOREAN}")]
+
+
+def test_a_heading_at_the_end_of_a_page_stays_with_its_text():
+    write_pdf("a.pdf", ["# Leave", LEAVE, "# Travel"], [TRAVEL])
+    assert sections("a.pdf") == [("Leave", f"Leave\n\n{LEAVE}"), ("Travel", f"Travel\n\n{TRAVEL}")]
+
+
+@pytest.mark.parametrize("row", [list, tuple])
+def test_a_pdfs_table_keeps_its_cells_across_pages(row):
+    header = row(["Grade", "Hotel limit", "Meals"])
+    first, second = row(["Senior staff", "", "30 a day"]), row(["사원", "8만 원", "2만 원"])
+    write_pdf("a.pdf", [TRAVEL, "", header, first], [header, second])
+    [(_, text)] = sections("a.pdf")
+    table = "Grade | Hotel limit | Meals\nSenior staff |  | 30 a day\n사원 | 8만 원 | 2만 원"
+    assert text == f"{TRAVEL}\n\n{table}"
+
+
+def test_each_part_of_a_long_table_has_its_heading_and_header():
+    rows = [f"Grade {n} | {n} days a year" for n in range(300)]
+    write("a.md", "\n".join(["# Leave", "Grade | Days", "---|---", *rows]))
+    parts = [text.splitlines() for _, text in sections("a.md")]
+    assert len(parts) > 1
+    assert all(lines[:3] == ["Leave", "", "Grade | Days"] for lines in parts)
+    assert [line for lines in parts for line in lines[3:]] == rows
+
+
+def test_a_merged_cell_stands_in_each_row_and_column():
+    write("a.md", "<table><tr><td rowspan=2>A<td colspan=2>B<tr><td>C<td>D</table>")
+    assert sections("a.md") == [("", "A | B | B\nA | C | D")]
+
+
+def test_an_encoding_is_for_the_files_that_are_not_unicode():
+    write("docs/a.txt", KOREAN)
+    Path("docs/b.txt").write_bytes("취소".encode("cp949"))
+    assert "several encodings" in read_documents(Path("docs")).skipped[0]
+    documents = read_documents(Path("docs"), "cp949").documents
+    assert [found[0].text for found in documents.values()] == [KOREAN, "취소"]
 
 
 @pytest.mark.parametrize("suffix", [".md", ".txt"])

@@ -14,16 +14,26 @@ _OFFICE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
 
 
 def write_pdf(name, *pages):
-    """Each page is a list of lines."""
+    """Each page is a list of lines. `# ` begins a heading. A list is a row of a table with
+    borders, and a tuple of one with none."""
 
-    def shown(line):
-        font, encoding = ("L", "ascii") if line.isascii() else ("K", "utf-16-be")
-        return f"/{font} 10 Tf <{line.encode(encoding).hex()}> Tj 0 -14 Td"
+    def shown(text, x, y):
+        font, encoding = ("L", "ascii") if text.isascii() else ("K", "utf-16-be")
+        size, text = 14 if text.startswith("# ") else 10, text.removeprefix("# ")
+        return f"BT /{font} {size} Tf {x} {y} Td <{text.encode(encoding).hex()}> Tj ET"
+
+    def drawn(line, y):
+        for column, text in enumerate([line] if isinstance(line, str) else line):
+            yield shown(text, 40 + 120 * column, y)
+            if isinstance(line, list):
+                yield f"{36 + 120 * column} {y - 4} 120 14 re S"
 
     kids = " ".join(f"{3 + 2 * index} 0 R" for index in range(len(pages)))
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
     for lines in pages:
-        content = f"BT 40 780 Td {' '.join(map(shown, lines))} ET"
+        content = " ".join(
+            part for n, line in enumerate(lines) for part in drawn(line, 740 - 14 * n)
+        )
         objects += [
             f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents {len(objects) + 2} 0 R"
             f"/Resources<</Font<</L{_LATIN}/K{_KOREAN}>>>>>>",

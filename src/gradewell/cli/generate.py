@@ -26,6 +26,7 @@ def generate(
     kinds: Annotated[list[Kind] | None, Parameter(name="--kind")] = None,
     model: Annotated[str | None, Parameter(name=["--model", "--judge"])] = None,
     max_concurrency: int = 4,
+    encoding: str | None = None,
     as_json: AsJson = False,
 ) -> Exit:
     """Have an LLM write questions, answers and sources from your documents.
@@ -37,6 +38,7 @@ def generate(
         kinds: Write only this kind of question. Can be repeated.
         model: `local`, or a `PROVIDER:MODEL` to send the documents to. Default: GRADEWELL_JUDGE.
         max_concurrency: The maximum number of LLM calls at once.
+        encoding: That of the text files that are not Unicode, such as cp949.
     """
     from gradewell.cli.output import print_json
     from gradewell.synthesis.generate import generate_dataset
@@ -49,6 +51,7 @@ def generate(
             kinds=kinds or KINDS,
             model=model,
             max_concurrency=max_concurrency,
+            encoding=encoding,
         )
     except KeyboardInterrupt:
         note(

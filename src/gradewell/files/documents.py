@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gradewell.files.paragraphs import READERS, Paragraph
+from gradewell.files.blocks import Paragraph
+from gradewell.files.paragraphs import READERS
+from gradewell.files.text import checked_encoding
 from gradewell.records.errors import BadInput, describe, listed
 
 # In bytes of UTF-8, which follow tokens across languages better than characters do.
@@ -17,6 +19,8 @@ LONGEST_SECTION = 2400
 _OTHER_DOCUMENTS = {".doc", ".hwp", ".hwpx", ".wps", ".odt", ".rtf", ".pages", ".ppt", ".pptx"}
 _OTHER_DOCUMENTS |= {".htm", ".html", ".rst", ".epub"}
 _NOT_CONTENT = (".", "~$", "__MACOSX", "node_modules")
+_LEAD_IN = re.compile(r"[^\n]{0,80}[^\n.!?。！？]")
+"""A short line that is no sentence: a heading that was not marked as one, or a caption."""
 _SENTENCE = re.compile(r".{1,600}?(?:[.!?]\s+|[。！？]|\Z)|.{1,600}\s|.{1,600}", re.S)
 
 
@@ -35,11 +39,11 @@ class Library:
     """A sentence for each document that could not be read."""
 
 
-def read_documents(place: Path) -> Library:
+def read_documents(place: Path, encoding: str | None = None) -> Library:
     """Every document in a folder and below it, or one document."""
     if not place.exists():
         raise BadInput(f"There is no folder or file {place} in {Path.cwd()}. Check the path.")
-    library = Library()
+    library, encoding = Library(), encoding and checked_encoding(encoding)
     root, paths = (place, _files_under(place)) if place.is_dir() else (place.parent, iter([place]))
     for path in paths:
         source = unicodedata.normalize("NFC", path.relative_to(root).as_posix())
@@ -48,7 +52,7 @@ def read_documents(place: Path) -> Library:
             library.skipped.append(f"Skipped {source}: save it as .docx, .pdf or .txt.")
         elif suffix in READERS:
             try:
-                library.documents[source] = _read_sections(path, source)
+                library.documents[source] = _read_sections(path, source, encoding)
             except BadInput as error:
                 library.skipped.append(f"Skipped {source}: {error}")
     if not library.documents:
@@ -64,9 +68,9 @@ def _files_under(root: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, paths)
 
 
-def _read_sections(path: Path, source: str) -> list[Section]:
+def _read_sections(path: Path, source: str, encoding: str | None) -> list[Section]:
     try:
-        paragraphs = READERS[path.suffix.lower()](path)
+        paragraphs = READERS[path.suffix.lower()](path, encoding)
     except BadInput:
         raise
     except Exception as error:  # The parsers have no error class in common.
@@ -77,39 +81,58 @@ def _read_sections(path: Path, source: str) -> list[Section]:
 
 
 def _short(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
-    """The paragraphs, with those too long for a section cut between sentences."""
-    for text, is_heading in paragraphs:
-        text = unicodedata.normalize("NFC", text)
+    """The paragraphs, with those too long for a section cut between sentences or rows."""
+    for paragraph in paragraphs:
+        text = unicodedata.normalize("NFC", paragraph.text)
+        header, parts = "", [text]
+        if _size(text) > LONGEST_SECTION:
+            rows = text.splitlines(keepends=True) if paragraph.is_table else [text]
+            if len(rows) > 1 and _size(rows[0]) < LONGEST_SECTION / 4:
+                header = rows[0]
+            room = LONGEST_SECTION - _size(header)
+            parts = [
+                p for row in rows for p in (_SENTENCE.findall(row) if _size(row) > room else [row])
+            ]
+            paragraph = paragraph._replace(is_heading=False)
         piece = ""
-        for sentence in _SENTENCE.findall(text) if _size(text) > LONGEST_SECTION else [text]:
-            if piece and _size(piece + sentence) > LONGEST_SECTION:
-                yield Paragraph(piece.strip())
-                piece, is_heading = "", False
-            piece += sentence
+        for part in parts:
+            if piece and _size(piece + part) > LONGEST_SECTION:
+                yield paragraph._replace(text=piece.strip())
+                piece = header
+            piece += part
         if piece.strip():
-            yield Paragraph(piece.strip(), is_heading)
+            yield paragraph._replace(text=piece.strip())
 
 
 def _sections(source: str, paragraphs: Iterable[Paragraph]) -> list[Section]:
-    """Group paragraphs into sections, by heading and size. A very short one joins another."""
+    """Group paragraphs into sections, by heading and size. A very short one joins another.
+
+    A section that goes on from the one before it repeats their heading.
+    """
     sections: list[Section] = []
     texts: list[str] = []
-    heading = latest_heading = ""
+    repeated: list[str] = []
+    heading = latest_heading = place = ""
     size = 0
-    for text, is_heading in paragraphs:
+    for text, is_heading, _, page in paragraphs:
         if size >= SHORTEST_SECTION and (is_heading or size + _size(text) > LONGEST_SECTION):
-            sections.append(Section(source, heading, "\n\n".join(texts)))
-            texts, size = [], 0
+            leads_in = not is_heading and len(texts) > 1 and _LEAD_IN.fullmatch(texts[-1])
+            carried = [texts.pop()] if leads_in else []
+            sections.append(Section(source, heading, "\n\n".join(repeated + texts)))
+            repeated = [latest_heading] if latest_heading and not is_heading else []
+            texts, size = carried, 0
         if is_heading:
             latest_heading = text
         else:
-            heading = heading if size else latest_heading
+            if not size or (heading == place and latest_heading):
+                place = f"Page {page}" if page else ""
+                heading = latest_heading or place
             size += _size(text)
         texts.append(text)
-    if sections and 0 < size < SHORTEST_SECTION:
+    if sections and size < SHORTEST_SECTION:
         last = sections.pop()
-        heading, texts = last.heading, [last.text, *texts]
-    return [*sections, Section(source, heading, "\n\n".join(texts))] if size else sections
+        return [*sections, Section(source, last.heading, "\n\n".join([last.text, *texts]))]
+    return [*sections, Section(source, heading, "\n\n".join(repeated + texts))] if size else []
 
 
 def _size(text: str) -> int:

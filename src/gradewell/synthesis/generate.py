@@ -38,6 +38,7 @@ async def agenerate_dataset(
     kinds: Collection[Kind] = KINDS,
     model: object = None,
     max_concurrency: int = 4,
+    encoding: str | None = None,
     progress: bool = True,
 ) -> Generation:
     """Write questions, answers and sources from documents into a stored dataset.
@@ -51,13 +52,14 @@ async def agenerate_dataset(
         kinds: Any of `normal`, `edge` and `unanswerable`.
         model: An LLM, in any form that a judge takes. Default: GRADEWELL_JUDGE.
         max_concurrency: The maximum number of LLM calls at once.
+        encoding: That of the text files that are not Unicode. Default: it is detected.
         progress: Whether to show notes and each new question on stderr.
     """
     require_count("count", count, MOST_EXAMPLES)
     require_count("max_concurrency", max_concurrency, _MOST_AT_ONCE)
     kinds = _checked_kinds(kinds)
     place = Path(documents).expanduser()
-    library = read_documents(place)
+    library = read_documents(place, encoding)
     name = f"{place.resolve().stem}-generated" if name is None else storable(name)
     if not name.strip() or is_file_source(name):
         raise BadInput(

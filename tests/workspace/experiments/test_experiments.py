@@ -13,15 +13,15 @@ from gradewell.store.datasets.catalog import all_datasets
 
 def test_an_experiment_stays_as_it_was_after_its_file_changes():
     seen = []
-    write("data/golden.csv", "question,answer,source\na,a,faq\nb,b,faq\n")
+    write("data/golden.csv", "question,answer,source\na,1,faq\nb,2,faq\n")
     first = run(seen.append, "data/golden.csv")
-    write("data/golden.csv", "question,answer,source\nc,c,faq\nb,changed,faq\na,a,faq\n")
+    write("data/golden.csv", "question,answer,source\nc,3,faq\nb,changed,faq\na,1,faq\n")
     second = run(echo, "data/golden.csv")
 
     assert sorted(seen, key=str) == [{"question": "a"}, {"question": "b"}]
     assert (first.record.dataset, first.record.dataset_version) == ("data/golden.csv", 1)
-    assert [trial.reference_outputs["answer"] for trial in first] == ["a", "b"]
-    assert [trial.reference_outputs["answer"] for trial in second] == ["c", "changed", "a"]
+    assert [trial.reference_outputs["answer"] for trial in first] == ["1", "2"]
+    assert [trial.reference_outputs["answer"] for trial in second] == ["3", "changed", "1"]
     assert [t.example_id for t in first] == [t.example_id for t in second][:0:-1]
 
 
