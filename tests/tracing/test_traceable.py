@@ -6,7 +6,8 @@ import langsmith
 import pytest
 from langchain_core.runnables import RunnableLambda
 from langsmith import trace, traceable
-from support.piecewise_server import PiecewiseServer
+from langsmith.wrappers import wrap_openai
+from support.agents import QUESTION, chat_completions, weather_script
 from support.traced import named, path_to, transcript, trial_of
 
 import gradewell as gw
@@ -15,14 +16,13 @@ from gradewell.evaluators import tool_calls
 
 @pytest.fixture(autouse=True, params=["", "1"], ids=["usual", "upload allowed"])
 def sends_nothing(request, monkeypatch):
-    with PiecewiseServer() as server:
-        monkeypatch.setenv("LANGSMITH_ENDPOINT", server.url)
-        monkeypatch.setenv("GRADEWELL_LANGSMITH_UPLOAD", request.param)
-        sent = []
-        for name in "create_run", "update_run":
-            monkeypatch.setattr(langsmith.Client, name, lambda *_, **run: sent.append(run))
-        yield
-    assert sent == server.bodies == []
+    """LangSmith sends only through a client, which calls its server as soon as it is made."""
+    clients = []
+    monkeypatch.setenv("GRADEWELL_LANGSMITH_UPLOAD", request.param)
+    monkeypatch.setattr("langsmith.run_trees._CLIENT", None)
+    monkeypatch.setattr(langsmith.Client, "__init__", lambda client, **_: clients.append(client))
+    yield
+    assert not clients
 
 
 @traceable(run_type="retriever")
@@ -83,6 +83,14 @@ def test_async_code_generators_and_errors():
     assert [call.error for call in transcript(trial).tool_calls] == ["ValueError: No address", None]
     parents = {span.id: span.name for span in trial.spans}
     assert [parents[s.parent_id] for s in trial.spans if s.kind == "tool"] == ["block", "words"]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_wrapped_client_has_one_span_for_each_call(provider, stream):
+    provider.script = weather_script
+    trial = trial_of(chat_completions(stream, wrap_openai), {"question": QUESTION})
+    assert [span.kind for span in trial.spans[1:]] == ["llm", "llm"]
+    assert (trial.measures.tokens, trial.measures.tool_calls) == (280, 1)
 
 
 def test_what_the_user_switches_off_is_not_recorded():

@@ -68,6 +68,7 @@ def _hook_runs(helpers: Any, patches: Patches) -> None:
     switch = helpers._context._TRACING_ENABLED
     set_up, end = helpers._setup_run, helpers._container_end
     enter, leave = helpers.trace._setup, helpers.trace._teardown
+    otel_context = helpers._maybe_create_otel_context
 
     def recorder() -> _RunRecorder | None:
         if (recording := active()) is None or switch.get() is False:
@@ -123,6 +124,13 @@ def _hook_runs(helpers: Any, patches: Patches) -> None:
             runs.end(block.new_run, exc_value)
         leave(block, exc_type, exc_value, traceback)
 
+    @functools.wraps(otel_context)
+    def otel_context_if_on(run_tree: Any) -> Any:
+        """The original makes a client, which calls LangSmith's server as it starts."""
+        is_only_ours = active() is not None and not helpers.utils.tracing_is_enabled()
+        return None if is_only_ours else otel_context(run_tree)
+
+    patches.replace(helpers, "_maybe_create_otel_context", otel_context_if_on)
     patches.replace(helpers, "_setup_run", set_up_run)
     patches.replace(helpers, "_container_end", end_run)
     patches.replace(helpers.trace, "_setup", enter_block)

@@ -2,8 +2,12 @@
 
 import asyncio
 import json
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import openai
 import pytest
@@ -214,3 +218,27 @@ def test_workers_see_their_calls(provider):
         lambda question: chat_completions()(question), {"question": QUESTION}, workers=1
     )
     assert (trial.error, trial.measures.tokens, trial.measures.tool_calls) == (None, 280, 1)
+
+
+TESTS = """
+import openai, pytest
+from gradewell.evaluators import budget
+
+client = openai.OpenAI()
+
+@pytest.mark.gradewell
+def test_asks(trial):
+    client.chat.completions.create(model="gpt-4o", messages=[{"role": "user", "content": "Hi"}])
+    assert not trial.score(budget(tokens=119))
+"""
+
+
+def test_a_pytest_test_sees_its_calls(provider):
+    Path("test_agent.py").write_text(TESTS)
+    command = [sys.executable, "-m", "pytest", "-p", "gradewell.pytest_plugin", "test_agent.py"]
+    alone = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    ran = subprocess.run(command, env=alone, capture_output=True, text=True)
+
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    (trial,) = gw.Experiment.load("latest").trials()
+    assert (trial.measures.tokens, trial.scores["budget"].value) == (120, False)
