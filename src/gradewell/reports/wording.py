@@ -2,6 +2,7 @@
 
 import time
 
+from gradewell.records.conventions import USER_TURNS
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.media import named_files
@@ -67,6 +68,10 @@ def gist(fields: Fields | None, role: str | None = None) -> str:
 
 
 def _main_text(fields: Fields, role: str | None) -> str:
+    if USER_TURNS in fields:  # the other outputs are those of the last turn
+        fields = {
+            name: value for name, value in fields.items() if name not in (USER_TURNS, "turns")
+        }
     if isinstance(fields.get("messages"), list):
         from gradewell.wire.messages import messages_in
 
