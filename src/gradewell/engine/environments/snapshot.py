@@ -17,14 +17,18 @@ from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
+import orjson
+
 from gradewell.engine.environments.sqlite import tables_of
 from gradewell.records.errors import GradewellError
 from gradewell.records.identity import is_own_file
 from gradewell.records.values import MAX_DEPTH, Fields, as_text, canonical, plain
 
 MOST_PARTS = 1_000_000
-"""Dicts, lists and objects in one state."""
+"""Objects that may be walked. Ones that refer to each other are read once for each path."""
 
+_QUICK_LEVELS = 2
+"""A table that is plain JSON already needs no walk. Deeper tries would read it again and again."""
 _JSON = frozenset((str, int, float, bool, type(None)))
 _VALUES = (str, int, float, bytes, bytearray, date, time, timedelta, enum.Enum, PurePath, UUID)
 _NOT_STATE = (type(threading.Lock()), type(threading.RLock()), asyncio.Lock, logging.Logger, type)
@@ -61,6 +65,8 @@ class _Copier:
             return value
         if isinstance(value, Decimal):
             return float(value)
+        if len(path) <= _QUICK_LEVELS and type(value) in (dict, list) and _is_json(value):
+            return value
         if id(value) in self._ancestors:
             return "<cycle>"
         self._room -= 1
@@ -92,6 +98,16 @@ class _Copier:
             where = f"`{'.'.join(map(str, path))}`" if path else "it"
             raise UnreadableState(f"{where} is a {type(value).__name__}, which can't be read")
         return self._parts(fields, path)
+
+
+def _is_json(value: object) -> bool:
+    try:
+        orjson.dumps(
+            value, option=orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
+        )
+    except TypeError:
+        return False
+    return True
 
 
 def _is_no_state(value: object) -> bool:
