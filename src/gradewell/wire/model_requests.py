@@ -54,6 +54,18 @@ _ROUTES = (
 )
 _PATHS = [(re.compile(f"(?:{route.path})/?$"), route) for route in _ROUTES]
 _MODEL_IN_PATH = re.compile(r"/(?:models?|deployments)/(.+?)(?::[a-zA-Z]+$|/)")
+_LOGINS = frozenset(
+    (
+        "headers",
+        "extra_headers",
+        "authorization",
+        "authorization_token",
+        "authentication",
+        "api_key",
+    )
+)
+_SERVER_FIELDS = {"tools": 1, "mcp_servers": 1, "data_sources": 3}
+"""With how deep a login may stand. Deeper in a tool, such a name is that of an argument."""
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 HISTORY_FIELDS = ("messages", "input", "contents")
 
@@ -80,6 +92,22 @@ def is_model_call(route: Route, path: str, request: Fields) -> bool:
 def options_of(request: Fields) -> Fields:
     """A request without its conversation, and without the ids that differ in every run."""
     return {name: value for name, value in request.items() if name not in _NO_OPTIONS}
+
+
+def without_logins(request: Fields) -> Fields:
+    """A request without the headers and keys that it passes on, as to an MCP server."""
+
+    def kept(value: Any, depth: int) -> Any:
+        if isinstance(value, list):
+            return [kept(item, depth) for item in value]
+        if not depth or not isinstance(value, dict):
+            return value
+        return {name: kept(item, depth - 1) for name, item in value.items() if name not in _LOGINS}
+
+    servers = {
+        name: kept(request[name], n) for name, n in _SERVER_FIELDS.items() if name in request
+    }
+    return {name: value for name, value in request.items() if name not in _LOGINS} | servers
 
 
 def system_prompt_of(request: Fields) -> str:

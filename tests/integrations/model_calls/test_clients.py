@@ -347,6 +347,21 @@ def test_no_credential_is_kept(server, status):
     assert (span.model, span.error is None) == ("gemini", status == 200)
 
 
+def test_a_login_that_the_provider_passes_on_is_not_kept(server):
+    server.answer(WHOLE)
+    own = {"name": "fetch", "input_schema": {"properties": {"headers": {}}}}
+    fields = ASKED | {
+        "tools": [own, {"type": "mcp", "authorization": "hush", "headers": {"X-Shop": "hush"}}],
+        "mcp_servers": [{"authorization_token": "hush"}],
+        "data_sources": [{"parameters": {"authentication": {"key": "hush"}}}],
+    }
+    with recorded() as recording:
+        requests.post(server.chat, json=fields)
+    (span,) = recording.spans
+    assert "hush" not in repr(span) and span.inputs["tools"][0] == own
+    assert json.loads(server.bodies[0]) == fields
+
+
 def test_an_unreadable_request_is_still_a_call(server):
     server.answer(WHOLE)
     with recorded() as recording:

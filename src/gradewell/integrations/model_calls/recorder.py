@@ -26,6 +26,7 @@ from gradewell.wire.model_requests import (
     options_of,
     route_of,
     tools_offered_in,
+    without_logins,
 )
 from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.shapes import as_dict, as_list
@@ -174,7 +175,7 @@ class CallRecorder(Listener):
     @guarded
     def _note_request(self) -> None:
         """A request repeats the last one's history and tools, so it shares their copies."""
-        request, span = self.call.request, self.call.span
+        request, span = without_logins(self.call.request), self.call.span
         if span is None or _UNREAD in request:
             return
         (last, last_copy), copy = self._calls.last, self._recording.snapshots.copy
