@@ -218,6 +218,13 @@ def test_a_chat_completions_url_gets_messages_and_gives_its_usage(provider, stre
     assert last.body.keys() - {"stream", "stream_options"} == {"model", "messages"}
 
 
+def test_a_chat_completions_url_gets_an_image_in_the_users_message(provider):
+    inputs = {"question": "What is it?", "photo": "data:image/png;base64,iVBORw0KGgo="}
+    only_trial(f"{provider.url}/v1/chat/completions", inputs, parameters={"model": "m"})
+    [message] = provider.requests[0].body["messages"]
+    assert [block["type"] for block in message["content"]] == ["text", "image_url"]
+
+
 def test_a_chat_completions_url_says_what_it_lacks(provider):
     url = f"{provider.url}/v1/chat/completions"
     with pytest.raises(gw.BadInput, match="one text input"):

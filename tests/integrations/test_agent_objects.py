@@ -142,7 +142,9 @@ def team(framework, **helpers_options):
     kind = framework.split()[0]
     helper = agent_of(kind, name="helper", **helpers_options)
     if framework == "openai-agents handoff":
-        return openai_agent(**lead, handoffs=[helper]), ToolUse("transfer_to_helper")
+        from agents import handoff
+
+        return openai_agent(**lead, handoffs=[handoff(helper)]), ToolUse("transfer_to_helper")
     if framework == "google-adk handoff":
         call = ToolUse("transfer_to_agent", {"agent_name": "helper"})
         return adk_agent(**lead, sub_agents=[helper]), call
@@ -378,6 +380,37 @@ def test_strands_agents_that_would_share_a_history_are_refused(project):
 
     with pytest.raises(gw.BadInput, match="global agent `helper`"):
         run(strands_agent([ask_helper]))
+
+
+@pytest.mark.parametrize("kind", ["swarm", "graph"])
+def test_a_team_of_strands_gives_its_last_answer(kind, provider):
+    from strands.multiagent import GraphBuilder, Swarm
+
+    lead, helper = strands_agent([], name="lead"), strands_agent(name="helper")
+    handoff = ToolUse("handoff_to_agent", {"agent_name": "helper", "message": "Yours."})
+    script = delegating(handoff if kind == "swarm" else "Yours.")
+    provider.script = lambda r: "Done." if "handoff_to_agent" in r.called else script(r)
+    if kind == "swarm":
+        whole = Swarm([lead, helper])
+    else:
+        builder = GraphBuilder()
+        builder.add_edge(builder.add_node(lead, "lead"), builder.add_node(helper, "helper"))
+        whole = builder.build()
+    for trial, transcript in transcripts_of(whole, num_repetitions=3):
+        assert trial.outputs == {"output": ANSWER}
+        assert calls_in(transcript) == [(handoff.name, True, None)] * (kind == "swarm") + [
+            LOOKED_UP
+        ]
+    assert lead.messages == helper.messages == []
+
+
+def test_an_agent_that_cannot_start_stops_the_run():
+    from agents.mcp import MCPServerStdio
+
+    with pytest.raises(gw.BadInput, match=r"can't be started.*absent-server"):
+        run(openai_agent(mcp_servers=[MCPServerStdio({"command": "./absent-server"})]))
+    with pytest.raises(gw.BadInput, match="has no model"):
+        run(pydantic_agent(model=None))
 
 
 SERVER = '''

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from gradewell.engine.targets.replies import Reply, quoted
+from gradewell.integrations.inputs import with_files, with_one_question, without_files
 from gradewell.integrations.model_calls.sending import REPEATABLE, HttpError
 from gradewell.integrations.target import Conversation, Target, with_history
 from gradewell.records.conventions import QUESTION, named
@@ -105,7 +106,8 @@ class EndpointTarget(Target):
         if not self._speaks_chat:
             return request
         # Such a server may refuse a field that it does not know.
-        fields = {name: value for name, value in inputs.items() if name != "messages"}
+        fields, files = without_files(with_one_question(inputs))
+        fields.pop("messages", None)
         messages = request.get("messages", [])
         if not isinstance(messages, list):
             messages = [{"role": "user", "content": messages}]
@@ -119,7 +121,7 @@ class EndpointTarget(Target):
             question = {"role": "user", "content": fields.pop(asked[0])}
             if conversation.history is None and messages[-1:] != [question]:
                 messages = [*messages, question]
-        request = fields | {"messages": messages} | self._parameters
+        request = fields | {"messages": with_files(messages, files)} | self._parameters
         usage = {"stream_options": {"include_usage": True}} if request.get("stream") else {}
         return usage | request
 

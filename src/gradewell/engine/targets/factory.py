@@ -73,6 +73,7 @@ class FactoryTarget(Target):
             require_read(self._factory, self.name, self._others)
         self._target, self.can_pause = target, target.can_pause
         self.fields, self.state_fields = target.fields, target.state_fields
+        self.reads_files, self.is_remote = target.reads_files, target.is_remote
         self._opened.push_async_callback(target.aclose)
         await target.aopen()
 

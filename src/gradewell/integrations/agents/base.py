@@ -44,6 +44,9 @@ class AgentTarget(Target):
     def use_model(self, name: str) -> None:
         """Make this target use another model. The user's objects must not change."""
 
+    async def connect(self) -> None:
+        """Start its MCP servers, once for all trials and outside their time."""
+
     def check(self, inputs: Fields) -> str | None:
         prompt = self._prompt(inputs)
         others = f", and {listed(prompt.fields)} in its {self.place_of_fields}"
@@ -62,6 +65,12 @@ class AgentTarget(Target):
 
     async def call(self, inputs: Fields, conversation: Conversation) -> object:
         return {"output": await self.ask(self._prompt(inputs), conversation)}
+
+    async def aopen(self) -> None:
+        try:
+            await self.connect()
+        except Exception as error:
+            raise BadInput(f"`{self.name}` can't be started. {describe(error)}") from error
 
     async def aclose(self) -> None:
         await self.connections.aclose()

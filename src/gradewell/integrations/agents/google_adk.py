@@ -65,8 +65,7 @@ class AdkTarget(AgentTarget):
             tool.agent = subs.get(tool.agent.name) or self._with_model(tool.agent, name)
         return changed
 
-    async def aopen(self) -> None:
-        """An MCP server then starts once, outside the trials' time."""
+    async def connect(self) -> None:
         self.connections.push_async_callback(self._runner().close)
         for agent in _agents(self.agent):
             for tool in getattr(agent, "tools", ()):

@@ -6,9 +6,10 @@ from functools import cache
 from types import FunctionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from gradewell.integrations.agents.base import AgentTarget, approves, is_a
+from gradewell.integrations.agents.base import USE_A_FACTORY, AgentTarget, approves, is_a
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
+from gradewell.records.errors import BadInput
 from gradewell.records.identity import reached
 from gradewell.records.span import Span
 from gradewell.records.transcript import Message
@@ -28,15 +29,17 @@ def adapt(given: object) -> Target | None:
 class OpenAIAgentTarget(AgentTarget):
     def __init__(self, agent: Any) -> None:
         super().__init__(agent)
-        self._parts = reached(agent)
+        self._team = _team(agent)
         self._model: object = None
-        self._context_type = _context_type(agent, self._parts)
+        self._context_type = _context_type(agent)
         self.place_of_fields = "context" if self._context_type else None
 
     def use_model(self, name: str) -> None:
         """For every agent that it hands off to or uses as a tool, with the same client."""
-        models = [part.model for part in self._parts if is_a(part, "agents", "Agent")]
+        models = [agent.model for agent in self._team]
         self.require_one_model(getattr(model, "model", model) for model in models)
+        if len({(type(model), id(getattr(model, "_client", None))) for model in models}) > 1:
+            raise BadInput(f"The agents of `{self.name}` use different clients. {USE_A_FACTORY}")
         self._model, own = name, self.agent.model
         if not isinstance(own, str | None):
             if not isinstance(getattr(own, "model", None), str):
@@ -44,10 +47,10 @@ class OpenAIAgentTarget(AgentTarget):
             self._model = changed = copy(own)
             changed.model = name
 
-    async def aopen(self) -> None:
-        for part in self._parts:
-            if is_a(part, "agents", "MCPServer") and getattr(part, "session", True) is None:
-                await self.connections.enter_async_context(part)
+    async def connect(self) -> None:
+        for server in (server for agent in self._team for server in agent.mcp_servers):
+            if getattr(server, "session", True) is None:  # else the user has connected it
+                await self.connections.enter_async_context(server)
 
     async def ask(self, prompt: Prompt, conversation: Conversation) -> object:
         from agents import RunConfig, Runner
@@ -89,10 +92,24 @@ def _item(message: Message) -> Fields:
     return {"role": message.role, "content": parts if message.media else message.text}
 
 
-def _context_type(agent: Any, parts: list[Any]) -> Any:
+def _team(first: Any) -> list[Any]:
+    """An agent, and all that it hands off to or uses as tools."""
+    team = [first]
+    for agent in team:
+        others = [getattr(tool, "_agent_instance", None) for tool in agent.tools]
+        for handoff in agent.handoffs:
+            reference = getattr(handoff, "_agent_ref", None)
+            others.append(reference() if reference else handoff)
+        for other in others:
+            if is_a(other, "agents", "Agent") and all(other is not known for known in team):
+                team.append(other)
+    return team
+
+
+def _context_type(agent: Any) -> Any:
     """The `T` of `Agent[T]`, or of a `RunContextWrapper[T]` that a tool or callback takes."""
     declared = [getattr(agent, "__orig_class__", None)]
-    for part in parts:
+    for part in reached(agent):
         if type(part) is FunctionType and not str(part.__module__).startswith("agents."):
             declared += _hints(part)
     for hint in declared:

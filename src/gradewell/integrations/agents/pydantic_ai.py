@@ -5,7 +5,7 @@ from typing import Any
 from gradewell.integrations.agents.base import AgentTarget, approves, is_a, next_reply
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
-from gradewell.records.errors import BadInput, describe
+from gradewell.records.errors import BadInput
 from gradewell.records.transcript import Message
 
 
@@ -34,16 +34,13 @@ class PydanticAgentTarget(AgentTarget):
             settings = {"provider": own.provider, "settings": own.settings, "profile": own._profile}
             self._model = type(own)(bare, **settings)
 
-    async def aopen(self) -> None:
-        """An MCP server then starts once, and not in each trial."""
-        from pydantic_ai.exceptions import UserError
+    async def connect(self) -> None:
         from pydantic_ai.models import infer_model
 
         if self._model is not None:
-            try:
-                infer_model(self._model)
-            except UserError as error:
-                raise BadInput(f"Can't use that model. {describe(error)}") from error
+            infer_model(self._model)  # a wrong name stops the run, and does not fail each trial
+        elif self.agent.model is None and self.agent.root_capability.get_model() is None:
+            raise BadInput("It has no model. Give it one with --set model=PROVIDER:NAME.")
         for toolset in self.agent.toolsets:
             await self.connections.enter_async_context(toolset)
 

@@ -12,7 +12,7 @@ from typing import Any
 from gradewell.integrations.agents.base import AgentTarget, is_a, next_reply
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
-from gradewell.records.errors import BadInput
+from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.identity import is_own_file, reached
 from gradewell.records.transcript import Message
 from gradewell.tracing.recording import TooManySteps
@@ -26,6 +26,8 @@ _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock, threa
 
 
 def adapt(given: object) -> Target | None:
+    if is_a(given, "strands", "MultiAgentBase"):
+        return StrandsTeamTarget(given)
     return StrandsTarget(given) if is_a(given, "strands", "Agent") else None
 
 
@@ -39,7 +41,7 @@ class StrandsTarget(AgentTarget):
         copier = _Copier({})
         copier.copy(agent)
         self._agents = [each for each in copier.originals if is_a(each, "strands", "Agent")]
-        if any(each._session_manager for each in self._agents):
+        if any(is_a(each, "strands", "SessionManager") for each in copier.originals):
             raise BadInput(
                 f"`{self.name}` has a session manager, so all trials would share one stored "
                 "conversation. Name an agent that has none: each trial keeps its own history."
@@ -75,24 +77,46 @@ class StrandsTarget(AgentTarget):
             for message in prompt.earlier:
                 role = "assistant" if message.role == "assistant" else "user"
                 agent.messages.append({"role": role, "content": _blocks(message)})
+        return _answer(await self._finish(agent, prompt, conversation))
+
+    async def _finish(self, agent: Any, prompt: Prompt, conversation: Conversation) -> Any:
         limits = {"turns": conversation.max_steps or MOST_TURNS}
         result = await agent.invoke_async(_blocks(prompt.message), limits=limits)
-        while result.stop_reason == "interrupt":
-            responses = [
-                {
-                    "interruptId": each.id,
-                    "response": next_reply(conversation, each.reason or each.name),
-                }
-                for each in result.interrupts
-            ]
-            result = await agent.invoke_async(
-                [{"interruptResponse": each} for each in responses], limits=limits
-            )
-        if result.stop_reason == "limit_turns":
-            raise TooManySteps(f"Stopped after {limits['turns']:,} model calls.")
-        if result.structured_output is not None:
-            return result.structured_output
-        return str(result).removesuffix("\n")
+        while result.interrupts:
+            blocks = [_response_to(interrupt, conversation) for interrupt in result.interrupts]
+            result = await agent.invoke_async(blocks, limits=limits)
+        return result
+
+
+class StrandsTeamTarget(StrandsTarget):
+    """A `Swarm` or a `Graph`. Its answer is that of the agent that ran last."""
+
+    place_of_fields = None
+
+    async def ask(self, prompt: Prompt, conversation: Conversation) -> object:
+        if prompt.earlier or len(conversation.history or ()) > 1:
+            raise BadInput("A swarm or graph of Strands takes one task, and keeps no conversation.")
+        team = _Copier(self._models).copy(self.agent)
+        return _answer(await self._finish(team, prompt, conversation))
+
+
+def _answer(result: Any) -> object:
+    if is_a(result, "strands", "MultiAgentResult"):
+        nodes = getattr(result, "node_history", None) or getattr(result, "execution_order", [])
+        if result.status.value != "completed" or not nodes:
+            errors = [n.result for n in result.results.values() if isinstance(n.result, Exception)]
+            raise errors[-1] if errors else GradewellError(f"It ended as {result.status.value}.")
+        return _answer(result.results[nodes[-1].node_id].result)
+    if result.stop_reason == "limit_turns":
+        raise TooManySteps("Stopped at its limit of model calls, which --max-steps sets.")
+    if result.structured_output is not None:
+        return result.structured_output
+    return str(result).removesuffix("\n")
+
+
+def _response_to(interrupt: Any, conversation: Conversation) -> object:
+    reply = next_reply(conversation, interrupt.reason or interrupt.name)
+    return {"interruptResponse": {"interruptId": interrupt.id, "response": reply}}
 
 
 def _blocks(message: Message) -> list[object]:
