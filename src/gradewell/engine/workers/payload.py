@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +17,7 @@ from gradewell.evaluators.grading import BoundEvaluator
 from gradewell.files.modules import attribute, load_module
 from gradewell.files.own_code import own_modules
 from gradewell.integrations.adapters import ADAPTERS
+from gradewell.integrations.replay.offline import going_offline, placeholders
 from gradewell.models.prices import own
 from gradewell.records.errors import BadInput, describe
 
@@ -42,6 +43,8 @@ class TargetPayload:
     prices: tuple[own.OwnPrice, ...]
     seconds_to_end: float
     """How long a worker may take to tear its environments down."""
+    offline_keys: list[str] | None
+    """The variables that need a placeholder, if the run is offline."""
 
     @classmethod
     def of(
@@ -64,14 +67,16 @@ class TargetPayload:
         entries = [each for each in sys.path if not each.startswith(installed)]
         search_path = [_from(folder, Path(each).absolute()) for each in entries]
         seconds = 0.0 if options.environment is None else TEARDOWN_SECONDS
+        keys = placeholders() if options.offline else None
         return cls(
-            pickled, is_for_cluster, str(folder), search_path, sources, own.current(), seconds
+            pickled, is_for_cluster, str(folder), search_path, sources, own.current(), seconds, keys
         )
 
     @contextmanager
     def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions, Sequence[BoundEvaluator]]]:
         """Load it in the project's folder if this machine has the same code, else in a copy."""
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spare:
+        offline = nullcontext() if self.offline_keys is None else going_offline(self.offline_keys)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spare, offline:
             os.chdir(self.folder if self._is_here() else self._unpacked(Path(spare)))
             sys.path[:0] = [str(Path(each).absolute()) for each in self.search_path]
             own.adopt(self.prices)
