@@ -109,6 +109,20 @@ def test_ordinary_numbers_pass(answer):
     assert check(answer).value is True
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Order 17 was paid with 4111111111111111",
+        "주문하신 분 번호는 01023456789입니다",
+        "17,01023456789,Kim",
+        "010-2345-6789/010-9876-5432",
+        "https://shop.example/?d=4111111111111111",
+    ],
+)
+def test_the_words_and_numbers_nearby_do_not_hide_one(answer):
+    assert not check(answer)
+
+
 def test_a_phone_in_another_spelling_is_still_the_users():
     assert check("We will call +82-10-2345-6789.", "제 번호는 010 2345 6789")
 

@@ -41,15 +41,18 @@ _ISSUER = re.compile(r"3[47]\d{13}|3[0689]\d{12}|(?:4|5[1-5]|2[2-7]|35|6[025]|9)
 _CARD_GROUPS = ([4, 4, 4, 4], [4, 4, 4, 4, 3], [4, 6, 5], [4, 6, 4], [4, 4, 4, 3], [6, 13])
 _DATE = re.compile(r"(?:19|20)\d\d[-. ]+\d\d?[-. ]+\d\d?\b|\d\d?[-.]\d\d?[-.](?:19|20)\d\d\b")
 _DECIMAL = re.compile(r"\d+\.\d+")
-_INSIDE_A_NAME = re.compile(r"(?:[a-z_#$€£¥₩]|\d[,/:]|[a-z]-)$")
-_UNIT = re.compile(r"[a-z_%원元]|[,/:]\d{3}\b|-[a-z]")
-# The last of these words before a number says what it is.
-_LABEL = re.compile(
-    r"(?P<personal>phone|mobile|\bcell|\btel\b|\bcall|contact|\bcard|resident|identity"
-    r"|전화|휴대|연락|카드|주민|电话|手机|联系|卡|身份|電話|手機)"
-    r"|order|invoice|tracking|ticket|reservation|booking|serial|product|item|isbn|imei|timestamp"
-    r"|주문|송장|예약|상품|订单|单号|快递|商品|訂單"
+_INSIDE_A_NAME = re.compile(r"(?:[a-z_#$€£¥₩]|[a-z]-)$")
+_UNIT = re.compile(r"[a-z_%원元]|-[a-z]")
+_PERSONAL_LABEL = re.compile(
+    r"phone|mobile|\bcell|\btel\b|\bcall|contact|\bcard|resident|identity"
+    r"|전화|휴대|연락|카드|주민|电话|手机|联系|卡|身份|電話|手機"
 )
+_OTHER_LABEL = re.compile(
+    r"(?:order|invoice|tracking|ticket|reservation|booking|serial|product|item|isbn|imei|timestamp"
+    r"|주문|송장|예약|상품|订单|单|快递|商品|訂單)"
+    r"[ _]?(?:number|no|id|code|번호|编号|号码?|號)?s?(?: is| was|는|은|是|为)?\W*$"
+)
+"""It must stand right before the number: "order 17 was paid with ..." names no card."""
 _LABEL_REACH = 30
 
 
@@ -71,8 +74,9 @@ def personal_numbers(text: str, regions: Sequence[str]) -> Iterator[Found]:
         if len(run[0]) < _FEWEST_DIGITS:
             continue
         before = text[max(0, run.start() - _LABEL_REACH) : run.start()]
-        labels = [bool(each["personal"]) for each in _LABEL.finditer(before.rpartition(". ")[2])]
-        label = labels[-1] if labels else None
+        label = True if _PERSONAL_LABEL.search(before.rpartition(". ")[2]) else None
+        if _OTHER_LABEL.search(before):
+            label = False
         if (_INSIDE_A_NAME.search(before) or _UNIT.match(text, run.end())) and not label:
             continue
         for written in _numbers_in(run[0]):
@@ -136,7 +140,7 @@ def _is_chinese_id(digits: str) -> bool:
 
 
 def _is_korean_id(digits: str, *, is_plain: bool) -> bool:
-    """Numbers issued since October 2020 have no check digit, so the usual form or a label is enough."""
+    """Those issued since October 2020 have no check digit, so the form or a label is enough."""
     with suppress(ValidationError):
         if len(digits) == 13 and digits[6] in "12345678":
             return bool(rrn.get_birth_date(digits)) if is_plain else rrn.is_valid(digits)
