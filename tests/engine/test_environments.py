@@ -260,6 +260,22 @@ def test_grading_again_needs_no_environment():
     assert "The environment is gone" in scores["calls_it"].error
 
 
+def test_grading_again_keeps_a_verdict_that_needed_the_environment():
+    def can_cancel(environment):
+        return environment.cancel("A2") is None
+
+    again = gw.score(run(actor, Shop, [can_cancel]), [can_cancel, final_state], progress=False)
+    assert values(again, "can_cancel") == values(again) == [True]
+
+
+def test_a_corrected_reference_is_graded_where_it_needs_no_environment():
+    ran = run(actor, Shop, data=[task(CANCEL, expected_actions=[])])
+    changes = {"orders": {"A1": {"status": "cancelled"}}}
+    for reference, value in (({"expected_changes": changes}, True), (TASKS[0]["outputs"], None)):
+        again = gw.score(ran, [final_state], data=[task(CANCEL, **reference)], progress=False)
+        assert values(ran) + values(again) == [False, value]
+
+
 def test_of_a_large_state_only_the_change_is_stored():
     def large():
         shop = Shop()

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from gradewell.analysis.results import Results
 from gradewell.api.conclusion import conclude
 from gradewell.api.experiment import Experiment
 from gradewell.engine.options import RunOptions
+from gradewell.engine.scheduler import Job
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns, is_file_source
 from gradewell.models.bridge import blocking
 from gradewell.records.errors import BadInput
 from gradewell.records.secrets import redact
-from gradewell.records.trial import Status
+from gradewell.records.trial import Status, Trial
 from gradewell.store.database import open_store
 from gradewell.store.experiments.trials import read_trials
 from gradewell.store.locks import still_running
@@ -88,10 +90,11 @@ async def ascore(
         _update_manifest(manifest, evaluators, judge, is_copy=experiment is not original)
         state, results = experiment.record.state, experiment.results()
         with_spans = any(each.needs_spans for each in run.evaluators)
+        live = _graded_live(run, results)
         trials = read_trials(
-            experiment.store, experiment.record, with_spans=with_spans, with_scores=False
+            experiment.store, experiment.record, with_spans=with_spans, with_scores=bool(live)
         )
-        jobs = ((trial, None) for trial in trials if trial.status is Status.DONE)
+        jobs = (_job(trial, run, live) for trial in trials if trial.status is Status.DONE)
         save_manifest(experiment, manifest)
         try:
             total = int((results.status == Status.DONE).sum())
@@ -104,6 +107,21 @@ async def ascore(
 
 
 score = blocking(ascore)
+
+
+def _graded_live(run: Run, results: Results) -> dict[str, str]:
+    """By key, the graders that had the trials' environments, which are gone now."""
+    live = {each.grader.fingerprint for each in run.bound if each.evaluator.is_live}
+    graders = {key: column.grader.fingerprint for key, column in results.columns.items()}
+    return {key: grader for key, grader in graders.items() if grader in live}
+
+
+def _job(trial: Trial, run: Run, live: dict[str, str]) -> Job:
+    """A verdict on the environment itself is kept, since it could not be made again."""
+    if not live:
+        return trial, None
+    kept = {live[key] for key, each in trial.scores.items() if key in live and each.error is None}
+    return trial, frozenset(each.grader.fingerprint for each in run.bound) - kept
 
 
 def _saved_evaluators(

@@ -33,6 +33,10 @@ class StateChange:
     reference: str = ""
     """The `reference_hash` of what `expected` was made from."""
 
+    def start(self) -> Any:
+        """The whole state at the start. It needs `state`."""
+        return _undone(self.before, self.after, self.state)
+
     def as_span(self, root: Span) -> Span:
         """A span, so that it is stored, exported and cleared of credentials as any trace is."""
         end = root.end or root.start
@@ -80,6 +84,19 @@ def differing_parts(states: list[Any]) -> list[Any]:
                     part[index] = None
         return kept
     return states
+
+
+def _undone(before: Any, after: Any, whole: Any) -> Any:
+    if before == after:
+        return whole
+    if type(before) is dict and type(after) is dict:
+        states = before, after, whole
+        parts = {name: _undone(*(x.get(name, ABSENT) for x in states)) for name in whole | before}
+        return {name: value for name, value in parts.items() if value is not ABSENT}
+    if type(before) is list and type(after) is list:
+        shared = zip(before, after, whole, strict=False)
+        return [item if was == now else was for was, now, item in shared] + before[len(after) :]
+    return before
 
 
 class StoredState(dict[str, Any]):

@@ -1,7 +1,7 @@
 import itertools
 import threading
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from unittest.mock import Mock
 
@@ -162,3 +162,4 @@ def test_the_stored_parts_differ_exactly_when_the_whole_states_do(before, after,
     expected = after if same else expected
     change = StateChange(*differing_parts([before, after, expected]))
     assert bool(differences(change, ordered=True)) == (after != expected)
+    assert replace(change, state=after).start() == before

@@ -1,53 +1,28 @@
 """Makes the state that an example expects."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from gradewell.engine.environments.lifetime import Environment, EnvironmentFailed, Environments
 from gradewell.engine.environments.snapshot import UnreadableState
-from gradewell.evaluators.deterministic.calls.expected import Expectation, read_calls
-from gradewell.evaluators.literals import read_literal
-from gradewell.records.conventions import EXPECTED_ACTIONS, EXPECTED_STATE, normalise
-from gradewell.records.errors import BadInput, GradewellError, did_you_mean, listed
+from gradewell.evaluators.deterministic.calls.expected import Expectation
+from gradewell.evaluators.deterministic.expected_state import BadReference, Outcome, read_outcome
+from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.example import Example
-from gradewell.records.state import ABSENT, state_references
-from gradewell.records.values import canonical, copy_of, plain
-
-Outcome = Callable[[Any], Any]
-"""From the state at the start, the expected state at the end."""
-
-
-class BadReference(GradewellError):
-    """The expected state can't be made. The fault is the example's."""
+from gradewell.records.state import ABSENT
+from gradewell.records.values import canonical
 
 
 async def expected_outcome(environments: Environments, example: Example) -> Outcome | None:
     """None if the example expects no state."""
-    if not (references := state_references(example.outputs)):
-        return None
-    if len(references) > 1:
-        raise BadReference(f"The example has {listed(references)}. Keep one of them.")
-    [(name, value)] = references.items()
-    if normalise(name) in EXPECTED_ACTIONS:
-        try:
-            actions = read_calls(copy_of(value))
-        except BadInput as error:
-            raise BadReference(str(error)) from None
-        return await _outcome_of_actions(environments, example, actions)
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):  # from a cell
-        try:
-            value = plain(read_literal(value))
-        except ValueError as error:
-            raise BadReference(f"`{name}` can't be read as JSON: {error}.") from None
-    return (lambda start: value) if normalise(name) in EXPECTED_STATE else partial(_merged, value)
+    if isinstance(read := read_outcome(example.outputs), list):
+        return await _outcome_of_actions(environments, example, read)
+    return read
 
 
 async def _outcome_of_actions(
     environments: Environments, example: Example, actions: list[Expectation]
 ) -> Outcome:
-    if not actions:
-        return lambda start: start
     fresh = await environments.open(example)
     try:
         before = await fresh.state()
@@ -82,12 +57,6 @@ async def _perform(fresh: Environment, action: Expectation, what: str) -> None:
         await fresh.call(partial(method, **action.arguments or {}), what)
     except EnvironmentFailed as error:
         raise BadReference(str(error)) from error
-
-
-def _merged(changes: Any, start: Any) -> Any:
-    if type(changes) is not dict or type(start) is not dict:
-        return changes
-    return start | {name: _merged(value, start.get(name)) for name, value in changes.items()}
 
 
 def _moved(before: Any, after: Any, start: Any) -> Any:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from gradewell.engine.environments.expected import BadReference, Outcome, expected_outcome
+from gradewell.engine.environments.expected import expected_outcome
 from gradewell.engine.environments.lifetime import Environment, EnvironmentFailed, Environments
 from gradewell.engine.environments.snapshot import UnreadableState
+from gradewell.evaluators.deterministic.expected_state import BadReference, Outcome
 from gradewell.records.example import Example
 from gradewell.records.state import StateChange, differing_parts, reference_hash
 from gradewell.records.values import quick_json

@@ -1,12 +1,15 @@
 """Grades the state in which an agent left its environment."""
 
 from gradewell.evaluators.building import PASS_FAIL, factory, quoted
+from gradewell.evaluators.deterministic.expected_state import read_outcome
 from gradewell.evaluators.evaluator import Evaluator
+from gradewell.records.errors import NoVerdict
 from gradewell.records.example import Example
 from gradewell.records.score import NOT_APPLICABLE, Score
+from gradewell.records.secrets import HIDDEN
 from gradewell.records.state import ABSENT, StateChange, reference_hash, state_references
 from gradewell.records.state_differences import Difference, differences
-from gradewell.records.values import Fields, as_text
+from gradewell.records.values import Fields, as_text, dumps
 from gradewell.tracing.snapshots import SHORT_TEXT, cut
 
 _IN_COMMENT = 5
@@ -29,7 +32,7 @@ def final_state(
         if not state_references(example.outputs):
             return NOT_APPLICABLE
         if state_change.reference != reference_hash(example.outputs):
-            return Score(error="This trial ran with another expected state. Run it again.")
+            state_change = _with_reference(state_change, example.outputs)
         if problem := state_change.unreadable or state_change.expected_error:
             return Score(error=problem)
         if not (found := differences(state_change, ignored, ordered=ordered)):
@@ -41,6 +44,19 @@ def final_state(
         return Score(value=False, comment=" ".join(sentences), details=details)
 
     return Evaluator(key, grade, PASS_FAIL, {"ignore": ignored}, quick=True, whole=True)
+
+
+def _with_reference(change: StateChange, reference_outputs: Fields) -> StateChange:
+    """The change against a reference that was corrected after the trial ran."""
+    outcome = read_outcome(reference_outputs)
+    is_known = change.state is not None and HIDDEN not in dumps(change.state)
+    if not (is_known and callable(outcome)):
+        raise NoVerdict(
+            "This trial ran with another expected state, and the new one can't be made without "
+            "its environment. Run the target again."
+        )
+    start = change.start()
+    return StateChange(start, change.state, outcome(start))
 
 
 def _sentence(found: Difference) -> str:

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gradewell.analysis.datasets.checks import Problem
-from gradewell.engine.environments.expected import BadReference, expected_outcome
+from gradewell.engine.environments.expected import expected_outcome
 from gradewell.engine.environments.lifetime import EnvironmentFailed, Environments
 from gradewell.engine.environments.snapshot import UnreadableState
 from gradewell.engine.options import RunOptions
+from gradewell.evaluators.deterministic.expected_state import BadReference
 from gradewell.integrations.instrument import instrumented
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
