@@ -239,6 +239,34 @@ RECORDS = [
         {"input": CHOICES["question"], "choices": CHOICES["choices"]},
         {"target": "B"},
     ),
+    (
+        "Inspect",
+        {"input": "Q", "choices": "x,y,z", "target": "B"},
+        {"input": CHOICES["question"], "choices": CHOICES["choices"]},
+        {"target": "B"},
+    ),
+    ("MT-Bench", {"turns": "User: Q\nAssistant: GOLD"}, {"turns": ["Q"]}, {"turns": [ANSWER]}),
+    (
+        "multiple-choice",
+        {"question": "Q", "options": "A. x B. y C. z", "answer": "B"},
+        CHOICES,
+        {"answer": "B"},
+    ),
+    (
+        "multiple-choice",
+        {"문제": "Q", "보기": "① x ② y", "정답": "②"},
+        {"문제": "Q\n1. x\n2. y", "choices": {"1": "x", "2": "y"}},
+        {"정답": "2"},
+    ),
+    (
+        "function calls",
+        {
+            "messages": [user("Q"), assistant(f"<tool_call>\n{json.dumps(WIRE_CALL)}</tool_call>")],
+            "tools": [TOOL],
+        },
+        ASKED | {"tools": [TOOL]},
+        CALLS,
+    ),
     ("promptfoo", {"vars": {"topic": "Q", "answer": "GOLD"}}, {"topic": "Q"}, ANSWER),
 ]
 
@@ -332,6 +360,10 @@ def test_bfcl_has_its_answers_in_another_file():
     wrong = [{}, {"city": "Busan"}, {"city": "Seoul", "unit": "F"}, {"city": "Seoul", "x": 1}]
     assert grades(simple, *right, *wrong) == [True] * 2 + [False] * 4
     assert grades(irrelevant, {}) == [False]
+
+
+def test_the_only_tool_on_offer_is_no_leak():
+    assert len(examples_of(lines(*[{"messages": [user("Q"), CALLING], "tools": [TOOL]}] * 3))) == 3
 
 
 def test_functionchats_other_acceptable_arguments():
@@ -454,6 +486,7 @@ def test_an_upload_reads_no_other_file():
         ({"eval_cases": [{"conversation": [{"user_content": {}}]}]}, "looks like Google ADK"),
         ([{"question_id": 1, "choices": [{"turns": ["A"]}]}], "a model's answers to MT-Bench"),
         ([{"messages": [user("Q"), {"role": "narrator", "content": "A"}]}], "one of the roles"),
+        ([{"question": "Q", "A": "x", "B": "y"}], "may be choices, or two answers"),
         ([{"turns": [{"city": "Seoul", "size": 9}]}], "which of a turn's `city`, `size`"),
     ],
 )

@@ -140,6 +140,8 @@ def test_a_few_inputs_may_equal_their_reference():
     [
         {"messages": ["When is pay day?", "The 25th"]},
         {"conversation": [{"who": "guest", "says": "Hi"}, {"who": "clerk", "says": "Hello"}]},
+        {"conversation": "User: Hi\nAssistant: Hello"},
+        {"request": {"messages": [{"role": "assistant", "content": "Hello"}]}},
         {"problem": {"text": "1+1", "expected_value": 2}},
     ],
 )

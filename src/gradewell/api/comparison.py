@@ -9,6 +9,7 @@ from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.comparisons.variants import Variants, rank_variants
 from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
+from gradewell.files.rows import Columns
 from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields
 from gradewell.store.database import open_store
@@ -82,10 +83,11 @@ class Comparison(analysis.ComparisonResult):
         return as_markdown(self.draw(cases))
 
 
-def compare(baseline: Source, *candidates: Source) -> Comparison:
+def compare(baseline: Source, *candidates: Source, columns: Columns | None = None) -> Comparison:
     """Compare each candidate with the baseline, on the examples that they share.
 
     Where references or graders have changed, the baseline's outputs are graded again to match.
+    `columns` says how to read those that are files.
     """
     if not candidates:
         raise BadInput("Name at least one candidate to compare with the baseline.")
@@ -93,7 +95,7 @@ def compare(baseline: Source, *candidates: Source) -> Comparison:
 
     store = open_store(create=False)
     before, *after = [
-        Experiment.of(open_experiment(each, store)) for each in (baseline, *candidates)
+        Experiment.of(open_experiment(each, store, columns)) for each in (baseline, *candidates)
     ]
     sides = [(each, each.results()) for each in after]
     reference = before.results()

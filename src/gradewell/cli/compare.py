@@ -1,7 +1,7 @@
 """`gradewell compare`"""
 
 from gradewell.api.comparison import compare as compare_experiments
-from gradewell.cli.options import AsJson
+from gradewell.cli.options import NO_COLUMNS, AsJson, ColumnOptions
 from gradewell.cli.output import print_json
 from gradewell.reports.terminal import out
 from gradewell.workspace.insights.comparing import CASES_SHOWN
@@ -13,6 +13,7 @@ def compare(
     *candidates: str,
     cases: int = CASES_SHOWN,
     markdown: bool = False,
+    columns: ColumnOptions = NO_COLUMNS,
     as_json: AsJson = False,
 ) -> None:
     """Test whether each candidate is better or worse than the baseline.
@@ -23,7 +24,7 @@ def compare(
         cases: How many broken and fixed examples to show for each score.
         markdown: Print Markdown, for a pull request.
     """
-    comparison = compare_experiments(baseline, *candidates)
+    comparison = compare_experiments(baseline, *candidates, columns=columns.columns())
     if as_json:
         print_json(comparison.as_dict())
     elif markdown:

@@ -39,7 +39,7 @@ def with_files(rows: Iterable[Row], folder: Path) -> Iterator[Row]:
 
 def holds_files(column: str, records: list[Fields]) -> bool:
     """Whether a column of no known role holds the question's images. A PDF there may be only the
-    question's source, so it needs a name that says otherwise."""
+    question's source, so it needs a name that says otherwise, and must not be a web address."""
     cells = [cell for record in records if (cell := record.get(column))]
     if not cells or kind_of(column) is not ColumnKind.UNKNOWN or _OF_A_RESULT.search(column):
         return False
@@ -48,6 +48,7 @@ def holds_files(column: str, records: list[Fields]) -> bool:
         isinstance(text, str)
         and (kind := _type_of(text.strip()))
         and (kind != PDF or text.startswith("data:") or _ATTACHED.search(column))
+        and not (kind == PDF and text.startswith(("https://", "http://")))
         for text in texts
     )
 

@@ -8,7 +8,7 @@ from typing import Any
 from gradewell.files import cells
 from gradewell.files.attachments import holds_files
 from gradewell.files.formats.base import parsed
-from gradewell.files.formats.chat import is_chat, standard
+from gradewell.files.formats.chat import as_chat, is_chat, standard
 from gradewell.files.grid import is_total
 from gradewell.files.headers import ColumnKind, kind_of, names_an_answer
 from gradewell.files.headings import with_groups_filled_in
@@ -23,8 +23,10 @@ from gradewell.records.values import Fields, as_text, is_blank
 
 _Parser = Callable[[str], Any]
 _STRUCTURED = ("metadata", "emailinput", "tags", "replies", "quotation", *conventions.SOURCE)
-_SEVERAL = re.compile(r"(answer|reference|truth|alias|alternative)(e?s|\(s\))\b", re.IGNORECASE)
-"""A name that says that its list holds several right answers."""
+_SEVERAL = re.compile(
+    r"(answer|reference|truth|alias|alternative)(e?s|\(s\))\b|^ideal$", re.IGNORECASE
+)
+"""A name that says that its list holds several right answers. `ideal` is OpenAI Evals'."""
 _CALLED = {
     Role.INPUT: "Input",
     Role.REFERENCE: "reference",
@@ -134,6 +136,8 @@ class FlatReader:
             if is_history and has_question and (has_reference or "history" in normalise(name)):
                 continue
             for value in (parsed(record.get(name)) for record in self._head):
+                if isinstance(value, str) and has_reference:
+                    continue  # a transcript to summarise or classify
                 if (is_history and _may_end_with_a_reply(value)) or _holds_answer(value):
                     part = next(iter(value)) if isinstance(value, dict) else 0
                     raise BadInput(
@@ -263,6 +267,7 @@ class FlatReader:
 
 
 def _may_end_with_a_reply(chat: object) -> bool:
+    chat = as_chat(chat)
     if not isinstance(chat, list | dict) or not chat:
         return False
     if is_chat(chat):
@@ -271,7 +276,9 @@ def _may_end_with_a_reply(chat: object) -> bool:
 
 
 def _holds_answer(value: object) -> bool:
-    """Whether a nested field has the name of a right answer."""
+    """Whether a nested field has the name of a right answer, or is a chat with its reply."""
+    if is_chat(value):
+        return _may_end_with_a_reply(value)
     if isinstance(value, list):
         return any(map(_holds_answer, value))
     return isinstance(value, dict) and any(

@@ -48,14 +48,13 @@ def _answers(example: Example) -> set[str]:
 
 
 def _fields(fields: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    """Each field at any depth. Of a list only the last item counts: a chat's closing reply."""
+    """Each field at any depth. Of a list only a chat's last message counts."""
     for name, value in fields.items():
         yield f"{prefix}{name}", value
         if isinstance(value, dict) and name != "choices":
             yield from _fields(value, f"{prefix}{name}.")
-        elif isinstance(value, list) and value and isinstance(value[-1], dict):
-            last = {key: item for key, item in value[-1].items() if key != "role"}
-            yield from _fields(last, f"{prefix}{name}.-1.")
+        elif isinstance(value, list) and value and "content" in as_dict(value[-1]):
+            yield f"{prefix}{name}.-1.content", value[-1]["content"]
 
 
 def _form(value: object) -> str:

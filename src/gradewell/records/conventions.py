@@ -34,6 +34,7 @@ USER_TURNS = "user_turns"
 QUESTION = _names("""
     question query input user_input user_question user_query user_message prompt questions inputs
     queries q problem instruction request utterance email_input email_inputs input_text
+    question_text question_stem
     질문 질의 문의 문제 입력 질문내용 문의내용 사용자질문 사용자입력 프롬프트
     问题 提问 输入 用户问题 用户输入 问题内容 题目 查询 问句 問題 輸入 質問 入力
 """)

@@ -1,5 +1,6 @@
 """Chats as lists of messages: OpenAI's JSON Lines, ShareGPT, and their relatives."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
 
@@ -27,6 +28,12 @@ _SPEAKERS = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot"), "assistant"),
     **dict.fromkeys(("observation", "function_response", "tool_response", "ipython"), "tool"),
 }
+_USERS = ("user", "human", "customer", "사용자", "고객", "用户", "客户")
+_SPEAKER = re.compile(
+    rf"(?:^|\|)[ ]?({'|'.join(_USERS)}|system|assistant|ai|bot|agent|상담원|챗봇|助手|客服) ?[:：]",
+    re.IGNORECASE | re.MULTILINE,
+)
+_TAGGED_CALL = re.compile(r"<tool_call>([^<]*(?:<(?!/?tool_call>)[^<]*)*)</tool_call>")
 _SYSTEM = ("system", "system_prompt")
 _ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER)
 
@@ -96,6 +103,20 @@ def is_chat(value: object) -> TypeGuard[list[Any]]:
     return isinstance(value, list) and bool(value) and any(map(_is_message, (value[0], value[-1])))
 
 
+def as_chat(value: Any) -> Any:
+    """The messages of a text such as `User: ... Assistant: ...`. Any other value is only parsed."""
+    if not isinstance(value := parsed(value), str):
+        return value
+    before, *pieces = _SPEAKER.split(value)
+    roles = ["user" if name.lower() in _USERS else name.lower() for name in pieces[::2]]
+    if before.strip() or not set(roles) - {"user", "system"}:
+        return value
+    return [
+        {"role": role if role in ("user", "system") else "assistant", "content": text.strip()}
+        for role, text in zip(roles, pieces[1::2], strict=True)
+    ]
+
+
 def _is_message(item: object) -> bool:
     if not isinstance(item, dict):
         return isinstance(item, list) and bool(messages_in([item, item]))
@@ -131,8 +152,10 @@ def standard(item: Any) -> Fields:
     if "from" in item and "role" not in item:
         item = {"role": item["from"], "content": item.get("value")}
     role = as_text(item.get("role")).lower()
-    if role in ("function_call", "tool_call"):
-        calls = parsed(item.get("content"))
+    is_reply = _SPEAKERS.get(role, role) == "assistant" and isinstance(item.get("content"), str)
+    tagged = _TAGGED_CALL.findall(item["content"]) if is_reply else []
+    if tagged or role in ("function_call", "tool_call"):
+        calls = [parsed(call.strip()) for call in tagged] or parsed(item.get("content"))
         calls = calls if isinstance(calls, list) else [calls]
         return {"role": "assistant", "content": None, "tool_calls": list(map(_as_call, calls))}
     # `weight` is for fine-tuning, and a chat API refuses it.

@@ -29,6 +29,7 @@ Choices = dict[str, str]
 _Reader = Callable[[Any, Choices], str | None]
 
 _COLUMN = re.compile(r"(?:(?:option|choice|op|보기|선택지|选项|選項|選択肢)([a-j]|[1-9])|([a-j]))")
+_NUMBERED = re.compile(r"\s*(?:([①-⑨])|\(?([1-9])(?:\)|\.\s))\s*(.+?)\s*", re.DOTALL)
 _LISTS = ("choices", "options", "보기", "선택지", "选项", "選択肢")
 _PASSAGE = ("passage", "paragraph", "context", "article", "지문")
 _MORE_ANSWERS = (
@@ -96,6 +97,11 @@ class MultipleChoice(Format):
                     f"`{name}` could be a choice's place, counted from 0 or from 1, or its text. "
                     "Write the choice's letter, or name the inputs with --input to keep it."
                 )
+        if not candidates and len(_columns(tuple(head[0]))) == 2:
+            raise BadInput(
+                f"{listed(_columns(tuple(head[0])).values())} may be choices, or two answers. "
+                "Name the inputs with --input, and any right answer with --reference."
+            )
         if candidates:
             raise BadInput(
                 f"{listed(candidates[:1])} does not always name one of the choices. Correct it, "
@@ -105,6 +111,11 @@ class MultipleChoice(Format):
 
 
 def lettered(texts: list[Any]) -> Choices:
+    """The choices of a list. Numbers that they carry themselves, as in `① 7`, are their labels."""
+    numbered = [_NUMBERED.fullmatch(as_text(text)) for text in texts]
+    choices = {folded(each[1] or each[2]): each[3] for each in numbered if each}
+    if list(choices) == [str(number + 1) for number in range(len(texts))]:
+        return choices
     return _labelled(dict(zip(ascii_uppercase, texts, strict=False)))
 
 
@@ -144,10 +155,13 @@ def _choices(record: Fields) -> tuple[Choices, list[str]]:
         texts = {label: record[name] for label, name in columns.items()}
         return _labelled(texts), list(columns.values())
     given = get(record, *_LISTS) or as_dict(record.get("question")).get("choices")
+    if isinstance(given, str):  # one to a line, or `A. x B. y`
+        given = re.split(r"\n|\s(?=\(?[B-J][.)．、])|(?<=\S)\s?(?=[②-⑨])", given.strip())
+        given = [text for text in given if text.strip()]
     if isinstance(given, dict) and given.keys() == {"label", "text"}:
         given = dict(zip(map(as_text, parsed(given["label"])), given["text"], strict=False))
-    elif is_list_of(given, dict) and all({"label", "text"} <= each.keys() for each in given):
-        given = {as_text(each["label"]): each["text"] for each in given}
+    elif is_list_of(given, dict) and all("text" in each for each in given):
+        given = {as_text(get(each, "label", "key", "id")): each["text"] for each in given}
     elif isinstance(given, list) and not any(isinstance(each, dict | list) for each in given):
         given = lettered(given)
     is_labelled = isinstance(given, dict) and all(len(label) == 1 for label in given)

@@ -1,5 +1,6 @@
 """What other evaluation tools export: Langfuse, Phoenix, Braintrust, DeepEval and Inspect."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ from gradewell.files.formats.base import (
     parsed,
     without,
 )
-from gradewell.files.formats.chat import WithChats, is_chat
+from gradewell.files.formats.chat import WithChats, as_chat, is_chat
 from gradewell.files.formats.choices import lettered, with_choices
 from gradewell.files.formats.turns import Turns
 from gradewell.files.headers import ColumnKind
@@ -38,7 +39,12 @@ class Item(WithChats):
 
     @staticmethod
     def matches(record: Fields) -> bool:
-        return isinstance(record.get("input"), dict)
+        given = get(record, "input")
+        if not isinstance(given, dict):
+            return False
+        # JSON in a text may be just what the target is to read.
+        is_text = isinstance(record.get("input"), str)
+        return not is_text or bool(of_kind(given, ColumnKind.QUESTION, ColumnKind.HISTORY))
 
     def read(self, record: Fields) -> Iterator[Parts]:
         [key] = keys_of(record, "input")
@@ -132,6 +138,9 @@ class DeepEval(Format):
             return
         rest = without(record, "turns", "expected_outcome")
         if turns := get(record, "turns"):
+            if isinstance(turns, str):  # as its older CSV files write them
+                turns = as_chat(re.sub(r" ?\[retrieval_context:[^][]*\]", "", turns))
+            turns = [turns] if isinstance(turns, str) else turns
             [parts] = Turns(self.source).read({"turns": turns})
             parts.rest = rest
         else:
@@ -178,7 +187,7 @@ class Inspect(Item):
             fields["input"] = [without(each, "id", "source") for each in fields["input"]]
         for parts in super().read(fields):
             if choices := get(sample, "choices"):
-                _add_choices(parts, choices)
+                _add_choices(parts, choices.split(",") if isinstance(choices, str) else choices)
             yield parts
 
 

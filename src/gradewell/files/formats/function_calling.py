@@ -20,6 +20,7 @@ from gradewell.wire.shapes import as_dict
 _TOOLS = ("tools", "functions", "function", "input_tools", "available_tools")
 _STRUCTURED = ("turns", "tools", "ground_truth", "acceptable_arguments")
 _WRITTEN_CALL = re.compile(r"[\w.]+\(.*\)", re.DOTALL)
+_BY_POSITION = re.compile(r"([\w.]+)\((?!\s*(\w+\s*=|\)))")
 _CALLS = "expected_tool_calls"
 
 
@@ -52,7 +53,8 @@ class FunctionCalling(WithChats):
             chat = parsed(rest[key])
             parts = self.split(chat, without(rest, key))
             if "answer" in parts.references:
-                parts.references.setdefault(_CALLS, [])
+                written = _expected(parsed(parts.references["answer"]))
+                parts.references = written or {_CALLS: []} | parts.references
         else:
             keys = of_kind(rest, ColumnKind.QUESTION)[:1] + of_kind(rest, ColumnKind.HISTORY)
             parts = Parts({key: rest[key] for key in keys}, rest=without(rest, *keys))
@@ -65,28 +67,39 @@ class FunctionCalling(WithChats):
             if expected := _expected(parsed(parts.rest[name])):
                 del parts.rest[name]
                 parts.references |= expected
+                parts.references[_CALLS] = list(map(self._gradable, expected[_CALLS]))
                 break
         if isinstance(others := get(record, "acceptable_arguments"), dict):
             for call in parts.references.get(_CALLS, ()):
-                call["args"] = {k: _or(v, others.get(k)) for k, v in call["args"].items()}
+                if as_dict(call).get("args"):
+                    call["args"] = {k: _or(v, others.get(k)) for k, v in call["args"].items()}
         return parts
 
     def _bfcl(self, record: Fields, turns: list[Any]) -> Parts:
-        truth = record.get("ground_truth", self._bfcl_answers.get(as_text(record.get("id"))))
-        if truth is None and "irrelevance" in as_text(record.get("id")):
-            truth = []  # BFCL lists no answers for these: no tool fits
+        truth, name = get(record, "ground_truth"), as_text(record.get("id"))
+        if truth is None:  # BFCL lists no answers for "irrelevance", where no tool fits
+            truth = [] if "irrelevance" in name else self._bfcl_answers.get(name)
         if len(turns) == 1 and not is_list_of(truth, list):
-            answer = {} if truth is None else {"ground_truth": truth}
-            return self._example(without(record, "question") | {"messages": turns[0]} | answer)
+            answer = {} if truth is None else {"ground_truths": truth}
+            return self._example(
+                without(record, "question", "ground_truth") | {"messages": turns[0]} | answer
+            )
         if not all(turns):
             raise BadInput("a turn has no message: in it BFCL adds tools, which we can't do.")
         texts = [read_message(turn[-1]).text for turn in turns]
-        references = [{_CALLS: calls} for calls in truth or ()]
+        references = [{_CALLS: list(map(self._gradable, calls))} for calls in truth or ()]
         parts = conversation(
             texts, references, without(record, "question", "ground_truth", *_TOOLS)
         )
         parts.inputs |= {"tools": get(record, *_TOOLS)} if get(record, *_TOOLS) else {}
         return parts
+
+    def _gradable(self, call: object) -> object:
+        """A call such as `sort("a.txt")` names no argument, so only its tool can be compared."""
+        if not isinstance(call, str) or not (found := _BY_POSITION.match(call)):
+            return call
+        self.note("Where an expected call does not name its arguments, any arguments pass.")
+        return found[1]
 
     @cached_property
     def _bfcl_answers(self) -> Fields:
@@ -95,8 +108,7 @@ class FunctionCalling(WithChats):
         try:
             answers = self.source.read_beside(path)
         except BadInput:
-            if "ground_truth" not in self.source.head[0]:
-                self.note(f"BFCL keeps its expected calls in {path}, which is not beside it.")
+            self.note(f"BFCL keeps its expected calls in {path}, which is not beside it.")
             return {}
         self.note(f"The expected calls are from {path}.")
         return {each["id"]: each["ground_truth"] for each in answers}

@@ -13,7 +13,14 @@ from gradewell.files.formats.base import (
     parsed,
     without,
 )
-from gradewell.files.formats.chat import is_chat, names_a_chat, read_message, reply_of, standard
+from gradewell.files.formats.chat import (
+    as_chat,
+    is_chat,
+    names_a_chat,
+    read_message,
+    reply_of,
+    standard,
+)
 from gradewell.files.headers import ColumnKind
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
@@ -36,7 +43,7 @@ class Turns(Format):
     def read(self, record: Fields) -> Iterator[Parts]:
         if (key := _field(record)) is None:
             raise BadInput("these are a model's answers to MT-Bench. Give the file of questions.")
-        given, rest = parsed(record[key]), without(record, key)
+        given, rest = as_chat(record[key]), without(record, key)
         if is_chat(given):
             opening, turns, references = from_messages(given)
             parts = conversation(turns, references, rest)
@@ -87,7 +94,7 @@ def _field(record: Fields) -> str | None:
     if any(record[key] for key in of_kind(record, ColumnKind.QUESTION)):
         return None
     for key in filter(names_a_chat, record):
-        items = parsed(record[key])
+        items = as_chat(record[key]) if normalise(key) == "turns" else parsed(record[key])
         if not isinstance(items, list) or not items:
             continue
         first = as_dict(items[0])

@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from gradewell.analysis.comparisons import comparison as analysis
 from gradewell.analysis.results import Results
-from gradewell.files.examples import is_file_source
+from gradewell.files.examples import Columns, is_file_source
 from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.records.errors import BadInput
 from gradewell.records.score import as_number
@@ -36,7 +36,9 @@ def add_changed_files(
         contrast.changed_files = list(map(asdict, changes))
 
 
-def open_experiment(source: Source, store: Store | None = None) -> StoredExperiment:
+def open_experiment(
+    source: Source, store: Store | None = None, columns: Columns | None = None
+) -> StoredExperiment:
     """Open an experiment or an export. A stored name comes first. A file is read, never stored."""
     if isinstance(source, StoredExperiment):
         return source
@@ -55,7 +57,7 @@ def open_experiment(source: Source, store: Store | None = None) -> StoredExperim
         )
     from gradewell.workspace.experiments.importing import import_results
 
-    return import_results(store_in_memory(), source, name=os.fspath(source))[0]
+    return import_results(store_in_memory(), source, columns, name=os.fspath(source))[0]
 
 
 def plan_of(experiment: StoredExperiment) -> Revisions:
