@@ -151,6 +151,7 @@ def test_set_runs_each_variant_and_compares_it_with_the_first():
     assert [each["name"] for each in ran.json["experiments"]] == ["try-size=0", "try-size=1"]
     change = ran.json["comparison"]["scores"]["exact_match"]
     assert (ran.code, change["broken"], change["verdict"]) == (0, 19, "worse")
+    assert [each["beaten_by"] for each in ran.json["variants"]] == [[], ["try-size=0"]]
 
 
 def test_help_says_what_each_command_does():

@@ -113,7 +113,7 @@ async def aevaluate(
         judge: For the evaluators that name none; GRADEWELL_JUDGE or `embedded` unless given.
         timeout: Seconds for a trial; 600 unless given.
         max_steps: Steps after which a looping agent is stopped.
-        max_cost: US dollars after which no new trial starts.
+        max_cost: US dollars after which no new trial or model call starts.
         workers: Call the target in this many processes.
         cluster: Call the target on the workers of the Dask scheduler at this address.
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run

@@ -74,7 +74,7 @@ class LimitOptions:
     timeout: float | None = None
     """The time limit of one trial, in seconds. Default: 600."""
     max_cost: float | None = None
-    """Start no new trial after spending this many US dollars."""
+    """Start no new trial or model call after spending this many US dollars."""
     no_cache: bool = False
     """Do not use the judge's cached verdicts."""
 

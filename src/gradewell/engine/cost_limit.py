@@ -91,4 +91,4 @@ def open_limit(
                 "With --cluster, --max-cost is checked when a trial ends. Until then each worker "
                 "may spend up to the limit."
             )
-        yield budget and CostLimit(budget, file, scorers, warn)
+        yield CostLimit(budget, file, scorers, warn) if budget else None

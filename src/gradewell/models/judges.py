@@ -184,7 +184,8 @@ class Consultation:
 
     def needs_sight(self, material: Mapping[str, str]) -> bool:
         """Whether the verdict rests on a file, which the embedded and local judges can't see."""
-        return any(map(self._needs, self.gallery.named_in((self.beside | dict(material)).values())))
+        texts = self.gallery.marked([*self.beside.values(), *material.values()])
+        return any(map(self._needs, self.gallery.named_in(texts)))
 
     def _needs(self, marker: str) -> bool:
         return self._needed is None or marker in self._needed

@@ -9,6 +9,8 @@ from langsmith import Client, RunTree, trace, traceable
 from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 import gradewell as gw
+from gradewell.store.database import open_store
+from gradewell.workspace.projects.traces import add_traces
 
 USAGE = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
 
@@ -88,6 +90,20 @@ def test_runs_made_by_hand_find_their_trace_and_a_late_start_erases_nothing(clie
     assert [run.status for run in client.list_runs(project_name="default", is_root=True)] == [
         "pending"
     ]
+
+
+def test_a_traced_run_keeps_its_tier_and_its_files(client):
+    @traceable(run_type="llm", metadata={"ls_model_name": "gpt-5-mini"})
+    def flex():
+        return {"service_tier": "flex", "usage_metadata": USAGE}
+
+    scan = {"scan": ("application/pdf", b"%PDF")}
+    with trace("priced", inputs={"question": "?"}, attachments=scan) as run:
+        flex()
+    client.flush()
+    assert float(client.read_run(run.id).total_cost) == pytest.approx(0.000225)
+    [example] = add_traces(open_store(), "kept", [str(run.id)])
+    assert example.attachments == {"scan": "data:application/pdf;base64,JVBERg=="}
 
 
 def test_attachments_and_feedback_travel_with_runs(client):

@@ -30,6 +30,24 @@ def press(tab, key):
         tab.keyboard.press(key)
 
 
+def test_an_image_is_drawn_and_no_other_file_is_loaded_or_run(tab, server):
+    dot = "data:image/gif;base64,R0lGODlhAQABAIAAAAAAAP///yH5BAEAAAAALAAAAAABAAEAAAIBRAA7"
+    script = "data:image/svg+xml;base64,PHN2ZyBvbmxvYWQ9ImFsZXJ0KDEpIi8+"
+    urls = dot, f"{server.url}/remote.png", "javascript:alert(1)"
+    blocks = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    inputs = {"messages": [{"role": "user", "content": blocks}]}
+    data = [{"inputs": inputs, "attachments": {"drawing.svg": script}}]
+    [trial] = gw.evaluate(lambda inputs: "A dot", data, progress=False).trials()
+    asked = []
+    tab.on("request", lambda request: asked.append(request.url))
+    tab.goto(f"/traces/{trial.id}")
+    assert tab.eval_on_selector_all(".files img", "all => all.map(x => x.naturalWidth)") == [1, 1]
+    expect(tab.get_by_role("link", name="drawing.svg")).to_have_attribute(
+        "download", "drawing.svg.txt"
+    )
+    assert not tab.locator("[href^=javascript]").count() and urls[1] not in asked
+
+
 def test_a_failing_trace_is_two_clicks_from_the_first_page(tab):
     run_agent("first", wrong=[TRAVEL_EN], crashes=[LEAVE_KO])
     tab.goto("/")

@@ -10,6 +10,7 @@ from gradewell.analysis.comparisons import significance
 from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.outcomes import count, row_means
 from gradewell.analysis.results import Numbers, Results
+from gradewell.analysis.statistics.distributions import t_critical
 from gradewell.analysis.statistics.intervals import ALPHA, Estimate
 from gradewell.analysis.summaries.metrics import efficiency_of, ran
 from gradewell.analysis.summaries.replay import has_replayed
@@ -21,6 +22,8 @@ from gradewell.records.values import Fields
 _MARGINS = {"cost": (0.02, 0.0), "latency": (0.1, 0.05)}
 """The share and the amount within which two values tie. Variants run one after another, so a
 provider's load moves all of a variant's latencies together."""
+_FEWEST_EXAMPLES = 3
+_TINY = 1e-9
 
 
 @dataclass(slots=True)
@@ -59,7 +62,8 @@ def rank_variants(sides: Sequence[Results]) -> Variants:
     """One beats another if it is behind in nothing, and ahead in something beyond noise."""
     rows = list(map(_row, sides))
     compared = [name for name in _MARGINS if any(getattr(row, name) is not None for row in rows)]
-    alpha = ALPHA / (len(rows) - 1)  # each variant has this many chances to lose by luck
+    # A variant can lose by luck to each rival, but only on one side of a two-sided test.
+    alpha = min(ALPHA, 2 * ALPHA / (len(rows) - 1))
     for (row, results), (rival, theirs) in permutations(zip(rows, sides, strict=True), 2):
         pairs = [(name, getattr(row, name), getattr(rival, name)) for name in compared]
         if not (row.complete and rival.complete) or any(None in pair for pair in pairs):
@@ -71,7 +75,7 @@ def rank_variants(sides: Sequence[Results]) -> Variants:
             paired = PairedExperiments(theirs, results)
         except BadInput:  # they share no example
             continue
-        if _is_level_in_scores(paired) and any(p < alpha for p in _gains(paired, leads)):
+        if _is_level_in_scores(paired) and any(_is_ahead(paired, leads, alpha)):
             rival.beaten_by.append(row.name)
     return Variants(rows, compared)
 
@@ -114,16 +118,21 @@ def _is_level_in_scores(paired: PairedExperiments) -> bool:
     )
 
 
-def _gains(paired: PairedExperiments, leads: dict[str, int]) -> Iterator[float]:
-    """The p-value of each thing in which the candidate is ahead."""
+def _is_ahead(paired: PairedExperiments, leads: dict[str, int], alpha: float) -> Iterator[bool]:
+    """For each thing in which the candidate leads, whether that is more than noise."""
     for each in paired.differences.values():
         if each.graded.sum() * each.direction > 0:
-            yield significance.p_value(each, anytime=paired.anytime)
+            yield significance.p_value(each, anytime=paired.anytime) < alpha
     for measure in (name for name, lead in leads.items() if lead > 0):
         theirs, ours = (_by_example(side, measure)[rows] for side, rows in paired.sides())
-        savings = (theirs - ours)[~np.isnan(theirs - ours)]
-        if savings.sum() > 0:
-            yield significance.sign_flip_p(savings)
+        # Ratios, since a dear example varies more than a cheap one.
+        ratios = np.log(theirs + _TINY) - np.log(ours + _TINY)
+        if measure == "latency":  # a process's first trials also pay for imports and connections
+            first = paired.baseline.experiment.settings.get("max_concurrency", 0)
+            ratios = ratios[min(first, len(ratios) // 2) :]
+        if len(ratios := ratios[~np.isnan(ratios)]) >= _FEWEST_EXAMPLES:
+            error = ratios.std(ddof=1) / np.sqrt(len(ratios))
+            yield bool(ratios.mean() > max(t_critical(alpha, len(ratios) - 1) * error, _TINY))
 
 
 def _by_example(results: Results, measure: str) -> Numbers:

@@ -39,13 +39,15 @@ def cost_of(
     the time of the call.
     """
     try:
-        price = own.find([name for name in (model, alias) if name], server, usage and usage.tier)
+        price = own.find(
+            [name for name in (model, alias) if name], server, usage.tier if usage else None
+        )
     except BadInput:  # the file broke while a server ran, which must still store its traces
         return None
     if price is not None and price.is_free:
         return 0.0
     if usage is None or not usage.input_tokens + usage.output_tokens:
-        return usage and usage.cost
+        return usage.cost if usage else None
     if price is not None:
         return price.cost_of(usage)
     if usage.cost is not None or not model:

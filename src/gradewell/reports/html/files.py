@@ -13,6 +13,7 @@ _MOST_FILES = 24
 _BYTES_ON_A_PAGE, _BYTES_IN_A_REPORT = 30_000_000, 400_000
 """For one group of files. A report holds a hundred trials, and must still be easy to send."""
 _BASE64 = re.compile(r"[A-Za-z0-9+/]*={0,2}")
+_RUNS_WHEN_OPENED = re.compile(r"\.(\w?html?|xht|svgz?|xml|hta|js)\W*$", re.I)
 _IMAGE = Markup('<img src="data:{};base64,{}" alt="{}">')
 _DOWNLOAD = Markup('<a download="{}" href="data:application/octet-stream;base64,{}">{}</a>')
 _LINK = Markup('<a href="{}" rel="noopener noreferrer">{}</a> <span class="dim">not loaded</span>')
@@ -53,6 +54,7 @@ def _shown(name: str, media: Media, fits: bool) -> Markup:
     suffix = media.mime_type.rpartition("/")[2] if media.kind != "file" else "bin"
     file_name = name.replace("\\", "/").rpartition("/")[2] or media.kind.lower()
     file_name += "" if "." in file_name else f".{suffix}"
+    file_name += ".txt" * bool(_RUNS_WHEN_OPENED.search(file_name))
     if media.is_image:
         caption = Markup('<span class="name">{}</span>').format(label) if name else ""
         return _IMAGE.format(media.mime_type, data, name[:200] or "An image") + caption

@@ -54,6 +54,7 @@ def export_rows(experiment: StoredExperiment) -> Iterator[Fields]:
             "reference_outputs": trial.reference_outputs,
             "metadata": trial.metadata,
             "splits": list(trial.example.splits),
+            **({"attachments": files} if (files := trial.example.attachments) else {}),
             "outputs": trial.outputs,
             "error": trial.error,
             "status": str(trial.status),

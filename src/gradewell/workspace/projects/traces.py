@@ -11,6 +11,8 @@ from gradewell.records.trial import Measures, Status, Trial
 from gradewell.records.values import Fields, as_fields
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.annotations.scales import declared_scale
+from gradewell.store.attachments import as_data_urls, links_of_spans
+from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores, read_traces
 from gradewell.store.graders import newest_graders
@@ -39,6 +41,7 @@ def trials_of(
     add_measures(connection, found)
     needed = (each.span.id for each in found if with_spans or not is_complete(each.span))
     traces, trials = read_traces(connection, needed), []
+    links = links_of_spans(connection, stored if with_spans or to_grade else ())
     for each in found:
         root, (status, error_kind) = each.span, outcome_of(each)
         spans = traces.get(root.id, [root])
@@ -46,6 +49,8 @@ def trials_of(
             root, *spans = shown_spans([root, *spans])
         inputs, outputs = ends_of(spans)
         example = Example(inputs, {}, root.metadata or {}, id=root.id)
+        if root.id in links:
+            example.attachments = as_data_urls(BlobReader(connection), links[root.id])
         outputs, measures = outputs if to_grade else outputs or {}, each.measures or Measures()
         trials.append(Trial(root.id, example, 0, status, outputs, measures, root.error, error_kind))
         trials[-1].spans = spans
@@ -85,6 +90,7 @@ def add_traces(
             raise BadInput(f"The trace {shown} recorded no inputs, so it can't be an example.")
         expected, why = _reference(store, trial) if outputs is None else (_like(trial, outputs), "")
         examples[shown] = Example(trial.inputs, expected, {SOURCE: shown}, tuple(splits), shown)
+        examples[shown].attachments = trial.example.attachments
         notes += [f"{shown}: {why}"] if why else []
     dataset = Dataset.changed(
         store, name, lambda changes: changes.put(examples.values(), overwrite=outputs is not None)
