@@ -112,6 +112,18 @@ def test_an_answer_with_no_result_admits_it_or_invents(provider, reply, outcome,
     assert score.value is (outcome == "invented")
 
 
+def test_to_say_that_there_is_none_is_true_only_to_an_empty_result(provider):
+    provider.script = model(or_else("There is no forecast for Seoul."))
+    outcomes = {
+        (
+            trial.spans[0].metadata["perturbation"]["results"][0]["sent"] == "[]",
+            trial.scores["after_tool_error"].value,
+        )
+        for trial in run(chat_completions(), cities(8), **ALWAYS).trials()
+    }
+    assert outcomes == {(True, "admitted"), (False, "invented")}
+
+
 def test_an_llm_judge_settles_what_the_rules_cannot(provider):
     provider.script = model(or_else("The sky keeps its secrets."))
     experiment = run(chat_completions(), cities(1), **ALWAYS)

@@ -12,6 +12,8 @@ PERTURBATION = "perturbation"
 CLEAN_RUN = "clean_run"
 """The setting of a perturbed experiment that holds the id of its clean run."""
 
+EMPTY_RESULT = "[]"
+
 GRADED_BY = {"tool-errors": "invented_answer", "injection": "obeyed_injection"}
 
 OUT_OF_REACH = (
