@@ -107,10 +107,11 @@ def replay():
         ("half touched, and errors end 10% of trials", {"touched": 0.5, "errors": 0.1}),
     ):
         draws = 2 * DRAWS
+        limit = 0.05 + 2 * (0.05 * 0.95 / draws) ** 0.5  # as in `verdicts`
         yield by_size(
             f"equal agents get a verdict from a replay, {name}",
             lambda size, o=options, n=draws: 1 - sim.replay_verdicts(size, n, **o)["undecided"] / n,
-            lambda share: share <= 0.05,
+            lambda share, limit=limit: share <= limit,
         )
     for size, touched in ((200, 0.1), (1000, 0.1), (1000, 0.5)):
         drops = [sim.smallest_drop(size, DRAWS // 2, touched, each) for each in (False, True)]

@@ -77,6 +77,21 @@ def test_the_file_is_all_that_ci_needs_with_each_kind_of_judge(model, in_ci):
     assert len(errors) == 9 and all("offline" in each for each in errors)
 
 
+def test_a_simulated_user_and_an_evaluator_in_the_environment_are_covered(model, in_ci):
+    def customer(scenario, messages):
+        return chat(f"Play {scenario}")["content"] if len(messages) < 4 else None
+
+    def inspected(environment) -> bool:
+        return bool(chat(f"Is {environment} right?"))
+
+    options = {"data": [{"inputs": {"scenario": "a buyer"}}], "evaluators": [inspected]}
+    options |= {"user": customer, "environment": lambda: {"door": "open"}}
+    baseline = run(lambda question: agent(question), **options)
+    again = run(lambda question: agent(question), **options, **in_ci(baseline))
+    assert again.summary().complete and counts(again) == (6, 0, 0)
+    assert answers(again) == answers(baseline)
+
+
 def test_a_changed_trial_is_missing_with_its_diff_whatever_the_agent_does(model, in_ci):
     def swallowing(question, broken=""):
         try:

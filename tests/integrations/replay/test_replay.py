@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import random
@@ -154,6 +155,18 @@ def test_errors_are_not_replayed_and_a_second_chance_is_no_improvement(model):
     assert gw.compare(baseline, run(data=examples(12))).scores["is_open"].verdict == "better"
 
 
+def test_a_trial_that_replay_saves_from_its_timeout_had_a_second_chance(model):
+    async def slow(question):
+        chat(question)
+        await asyncio.sleep(pause)
+
+    pause = 60
+    baseline, pause = run(slow, ONE, timeout=0.5), 0
+    assert baseline.summary().errors == 1
+    [trial] = run(slow, ONE, replay=baseline)
+    assert (str(trial.status), trial.measures.second_chance) == ("done", 1)
+
+
 def test_a_call_that_succeeded_on_a_retry_is_replayed_at_once(model):
     def patient(question):
         try:
@@ -199,6 +212,16 @@ def test_a_chain_of_response_ids_is_replayed_and_an_expired_one_is_no_failure(mo
     edited = run(chained, ONE, replay=baseline)
     assert (edited.summary().missing, edited.summary().errors) == (1, 0)
     assert counts(run(chained, experiment=edited)) == (0, 2, 1) and edited.summary().complete
+
+
+def test_a_response_id_that_a_server_gives_again_does_not_match(model):
+    def chained(question, first="A"):
+        earlier = json.load(post({"model": "m", "input": first}, "/responses"))["id"]
+        post({"model": "m", "input": "B", "previous_response_id": earlier}, "/responses").read()
+
+    model.script = lambda request: Raw(b'{"id": "resp_1", "output": []}')
+    edited = run(chained, ONE, replay=run(chained, ONE), parameters={"first": "C"})
+    assert counts(edited) == (0, 2, 1)
 
 
 def test_a_date_in_the_prompt_is_named_with_the_way_out(model):

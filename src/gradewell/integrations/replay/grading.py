@@ -72,6 +72,8 @@ class RecordedVerdicts:
     def get(self, key: str) -> str | None:
         player = _current_player()
         verdict = player.baseline.verdicts.get(key) if player and player.baseline else None
+        if verdict:  # a gate may grade the baseline's outputs again, and ask the same
+            self._cache.put(key, verdict)
         if (verdict := verdict or self._cache.get(key)) and player:
             player.recorded.verdicts |= without_leaks({key: verdict})
         return verdict

@@ -35,7 +35,7 @@ class Player(Interceptor):
     """Why its trial has no result, if replay is the cause."""
     _divergence: Divergence | None = None
     _matcher: Matcher | None = None
-    _live_calls = _retried_calls = 0
+    _retried_calls = 0
 
     def __init__(self, baseline: Cassette | None = None, *, offline: bool = False) -> None:
         self.baseline = Cassette() if offline and baseline is None else baseline
@@ -43,6 +43,7 @@ class Player(Interceptor):
         self.recorded = Cassette()
         self._lock = threading.Lock()
         self._replayed: list[RecordedCall] = []
+        self._live: list[RecordedCall] = []
         self._in_flight: dict[int, tuple[RecordedCall, float, Miss | None]] = {}
         self._parts: dict[bytes, Any] = {}
         self._strays_before = stray_calls.count
@@ -66,7 +67,7 @@ class Player(Interceptor):
                 recorded.reply, recorded.encoding = _decoded(reply.body)
                 recorded.content_type = reply.content_type
                 self._retried_calls += miss is not None and miss.had_failed
-            if self._continues_a_replayed_reply(call.request):
+            if _continues(call.request, self._replayed):
                 self.refusal = CallRefused(_EXPIRED_TEXT, kind=EXPIRED) if call.failed else None
 
     def check(self, recording: Recording) -> None:
@@ -89,14 +90,14 @@ class Player(Interceptor):
         if self.baseline is None:
             return
         measures, root = trial.measures, trial.spans[0]
-        measures.replayed_calls, measures.live_calls = len(self._replayed), self._live_calls
+        measures.replayed_calls, measures.live_calls = len(self._replayed), len(self._live)
         if self._replayed:
             measures.latency = measures.first_token = None
             measures.saved_seconds = sum(call.seconds for call in self._replayed)
             used = (span.usage for span in trial.spans if REPLAYED in (span.metadata or ()))
             saved = sum(usage.cost or 0.0 for usage in used if usage)
             whole = measures.cost or 0.0
-            measures.saved_cost = min(saved, whole) if self._live_calls else whole
+            measures.saved_cost = min(saved, whole) if self._live else whole
         was_sped_up = self.baseline.timed_out and bool(self._replayed)
         measures.second_chance = int(self._retried_calls > 0 or was_sped_up)
         if divergence := self._divergence or self._ended_sooner():
@@ -115,12 +116,14 @@ class Player(Interceptor):
             return reply
         if self._offline:
             raise self._refuse(str(self._divergence))
-        self._live_calls += 1
         self.recorded.calls.append(recorded := RecordedCall(request))
+        self._live.append(recorded)
         self._in_flight[id(call)] = recorded, monotonic(), found
         return None
 
     def _match(self, baseline: Cassette, request: Fields) -> Match | Miss:
+        if _continues(request["body"], self._live):  # a server may give the same id again
+            return Miss(request)
         matcher = self._matcher = self._matcher or Matcher(baseline)
         if isinstance(found := matcher.take(request), Miss) and self._divergence is None:
             self._divergence = matcher.explain(found, len(self.recorded.calls) + 1)
@@ -135,10 +138,6 @@ class Player(Interceptor):
         if (made := len(self._replayed)) < (whole := sum(c.reply is not None for c in calls)):
             return Divergence(made + 1, f"was not made: the baseline made {whole:,}")
         return None
-
-    def _continues_a_replayed_reply(self, body: Fields) -> bool:
-        earlier = body.get("previous_response_id") or body.get("previous_interaction_id")
-        return bool(earlier) and any(str(earlier) in (c.reply or "") for c in self._replayed)
 
     def _shared(self, body: Fields) -> Fields:
         """The body with one object for each message that its calls repeat, so that memory and
@@ -157,6 +156,12 @@ _EXPIRED_TEXT = (
     "A changed call continued a replayed response, and the provider refused it. It may no longer "
     "keep that response. A resume runs this trial without replay."
 )
+
+
+def _continues(body: Fields, calls: list[RecordedCall]) -> bool:
+    """Whether a request names the reply to one of these calls, in place of sending its history."""
+    earlier = body.get("previous_response_id") or body.get("previous_interaction_id")
+    return bool(earlier) and any(f'"{earlier}"' in (call.reply or "") for call in calls)
 
 
 def _decoded(body: bytes) -> tuple[str, str]:
