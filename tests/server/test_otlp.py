@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+from itertools import permutations
 from uuid import UUID
 
 import pytest
@@ -20,6 +21,8 @@ from support.sdk import client, sdk_environment  # noqa: F401
 from support.server import http_client, server  # noqa: F401
 
 import gradewell as gw
+from gradewell.evaluators import budget
+from gradewell.evaluators.fields import find_answer, find_question
 from gradewell.wire.transcript import transcript_of
 
 # ruff: noqa: F811
@@ -37,6 +40,16 @@ CHAT = MESSAGES | {
     "gen_ai.usage.input_tokens": 1000,
     "gen_ai.usage.output_tokens": 100,
 }
+
+STEPS = "Find what year it is", '"steps": ['
+REAL_ENDS = {
+    "jaeger_helm.json": ("list all Helm releases", "There are two Helm releases"),
+    "jaeger_helm_2.json": ("get me all the Helm releases", "To help you effectively"),
+    **dict.fromkeys(("genai_openai.json", "genai_langchain.json", "genai_google.json"), STEPS),
+    "openinference_openai.json": (STEPS[0], "The current year in the America/New_York"),
+    "otlp_rag_agent.json": ("what was meta's revenue", "Meta Platforms Inc.'s revenue in Q4"),
+}
+"""How the question and the answer of each real trace start."""
 
 
 def trace(number=1, project="shop"):
@@ -107,6 +120,9 @@ def test_real_traces(server, client, shared, media_type, packed):
         calls = transcript_of(trial.inputs, trial.outputs, trial.spans).tool_calls
         assert [call.name for call in calls] == entry["tool_spans"], name
         assert (len(trial.spans), trial.measures.tokens > 0) == (entry["spans"], True), name
+        question, answer = REAL_ENDS[name]
+        assert find_question(trial.inputs, None).startswith(question), name
+        assert answer in find_answer(trial.outputs, None)[:60], name
 
 
 def test_a_trace_through_several_services_is_one_request_in_any_order(server):
@@ -129,6 +145,41 @@ def test_a_trace_through_several_services_is_one_request_in_any_order(server):
     assert (total.requests, total.input_tokens) == (12, 12_000)
     gw.Project.load("default").delete()
     assert [len(trace(number).spans) for number in range(1, 13)] == [4] * 12
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {},
+        {"input.value": "__REDACTED__", "output.value": "__REDACTED__"},
+        dict.fromkeys(MESSAGES, json.dumps([{"role": "assistant", "parts": [{"type": "text"}]}])),
+    ],
+)
+def test_a_trace_that_does_not_show_its_answer_is_ungraded_and_does_not_fail(server, content):
+    call = {name: value for name, value in CHAT.items() if name not in MESSAGES} | content
+    search = {"openinference.span.kind": "RETRIEVER", "output.value": "十五天"}
+    export(server.url, export_request([span(1), span(2, 1, search), span(3, 1, call)]))
+
+    def says_so(outputs):
+        return "十五" in str(outputs)
+
+    grading = gw.Project.load("shop").score([says_so, budget(tokens=2000)], progress=False)
+
+    scores = trace().scores
+    assert (grading.ungraded, scores["budget"].value, scores["says_so"].value) == (1, True, None)
+    assert "does not show an answer" in scores["says_so"].error
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_a_bare_root_takes_the_thread_and_project_of_its_agent(server, client, order):
+    named = {"langsmith.trace.session_name": "shop", "session.id": "t1"}
+    spans = [span(1), span(2, 1), span(3, 2, CHAT | named)]
+    for place in (*order, 0):
+        export(server.url, export_request([spans[place]]), project=None)
+
+    gw.Project.load("default").delete()
+    assert [each.thread_id for each in trace().spans] == ["t1", None, "t1"]
+    assert gw.Project.load("shop").report().total.requests == 1
 
 
 def test_bad_spans_in_json_are_a_partial_success(server):
@@ -218,8 +269,13 @@ client = Client()
 def look_up(name):
     return {"days": 15}
 
+@traceable(run_type="llm", client=client)
+def write(prompt, temperature):
+    return {"text": "15"}
+
 @traceable(client=client, tags=["vip", "ko"], metadata={"thread_id": "t1"})
 def agent(question):
+    write(question, 0)
     return {"answer": look_up("kim")["days"]}
 
 agent("연차?")
@@ -231,7 +287,9 @@ def test_the_langsmith_sdk_in_otel_mode(server, client):
     settings = {"LANGSMITH_TRACING_MODE": "otel", "LANGSMITH_PROJECT": "shop"}
     environment = os.environ | sdk_environment(server.url) | settings
     subprocess.run([sys.executable, "-c", TRACED], env=environment, check=True, timeout=120)
-    root, tool = sorted(client.list_runs(project_name="shop"), key=lambda run: run.dotted_order)
+    runs = client.list_runs(project_name="shop")
+    root, model, tool = sorted(runs, key=lambda run: run.dotted_order)
+    assert (model.inputs, model.outputs) == ({"prompt": "연차?", "temperature": 0}, {"text": "15"})
     assert (root.inputs, root.outputs) == ({"question": "연차?"}, {"answer": 15})
     assert (root.tags, root.metadata["thread_id"]) == (["vip", "ko"], "t1")
     assert (tool.run_type, tool.inputs, tool.parent_run_id) == ("tool", {"name": "kim"}, root.id)

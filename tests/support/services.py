@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -17,3 +18,15 @@ def need(available, what):
 def need_program(name):
     """Its full path."""
     return need(shutil.which(name), f"`{name}` on the PATH")
+
+
+def npm_project(request, name, packages):
+    """A folder with these packages, kept between runs."""
+    npm = need_program("npm")
+    cache = getattr(request.config, "cache", None)
+    folder = cache.mkdir(name) if cache else request.getfixturevalue("tmp_path")
+    if not (folder / "installed").exists():
+        options = ["--no-audit", "--no-fund", "--no-package-lock", "--ignore-scripts"]
+        subprocess.run([npm, "install", "--prefix", folder, *options, *packages], check=True)
+        (folder / "installed").touch()
+    return folder

@@ -150,3 +150,27 @@ def test_errors(failure, events, error):
     describe_span(step, {}, events, failure=failure)
 
     assert step.error == error
+
+
+def test_the_repr_of_an_agents_step_is_no_tool():
+    step = "tool='search' tool_input={'query': 'rain'} log='Invoking: `search`'"
+    outputs = {"output": "Rain.", "intermediate_steps": [[step, "Wet."]]}
+
+    traced = transcript_of({}, outputs, [root(), span("search", "tool", 1, 2)])
+
+    assert [call.name for call in traced.tool_calls] == ["search"]
+    assert not transcript_of({}, outputs, []).observed
+
+
+def test_a_prompt_with_more_messages_than_a_span_has_attributes():
+    sent = [{"role": "user", "content": f"Question {number}"} for number in range(100)]
+    flat = {
+        f"llm.input_messages.{number}.message.{name}": value
+        for number, message in enumerate(sent[:63])
+        for name, value in message.items()
+    }
+    call = span("chat", "chain", 1, 2)
+
+    describe_span(call, {"openinference.span.kind": "LLM", "input.value": json.dumps(sent), **flat})
+
+    assert call.inputs == {"messages": sent}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.sdk import sdk_environment
-from support.services import need_program
+from support.services import npm_project
 
 import gradewell as gw
 from gradewell.records.trial import Status
@@ -99,21 +99,8 @@ def test_pytest_twice(server):
     assert gw.compare(first, second).as_dict()["scores"]["pass"]["difference"] == 0
 
 
-@pytest.fixture
-def node_project(request, tmp_path):
-    """A folder with the JavaScript SDK and Vitest, kept between runs."""
-    npm = need_program("npm")
-    cache = getattr(request.config, "cache", None)
-    folder = cache.mkdir("langsmith-js") if cache else tmp_path
-    if not (folder / "installed").exists():
-        options = ["--no-audit", "--no-fund", "--no-package-lock", "--ignore-scripts"]
-        packages = ["langsmith@0.14", "vitest@4"]
-        subprocess.run([npm, "install", "--prefix", folder, *options, *packages], check=True)
-        (folder / "installed").touch()
-    return folder
-
-
-def test_vitest_and_the_javascript_client(server, node_project):
+def test_vitest_and_the_javascript_client(server, request):
+    node_project = npm_project(request, "langsmith-js", ["langsmith@0.14", "vitest@4"])
     (node_project / "triage.test.mjs").write_text(VITEST, encoding="utf-8")
     command = [shutil.which("node"), "node_modules/vitest/vitest.mjs", "run", "--root", "."]
     printed = run(command, server, node_project, NO_COLOR="1")
