@@ -1,7 +1,6 @@
 """Reads what decides a call's price besides its tokens: its service tier, and other units."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from gradewell.records.values import Fields
@@ -31,7 +30,8 @@ _BILLED_BY_PROMPT = re.compile(r"gemini-[12]\b")
 
 def tier_of(*parts: Fields) -> str | None:
     """The tier that a request, a response or its usage names, such as `flex`. None if the usual."""
-    named = (part[name] for part in parts for name in _TIER_FIELDS if name in part)
+    if not (named := [part[name] for part in parts for name in _TIER_FIELDS if name in part]):
+        return None
     words = (text_of(value, "type") if isinstance(value, dict) else value for value in named)
     tiers = {w.lower().removeprefix("on_demand").strip("_") for w in words if isinstance(w, str)}
     return " ".join(sorted(tier for tier in tiers if not _USUAL_TIERS.fullmatch(tier))) or None
@@ -41,23 +41,26 @@ def names_a_tier(*parts: Fields) -> bool:
     return any(part.get(name) for part in parts for name in _TIER_FIELDS)
 
 
-def hosted_tool_uses(response: Fields, about: Fields, usages: list[Fields]) -> Counter[str]:
+def hosted_tool_uses(response: Fields, about: Fields, usages: list[Fields]) -> dict[str, int]:
     """The uses of those tools that the provider runs and charges for."""
-    uses = Counter(_paid_items(as_list(first_of(response, "output", "content"))))
+    uses: dict[str, int] = {}
+    for unit in _paid_items(as_list(first_of(response, "output", "content"))):
+        uses[unit] = uses.get(unit, 0) + 1
     for usage in usages:
         for name, count in as_dict(usage.get("server_tool_use")).items():
             if name in _PAID_REQUESTS and type(count) is int:
                 uses[_PAID_REQUESTS[name]] = count
         # Anthropic's totals leave out the tokens of a compaction or an advisor.
         steps = (as_dict(step).get("type") for step in as_list(usage.get("iterations")))
-        uses["uncounted_steps"] |= any(kind != "message" for kind in steps)
+        if any(kind != "message" for kind in steps):
+            uses["uncounted_steps"] = 1
     for part in (*map(as_dict, as_list(response.get("candidates"))), about):
         grounding = as_dict(first_of(part, "groundingMetadata", "grounding_metadata"))
         queries = as_list(first_of(grounding, "webSearchQueries", "web_search_queries"))
         if distinct := {query for query in queries if query and isinstance(query, str)}:
             model = text_of(about | response, "modelVersion", "model_version", "model_name") or ""
             uses[WEB_SEARCHES] = 1 if _BILLED_BY_PROMPT.search(model) else len(distinct)
-    return +uses
+    return {unit: count for unit, count in uses.items() if count > 0}
 
 
 def _paid_items(items: list[object]) -> Iterator[str]:

@@ -120,7 +120,8 @@ def describe_span(
         reply = None if is_run and isinstance(got, dict) else reply_of(attributes, events)
         span.outputs = _named(reply, "messages") or _named(got, "output")
         span.usage = _fuller(span.usage, response_info(as_dict(got)).usage)
-        add_billing(span.usage, {"service_tier": text_of(attributes, *_TIERS)})
+        if tier := text_of(attributes, *_TIERS):
+            add_billing(span.usage, {"service_tier": tier})
         call_id = text_of(attributes, "gen_ai.response.id")
     elif span.kind == "tool":
         span.name = text_of(attributes, *_TOOL_NAMES) or span.name.removeprefix("execute_tool ")
@@ -193,13 +194,8 @@ def _named(value: Any, name: str) -> Fields | None:
 
 
 def _usage(attributes: Fields) -> Usage | None:
-    counts = {
-        key.removeprefix(prefix): value
-        for key, value in attributes.items()
-        if key.startswith(_USAGE_PREFIXES)
-        for prefix in _USAGE_PREFIXES
-        if key.startswith(prefix)
-    }
+    named = (key for key in attributes if key.startswith(_USAGE_PREFIXES))
+    counts = {key.split(".", 2)[2]: attributes[key] for key in named}
     if usage := read_usage(counts, includes_cache=True) if counts else None:
         total = amount(first_of(attributes, *_COSTS))
         parts = [amount(counts.get(name)) or 0 for name in ("input_cost", "output_cost")]

@@ -19,7 +19,7 @@ _CARRIERS = ("gen_ai.content.", "gen_ai.client.inference.operation.details")
 _BLOCK_KEYS = {"type", "text", "toolUse", "toolResult", "reasoningContent", "image", "document"}
 _WRAPPERS = frozenset({"message", "message_content", "tool_call", "document"})
 """Words in OpenInference's keys that add nothing to the path before them."""
-_DEEPEST_KEY, _LONGEST_KEY = 12, 1000
+_DEEPEST_KEY, _LONGEST_KEY, _LONGEST_LAYOUT = 12, 1000, 10_000
 
 
 def prompt_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
@@ -151,19 +151,40 @@ def _numbered_messages(attributes: Fields, prefix: str, role: str) -> list[Field
 
 def _numbered(attributes: Fields, prefix: str) -> list[Any]:
     """The list that keys such as `llm.input_messages.0.message.role` were flattened from."""
+    if not (keys := tuple([key for key in attributes if key.startswith(prefix)])):
+        return []
+    is_usual = sum(map(len, keys)) <= _LONGEST_LAYOUT
+    return as_list(_filled((_usual_layout if is_usual else _layout)(keys, len(prefix)), attributes))
+
+
+def _layout(keys: tuple[str, ...], skipped: int) -> Any:
+    """The nested lists and objects that these keys describe, with each key in its value's place."""
     tree: Fields = {}
-    for key in [key for key in attributes if key.startswith(prefix)]:
-        if len(key) <= _LONGEST_KEY and (path := _path(key[len(prefix) :])):
+    for key in keys:
+        if len(key) <= _LONGEST_KEY and (path := _path(key[skipped:])):
             branch = tree
             for word in path[:-1]:
                 if type(branch.get(word)) is not dict:
                     branch[word] = {}
                 branch = branch[word]
-            branch[path[-1]] = attributes[key]
-    return as_list(_with_lists(tree)) if tree else []
+            branch[path[-1]] = key
+    return _with_lists(tree)
 
 
-@lru_cache(maxsize=2048)  # the same keys are in every span
+_usual_layout = lru_cache(maxsize=256)(_layout)  # an agent's spans have few sets of keys
+
+
+def _filled(layout: Any, values: Fields) -> Any:
+    if type(layout) is list:
+        return [_filled(item, values) for item in layout]
+    if type(layout) is str:
+        return values[layout]
+    return {
+        name: values[item] if type(item) is str else _filled(item, values)
+        for name, item in layout.items()
+    }
+
+
 def _path(key: str) -> list[str]:
     path = [word for word in key.split(".") if word not in _WRAPPERS]
     return path if 1 < len(path) <= _DEEPEST_KEY and path[0].isdecimal() else []

@@ -101,4 +101,5 @@ def _shows_text(span: Span) -> bool:
     if span.kind != "llm" and list(span.outputs or ()) != ["messages"]:
         return True
     messages = [*(messages_in(span.outputs) or ()), *(messages_in(span.inputs) or ())]
-    return not messages or any(each.text for each in messages)
+    calls = (call for each in messages for call in each.tool_calls)
+    return not messages or any(m.text for m in messages) or any(call.arguments for call in calls)

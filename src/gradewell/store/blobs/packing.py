@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from gradewell.records.base64_runs import split_at_base64
-from gradewell.records.values import Fields, dumps, identity_of, json_bytes, plain
+from gradewell.records.values import Fields, dumps, identity_of, json_bytes, loads, plain
 from gradewell.store.blobs import references as kinds
 from gradewell.store.blobs.chunking import list_chunks, text_chunks
 from gradewell.store.blobs.references import MARKER, hash_of
@@ -34,6 +34,7 @@ class Packer:
         self._parts: dict[int, tuple[Any, Any]] = {}
         self._items: dict[int, tuple[Any, bytes]] = {}
         self._texts: dict[str, str] = {}
+        self._by_json: dict[bytes, Any] = {}
 
     def pack(self, value: object) -> str:
         """The value's cell."""
@@ -101,9 +102,23 @@ class Packer:
             # Most items are messages that an earlier span had.
             known = map(self._parts.get, map(identity_of, value))
             pairs = zip(value, known, strict=True)
-            return [each[1] if each else self._part(item, depth) for item, each in pairs]
+            return [each[1] if each else self._listed(item, depth) for item, each in pairs]
         chunks = list_chunks(self._item(item, depth) for item in value)
         return self._joined(kinds.CHUNKED_LIST, [self._chunk(items) for items in chunks])
+
+    def _listed(self, value: Any, depth: int) -> Any:
+        """`_part` for an item of a short list. A message with no long text is kept whole."""
+        if type(value) is not dict or len(data := json_bytes(value)) >= _CHUNKED_TEXT:
+            return self._part(value, depth)
+        # A client sends the same message in many spans, and each time it is a new object.
+        if (part := self._by_json.get(data)) is None:
+            if len(data) >= LONG_TEXT or _MARKER in data:
+                part = self._part(value, depth)
+            else:
+                part = self._json_reference(data) if _is_large(data) else loads(data)
+            self._by_json[data] = part
+        self._parts[identity_of(value)] = value, part
+        return part
 
     def _item(self, value: Any, depth: int) -> bytes:
         """The JSON of an item of a long list."""
