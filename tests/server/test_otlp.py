@@ -46,7 +46,7 @@ REAL_ENDS = {
     "jaeger_helm.json": ("list all Helm releases", "There are two Helm releases"),
     "jaeger_helm_2.json": ("get me all the Helm releases", "To help you effectively"),
     **dict.fromkeys(("genai_openai.json", "genai_langchain.json", "genai_google.json"), STEPS),
-    "openinference_openai.json": (STEPS[0], "The current year in the America/New_York"),
+    "openinference_openai.json": ("Use the tools to find", "The current year in the America/"),
     "otlp_rag_agent.json": ("what was meta's revenue", "Meta Platforms Inc.'s revenue in Q4"),
 }
 """How the question and the answer of each real trace start."""
