@@ -72,7 +72,8 @@ UNSEEN_SEARCHES = (
     '@gw.trace(kind="retriever"), or have it return `sources` (an empty list for none).'
 )
 SHOW_USAGE = (
-    'Trace each call with @gw.trace(kind="llm"), or have the agent return `model` and `usage`.'
+    'A Chat Completions stream needs stream_options={"include_usage": True}. For a call that is '
+    'not seen, use @gw.trace(kind="llm"), or have the agent return `model` and `usage`.'
 )
 UNSEEN_TOKENS = f"The tokens are unknown: no model call was seen, or one reports none. {SHOW_USAGE}"
 
