@@ -27,9 +27,9 @@ def with_files(rows: Iterable[Row], folder: Path) -> Iterator[Row]:
     for row in rows:
         example = row.example
         for part in (example.inputs, example.outputs, row.outputs or {}):
-            attached = example.attachments if part is example.inputs else None
             for name, value in part.items():
-                if type(value) is not str or value[-5:].lower().endswith(_SUFFIXES):
+                if type(value) is not str or ("." in value[-5:-1] and _has_suffix(value)):
+                    attached = example.attachments if part is example.inputs else None
                     part[name] = _resolved(value, folder, attached)
         for name, place in example.attachments.items():
             if not place.startswith("data:"):
@@ -51,6 +51,10 @@ def holds_files(column: str, records: list[Fields]) -> bool:
         and not (kind == PDF and text.startswith(("https://", "http://")))
         for text in texts
     )
+
+
+def _has_suffix(text: str) -> bool:
+    return text[-5:].lower().endswith(_SUFFIXES)
 
 
 def _type_of(text: str) -> str | None:
@@ -76,7 +80,7 @@ def _resolved(value: Any, folder: Path, attached: dict[str, str] | None) -> Any:
     """A plain path stays, and its file is attached. A model takes no path, so one in a content
     block becomes a data URL, as does `file://PATH`."""
     if isinstance(value, str):
-        if len(value) > _LONGEST_PATH or not value.lower().endswith(_SUFFIXES):
+        if len(value) > _LONGEST_PATH or not _has_suffix(value):
             return value
         if attached is None:  # outside the inputs, a PDF's name is a citation
             is_image = value.startswith(_FILE_URL) and type_by_suffix(value) != PDF

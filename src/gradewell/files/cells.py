@@ -66,7 +66,7 @@ def structure_in(text: str) -> Any:
 
 
 def as_structure(text: str) -> Any:
-    value = structure_in(text)
+    value = structure_in(text) if text[:1] in "[{" else None
     return text if value is None else value
 
 
@@ -82,8 +82,8 @@ def as_answers(text: str) -> str | list[str]:
     """One right answer, or several. A comma never splits an answer, and `[1, 2]` is one."""
     if "<OR>" in text:
         return [part.strip() for part in text.split("<OR>") if part.strip()]
-    value = structure_in(text)
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+    value = structure_in(text) if text[:1] == "[" else None
+    if value and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return value
     return text
 

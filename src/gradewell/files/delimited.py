@@ -64,7 +64,9 @@ def _rows(lines: Iterator[str], separator: str, name: str) -> Iterator[NumberedC
     start = 1
     try:
         for cells in reader:
-            yield start, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
+            if "\0'" in "\0".join(["", *cells]):  # quicker than a look at each cell
+                cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
+            yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):

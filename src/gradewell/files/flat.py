@@ -54,8 +54,9 @@ class FlatReader:
         self._seen: Counter[str] = Counter()
         names = list(dict.fromkeys(name for record in head for name in record))
         roles = assign_roles(names, told, table, with_outputs=with_outputs)
-        if table.roles is None and not told.input:
-            unknown = (n for n in names if roles[n] is Role.METADATA and n not in told.metadata)
+        if not told.input:
+            settled = {*told.metadata, *(n for n, role in (table.roles or {}).items() if role)}
+            unknown = (n for n in names if roles[n] is Role.METADATA and n not in settled)
             roles |= {name: Role.INPUT for name in unknown if holds_files(name, head)}
         self._repeats = Role.REPETITION in roles.values()
         self._adopt(roles if self._repeats else self._without_shared_ids(roles, head))
@@ -70,11 +71,12 @@ class FlatReader:
         )
         if self._table.textual and has_groups:
             records = with_groups_filled_in(records, self._head, self._roles, self._table)
+        unreadable = self._table.unreadable
         for number, record in records:
             if not record.keys() <= self._plan.keys():
                 self._meet(record, number)
             row = self._row(record, number)
-            if number in self._table.unreadable and self._lacks_a_cell(row):
+            if number in unreadable and self._lacks_a_cell(row):
                 self._table.note("A row whose input or output could not be read was left out.")
             elif any(inputs := row.example.inputs.values()) or not all(map(is_blank, inputs)):
                 yield row
@@ -84,12 +86,12 @@ class FlatReader:
     def _row(self, record: Fields, number: int) -> Row:
         example = Example({})
         row = Row(example, {} if self._with_outputs else None)
-        tidies, textual = not self._table.exact, self._table.textual
+        tidies, textual, plan = not self._table.exact, self._table.textual, self._plan
         for column, value in record.items():
-            role, name, parse = self._plan[column]
+            role, name, parse = plan[column]
             if type(value) is str:
                 if tidies and (textual or "\n" not in value):
-                    value = cells.tidy(value)
+                    value = value.strip() if value.isascii() else cells.tidy(value)
                 if parse is not None:
                     value = parse(value)
             if role is _INPUT:

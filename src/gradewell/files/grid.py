@@ -31,7 +31,7 @@ _FIGURE = re.compile(r"[^\w]{0,3}(\d[\d,.\s]*\w{0,10}\W{0,2})?")
 
 def table_in(rows: Iterable[NumberedCells], name: str, unit: str, told: Columns) -> Table:
     """Read a sheet as a table. The columns that the user named help to find the header."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+    filled = (row for row in rows if "".join(row[1]).strip())
     if told.header_row:
         filled = (row for row in filled if row[0] >= (told.header_row or 0))
     head = list(islice(filled, HEAD))
@@ -104,7 +104,7 @@ def _records(
                 f"{table.at(number)} has {len(cells)} cells, but the header has {width}. "
                 "Put double quotes around a cell that holds the separator."
             )
-        record: Fields = dict(zip(names, cells, strict=False))  # type: ignore[arg-type]
+        record: Fields = dict(zip(names, cells))  # type: ignore[arg-type]  # noqa: B905 (a keyword is slow)
         if unnamed:
             del record[None]  # type: ignore[arg-type]
             for index in unnamed:

@@ -21,7 +21,9 @@ def with_groups_filled_in(
     question = next((name for name, role in roles.items() if role is Role.INPUT), "")
     above: Fields = {}
     for number, record in records:
-        if not (above or sparse or number in table.banners or is_blank(record.get(question))):
+        asked = record.get(question)
+        has_question = asked.strip() if type(asked) is str else asked is not None
+        if has_question and not (above or sparse or number in table.banners):
             yield number, record  # most rows: no heading, and nothing to fill in
             continue
         filled = [name for name, value in record.items() if not is_blank(value)]

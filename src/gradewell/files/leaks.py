@@ -11,7 +11,7 @@ from gradewell.records.example import Example
 from gradewell.records.values import as_text
 from gradewell.wire.shapes import as_dict
 
-_ALL_OF_FIRST, _THEN_EVERY = 200, 37
+_ALL_OF_FIRST, _THEN_EVERY = 200, 101
 """A large file is sampled. The step is a prime, so that it follows no pattern in the rows."""
 
 

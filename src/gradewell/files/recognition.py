@@ -8,6 +8,7 @@ from typing import Any
 
 from gradewell.files.formats import FORMATS
 from gradewell.files.formats.base import Format, Parts, Source, of_kind, parsed, without
+from gradewell.files.formats.chat import names_a_chat
 from gradewell.files.formats.choices import MultipleChoice
 from gradewell.files.headers import ColumnKind
 from gradewell.files.paths import last_name, value_at, without_path
@@ -44,7 +45,7 @@ def as_columns(
     source = Source(table, [record for _, record in head], told, with_outputs, read_beside)
     # Who names a multiple-choice table's inputs wants its columns as they are.
     kinds = [kind for kind in (Nested, *FORMATS) if not (kind is MultipleChoice and told.input)]
-    readers, unread = [], source.head
+    readers, unread = [], list({_shape(record): record for record in source.head}.values())
     for kind in kinds:
         if kind.fits(unread):
             readers.append(kind(source))
@@ -167,6 +168,14 @@ class _Converter:
             raise KeyError(name)
         # The format has taken this field apart, and knows which part has the role.
         return [n for n, role in self._roles.items() if role is Role.INPUT and flag == "input"]
+
+
+def _shape(record: Fields) -> object:
+    """Equal for rows of plain text in the same columns, so that only one of them is examined."""
+    for name, cell in record.items():
+        if type(cell) is not str or cell.startswith(("[", "{")) or names_a_chat(name):
+            return id(record)
+    return tuple((name, bool(cell)) for name, cell in record.items())
 
 
 def _short(reader: Format) -> str:
