@@ -14,6 +14,7 @@ from support.provider_server import Fail, Say
 import gradewell as gw
 from gradewell.evaluators import exact_match
 from gradewell.records.trial import Status
+from gradewell.reports.wording import gist
 
 CAPITAL = [{"inputs": {"question": "Capital?"}, "outputs": {"answer": "Canberra"}}]
 
@@ -205,6 +206,7 @@ def test_a_chat_completions_url_gets_messages_and_gives_its_usage(provider, stre
     url = f"{provider.url}/v1/chat/completions"
     [trial] = run(url, CAPITAL, [exact_match], parameters=parameters).trials()
     assert trial.scores["exact_match"].value is True
+    assert gist(trial.outputs) == "Canberra"
     assert (trial.measures.input_tokens, trial.measures.model_calls) == (100, 1)
     assert (trial.measures.first_token is not None) == streams
 

@@ -213,6 +213,11 @@ def test_a_tool_that_ends_the_run_has_run():
     assert (trial.outputs, calls_in(transcript)) == ({"output": "sunny in Seoul"}, [LOOKED_UP])
 
 
+def test_tools_are_seen_even_if_the_model_is_not_on_http():
+    [(_, transcript)] = transcripts_of(pydantic_agent(model="test"))
+    assert calls_in(transcript) == [LOOKED_UP]
+
+
 def test_the_agents_sdk_uploads_traces_only_if_asked(monkeypatch):
     import agents
     from agents.tracing import default_exporter, get_trace_provider

@@ -72,10 +72,11 @@ def _main_text(fields: Fields, role: str | None) -> str:
         fields = {
             name: value for name, value in fields.items() if name not in (USER_TURNS, "turns")
         }
-    if isinstance(fields.get("messages"), list):
+    is_response = isinstance(fields.get("choices"), list)  # of Chat Completions
+    if is_response or isinstance(fields.get("messages"), list):
         from gradewell.wire.messages import messages_in
 
-        messages = messages_in(fields["messages"]) or []
+        messages = messages_in(fields.get("messages") or {"choices": fields.get("choices")}) or []
         of_role = (each for each in reversed(messages) if each.role == role)
         for message in (*of_role, *messages[-1:]):
             if message.text.strip():

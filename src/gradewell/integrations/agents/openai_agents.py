@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from gradewell.integrations.agents.base import USE_A_FACTORY, AgentTarget, approves, is_a
+from gradewell.integrations.agents.tool_spans import end_tool, start_tool
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import BadInput
@@ -15,11 +16,7 @@ from gradewell.records.span import Span
 from gradewell.records.transcript import Message
 from gradewell.records.values import Fields
 from gradewell.tracing.patching import Hook, Patches
-from gradewell.tracing.recording import active
-from gradewell.wire.framework_tools import is_failure
 from gradewell.wire.media import as_block
-from gradewell.wire.messages import as_arguments
-from gradewell.wire.trace import CALL_ID, SEEN_BY
 
 
 def adapt(given: object) -> Target | None:
@@ -129,30 +126,18 @@ def _hints(function: FunctionType) -> list[Any]:
 
 @cache
 def _tool_recorder() -> type:
-    """Hooks that make a span of each tool's run, since its result may never reach a model."""
     from agents import RunHooks
 
     class ToolRecorder(RunHooks):  # type: ignore[misc]
         def __init__(self) -> None:
-            self._open: dict[str, Span] = {}
+            self._open: dict[str, Span | None] = {}
 
         async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
-            recording, call_id = active(), getattr(context, "tool_call_id", None)
-            if (
-                recording
-                and call_id
-                and (span := recording.open(tool.name, "tool", recording.innermost()))
-            ):
-                span.inputs = as_arguments(context.tool_arguments)
-                span.metadata = {SEEN_BY: "openai-agents", CALL_ID: call_id}
-                self._open[call_id] = span
+            if call_id := getattr(context, "tool_call_id", None):
+                self._open[call_id] = start_tool(tool.name, call_id, context.tool_arguments)
 
         async def on_tool_end(self, context: Any, agent: Any, tool: Any, result: object) -> None:
-            span = self._open.pop(getattr(context, "tool_call_id", ""), None)
-            if span and (recording := active()) and recording.finish(span):
-                span.outputs = recording.snapshots.fields(result, "output")
-                if isinstance(result, str) and is_failure(result):
-                    span.error = result
+            end_tool(self._open.pop(getattr(context, "tool_call_id", ""), None), result)
 
     return ToolRecorder
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gradewell.integrations.agents.base import AgentTarget, approves, is_a, next_reply
+from gradewell.integrations.agents.tool_spans import end_tool, start_tool
 from gradewell.integrations.inputs import Prompt
 from gradewell.integrations.target import Conversation, Target
 from gradewell.records.errors import BadInput
@@ -46,12 +47,14 @@ class PydanticAgentTarget(AgentTarget):
 
     async def ask(self, prompt: Prompt, conversation: Conversation) -> object:
         from pydantic_ai import DeferredToolRequests, DeferredToolResults, UsageLimits
+        from pydantic_ai.capabilities import Hooks
 
         if conversation.memory is None:
             deps = self.place_of_fields and self.built_from(self.agent.deps_type, prompt.fields)
             conversation.memory = await self._history(prompt, deps), deps
         history, deps = conversation.memory
         options = {"deps": deps, "model": self._model, "infer_name": False}
+        options["capabilities"] = [Hooks(tool_execute=_traced_tool)]
         if conversation.max_steps:
             options["usage_limits"] = UsageLimits(request_limit=conversation.max_steps)
         result = await self.agent.run(_content(prompt.message), message_history=history, **options)
@@ -87,6 +90,17 @@ class PydanticAgentTarget(AgentTarget):
                 part = kinds.SystemPromptPart if role == "system" else kinds.UserPromptPart
                 history.append(kinds.ModelRequest([part(text)]))
         return history
+
+
+async def _traced_tool(context: Any, *, call: Any, args: Any, handler: Any, **_: Any) -> object:
+    span = start_tool(call.tool_name, call.tool_call_id, call.args)
+    try:
+        result = await handler(args)
+    except BaseException as error:
+        end_tool(span, None, error)
+        raise
+    end_tool(span, result)
+    return result
 
 
 def _content(message: Message) -> object:
