@@ -93,6 +93,22 @@ def test_a_wrapped_client_has_one_span_for_each_call(provider, stream):
     assert (trial.measures.tokens, trial.measures.tool_calls) == (280, 1)
 
 
+def test_a_traceable_target_is_the_root_run_as_under_langsmith():
+    @traceable(name="Assistant", metadata={"version": 2})
+    def agent(inputs):
+        return {"answer": send_mail("kim")}
+
+    def tree(run, example):
+        return f"{run.metadata.get('version')} {[child.name for child in run.child_runs]}"
+
+    def seen(target):
+        run = gw.evaluate(target, [{"inputs": {"q": "?"}}], [tree], progress=False, summary=False)
+        return run.trials()[0].scores["tree"].value
+
+    assert seen(agent) == "2 ['send']"
+    assert seen(lambda inputs: agent(inputs)) == "None ['Assistant']"
+
+
 def test_what_the_user_switches_off_is_not_recorded():
     def agent(question):
         with langsmith.tracing_context(enabled=False):

@@ -91,7 +91,7 @@ def attempting(
     async def attempt(example: Example, repetition: int, replayed: Replayed) -> Attempt:
         scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
         recording, context = scope.recording, contextvars.copy_context()
-        recording.pacer, recording.files = pacer, files
+        recording.pacer, recording.files, recording.target = pacer, files, target.loaded
         player = Player(replayed.get(TARGET), offline=options.offline)
         recording.interceptors.append(player)
         meter = budget and Meter(budget, recording)

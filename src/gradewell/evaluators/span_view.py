@@ -13,7 +13,7 @@ from gradewell.records.span import Span, Usage
 from gradewell.records.transcript import SHOW_USAGE, UNSEEN_CALLS, UNSEEN_TOKENS, Transcript, Unseen
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, digest, plain
-from gradewell.wire.trace import TRACED
+from gradewell.wire.trace import IS_TARGET, TRACED
 from gradewell.wire.transcript import transcript_of
 
 _UNSEEN_STEPS = "The agent's steps could not be seen. Trace them with @gw.trace."
@@ -86,6 +86,11 @@ class SpanView:
         known, children = {span.id for span in trial.spans}, defaultdict(list)
         for span in sorted(spans[1:], key=attrgetter("start")):
             children[span.parent_id if span.parent_id in known else root.id].append(span)
+        match children.get(root.id):
+            case [Span(kind="chain", metadata=dict(about)) as own] if about.get(IS_TARGET):
+                # Under LangSmith, a traceable target's own run is the root.
+                children[root.id] = children[own.id]
+                spans[0] = replace(spans[0], name=own.name, metadata=about | (root.metadata or {}))
         view = cls(spans[0], children, MeasuresView(trial))
         view.reference_example_id = trial.example_id
         return view

@@ -9,7 +9,7 @@ from gradewell.records.span import Span, SpanKind
 from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import Recording, active, guarded
 from gradewell.wire.shapes import text_of
-from gradewell.wire.trace import CALL_ID, SEEN_BY
+from gradewell.wire.trace import CALL_ID, IS_TARGET, SEEN_BY
 from gradewell.wire.usage import read_usage, response_info
 
 _NAME = "langsmith"
@@ -37,12 +37,18 @@ class _RunRecorder:
         return self._spans.get(getattr(self._helpers.get_current_run_tree(), "id", None))
 
     @guarded
-    def start(self, run: Any) -> None:
+    def start(self, run: Any, function: object = None) -> None:
         recording = self._recording
-        kind = run.run_type if run.run_type in get_args(SpanKind) else "chain"
+        kind: SpanKind = run.run_type if run.run_type in get_args(SpanKind) else "chain"
         parent = recording.innermost(self._spans.get(run.parent_run_id))
         if span := recording.open(str(run.name), kind, parent):
             self._spans[run.id], span.metadata = span, {SEEN_BY: _NAME}
+            if (
+                function
+                and function is getattr(recording.target, "__wrapped__", None)
+                and not parent
+            ):
+                span.metadata[IS_TARGET] = True
             span.inputs = recording.snapshots.fields(run.inputs, "input")
 
     @guarded
@@ -53,8 +59,8 @@ class _RunRecorder:
         if error is None:
             span.outputs, span.error = copy(run.outputs or {}, "output"), run.error
         given = copy(run.metadata, "metadata") | ({"tags": run.tags} if run.tags else {})
-        span.metadata = {name: given[name] for name in given if not name.startswith("ls_")}
-        span.metadata[SEEN_BY] = _NAME
+        own = {name: given[name] for name in given if not name.startswith("ls_")}
+        span.metadata = own | (span.metadata or {})
         if span.kind in ("llm", "embedding"):
             info = response_info(span.outputs or {})
             span.usage = info.usage or read_usage(given.get("usage_metadata"), includes_cache=True)
@@ -88,14 +94,14 @@ def _hook_runs(helpers: Any, patches: Patches) -> None:
             switch.set(before)
 
     @functools.wraps(set_up)
-    def set_up_run(*arguments: Any, **options: Any) -> Any:
+    def set_up_run(func: Any, *arguments: Any, **options: Any) -> Any:
         if (runs := recorder()) is None:
-            return set_up(*arguments, **options)
+            return set_up(func, *arguments, **options)
         with switched_on() as inside:
-            container = set_up(*arguments, **options)
+            container = set_up(func, *arguments, **options)
         container["context"].run(switch.set, inside)
         if container["new_run"] is not None:
-            runs.start(container["new_run"])
+            runs.start(container["new_run"], func)
         return container
 
     @functools.wraps(end)

@@ -68,6 +68,7 @@ class Recording:
     """The spans and printed text of a trial. Most trials have none, so parts are made on demand."""
 
     closed = False
+    target: object = None
     refused: CallRefused | None = None
     """The first refusal of a model call by an interceptor."""
     requests = 0

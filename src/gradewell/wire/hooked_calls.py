@@ -73,7 +73,7 @@ def _doubt(host: Span, span: Span, *, is_taken: bool) -> tuple[float, ...] | Non
 
 
 def _tokens(span: Span) -> tuple[int, int] | None:
-    return span.usage and (span.usage.input_tokens, span.usage.output_tokens)
+    return (span.usage.input_tokens, span.usage.output_tokens) if span.usage else None
 
 
 def _folded(host: Span, span: Span) -> Span | None:

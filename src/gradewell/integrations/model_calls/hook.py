@@ -89,7 +89,7 @@ def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., An
                 check(call.url)
         if recording is None or not (call or request.is_to_target):
             return None
-        return _HookedRequest(request, recording, call and CallRecorder(recording, call))
+        return _HookedRequest(request, recording, CallRecorder(recording, call) if call else None)
 
     def hooked(client: Any, *arguments: Any, **options: Any) -> Any:
         if (request := pick(client, arguments, options)) is None:

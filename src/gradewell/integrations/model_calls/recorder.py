@@ -136,6 +136,8 @@ class CallRecorder(Listener):
                 span.error = _QUERY.sub("", describe(error))  # it may quote the URL
             reply = self._read_reply(span)
             call.failed = span.error is not None
+            if not self._status and not call.failed:
+                span.error = "The call was cancelled, or the trial ended, before the model replied."
             if reply is None and self._may_be_billed(error):
                 span.metadata = (span.metadata or {}) | {UNFINISHED: True}
             elif call.failed:
@@ -200,10 +202,11 @@ class CallRecorder(Listener):
                 said = "" if self._status in (401, 403) else body.decode(errors="replace")
                 span.error = _shortened(f"HTTP {self._status} {said}".strip())
             return None
-        response = _parsed(body) if body.lstrip()[:1] in (b"{", b"[") else None
-        is_whole = isinstance(response, dict) and response.get("done") is not False
-        if not is_whole:
-            response, is_whole = self._read_stream(span, body, pieces, response)
+        parsed = _parsed(body) if body.lstrip()[:1] in (b"{", b"[") else None
+        if isinstance(parsed, dict) and parsed.get("done") is not False:
+            response, is_whole = parsed, True
+        else:
+            response, is_whole = self._read_stream(span, body, pieces, parsed)
         if response.get("status") in ("queued", "in_progress") and not response.get("output"):
             return None  # the agent fetches the reply later, or never read it
         if error := response.get("error"):
@@ -232,9 +235,9 @@ class CallRecorder(Listener):
             )
         if "choices" not in joined.response:
             return joined.response, joined.is_finished
-        # The usage comes after the finish reason.
-        has_ended = self.reached_end or bool(joined.response.get("usage"))
-        return joined.response, b"data: [DONE]" in body[-20:] or (joined.is_finished and has_ended)
+        # The usage comes after the finish reason. Some servers leave out one or the other.
+        signs = joined.is_finished + self.reached_end + bool(joined.response.get("usage"))
+        return joined.response, signs > 1 or b"data: [DONE]" in body[-20:]
 
     def _note_response(self, span: Span, response: Fields, is_whole: bool) -> None:
         left_out = _VECTORS if span.kind == "embedding" else _ECHOED

@@ -86,7 +86,8 @@ def _stream_class(original: type) -> type:
 
 
 def tap_httpx(module: Any, response: Any, listener: Listener) -> None:
-    response.stream = _stream_class(type(response.stream))(response.stream, listener)
+    original: type = type(response.stream)
+    response.stream = _stream_class(original)(response.stream, listener)
     if encoding := response.headers.get("content-encoding"):
         listener.decompressed = functools.partial(_decompressed, module, encoding)
 
@@ -141,8 +142,9 @@ def tap_file(file: Any, listener: Listener) -> None:
             listener.end()
         method()
 
-    readers = dict.fromkeys(("read", "read1", "readline", "readinto"), read)
-    for name, wrapper in {**readers, "stream": stream, "close": close}.items():
+    wrappers: dict[str, Callable[..., Any]] = {"stream": stream, "close": close}
+    wrappers |= dict.fromkeys(("read", "read1", "readline", "readinto"), read)
+    for name, wrapper in wrappers.items():
         if hasattr(file, name):
             setattr(file, name, functools.partial(wrapper, getattr(file, name)))
 
