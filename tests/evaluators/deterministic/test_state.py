@@ -3,6 +3,7 @@ import threading
 import unicodedata
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -73,6 +74,15 @@ def test_fields_can_be_ignored(ignore, passes):
 
     data = [task(MAIL_B, MAIL_A, expected_actions=[MAIL_A, MAIL_B])]
     assert scores(data, Stamped, ignore=ignore)[0].value is passes
+
+
+def test_the_page_shows_each_field_as_text():
+    data = [task(action("send", to="<script>"), expected_actions=[CANCEL])]
+    gw.evaluate(actor, data, [final_state], environment=Shop, progress=False).export("page.html")
+    page = Path("page.html").read_text(encoding="utf-8")
+    shown = page[page.index('<ul class="state">') :].partition("</ul>")[0]
+    for words in ("orders.A1.status", "not done", "mail.0", "not asked for", "&lt;script&gt;"):
+        assert words in shown
 
 
 def test_a_bad_reference_is_ungraded():
