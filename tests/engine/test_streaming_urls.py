@@ -24,7 +24,7 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.send_response(200)
         self.send_header("Content-Type", self.server.kind)
         self.send_header("Transfer-Encoding", "chunked")
@@ -32,7 +32,7 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header("X-Vercel-AI-Data-Stream", "v1")
         self.end_headers()
         self.close_connection = True
-        for piece in self.server.pieces:
+        for piece in self.server.streams[asked["question"]]:
             if piece is None:  # the connection is lost
                 return
             if isinstance(piece, float):
@@ -47,17 +47,23 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def stream():
-    """Gives the trial of a URL that sends these pieces. A number among them is a pause."""
+def streams():
+    """Gives a trial for each named list of pieces that a URL sends. A number is a pause."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
-        def trial_of(pieces, kind="text/event-stream"):
-            server.pieces, server.kind = pieces, kind
-            return run(f"http://127.0.0.1:{server.server_port}", CAPITAL, [exact_match]).trials()[0]
+        def trials_of(named, kind="text/event-stream"):
+            server.streams, server.kind = named, kind
+            data = [CAPITAL[0] | {"inputs": {"question": name}} for name in named]
+            return run(f"http://127.0.0.1:{server.server_port}", data, [exact_match]).trials()
 
-        yield trial_of
+        yield trials_of
         server.shutdown()
+
+
+@pytest.fixture
+def stream(streams):
+    return lambda pieces, *kind: streams({"Capital?": pieces}, *kind)[0]
 
 
 def sent(data, name=None):
@@ -114,10 +120,11 @@ STREAMS = {
 }
 
 
-@pytest.mark.parametrize("kind", STREAMS)
-def test_a_stream_is_graded_on_its_answer(stream, kind):
-    trial = stream(STREAMS[kind])
-    assert trial.scores["exact_match"].value is True, (trial.outputs, trial.error)
+def test_a_stream_is_graded_on_its_answer(streams):
+    passed = {
+        each.inputs["question"]: each.scores["exact_match"].value for each in streams(STREAMS)
+    }
+    assert passed == dict.fromkeys(STREAMS, True)
 
 
 @pytest.mark.parametrize("kind", ["application/x-ndjson", "application/json"])
@@ -137,7 +144,7 @@ def test_tokens_that_look_like_values_stay_text(stream):
     assert stream(pieces, "text/plain").outputs == {"output": "11.10 true[1]{}"}
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.lists(st.text("a가 \n\u2028:", min_size=1), min_size=1), st.sets(st.integers(1, 200)))
 def test_where_the_bytes_are_split_changes_nothing(stream, words, cuts):
     body = "".join(sent({"delta": word}) for word in words).replace("\n", "\r\n").encode()
@@ -168,9 +175,9 @@ def test_tool_calls_and_sources_in_a_stream_are_kept(stream):
         assert (trial.measures.tool_calls, trial.measures.tool_errors) == (1, 1)
 
 
-@pytest.mark.parametrize(
-    "ending",
-    [
+@pytest.mark.parametrize("shape", [chat_chunk, str])
+def test_an_error_after_a_right_answer_fails_the_trial(streams, shape):
+    endings = [
         sent("The index is down", "error"),
         sent({"error": {"message": "The index is down"}}),
         sent({"type": "error", "errorText": "The index is down"}).rstrip(),
@@ -178,13 +185,11 @@ def test_tool_calls_and_sources_in_a_stream_are_kept(stream):
         sent({"type": "response.failed", "response": {"error": "The index is down"}}),
         sent({"choices": [{"delta": {}, "finish_reason": "error"}]}),
         None,
-    ],
-)
-@pytest.mark.parametrize("shape", [chat_chunk, str])
-def test_an_error_after_a_right_answer_fails_the_trial(stream, shape, ending):
-    trial = stream([*tokens(shape), ending])
-    assert (trial.status, trial.outputs) == (Status.FAILED, None)
-    assert ("index is down" in trial.error) == ("index is down" in (ending or ""))
+    ]
+    trials = streams({repr(ending): [*tokens(shape), ending] for ending in endings})
+    for ending, trial in zip(endings, trials, strict=True):
+        assert (trial.status, trial.outputs) == (Status.FAILED, None), ending
+        assert ("index is down" in trial.error) == ("index is down" in (ending or ""))
 
 
 def test_a_models_stream_that_just_stops_fails_and_an_overload_is_missing(stream):

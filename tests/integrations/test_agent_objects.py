@@ -241,9 +241,10 @@ def test_the_agents_sdk_uploads_traces_only_if_asked(monkeypatch):
 @each_framework
 def test_max_steps_stops_a_loop_and_lifts_the_frameworks_own_limit(framework, provider):
     provider.script = lambda request: ToolUse("get_weather", {"city": "Seoul"})
-    trial = only_trial(agent_of(framework), ASKED, max_steps=24)
+    steps = 24 if framework == "openai-agents" else 6  # its own limit is 10 model calls
+    trial = only_trial(agent_of(framework), ASKED, max_steps=steps)
     assert (trial.status, trial.error_kind) == (Status.FAILED, "too many steps")
-    assert 12 <= len(provider.requests) <= 24
+    assert len(provider.requests) == steps // 2
 
 
 class Forecast(BaseModel):

@@ -87,7 +87,7 @@ class AdkTarget(AgentTarget):
         config = RunConfig(max_llm_calls=conversation.max_steps) if conversation.max_steps else None
         parts, events = _parts(prompt.message), []
         while parts:
-            message = types.Content(role="user", parts=parts)
+            message = types.Content.model_validate({"role": "user", "parts": parts})
             run = conversation.memory.run_async(**thread, new_message=message, run_config=config)
             async with aclosing(run):
                 events = [event async for event in run]
