@@ -168,6 +168,7 @@ def test_a_trace_that_does_not_show_its_answer_is_ungraded_and_does_not_fail(ser
     scores = trace().scores
     assert (grading.ungraded, scores["budget"].value, scores["says_so"].value) == (1, True, None)
     assert "does not show an answer" in scores["says_so"].error
+    assert grading.first_error == scores["says_so"].error
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

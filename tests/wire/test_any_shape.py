@@ -12,6 +12,7 @@ from gradewell.analysis.measures import measure
 from gradewell.records.values import plain
 from gradewell.wire.otel import describe_span
 from gradewell.wire.streams import has_content, join_chunks
+from gradewell.wire.trace_ends import ends_of
 from gradewell.wire.transcript import transcript_of
 
 SOURCE = "".join(
@@ -20,6 +21,12 @@ SOURCE = "".join(
 WORDS = sorted(set(re.findall(r'"([\w.]+)"', SOURCE)))
 KEYS = ["role", "type", "content", "tool_calls", "messages", "usage", "name", "id", "output"]
 KINDS = ["chain", "llm", "tool", "retriever", "embedding"]
+DIALECTS = [
+    {},
+    *({"ai.operationId": name} for name in ("ai.toolCall", "ai.doStream", "ai.generateText")),
+    *({f"{by}.span.kind": kind} for by in ("traceloop", "langsmith") for kind in KINDS),
+]
+CONTENT = list(filter(re.compile(r"\.(prompt|messages|input|output|result|toolC)").search, WORDS))
 
 
 def value_from(random, depth):
@@ -49,12 +56,17 @@ def test_any_values_in_any_tree_give_a_consistent_reading(random):
         made = span(f"s#{number}", random.choice(KINDS), start, start + 1, parent)
         made.inputs, made.outputs = fields_from(random), fields_from(random)
         if random.random() < 0.4:
-            describe_span(made, fields_from(random), [(random.choice(WORDS), fields_from(random))])
+            attributes = random.choice(DIALECTS) | fields_from(random)
+            attributes[random.choice(CONTENT)] = value_from(random, 4)
+            describe_span(made, attributes, [(random.choice(WORDS), fields_from(random))])
         spans.append(made)
     before = plain([(each.inputs, each.outputs) for each in spans])
 
     calls = transcript_of(inputs, outputs, spans).tool_calls
 
+    for top in (spans[0], root()):
+        asked, answered = ends_of([top, *spans[1:]])
+        assert isinstance(asked, dict) and isinstance(answered, dict | None)
     assert measure(spans).tool_calls == sum(call.ran for call in calls)
     assert [call.step for call in calls] == sorted(call.step for call in calls)
     assert plain([(each.inputs, each.outputs) for each in spans]) == before

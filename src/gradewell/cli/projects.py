@@ -9,6 +9,7 @@ from gradewell.cli.options import AsJson
 from gradewell.cli.output import Yes, confirm_deletion, print_json, stdout_to_stderr, trial_json
 from gradewell.records.errors import BadInput
 from gradewell.records.period import moment_of
+from gradewell.records.secrets import redact
 from gradewell.reports.terminal import note, out
 from gradewell.reports.trial import draw_trial
 from gradewell.reports.wording import counted, when
@@ -54,6 +55,7 @@ def score_project(
     note(f"Graded {counted(grading.graded, 'trace')}.")
     if grading.ungraded or incomplete or grading.stopped_because:
         left = f"{grading.ungraded:,} are ungraded. " if grading.ungraded else ""
+        left += f"The first: {redact(grading.first_error)} " if grading.first_error else ""
         note(f"{left}Run the same command to grade the rest.", "yellow")
         incomplete = True
     show_project(project, since, as_json=as_json, failures=0)

@@ -60,6 +60,8 @@ class Grading:
     graded: int = 0
     ungraded: int = 0
     stopped_because: str | None = None
+    first_error: str | None = None
+    """Why the first ungraded trace has no verdict."""
 
 
 async def grade_project(
@@ -177,9 +179,10 @@ def _reads_answer(evaluator: Evaluator) -> bool:
 
 
 def _count(grading: Grading, trial: Trial) -> None:
-    is_ungraded = any(score.error is not None for score in trial.scores.values())
-    grading.ungraded += is_ungraded
-    grading.graded += not is_ungraded
+    errors = [score.error for score in trial.scores.values() if score.error is not None]
+    grading.ungraded += bool(errors)
+    grading.graded += not errors
+    grading.first_error = grading.first_error or next(iter(errors), None)
 
 
 def _plan(project: ProjectRecord, choice: Choice, total: int) -> str:
