@@ -98,7 +98,8 @@ async def aevaluate(
 
     Args:
         target: A function of the example's inputs, a LangGraph graph or one of its nodes, a
-            LangChain loaded, a URL or `gw.Endpoint`, or `file.py:name`.
+            LangChain runnable, a framework's `Agent` object, a function that builds one of these,
+            a URL or `gw.Endpoint`, or `file.py:name`.
         data: A file, a stored dataset or its name, or a list of examples.
         evaluators: Built-in evaluators and your own functions. With none, any assertions that
             came with the examples from promptfoo are graded.
