@@ -307,6 +307,17 @@ def test_a_closing_reply_late_in_a_file_is_found():
     assert (examples[-1].inputs, examples[-1].outputs) == (ASKED, ANSWER)
 
 
+def test_a_chat_with_nothing_to_answer_is_left_out_and_said():
+    reading = read_examples(lines(ASKED, {"messages": []}, {"messages": [assistant("GOLD")]}))
+    assert [row.example.inputs for row in reading.rows] == [ASKED]
+    assert "left out" in reading.notes[-1]
+
+
+def test_a_text_in_an_exported_table_may_be_json():
+    path = table({"input": '"Q"', "expectedOutput": '"A"', "sourceTraceId": ""})
+    assert fields_of(path) == [({"input": "Q"}, {"expectedOutput": "A"}, {})]
+
+
 def test_squad():
     questions = [
         {"id": "1", "question": "Q", "answers": SPANS},

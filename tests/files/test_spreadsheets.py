@@ -211,6 +211,7 @@ def test_what_was_left_out_is_said():
         ("question,answer,answer\nq,a,b\n", "line 1: two columns are named `answer`"),
         ("question,answer\n", "has no examples"),
         ("question\nHello, you\nHi, all\n", "line 2 has 2 cells, but the header has 1"),
+        ("question,answer\nThe user's question,The right answer\nWhy?,So", "line 2 may describe"),
         ("", "is empty"),
         ("How many days?\nWho approves?\n", "add a header"),
         ("How many days?,15\nWho approves?,Kim\n", "add a header"),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from gradewell.files.cells import tidy
-from gradewell.files.header_rows import find_header, with_second_row
+from gradewell.files.header_rows import describes_columns, find_header, with_second_row
 from gradewell.files.headers import names_inputs
 from gradewell.files.limits import MAX_COLUMNS
 from gradewell.files.rows import Columns, Table
@@ -64,6 +64,11 @@ def _header(table: Table, head: list[NumberedCells], told: Columns) -> tuple[lis
         if (names := with_second_row(rows[index], below, table.at(number))) is not None:
             table.notes.append(f"The header goes on in {table.unit} {number}.")
             return names, index + 2
+        if describes_columns(rows[index], rows[index + 1 :]):
+            raise BadInput(
+                f"{table.at(number)} may describe the columns. If so, delete it. If it is an "
+                f"example, set --header-row to {head[index][0]}."
+            )
     return rows[index], index + 1
 
 

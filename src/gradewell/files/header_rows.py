@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from gradewell.files.cells import tidy
-from gradewell.files.headers import ColumnKind, count_known, kind_of, names_inputs
+from gradewell.files.headers import ColumnKind, count_known, kind_of, may_be_answer, names_inputs
 from gradewell.files.limits import MAX_COLUMNS
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput
 
 _ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER, ColumnKind.EXPECTATION, ColumnKind.OUTPUT)
+_PHRASE = re.compile(r"[^\d?？]{2,60}")
+_SAYS_INPUT = re.compile("question|query|input|prompt|질문|문의|입력|问题|提问|输入", re.IGNORECASE)
 _REMARK = re.compile(
     r"[(（].*[)）]|str(ing)?|text|int(eger)?|number|float|bool(ean)?|list|json|required|optional"
     r"|필수|선택|문자열|텍스트|숫자|必填|选填|可选|字符串|文本|数字",
@@ -58,6 +60,18 @@ def with_second_row(header: list[str], below: list[str], where: str) -> list[str
         f"{where} may be a second header, or an example that asks `{asked[1]}`. "
         "Give the last row of the header with --header-row."
     )
+
+
+def describes_columns(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether the first row, and no other, speaks of a question and an answer in their columns."""
+
+    def speaks_of_both(cells: list[str]) -> bool:
+        pairs = [pair for pair in zip(header, cells, strict=False) if _PHRASE.fullmatch(pair[1])]
+        return any(names_inputs(name) and _SAYS_INPUT.search(cell) for name, cell in pairs) and any(
+            kind_of(name) in _ANSWERS and may_be_answer(cell) for name, cell in pairs
+        )
+
+    return len(rows) > 1 and speaks_of_both(rows[0]) and not any(map(speaks_of_both, rows[1:]))
 
 
 def _under_groups(pairs: list[tuple[str, str]]) -> list[str]:

@@ -44,7 +44,8 @@ def as_columns(
     head = first_records(table)
     source = Source(table, [record for _, record in head], told, with_outputs, read_beside)
     # Who names a multiple-choice table's inputs wants its columns as they are.
-    kinds = [kind for kind in (Nested, *FORMATS) if not (kind is MultipleChoice and told.input)]
+    every: list[type[Format]] = [Nested, *FORMATS]
+    kinds = [kind for kind in every if not (kind is MultipleChoice and told.input)]
     readers, unread = [], list({_shape(record): record for record in source.head}.values())
     for kind in kinds:
         if kind.fits(unread):

@@ -139,8 +139,9 @@ class _Assignment:
                 "is for the target with --input."
             )
         found = questions + self.free(ColumnKind.HISTORY)
-        if not found and len(self._names) > 1:
-            found = named(self.free(ColumnKind.UNKNOWN), (*SCENARIO, *_TEXT))[:1]
+        if not found:  # a `text` with no answer beside it may be a whole chat, with its reply
+            has_answer = self.having(Role.REFERENCE) or self.having(Role.OUTPUT)
+            found = named(self.free(ColumnKind.UNKNOWN), SCENARIO + _TEXT * bool(has_answer))[:1]
         if not found:
             raise BadInput(
                 f"Can't tell which column of {self._source} is for the target: it has "

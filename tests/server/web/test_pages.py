@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+from support.files import workbook
 from support.pages import (
     GOLDEN,
     LEAVE_KO,
@@ -186,6 +187,29 @@ def test_an_upload_adds_unless_told_to_replace_and_runs_no_python(reader):
     assert reader.questions(dataset_path(), split="new") == ["How?"]
     upload("more.csv", b"question,answer\nWhy?,Because\n", mode="replace")
     assert reader.questions(dataset_path()) == ["Why?"]
+
+
+def test_an_uploads_sheet_header_row_and_encoding_can_be_chosen(reader):
+    def upload(name, content, **form):
+        return reader.post("/datasets/new", data=form, files={"file": (name, content)}).text
+
+    rows = [["question", "answer"], ["질문", "A word"], ["Why?", "Because"]]
+    book = Path(workbook("a.xlsx", March=rows, April=rows)).read_bytes()
+    assert '<option value="April">' in upload("a.xlsx", book)
+    assert "may be a second header" in upload("a.xlsx", book, sheet="April")
+    assert "Save 2 examples" in upload("a.xlsx", book, sheet="April", header_row="1")
+    text = "question,answer\nCancel?,취소\n".encode("cp949")
+    assert "several encodings" in upload("k.csv", text)
+    upload("k.csv", text, encoding="cp949", action="save")
+    assert [example.outputs for example in gw.Dataset.load("k")] == [{"answer": "취소"}]
+
+
+@pytest.mark.parametrize("mode", ["add", "replace"])
+def test_an_upload_attaches_no_file_of_the_server(reader, mode):
+    Path("private.pdf").write_bytes(b"%PDF-1.4")
+    form, file = {"action": "save", "mode": mode}, ("a.csv", b"question\nprivate.pdf\n")
+    reader.post("/datasets/new", data=form, files={"file": file})
+    assert [example.attachments for example in gw.Dataset.load("a")] == [{}]
 
 
 def test_a_label_given_with_the_scores_in_view_does_not_count_as_blind(reader):

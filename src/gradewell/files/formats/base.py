@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
 from gradewell.files.cells import as_structure
 from gradewell.files.headers import ColumnKind, kind_of
@@ -98,5 +98,5 @@ def filled(**fields: Any) -> Fields:
     return {name: value for name, value in fields.items() if value is not None and value != ""}
 
 
-def is_list_of(value: object, kind: type) -> bool:
+def is_list_of(value: object, kind: type) -> TypeGuard[list[Any]]:
     return isinstance(value, list) and bool(value) and all(isinstance(v, kind) for v in value)

@@ -34,7 +34,7 @@ _SPEAKER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _TAGGED_CALL = re.compile(r"<tool_call>([^<]*(?:<(?!/?tool_call>)[^<]*)*)</tool_call>")
-_SYSTEM = ("system", "system_prompt")
+_SYSTEM = ("system", "system_prompt", "system_instruction")
 _ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER)
 
 
@@ -48,7 +48,9 @@ class WithChats(Format):
     def split(self, chat: list[Any], rest: Fields) -> Parts:
         """Cut a chat after the user's last message. What follows is never an input."""
         messages = [standard(item) for item in chat]
-        if isinstance(system := get(rest, *_SYSTEM), str) and messages[0].get("role") != "system":
+        if isinstance(system := get(rest, *_SYSTEM), dict) and "parts" in system:
+            system = read_message(system | {"role": "system"}).text
+        if isinstance(system, str) and messages[0].get("role") != "system":
             messages.insert(0, {"role": "system", "content": system})
             rest = without(rest, *_SYSTEM)
         said = [read_message(message) for message in messages]
@@ -84,12 +86,13 @@ class Chat(WithChats):
         return 2 * sum(map(cls.matches, chats)) > len(chats)
 
     def accepts(self, record: Fields) -> bool:
-        return bool(_chats(record))
+        is_empty = any(record[key] == [] for key in filter(names_a_chat, record))
+        return bool(_chats(record)) or (is_empty and not of_kind(record, ColumnKind.QUESTION))
 
     def read(self, record: Fields) -> Iterator[Parts]:
-        key = _chats(record)[0]
-        parts = self.split(parsed(record[key]), without(record, key))
-        if parts.inputs["messages"]:
+        keys = _chats(record)
+        parts = self.split(parsed(record[keys[0]]), without(record, keys[0])) if keys else None
+        if parts and parts.inputs["messages"]:
             yield parts
         else:
             self.note("Chats with no message before the closing reply were left out.")

@@ -154,7 +154,7 @@ def _choices(record: Fields) -> tuple[Choices, list[str]]:
     if columns := _columns(tuple(record)):
         texts = {label: record[name] for label, name in columns.items()}
         return _labelled(texts), list(columns.values())
-    given = get(record, *_LISTS) or as_dict(record.get("question")).get("choices")
+    given: Any = get(record, *_LISTS) or as_dict(record.get("question")).get("choices")
     if isinstance(given, str):  # one to a line, or `A. x B. y`
         given = re.split(r"\n|\s(?=\(?[B-J][.)．、])|(?<=\S)\s?(?=[②-⑨])", given.strip())
         given = [text for text in given if text.strip()]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gradewell.files.formats.base import (
@@ -20,7 +21,7 @@ from gradewell.files.formats.choices import lettered, with_choices
 from gradewell.files.formats.turns import Turns
 from gradewell.files.headers import ColumnKind
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, loads
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict
 
@@ -48,7 +49,7 @@ class Item(WithChats):
 
     def read(self, record: Fields) -> Iterator[Parts]:
         [key] = keys_of(record, "input")
-        given, rest = parsed(record[key]), without(record, key, *_BOOKKEEPING)
+        given, rest = self._value(record[key]), without(record, key, *_BOOKKEEPING)
         inputs = (
             given if isinstance(given, dict) else {"messages" if is_chat(given) else key: given}
         )
@@ -57,11 +58,18 @@ class Item(WithChats):
             parts = self.split(inputs["messages"], rest)
             parts.inputs = inputs | parts.inputs
         for name in keys_of(parts.rest, *self.expected)[:1]:
-            value = parsed(parts.rest.pop(name))
+            value = self._value(parts.rest.pop(name))
             parts.references |= (
                 value if isinstance(value, dict) and _is_fields(value) else {name: value}
             )
         yield parts
+
+    def _value(self, cell: Any) -> Any:
+        """In these tools' tables a text may be written as JSON too, in quotes."""
+        if self.source.table.textual and isinstance(cell, str) and cell.startswith('"'):
+            with suppress(ValueError):
+                return loads(cell)
+        return parsed(cell)
 
 
 class Langfuse(Item):

@@ -56,11 +56,11 @@ class Turns(Format):
             answers = parsed(rest[name])
             if isinstance(answers, list) and len(answers) <= len(each) and not any(references):
                 references, rest = answers, without(rest, name)
-        turns = [
+        asked = [
             turn.inputs["question"] if isinstance(item, str) else turn.inputs
             for item, turn in zip(given, each, strict=True)
         ]
-        parts = conversation(turns, references, rest)
+        parts = conversation(asked, references, rest)
         if others := list(dict.fromkeys(name for turn in each for name in turn.rest)):
             self.note(f"The target does not get a turn's {listed(others)}.")
             parts.metadata["turn_details"] = [turn.rest for turn in each]

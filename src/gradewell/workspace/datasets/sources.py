@@ -1,11 +1,13 @@
 """Turns what a user names, such as a file, a list or a stored name, into a `Dataset`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
 
-from gradewell.files.examples import Columns, is_file_source, read_examples
+from gradewell.files.examples import Columns, is_file_source, read_records
 from gradewell.files.modules import split_reference
 from gradewell.records.errors import BadInput
+from gradewell.records.example import Example
 from gradewell.store.database import Store, open_store, store_in_memory
 from gradewell.store.datasets.versions import newest_version
 from gradewell.workspace.datasets.dataset import Dataset
@@ -39,7 +41,12 @@ def open_or_preview(reference: str, columns: Columns) -> Dataset:
     return Dataset.save(reference, columns=columns, store=store_in_memory())
 
 
-def add_to(store: Store, name: str, source: object) -> Dataset:
-    """Add the examples that a dataset lacks. A dataset that is absent is created."""
-    rows = read_examples(source, Columns()).rows
+def add_to(store: Store, name: str, examples: Iterable[Example]) -> Dataset:
+    """Add the examples that a dataset lacks. A dataset that is absent is created.
+
+    They may come from a page or a model, so no file that they name is read.
+    """
+    from gradewell.files.objects import table_from
+
+    rows = read_records(table_from(examples, Columns()), with_outputs=False).rows
     return Dataset.changed(store, name, lambda changes: changes.add(row.example for row in rows))

@@ -20,6 +20,7 @@ from gradewell.store.datasets.history import count_changes, diff_versions, revis
 from gradewell.store.datasets.versions import read_version
 from gradewell.workspace.datasets import editing
 from gradewell.workspace.datasets.dataset import Dataset, write_dataset
+from gradewell.workspace.datasets.sources import add_to
 from gradewell.workspace.views.paging import Page
 
 PAGE_SIZE = 50
@@ -162,7 +163,7 @@ def add_example(store: Store, version: DatasetVersion, form: Mapping[str, str]) 
     example = editing.revised(blank, changes_in(form, blank))
     example.splits = _splits(form)
     _require_input(example)
-    return Dataset.load(version.name, store=store).add([example])
+    return add_to(store, version.name, [example])
 
 
 def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -> Dataset:

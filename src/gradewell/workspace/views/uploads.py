@@ -18,9 +18,9 @@ from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.values import Fields
 from gradewell.store.database import Store
+from gradewell.store.datasets.changes import ChangeSet
 from gradewell.store.datasets.versions import newest_version
 from gradewell.workspace.datasets.dataset import Dataset
-from gradewell.workspace.datasets.sources import add_to
 
 ROLES = ("input", "reference", "metadata")
 _EXAMPLES_SHOWN, _RECORDS_SEEN = 5, 200
@@ -46,7 +46,9 @@ class Upload:
 
     @property
     def columns(self) -> Columns:
-        told = {role: tuple(n for n, r in self.roles.items() if r == role) for role in ROLES}
+        told: Fields = {
+            role: tuple(n for n, r in self.roles.items() if r == role) for role in ROLES
+        }
         row = self.header_row.strip()
         options: Fields = {
             "sheet": self.sheet or None,
@@ -108,6 +110,9 @@ def store_upload(store: Store, upload: Upload, *, replace: bool) -> Dataset:
     """Without `replace`, the examples are added to an existing dataset of that name."""
     with read_upload(upload.file_name, upload.content, upload.columns) as reading:
         examples = (row.example for row in reading.rows)
-        if replace:
-            return Dataset.save(examples, name=upload.dataset_name, store=store)
-        return add_to(store, upload.dataset_name, examples)
+
+        def change(changes: ChangeSet) -> None:
+            (changes.replace_all if replace else changes.add)(examples)
+
+        # Not through `Dataset.save`, which would attach this machine's files that they name.
+        return Dataset.changed(store, upload.dataset_name, change)
