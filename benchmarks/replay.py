@@ -93,7 +93,8 @@ def main():
     ours, our_size = measure("gradewell", own, ("fresh", "same", "changed"), options)
     theirs, their_size = measure("langsmith", peer, ("fresh", "same"), options)
     fewer = ours["fresh"][1] / ours["changed"][1]
-    faster = theirs["same"][0].wall / ours["same"][0].wall
+    # With no call to wait for, time is CPU time, which other load on the machine changes less.
+    faster = theirs["same"][0].cpu / ours["same"][0].cpu
     checks = {
         f"a change to a tenth of the trials: {fewer:.0f} times fewer calls": fewer >= 40,
         f"no change: {ours['same'][1]} calls": not ours["same"][1],

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
+from urllib.request import urlopen
 
 import pytest
 from support import replayed
@@ -16,6 +17,7 @@ from support.agents import QUESTION, SETUPS, weather_script
 from support.commands import write
 from support.provider_server import Fail, Raw, in_turn
 from support.replayed import agent, answers, chat, counts, examples, post, printed, run, script
+from support.server import serving
 
 import gradewell as gw
 from gradewell.cli.app import run_command
@@ -306,6 +308,13 @@ def test_workers_resume_and_the_command(model, capsys):
     code, shown = ran("resume")
     assert (code, len(model.requests)) == (0, 5)
     assert shown["replay"] == {"replayed_calls": 3, "live_calls": 1, "changed_trials": 1}
+
+
+def test_a_changed_trials_page_has_its_diff_as_text(model):
+    edited = run(data=ONE, replay=run(data=ONE), parameters={"system": "<b>Be kind.</b>"})
+    with serving(edited.store) as served:
+        page = urlopen(f"{served.url}/traces/{edited.trials()[0].id}").read().decode()
+    assert "<summary>Call 1 differs at messages[0].content" in page and "+ &lt;b&gt;Be kind" in page
 
 
 def test_a_copy_that_was_graded_again_can_be_replayed(model):
