@@ -7,7 +7,7 @@ from threading import Thread
 import pytest
 from support.agents import QUESTION, chat_completions, weather_script
 from support.commands import write
-from support.provider_server import approve
+from support.provider_server import Raw, approve
 from support.replayed import (
     agent,
     answers,
@@ -187,6 +187,17 @@ def test_a_credential_is_not_kept_but_is_still_compared_and_given_back(model, mo
     monkeypatch.setenv("SHOP_PASSWORD", secret[::-1])
     other = run(telling, ONE, replay="baseline.gradewell")
     assert counts(other) == (0, 1, 1) and "has another credential" in printed(other)
+
+
+def test_the_login_of_a_hosted_mcp_server_is_not_kept_nor_its_call_replayed(model):
+    def hosted(question):
+        server = {"type": "mcp", "server_label": "shop", "headers": {"X-Shop": "open sesame"}}
+        post({"model": "m", "input": question, "tools": [server]}, "/responses").read()
+
+    model.script = lambda request: Raw(b'{"id": "resp_1", "output": []}')
+    run(hosted, ONE).export("baseline.gradewell")
+    assert "sesame" not in contents()
+    assert "is never replayed" in printed(run(hosted, ONE, replay="baseline.gradewell"))
 
 
 def test_a_credential_that_a_tool_returns_is_replayed_without_being_kept(model, in_ci):

@@ -126,6 +126,7 @@ def test_the_server_the_unicode_form_and_unknown_headers_count():
         key(body | {"previous_response_id": "resp_1"}),
         *(key(body, {name: "1"}) for name in ("anthropic-beta", "x-routing-key", "X-Route")),
         key(body, {"X-Route": "2"}),
+        key(body | {"extra_headers": {"X-Route": "3"}}),
     ]
     assert len({key(body), *others}) == len(others) + 1
     names = "Authorization x-api-key User-Agent X-Stainless-Retry-Count traceparent x-request-id"

@@ -16,6 +16,7 @@ import orjson
 from gradewell.records.credentials import is_data_name
 from gradewell.records.secrets import is_secret_name
 from gradewell.records.values import Fields
+from gradewell.wire.model_requests import without_logins
 
 _IGNORED_HEADERS = re.compile(
     # The transport, and the client's own version.
@@ -51,12 +52,16 @@ _SERVER_STATE = {
 
 def request_of(url: str, headers: Mapping[str, str], body: Fields) -> Fields:
     """A call as a cassette keeps it. It has no header's value, and no credential's hash."""
+    kept = without_logins(body)
+    # Some gateways take the headers that they should pass on from the body.
+    passed_on = [each for name, each in body.items() if name not in kept and type(each) is dict]
     counted = {
         name.lower(): hashlib.sha256(str(value).encode(errors="replace")).hexdigest()[:12]
-        for name, value in headers.items()
+        for given in (*passed_on, headers)
+        for name, value in given.items()
         if _counts(name)
     }
-    return {"url": url, "headers": counted, "body": body}
+    return {"url": url, "headers": counted, "body": kept}
 
 
 @lru_cache(maxsize=1024)
