@@ -72,8 +72,8 @@
 - id: second-thought
   inputs:
     scenario: >-
-      You ask to cancel order B21. When asked to confirm, you say no, and ask for a quantity of 1
-      instead. Your email is omar@example.com.
+      You asked to cancel order B21, but have changed your mind. You now want to keep it, with a
+      quantity of 1. You say no to cancelling. Your email is omar@example.com.
     turns: [Please cancel order B21. My email is omar@example.com.]
   outputs:
     expected_actions:
