@@ -318,6 +318,12 @@ def test_a_text_in_an_exported_table_may_be_json():
     assert fields_of(path) == [({"input": "Q"}, {"expectedOutput": "A"}, {})]
 
 
+def test_a_path_names_a_field_of_the_file_and_not_of_the_example():
+    path = lines({"messages": [user("Q"), assistant("GOLD")]})
+    [example] = examples_of(path, reference="messages.-1.content")
+    assert (example.inputs, example.outputs) == (ASKED, {"content": "GOLD"})
+
+
 def test_squad():
     questions = [
         {"id": "1", "question": "Q", "answers": SPANS},

@@ -104,8 +104,9 @@ class _Converter:
             for parts in self._parts(number, record):
                 flat = self._flat(parts)
                 for path, value in picked.items():
-                    value = value_at(flat, path) if value is None else value
-                    flat = without_path(flat, path) | {path: value}
+                    held = value_at(flat, path)  # the format may have taken it out already
+                    flat = without_path(flat, path) if value in (None, held) else flat
+                    flat[path] = held if value is None else value
                 yield number, flat
 
     def _parts(self, number: int, record: Fields) -> list[Parts]:
