@@ -141,3 +141,12 @@ def test_an_input_that_is_not_a_script_reaches_the_target_and_its_evaluators(tar
     trial = only_trial(target, inputs, evaluators=[is_whole])
     assert (trial.outputs, list(trial.scores)) == (inputs, ["is_whole"])
     assert trial.scores["is_whole"].value
+
+
+def test_a_sheet_may_script_the_opening_of_only_some_scenarios(project):
+    def user(scenario, messages):
+        return None if messages else scenario
+
+    (project / "cases.csv").write_text("scenario,turns\nA,\nB,hello\nC,\n")
+    experiment = gw.evaluate(lambda question: question, "cases.csv", user=user, progress=False)
+    assert [trial.outputs["output"] for trial in experiment] == ["A", "hello", "C"]

@@ -80,6 +80,10 @@ class FlatReader:
                 self._table.note("A row whose input or output could not be read was left out.")
             elif any(inputs := row.example.inputs.values()) or not all(map(is_blank, inputs)):
                 yield row
+            elif "turns" in row.example.inputs and any(
+                record[name] for name in conventions.named(record, conventions.SCENARIO)
+            ):
+                yield row  # a simulated user opens the conversation
             else:
                 self._pass_over(row, record, number)
 
