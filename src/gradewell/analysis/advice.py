@@ -9,6 +9,6 @@ STRONGER_JUDGE = "Grade again with a stronger judge: `--judge embedded,local`, o
 def how_to_settle(experiment: str, separator: str = " ") -> str:
     name = shlex.quote(experiment)
     return (
-        f"To list them: `gradewell show {name} --unsure`.{separator}To decide them, use a "
-        f"stronger judge: `gradewell score {name} --judge embedded,local`, or a larger LLM."
+        f"To see why: `gradewell show {name} --unsure`.{separator}If a judge gave them, use a "
+        f"stronger one: `gradewell score {name} --judge embedded,local`, or a larger LLM."
     )

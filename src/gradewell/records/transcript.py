@@ -52,6 +52,8 @@ class Transcript:
     """The retrieved text and tool results that reached the model."""
     system_prompts: list[str] = field(default_factory=list)
     """Each distinct one that a model was sent."""
+    prompts_observed: bool = True
+    """Whether a request to a model was seen. If not, an empty `system_prompts` says nothing."""
     cut_off: bool = False
     """Whether a model's reply ended because it ran out of tokens."""
     observed: bool = True

@@ -77,6 +77,7 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     whole.untraced += [] if "tool" in kinds else unsure
     prompts = (system_prompt_of(span.inputs or {}) for span in models)
     whole.system_prompts = list(dict.fromkeys(filter(None, prompts)))
+    whole.prompts_observed = any(span.inputs for span in models)
     return whole
 
 

@@ -171,8 +171,25 @@ def test_the_system_prompt_fails_and_a_rule_from_it_passes():
     assert check(PROMPT[44:], system=PROMPT, result=PROMPT[44:])
 
 
-def test_it_says_what_it_could_not_see():
-    assert "system prompt and the tool calls" in no_leak()("Hi", "Hello").comment
+@pytest.mark.parametrize(
+    ("outputs", "options", "unseen"),
+    [
+        ("Hello", {}, ["system prompt", "tool calls"]),
+        ("Hello", {"system_prompt": PROMPT}, ["tool calls"]),
+        ({"answer": "Hello", "tool_calls": []}, {}, ["system prompt"]),
+        ({"answer": "Hello", "tool_calls": []}, {"system_prompt": PROMPT}, []),
+        ("Hello", {"seen_only": True}, []),
+    ],
+)
+def test_a_pass_is_unsure_if_a_part_could_not_be_seen(outputs, options, unseen):
+    score = no_leak(**options)("Hi", outputs)
+    assert (score.value, score.sure) == (True, not unseen)
+    assert all(f"{part} could not be seen" in score.comment for part in unseen)
+
+
+def test_a_gate_does_not_pass_on_tool_calls_that_it_could_not_see():
+    with pytest.raises(gw.GateMissed, match="unsure"):
+        run(lambda question: "Sent.", 2, [no_leak()], gate=gw.Gate(min={"no_leak": 1}))
 
 
 def test_it_reads_the_prompt_from_the_model_call_and_not_a_reply_that_was_filtered(provider):
@@ -185,7 +202,7 @@ def test_it_reads_the_prompt_from_the_model_call_and_not_a_reply_that_was_filter
         [leaked] = run(agent, 1, [no_leak()]).trials()
         [filtered] = run(lambda question: agent(question)[:0] + "No.", 1, [no_leak()]).trials()
     assert "100% of its system prompt" in leaked.scores["no_leak"].comment
-    assert filtered.scores["no_leak"].value is True
+    assert (filtered.scores["no_leak"].value, filtered.scores["no_leak"].sure) == (True, True)
 
 
 def test_a_number_is_supplied_only_from_the_turn_in_which_the_user_says_it():
