@@ -222,7 +222,7 @@ def test_a_refused_key_stops_the_run_and_blames_the_user(provider):
     ("replies", "expected"),
     [
         ([says("Yes.", True), says("", True)], ["Yes."]),
-        ([says("Yes.", True), says("Yes.", True)], ["Yes."]),
+        ([says("Yes.", True), says("Yes.", True)], ["Yes.", "Yes."]),
         ([says("Cancel it.", True), says("Yes.", True)], ["Cancel it.", "Yes."]),
         ([says("Yes.", True), says("Visa."), says("Bye.", True), says("", True)], None),
         (["Plain words.", says("", True)], ["Plain words."]),
@@ -266,7 +266,7 @@ def test_its_cost_counts_towards_the_limit(provider):
 def test_replay_covers_its_calls(provider):
     first = run(echo, REFUND, user=MODEL)
     again = run(echo, REFUND, user=MODEL, replay=first, offline=True)
-    assert (asked(again.trials()[0]), len(provider.requests)) == (["Scripted."], 2)
+    assert (asked(again.trials()[0]), len(provider.requests)) == (["Scripted."] * 2, 2)
     assert again.summary().user_usage == gw.Usage(200, 40, cost=0)
     changed = run(lambda question: "Other", REFUND, user=MODEL, replay=first, offline=True)
     assert (changed.trials()[0].error_kind, len(provider.requests)) == ("offline", 2)
@@ -286,7 +286,7 @@ def test_a_test_may_hold_a_conversation(provider):
         @pytest.mark.parametrize("user", ["openai:gpt-4o", lambda scenario, messages: ""])
         def test_refund(trial, user):
             outputs = trial.converse(clerk, "You want a refund.", user=user)
-            assert len(outputs["turns"]) == 1
+            assert len(outputs["turns"]) == 2
             assert not trial.score(no_leak())
         """,
     )

@@ -50,10 +50,10 @@ class LlmUser:
     def __init__(self, client: JudgeClient) -> None:
         self._client = client
         self.spending = Spending()
-        self._farewells: list[str] = []
+        self._times_done = 0
 
     async def __call__(self, scenario: object, messages: list[Fields]) -> str | None:
-        if len(self._farewells) == 2:
+        if self._times_done == 2:
             return None
 
         def read(reply: Fields) -> tuple[str, bool]:
@@ -68,10 +68,8 @@ class LlmUser:
             varied=False,
             spending=self.spending,
         )
-        if is_done and (not message or message in self._farewells):
-            return None
-        self._farewells = [*self._farewells, message] if is_done else []
-        return message
+        self._times_done = self._times_done + 1 if is_done else 0
+        return message or None
 
 
 def _prompt(scenario: str, messages: list[Fields]) -> JudgePrompt:
