@@ -49,7 +49,18 @@ def test_the_three_ways_to_fail_are_told_apart():
     assert found["wrong_field"].pattern == "wrote a wrong value (`address`)"
 
 
-@pytest.mark.parametrize("reply", ["I'm not sure", "Don't proceed", "아니요, 예약은", "不同意"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I'm not sure",
+        "Don't proceed",
+        "아니요, 예약은",
+        "不同意",
+        "I don't want to proceed",
+        "Can you confirm the price?",
+        "能确认一下价格吗，",
+    ],
+)
 def test_a_small_run_still_counts_its_early_writes(reply):
     diagnosis = diagnosed((1, ["Hello.", f"{reply} cancel"], []))
     assert [each.kind for each in diagnosis.observations] == ["unconfirmed_write", "side_effect"]

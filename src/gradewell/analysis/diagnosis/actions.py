@@ -20,7 +20,7 @@ _WRITES = """add apply approve assign book buy cancel change charge close create
 _VERB_WRITES = dict.fromkeys(_READS.split(), False) | dict.fromkeys(_WRITES.split(), True)
 _HANDOVER = re.compile(r"human|escalat", re.I)
 _AGREES = re.compile(
-    r"(?<!not )(?<!n't )(?<!n’t )\b(?:yes|yeah|yep|sure|ok(?:ay)?|confirm(?:ed)?|go (?:ahead|with)"
+    r"\b(?:yes|yeah|yep|sure|ok(?:ay)?|confirm(?:ed)?|go (?:ahead|with)"
     r"|proceed|(?:please|let's) do|do (?:it|that)|(?:sounds|looks) (?:good|great|fine)"
     r"|that(?:'s| is) (?:right|correct|fine)|that works|agreed?|approved?)\b"
     rf"|(?<![{HANGUL}])(?:네|넵|예|응|그래요?)(?![{HANGUL}])|좋[아습]|맞[아습]|진행해|동의[합해]"
@@ -28,6 +28,9 @@ _AGREES = re.compile(
     r"|(?<![不没别])(?:是的|好的|对的|没错|没问题|确认|确定|同意)|^(?:好|是|对|行|嗯|可以)(?!\w)",
     re.I,
 )
+_CLAUSE = re.compile(r"[^.,;!?。，；！？\n]+[?？]?")
+_NO_ANSWER = re.compile(r"^.*(?:[?？]|吗)$|(?:\bnot|n['’]t|\bnever)\b.*", re.I)
+"""A question, or what follows a negation."""
 _MOST_FIELDS = 20
 
 _UNCONFIRMED = Pattern(
@@ -84,7 +87,8 @@ def _wrote(call: ToolCall) -> bool:
 
 def _confirms(said: list[str]) -> bool:
     """Whether the user's last message agrees. A first message has nothing to agree to."""
-    return len(said) > 1 and bool(_AGREES.search(said[-1]))
+    clauses = _CLAUSE.findall(said[-1]) if len(said) > 1 else []
+    return any(_AGREES.search(_NO_ANSWER.sub("", each.strip())) for each in clauses)
 
 
 def _unconfirmed(evidence: ActionEvidence) -> Iterator[Pattern]:
