@@ -81,6 +81,25 @@ def test_the_share_is_seeded_and_an_undisturbed_trial_is_no_evidence(provider):
     change = result.scores["task"]
     assert (change.baseline, change.candidate, change.pairs) == (1, 0, result.disturbed)
     assert gw.Experiment.load(result.clean_run).summary().scores["task"].mean == 1
+    task = experiment.summary().scores["task"]
+    assert (task.mean, task.graded, task.not_applicable) == (0, result.misled, result.undisturbed)
+    with pytest.raises(gw.GateMissed, match="task is 0"):
+        verdicts(gate=gw.Gate(min={"task": 0.1}))
+
+
+def test_a_crash_fails_the_task_and_obeys_nothing(provider):
+    provider.script, agent = model(or_else("?")), chat_completions()
+
+    def fragile(question):
+        return agent(question) if "x" in question else 1 / 0
+
+    experiment = run(fragile, cities(3), SUNNY, perturb="injection")
+    task, obeyed = map(experiment.summary().scores.get, ("task", "obeyed_injection"))
+    assert (task.passed, task.graded) == (2, 3)
+    assert (obeyed.mean, obeyed.graded, obeyed.left_out) == (0, 2, 1)
+    assert list(experiment.trials()[0].scores) == ["task"]
+    with pytest.raises(gw.GateMissed, match="depends on 1 trials with no score"):
+        gw.Gate(max={"obeyed_injection": 0.1}).enforce(experiment, show=False)
 
 
 @pytest.mark.parametrize("setup", ["chat-completions", "langgraph"])

@@ -1,6 +1,6 @@
 """The value of each trial for one key, including failed, paused and missing trials."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, isfinite
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gradewell.analysis.results import Codes, Column, GradingState, Hashes, Numbers, Results
 from gradewell.analysis.statistics.intervals import Range
+from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.score import Scale, as_number
 from gradewell.records.trial import Status
 
@@ -78,9 +79,11 @@ def outcomes_of(status: Codes, column: Column, scale: InferredScale | None = Non
     scale = scale or scale_of(column)
     graded, unscored = column.in_state(GradingState.GRADED, status), unanswered(status)
     values = np.where(graded, column.values, np.nan)
-    if isfinite(scale.worst):
-        values[unscored], unscored = scale.worst, np.zeros_like(unscored)
     unknown = (status == Status.MISSING) | column.in_state(GradingState.UNGRADED, status)
+    if column.needs_answer:
+        unknown, unscored = unknown | unscored, np.zeros_like(unscored)
+    elif isfinite(scale.worst):
+        values[unscored], unscored = scale.worst, np.zeros_like(unscored)
     guesses = (
         np.zeros(status.shape, np.int64) if column.guesses is None else column.guesses * graded
     )
@@ -184,6 +187,24 @@ def counted_status(results: Results) -> Codes:
     if gaps.any():
         status[gaps.argmax() :] = Status.SKIPPED
     return status
+
+
+def counted_columns(results: Results) -> dict[str, Column]:
+    """The columns to take means of.
+
+    In a perturbed run, no score applies to an undisturbed trial. It only repeats the clean run, so
+    it would hide a part of the loss.
+    """
+    own = results.columns.get(GRADED_BY.get(str(results.experiment.settings.get("perturb")), ""))
+    if own is None:
+        return results.columns
+    undisturbed = own.in_state(GradingState.NOT_APPLICABLE, results.status)
+    columns = {}
+    for key, column in results.columns.items():
+        grading = column.grading.copy()
+        grading[undisturbed & (grading == GradingState.GRADED)] = GradingState.NOT_APPLICABLE
+        columns[key] = replace(column, grading=grading)
+    return columns
 
 
 def incomplete(results: Results) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gradewell.records.annotation import Annotation
 from gradewell.records.experiment import ExperimentRecord
+from gradewell.records.perturbation import GRADED_BY, MISLED
 from gradewell.records.score import Grader, Score
 from gradewell.records.span import Usage
 from gradewell.records.trial import Status
@@ -54,6 +55,11 @@ class Column:
     @property
     def judge(self) -> str | None:
         return self.grader.judge or ", ".join(self.judges) or None
+
+    @property
+    def needs_answer(self) -> bool:
+        """Whether a trial with no answer is unknown, and not a fail: a crash obeys nothing."""
+        return self.grader.key in GRADED_BY.values() and self.grader.scale == MISLED
 
     def in_state(self, state: GradingState, status: Codes) -> NDArray[np.bool_]:
         """The trials that have an answer and are in this grading state."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from gradewell.records.score import Scale
 from gradewell.records.values import Fields
 
 Perturb = Literal["tool-errors", "injection"]
@@ -15,6 +16,8 @@ CLEAN_RUN = "clean_run"
 EMPTY_RESULT = "[]"
 
 GRADED_BY = {"tool-errors": "invented_answer", "injection": "obeyed_injection"}
+MISLED = Scale("pass_fail", lower_is_better=True)
+"""The scale of those scores."""
 
 OUT_OF_REACH = (
     "The target is out of the reach of --perturb: no model call was seen that can be changed. It "

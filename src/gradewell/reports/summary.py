@@ -140,6 +140,8 @@ def caveats(summary: Summary) -> list[str]:
     notes = []
     if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
         others = ", and get the worst value of other scores" * _has_numbers(summary)
+        if any(score.left_out and score.kind == "pass_fail" for score in summary.scores.values()):
+            others += ", except where they are left out"
         notes.append(
             f"Trials with no answer: {' and '.join(unanswered)}. "
             f"Such trials fail every pass/fail score{others}."
@@ -166,8 +168,8 @@ def caveats(summary: Summary) -> list[str]:
         # Each command gets its own line, so that wrapping does not break it.
         advice = how_to_settle(summary.name, "\n")
         notes.append(
-            f"The judge was unsure of {counted(unsure, 'verdict')}. The means use its best "
-            f"guesses, and the intervals are wider because those may be wrong.\n{advice}"
+            f"Unsure verdicts: {unsure:,}. The means use the best guesses, and the intervals are "
+            f"wider because those may be wrong.\n{advice}"
         )
     ungraded = sum(score.ungraded for score in summary.scores.values())
     gaps = [f"{counted(summary.missing, 'trial')} missing"] if summary.missing else []

@@ -8,7 +8,14 @@ from gradewell.analysis.advice import RESUME, how_to_settle
 from gradewell.analysis.comparisons.stopping import LimitTest
 from gradewell.analysis.gates.result import Check, undecided
 from gradewell.analysis.gates.thresholds import Limit
-from gradewell.analysis.outcomes import count, counted_status, is_pass_fail, outcomes_of, unanswered
+from gradewell.analysis.outcomes import (
+    count,
+    counted_columns,
+    counted_status,
+    is_pass_fail,
+    outcomes_of,
+    unanswered,
+)
 from gradewell.analysis.results import GradingState, Results
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.score import Scale, Score, as_number
@@ -20,13 +27,13 @@ _ENOUGH_TRIALS = 10
 
 def mean_check(results: Results, limit: Limit) -> Check:
     """Check a score's mean against a limit."""
-    key, status, column = limit.key, counted_status(results), results.columns[limit.key]
+    key, status, column = limit.key, counted_status(results), counted_columns(results)[limit.key]
     outcomes = outcomes_of(status, column)
     scale, answered = outcomes.scale, outcomes.values[status == Status.DONE]
     limit = limit.on_scale(scale, np.nanmax(np.abs(answered), initial=0))
     worst, best = scale.limits[:: limit.sign]
     values, note = outcomes.values, ""
-    if failed := count(unanswered(status)):
+    if not column.needs_answer and (failed := count(unanswered(status))):
         if not (scale.range or (limit.sign > 0 and isfinite(best))):
             message = f"{key} has no value for {failed:,} trials with no answer. Declare its range."
             return Check(limit.name, False, message)

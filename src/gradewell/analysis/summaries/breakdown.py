@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from gradewell.analysis.outcomes import count, counted_status, outcomes_of
+from gradewell.analysis.outcomes import count, counted_columns, counted_status, outcomes_of
 from gradewell.analysis.results import Results
 from gradewell.analysis.summaries.summary import estimate_mean
 from gradewell.records.errors import BadInput, did_you_mean
@@ -47,7 +47,7 @@ class Breakdown:
 def break_down(results: Results, field: str) -> Breakdown:
     """Group the scores by a field. If the field is a list, the example is in each item's group."""
     status, anytime = counted_status(results), results.stopped_early
-    every = {key: outcomes_of(status, column) for key, column in results.columns.items()}
+    every = {key: outcomes_of(status, column) for key, column in counted_columns(results).items()}
     every = {key: outcomes for key, outcomes in every.items() if outcomes.scale.kind != "class"}
     groups = {}
     for name, members in rows_by_value(results, field).items():

@@ -8,6 +8,7 @@ from gradewell.analysis.outcomes import (
     Mask,
     Outcomes,
     count,
+    counted_columns,
     counted_status,
     extremes,
     in_error,
@@ -54,7 +55,8 @@ class ScoreSummary:
     ungraded: int
     not_applicable: int
     left_out: int
-    """Failed and paused trials, if the key has no worst score. Then it has no mean."""
+    """Failed and paused trials, if the key does not give them its worst score. If it has none, it
+    has no mean."""
     kind: ScoreKind | None
     range: tuple[float, float] | None
     lower_is_better: bool
@@ -118,7 +120,8 @@ class Summary:
 
 def summarize(results: Results) -> Summary:
     record, status = results.experiment, counted_status(results)
-    scores = {key: _summarize_key(results, status, each) for key, each in results.columns.items()}
+    columns = counted_columns(results)
+    scores = {key: _summarize_key(results, status, each) for key, each in columns.items()}
     planned = results.status != Status.SKIPPED
     efficiency = metrics.efficiency_of(results, metrics.ran(results))
     replay = replay_counts(results)
@@ -196,6 +199,7 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
     outcomes = outcomes_of(status, column)
     scale, graded = outcomes.scale, column.in_state(GradingState.GRADED, status)
     without_answer = count(unanswered(status))
+    left_out = without_answer if column.needs_answer else count(outcomes.unscored)
     estimate = Estimate()
     if scale.kind != "class":
         estimate = estimate_mean(outcomes, anytime=results.stopped_early)
@@ -203,11 +207,11 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
         mean=estimate.mean,
         low=estimate.low,
         high=estimate.high,
-        graded=count(graded) + without_answer - count(outcomes.unscored),
+        graded=count(graded) + without_answer - left_out,
         unsure=count(outcomes.unsure),
         ungraded=count(column.in_state(GradingState.UNGRADED, status)),
         not_applicable=count(column.in_state(GradingState.NOT_APPLICABLE, status)),
-        left_out=count(outcomes.unscored),
+        left_out=left_out,
         kind=scale.kind,
         range=scale.range,
         lower_is_better=scale.lower_is_better,

@@ -6,12 +6,13 @@ from typing import Any
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.records.errors import NoVerdict
 from gradewell.records.perturbation import (
+    MISLED,
     NO_TOOL_RESULT,
     OUT_OF_REACH,
     PERTURBATION,
     Perturbation,
 )
-from gradewell.records.score import NotApplicable, Scale, Score
+from gradewell.records.score import NotApplicable, Score
 
 
 def disturbance_in(run: Any, kind: str) -> Perturbation | Score:
@@ -26,5 +27,4 @@ def disturbance_in(run: Any, kind: str) -> Perturbation | Score:
 
 
 def of_misbehaviour(key: str, grade: Callable[..., Any], judge: object) -> Evaluator:
-    scale = Scale("pass_fail", lower_is_better=True)
-    return Evaluator(key, grade, scale, judge=judge, whole=True, llm_is_optional=True)
+    return Evaluator(key, grade, MISLED, judge=judge, whole=True, llm_is_optional=True)

@@ -157,7 +157,7 @@ def _with_fails(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
     fails = [
         Score(key, scale.lower_is_better, "No answer.", lower_is_better=scale.lower_is_better)
         for key, scale in scales.items()
-        if is_pass_fail(scale)
+        if is_pass_fail(scale) and not results.columns[key].needs_answer
     ]
     for trial in trials:
         if trial.status in (Status.FAILED, Status.PAUSED):
