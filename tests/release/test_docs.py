@@ -75,7 +75,7 @@ def reader(provider, project, monkeypatch):
     write("cases.csv", "question,expected_tool_calls\nHello?,[]")
     write("answers.csv", "question,output,reference,verdict\nA?,15,15,O\nB?,15,16,X")
     lists = "email_inputs", "expected_tool_calls", "triage_outputs_list"
-    write("cases.py", "\n".join(f"{name} = ['a', 'b']" for name in lists))
+    write("cases.py", "\n".join(f"{name} = ['{name}_a', '{name}_b']" for name in lists))
     yield
     for name in list(sys.modules):
         if name.partition(".")[0] in PROJECTS_MODULES:
