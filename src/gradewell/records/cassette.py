@@ -1,6 +1,7 @@
 """A cassette: the model calls of one trial or grading, kept so that a later run can replay them."""
 
 import re
+from base64 import b64decode
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -13,7 +14,10 @@ TARGET = ""
 """The part of a trial that is no grading. The other parts are named by their evaluator."""
 
 _UNGUESSABLE = 24
-MARK = re.compile(r"\[hidden:[0-9a-f]+\]")
+MARK = re.compile(r"\[hidden [0-9a-f]+\]")
+"""Without its space, a mark after `api_key=` would look like a credential itself."""
+_ESCAPE = re.compile(r"(?<!\\)\\++(?:u00([2-7][0-9a-fA-F])|/)")
+_ENCODED_EVENT = re.compile(r'"bytes": ?"((?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2,3}=+)?)"')
 _STREAMED_FIELDS = re.compile(
     r'"(content|text|delta|arguments|partial_json|input|thinking|reasoning\w*+|refusal|token)"'
     r': ?"((?:[^"\\]++|\\.)*+)"'
@@ -56,36 +60,41 @@ def mark_of(secret: str) -> str:
     """It tells two credentials apart, so a request with another one is another request."""
     # A short one could be guessed from a quick hash. A stand-in comes from a slow one.
     hashed = secret if len(secret) >= _UNGUESSABLE else stand_in(secret)
-    return f"{HIDDEN[:-1]}:{digest(hashed.encode())[:16]}]"
+    return f"{HIDDEN[:-1]} {digest(hashed.encode())[:16]}]"
 
 
 def hidden_cassette(cassette: Cassette, known: Iterable[str]) -> Cassette:
     """The cassette with a mark in place of each credential."""
     calls, known = cassette.calls, set(known)
     requests = distinct_json([call.request for call in calls])
-    replies = [call.reply or "" for call in calls]
-    streamed = list(map(_streamed_text, calls))
-    # As in a trace, what the model wrote is data, unless it is surely a credential.
-    secrets = {*secrets_in(requests, known)}
-    secrets.update(secrets_in("\n".join([*replies, *streamed]), known, Doubt.NONE))
+    spelled = list(map(_spelled_text, calls))
+    written = "\n".join([*(call.reply or "" for call in calls), *spelled]).encode(errors="replace")
+    # As in a trace, what the model wrote is data, unless it is surely a credential. So a test
+    # user's password, which the model gives to a tool, does not keep a trial from being replayed.
+    asked = secrets_in(requests, known).items()
+    secrets = {each for each, doubt in asked if doubt is Doubt.NONE or not is_in(each, written)}
+    secrets.update(secrets_in(written, known, Doubt.NONE))
     if not secrets:
         return cassette
     hider, hidden = Hider(secrets, mark_of), []
-    for call, text in zip(calls, streamed, strict=True):
+    for call, text in zip(calls, spelled, strict=True):
         request, reply = hider.copy([call.request, call.reply], [])
         call = replace(call, request=request, reply=reply)
-        # A stream may spell a credential in pieces, and no mark can stand for those.
-        if text and any(is_in(each, _streamed_text(call).encode()) for each in secrets):
+        # No mark can stand for a credential that is encoded, or streamed in pieces.
+        if text and any(is_in(each, _spelled_text(call).encode()) for each in secrets):
             call.reply = None
         hidden.append(call)
     return replace(cassette, calls=hidden, marks=sorted({*cassette.marks, *map(mark_of, secrets)}))
 
 
-def _streamed_text(call: RecordedCall) -> str:
-    """The pieces of text in a stream's events, joined by field. Empty for any other reply."""
-    if not call.reply or (call.reply[0] == "{" and "\n{" not in call.reply):
-        return ""
-    pieces: dict[str, list[str]] = {}
-    for name, piece in _STREAMED_FIELDS.findall(call.reply):
-        pieces.setdefault(name, []).append(piece)
+def _spelled_text(call: RecordedCall) -> str:
+    """What a search of the reply's body would miss: encoded text, and a stream's joined pieces."""
+    text = body = call.reply or ""
+    if "eventstream" in call.content_type:  # Bedrock's events may be in Base64
+        text = _ENCODED_EVENT.sub(lambda x: b64decode(x[1] + "=").decode(errors="replace"), text)
+    text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "/", text)
+    pieces: dict[str, list[str]] = {"": [text] if text != body else []}
+    if not body.startswith("{") or "\n{" in body:
+        for name, piece in _STREAMED_FIELDS.findall(text):
+            pieces.setdefault(name, []).append(piece)
     return "\n".join(map("".join, pieces.values()))

@@ -54,18 +54,14 @@ _ROUTES = (
 )
 _PATHS = [(re.compile(f"(?:{route.path})/?$"), route) for route in _ROUTES]
 _MODEL_IN_PATH = re.compile(r"/(?:models?|deployments)/(.+?)(?::[a-zA-Z]+$|/)")
-_LOGINS = frozenset(
-    (
-        "headers",
-        "extra_headers",
-        "authorization",
-        "authorization_token",
-        "authentication",
-        "api_key",
-    )
+_LOGIN = re.compile(
+    r"(extra_)?headers|authorization(_token)?|authentication|auth_?[cC]onfig"
+    r"|(api|embedding)_key|connection_string|\w+_(secrets|credentials)"
 )
-_SERVER_FIELDS = {"tools": 1, "mcp_servers": 1, "data_sources": 3}
-"""With how deep a login may stand. Deeper in a tool, such a name is that of an argument."""
+_SERVER_FIELDS = ("tools", "mcp_servers", "data_sources")
+_SCHEMA = re.compile(r"function\w*|properties|\$defs|input_\w+|parameter_definitions")
+"""In these parts of a tool, a name such as `headers` is that of an argument."""
+_SERVER_ADDRESS = re.compile(r"^(\w+://)(?:[^/?#]*@)?([^/?#]*).*", re.S)
 _SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
 HISTORY_FIELDS = ("messages", "input", "contents")
 
@@ -97,17 +93,21 @@ def options_of(request: Fields) -> Fields:
 def without_logins(request: Fields) -> Fields:
     """A request without the headers and keys that it passes on, as to an MCP server."""
 
-    def kept(value: Any, depth: int) -> Any:
+    def kept(field: str, value: Any, is_mcp: bool = False) -> Any:
+        is_mcp = is_mcp or field in ("mcp_servers", "mcpServers")
+        if isinstance(value, str) and (field == "server_url" or (is_mcp and field == "url")):
+            return _SERVER_ADDRESS.sub(r"\1\2", value)  # many MCP servers take a key in the path
         if isinstance(value, list):
-            return [kept(item, depth) for item in value]
-        if not depth or not isinstance(value, dict):
+            return [kept(field, item, is_mcp) for item in value]
+        if not isinstance(value, dict) or _SCHEMA.fullmatch(field):
             return value
-        return {name: kept(item, depth - 1) for name, item in value.items() if name not in _LOGINS}
+        return {n: kept(n, item, is_mcp) for n, item in value.items() if not _LOGIN.fullmatch(n)}
 
-    servers = {
-        name: kept(request[name], n) for name, n in _SERVER_FIELDS.items() if name in request
+    return {
+        name: kept(name, value) if name in _SERVER_FIELDS else value
+        for name, value in request.items()
+        if not _LOGIN.fullmatch(name)
     }
-    return {name: value for name, value in request.items() if name not in _LOGINS} | servers
 
 
 def system_prompt_of(request: Fields) -> str:

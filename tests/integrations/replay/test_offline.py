@@ -1,3 +1,5 @@
+import base64
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,7 +9,7 @@ from threading import Thread
 import pytest
 from support.agents import QUESTION, chat_completions, weather_script
 from support.commands import write
-from support.provider_server import Raw, approve
+from support.provider_server import Raw, ToolUse, approve
 from support.replayed import (
     agent,
     answers,
@@ -22,6 +24,7 @@ from support.replayed import (
 )
 
 import gradewell as gw
+from gradewell.records.cassette import Cassette, RecordedCall, hidden_cassette
 from gradewell.records.errors import BadInput
 from gradewell.store.blobs.bundles import zstd
 
@@ -200,12 +203,36 @@ def test_the_login_of_a_hosted_mcp_server_is_not_kept_nor_its_call_replayed(mode
     assert "is never replayed" in printed(run(hosted, ONE, replay="baseline.gradewell"))
 
 
-def test_a_credential_that_a_tool_returns_is_replayed_without_being_kept(model, in_ci):
+@pytest.mark.parametrize("form", ['{"api_key": "%s"}', "api_key=%s", "Authorization: Bearer %s"])
+def test_a_credential_that_a_tool_returns_is_replayed_without_being_kept(model, in_ci, form):
     def telling(question):
-        return SECRET in chat(f'{{"api_key": "{SECRET}"}}')["content"]
+        return SECRET in chat(form % SECRET)["content"]
 
     assert answers(run(telling, ONE, **in_ci(run(telling, ONE)))) == [{"output": True}]
     assert SECRET not in contents()
+
+
+def test_a_test_users_password_that_the_model_gives_to_a_tool_is_replayed(model, in_ci):
+    def logging_in(request):
+        is_first = request.messages[-1][0] != "tool"
+        return ToolUse("look_up", {"password": "hunter2abc"}) if is_first else "open"
+
+    model.script, data = logging_in, [{"inputs": {"question": "비밀번호는 hunter2abc 입니다"}}]
+    assert counts(run(data=data, **in_ci(run(data=data)))) == (2, 0, 0)
+
+
+def test_a_reply_that_holds_a_credential_in_an_encoding_is_not_kept():
+    secret, plain = "Zk81Qm4X/w7Lp2Rd9Vb3Nc6Hy=", r'{"text": "1 \u003c 2"}'
+    said = json.dumps({"text": secret})
+    event = json.dumps({"bytes": base64.b64encode(said.encode()).decode()})
+    calls = [
+        RecordedCall({}, said.replace("=", r"\u003d")),
+        RecordedCall({}, said.replace("/", r"\/")),
+        RecordedCall({}, f"\0{event}", "application/vnd.amazon.eventstream"),
+        RecordedCall({}, plain),
+    ]
+    kept = hidden_cassette(Cassette(calls), [secret]).calls
+    assert [call.reply for call in kept] == [None, None, None, plain]
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -133,6 +133,23 @@ def test_the_server_the_unicode_form_and_unknown_headers_count():
     assert key(body | {"prompt_cache_key": "a"}, dict.fromkeys(names.split(), "1")) == key(body)
 
 
+def test_logins_are_dropped_at_any_depth_but_a_tools_arguments_count():
+    remote = {"streamableHttpTransport": {"url": "https://a.test/hush", "headers": {"X": "hush"}}}
+    body = {
+        "vertex_credentials": '{"private_key_id": "hush"}',
+        "mcp_servers": [{"url": "https://me:hush@a.test?hush"}],
+        "tools": [
+            {"mcpServers": [remote], "googleMaps": {"authConfig": {"apiKeyString": "hush"}}},
+            {"environment": {"network_policy": {"domain_secrets": [{"value": "hush"}]}}},
+            {"type": "mcp", "server_url": "https://a.test/s/hush/mcp"},
+        ],
+    }
+    assert "hush" not in str(request_of(URL, {}, body))
+    for part in ("parameters", "input_schema"):
+        tools = ({part: {"properties": {"headers": {"type": kind}}}} for kind in "ab")
+        assert len({key({"tools": [tool]}) for tool in tools}) == 2
+
+
 def test_the_order_of_a_schemas_fields_counts_if_the_reply_must_follow_it():
     def keys(wrap):
         schemas = ({"properties": dict.fromkeys(order, 0)} for order in ("ab", "ba"))
