@@ -41,7 +41,7 @@ from gradewell.workspace.projects.ingest import ingest
 from gradewell.workspace.review.queues import draw_queue
 from gradewell.workspace.views.overview import Overview
 
-GOAL_MS, REPEATS = 200, 5
+SLOW_MS, REPEATS = 200, 5
 TOPICS = ("leave", "pay", "travel", "remote work", "insurance", "hiring")
 QUESTIONS = (
     "How many days of {} does employee {} have left this year?",
@@ -186,7 +186,7 @@ def timed(client, pid, address):
 
 def row(name, *loads):
     cells = "".join(f"{wall:>9,.0f} {f'({cpu:,.0f})':>8}" for wall, cpu in loads)
-    print(f"{name:<44}{cells}{'  over the goal' * any(wall > GOAL_MS for wall, _ in loads)}")
+    print(f"{name:<44}{cells}{'  slow' * any(wall > SLOW_MS for wall, _ in loads)}")
 
 
 def run(folder, size, only):

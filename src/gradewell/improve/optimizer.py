@@ -18,7 +18,7 @@ from gradewell.improve.budget import BudgetExhausted, SearchBudget
 from gradewell.improve.journal import Journal
 from gradewell.improve.leak_check import LeakCheck
 from gradewell.improve.objective import Objective
-from gradewell.improve.parts import Parts
+from gradewell.improve.parts import SearchSets
 from gradewell.improve.prompt_runner import PromptRunner
 from gradewell.improve.slot import Slot
 from gradewell.improve.writer import PromptWriter
@@ -54,7 +54,7 @@ class Optimizer:
     """The adapter that gepa calls to evaluate and rewrite prompts."""
 
     slot: Slot
-    parts: Parts
+    parts: SearchSets
     runner: PromptRunner
     objective: Objective
     writer: PromptWriter

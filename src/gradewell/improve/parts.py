@@ -20,7 +20,7 @@ _TEST_SPLIT = "test"
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
+class SearchSets:
     learn: list[Example]
     """The model that writes prompts reads these."""
     rank: list[Example]
@@ -28,7 +28,7 @@ class Parts:
     held_out: list[Example]
 
 
-def split(examples: Iterable[Example], seed: int) -> Parts:
+def split(examples: Iterable[Example], seed: int) -> SearchSets:
     """A dataset's own `test` split is held out, or else 40%. Equal inputs are used once."""
     distinct: dict[bytes, Example] = {}
     for example in examples:
@@ -55,7 +55,7 @@ def split(examples: Iterable[Example], seed: int) -> Parts:
         held_out = [each for each, side in sides if side == "out"][:_MOST_HELD_OUT]
         rest = [each for each, side in sides if side == "in"]
     ranked = min(len(rest) // 2, _MOST_TO_RANK)
-    return Parts(rest[ranked:], rest[:ranked], held_out)
+    return SearchSets(rest[ranked:], rest[:ranked], held_out)
 
 
 def _is_test(example: Example) -> bool:

@@ -16,7 +16,7 @@ from gradewell.files.examples import Columns
 from gradewell.improve.baseline import check_cost, run_baseline
 from gradewell.improve.budget import BudgetExhausted, SearchBudget, require_budget, unknown_price
 from gradewell.improve.journal import Journal
-from gradewell.improve.parts import Parts, split
+from gradewell.improve.parts import SearchSets, split
 from gradewell.improve.prompt_runner import PromptRunner
 from gradewell.improve.slot import Slot
 from gradewell.improve.writer import PromptWriter
@@ -180,7 +180,7 @@ async def _graders(run: Run, store: Store) -> list[str]:
 def _verdict(
     original: str,
     best: str,
-    parts: Parts,
+    parts: SearchSets,
     runner: PromptRunner,
     journal: Journal,
     budget: SearchBudget,

@@ -9,7 +9,7 @@ from gradewell.records.errors import BadInput, listed
 from gradewell.records.media import Media
 from gradewell.records.transcript import Message
 from gradewell.records.values import Fields, as_text, is_blank
-from gradewell.wire.media import as_block, media_in, media_of_block
+from gradewell.wire.media import as_block, media_in, media_of_block, text_block
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict, as_list
 
@@ -91,7 +91,7 @@ def with_files(messages: list[Any], files: tuple[Media, ...]) -> list[Any]:
     earlier, content = messages, list[object]()
     if messages and (last := as_dict(messages[-1])).get("role") == "user":
         earlier, said = messages[:-1], last["content"]
-        content = said if isinstance(said, list) else [{"type": "text", "text": as_text(said)}]
+        content = said if isinstance(said, list) else [text_block(as_text(said))]
     return [*earlier, {"role": "user", "content": [*content, *map(as_block, files)]}]
 
 

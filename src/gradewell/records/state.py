@@ -6,7 +6,7 @@ from typing import Any
 from gradewell.records.conventions import STATE_REFERENCES, named
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span
-from gradewell.records.values import Fields, as_text, copy_of, fingerprint, is_blank
+from gradewell.records.values import Fields, as_text, copy_of, fingerprint, is_blank, shallow_fields
 
 ABSENT: Any = object()
 """Stands for a field or item that one of the states lacks."""
@@ -41,7 +41,7 @@ class StateChange:
         """A span, so that it is stored, exported and cleared of credentials as any trace is."""
         end = root.end or root.start
         span = Span(new_id(), root.id, root.id, "environment", "chain", end, end)
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values = shallow_fields(self)
         span.outputs = {name: value for name, value in values.items() if value is not None}
         span.thread_id, span.metadata = root.thread_id, {_MARK: True}
         return span

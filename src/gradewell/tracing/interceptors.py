@@ -24,8 +24,6 @@ class ModelCall:
     headers: Mapping[str, Any] = field(repr=False)
     """The client's own object, keys and all. Never store or log it."""
     span: Span | None = None
-    answered: bool = False
-    """Whether an interceptor answered it, so that it was never sent."""
     failed: bool = False
     """Whether the server or the network failed it. A stream that the agent closes has not."""
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from gradewell.records.values import Fields
+from gradewell.wire.hosted_tools import google_searches
 from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
 
 LONG_CACHE_WRITES = "cache_write_1h_tokens"
@@ -55,8 +56,7 @@ def hosted_tool_uses(response: Fields, about: Fields, usages: list[Fields]) -> d
         if any(kind != "message" for kind in steps):
             uses["uncounted_steps"] = 1
     for part in (*map(as_dict, as_list(response.get("candidates"))), about):
-        grounding = as_dict(first_of(part, "groundingMetadata", "grounding_metadata"))
-        queries = as_list(first_of(grounding, "webSearchQueries", "web_search_queries"))
+        queries = as_list(google_searches(part)[0])
         if distinct := {query for query in queries if query and isinstance(query, str)}:
             model = text_of(about | response, "modelVersion", "model_version", "model_name") or ""
             uses[WEB_SEARCHES] = 1 if _BILLED_BY_PROMPT.search(model) else len(distinct)

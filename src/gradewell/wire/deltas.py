@@ -5,7 +5,7 @@ from typing import Any
 
 from gradewell.records.values import Fields
 from gradewell.wire.messages import messages_in
-from gradewell.wire.provider_streams import is_model_event, joined_response
+from gradewell.wire.provider_streams import is_model_event, joined_stream
 from gradewell.wire.shapes import as_dict, as_list, text_of
 from gradewell.wire.usage import response_info
 
@@ -31,7 +31,7 @@ def reply_id_of(delta: Fields) -> str | None:
 
 def joined_message(deltas: list[Fields]) -> Fields:
     """The assistant message that these deltas make up."""
-    response = joined_response(deltas)
+    response = joined_stream(deltas).response
     replies = [each for each in messages_in(response) or () if each.role == "assistant"]
     calls = [call for reply in replies for call in reply.tool_calls]
     chunks = [delta[_LANGCHAIN] for delta in deltas if _LANGCHAIN in delta]

@@ -27,12 +27,18 @@ def hosted_blocks(block: Fields) -> list[Fields] | None:
     return None
 
 
+def google_searches(candidate: Fields) -> tuple[object, object]:
+    """The queries of a reply's searches, and what they found."""
+    grounding = as_dict(first_of(candidate, "groundingMetadata", "grounding_metadata"))
+    queries = first_of(grounding, "webSearchQueries", "web_search_queries")
+    return queries, first_of(grounding, "groundingChunks", "grounding_chunks")
+
+
 def grounding_blocks(candidate: Fields) -> list[Fields]:
     """Google reports its searches and the pages that it read beside the reply."""
     blocks = []
-    grounding = as_dict(first_of(candidate, "groundingMetadata", "grounding_metadata"))
-    found = first_of(grounding, "groundingChunks", "grounding_chunks")
-    if queries := first_of(grounding, "webSearchQueries", "web_search_queries"):
+    queries, found = google_searches(candidate)
+    if queries:
         blocks += [_call("google_search", {"queries": queries}), _result("google_search", found)]
     context = as_dict(first_of(candidate, "urlContextMetadata", "url_context_metadata"))
     if pages := as_list(first_of(context, "urlMetadata", "url_metadata")):

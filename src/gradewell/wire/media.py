@@ -105,6 +105,24 @@ def as_block(media: Media) -> Fields:
     return {"type": "file", "url": media.url, "mime_type": media.mime_type}
 
 
+def text_block(text: str) -> Fields:
+    return {"type": "text", "text": text}
+
+
+def as_google_part(media: Media) -> Fields:
+    if media.is_inline:
+        return {"inline_data": {"mime_type": media.mime_type, "data": media.content}}
+    return {"file_data": {"mime_type": media.mime_type, "file_uri": media.url}}
+
+
+def as_bedrock_block(media: Media, name: str | None = None) -> Fields:
+    """An inline file as a block of Bedrock's Converse API, which Strands uses too."""
+    file = {"format": media.mime_type.partition("/")[2], "source": {"bytes": media.content}}
+    if media.is_image:
+        return {"image": file}
+    return {"document": file | {"name": name or digest(media.content)}}  # names must differ
+
+
 class Gallery:
     """Puts a short marker in the place of each file, and keeps the files by their markers.
 
@@ -130,7 +148,7 @@ class Gallery:
         if not isinstance(value, dict):
             return value
         if (media := media_of_block(value)) is not None:
-            return {"type": "text", "text": self.marker(media)}
+            return text_block(self.marker(media))
         return {
             name: self.marked(each, links=links and not isinstance(each, dict))
             for name, each in value.items()

@@ -46,10 +46,6 @@ def joined_stream(events: list[Any]) -> JoinedStream:
     return joined
 
 
-def joined_response(events: list[Any]) -> Fields:
-    return joined_stream(events).response
-
-
 def is_model_event(event: Fields) -> bool:
     return _joiner_of(event) is not None
 

@@ -17,6 +17,7 @@ from gradewell.engine.perturbation import Perturber
 from gradewell.engine.shared_loop import current_loop
 from gradewell.engine.timing.clock import Clock
 from gradewell.engine.trial_scope import TrialScope
+from gradewell.integrations.replay.player import replayed_cost
 from gradewell.integrations.target import is_async
 from gradewell.models.judges import Judges
 from gradewell.models.llm.backend import ClientRecording
@@ -131,7 +132,6 @@ class UserSession:
         measures.user_input_tokens += own.input_tokens
         measures.user_output_tokens += own.output_tokens
         measures.user_cost += own.cost or 0.0
-        replayed = (each.usage for each in recording.spans if "replayed" in (each.metadata or ()))
-        measures.user_saved_cost += sum(usage.cost or 0.0 for usage in replayed if usage)
+        measures.user_saved_cost += replayed_cost(recording.spans)
         measures.user_unpriced_calls += own.unpriced_calls
         measures.out_of_turns += self.is_out_of_turns

@@ -46,7 +46,7 @@ class UnreadableState(GradewellError):
 
 def snapshot(state: object, *, is_chosen: bool) -> Any:
     """`is_chosen` says that `state()` returned it. Else it is the environment itself."""
-    copy = plain(_Copier().copy(state, ()))
+    copy = plain(_StateCopier().copy(state, ()))
     # A path, or an object with no fields, stands for something that is kept elsewhere.
     is_container = isinstance(state, Mapping | list | set | sqlite3.Connection)
     has_fields = isinstance(copy, dict | list) and bool(copy)
@@ -55,7 +55,7 @@ def snapshot(state: object, *, is_chosen: bool) -> Any:
     return copy
 
 
-class _Copier:
+class _StateCopier:
     def __init__(self) -> None:
         self._room = MOST_PARTS
         self._ancestors: set[int] = set()

@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from gradewell.engine.targets.replies import Reply, quoted
+from gradewell.engine.targets.replies import EndpointReply, quoted
 from gradewell.integrations.inputs import with_files, with_one_question, without_files
 from gradewell.integrations.model_calls.sending import REPEATABLE, HttpError
 from gradewell.integrations.target import Conversation, Target, with_history
@@ -94,7 +94,7 @@ class EndpointTarget(Target):
             async with self._client.stream(
                 "POST", self._url, content=request, extensions={REPEATABLE: True}
             ) as response:
-                reply = Reply(response, self.name)
+                reply = EndpointReply(response, self.name)
                 if not response.is_success:
                     raise self._refusal(response, await reply.text())
                 return await reply.outputs(conversation)

@@ -30,7 +30,7 @@ _VERCEL_CODES = {"0": "text", "3": "error"}
 _END = "[DONE]"
 
 
-class Reply:
+class EndpointReply:
     def __init__(self, response: "httpx2.Response", sender: str) -> None:
         self._response, self._sender = response, sender
         self._kind = response.headers.get("Content-Type", "").lower()

@@ -1,4 +1,4 @@
-"""Splits a hand-written list of criteria into one text for each."""
+"""Splits a user's list of criteria into one text for each."""
 
 import contextlib
 import re

@@ -12,6 +12,7 @@ from gradewell.records.errors import GradewellError
 from gradewell.records.transcript import Message
 from gradewell.records.values import loads
 from gradewell.tracing.recording import active
+from gradewell.wire.media import as_google_part
 from gradewell.wire.trace import CALL_ID, INTERRUPTED
 
 _ADK = "google.adk"
@@ -134,13 +135,8 @@ class AdkTarget(AgentTarget):
 
 
 def _parts(message: Message) -> list[dict[str, Any]]:
-    files = [
-        {"inline_data": {"mime_type": file.mime_type, "data": file.content}}
-        if file.is_inline
-        else {"file_data": {"mime_type": file.mime_type, "file_uri": file.url}}
-        for file in message.media
-    ]
-    return [{"text": message.text}, *files] if message.text or not files else [*files]
+    files = list(map(as_google_part, message.media))
+    return [{"text": message.text}, *files] if message.text or not files else files
 
 
 def _uses_agent(tool: object) -> bool:

@@ -16,6 +16,7 @@ from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.identity import is_own_file, reached
 from gradewell.records.transcript import Message
 from gradewell.tracing.recording import TooManySteps
+from gradewell.wire.media import as_bedrock_block
 
 MOST_TURNS = 100
 """Strands has no limit of its own: it loops until Python's stack is full."""
@@ -122,9 +123,7 @@ def _response_to(interrupt: Any, conversation: Conversation) -> object:
 def _blocks(message: Message) -> list[object]:
     blocks: list[object] = [{"text": message.text}] if message.text or not message.media else []
     for number, file in enumerate(message.media, 1):
-        block = {"format": file.mime_type.partition("/")[2], "source": {"bytes": file.content}}
-        document = {"document": block | {"name": f"file {number}"}}
-        blocks.append({"image": block} if file.is_image else document)
+        blocks.append(as_bedrock_block(file, f"file {number}"))
     return blocks
 
 

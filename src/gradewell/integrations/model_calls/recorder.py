@@ -112,7 +112,6 @@ class CallRecorder(Listener):
         if call.request is not asked:
             self._note_request()
         if reply is not None:
-            call.answered = True
             self.note_head(200, reply.content_type)
             self.whole(reply.body)
         return reply

@@ -15,6 +15,7 @@ from gradewell.records.cassette import Cassette, RecordedCall, hidden_cassette
 from gradewell.records.divergence import DIVERGENCE, OFFLINE, Divergence
 from gradewell.records.errors import describe
 from gradewell.records.secrets import known_secrets
+from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields
 from gradewell.tracing.interceptors import CallRefused, Interceptor, ModelCall, Reply
@@ -94,9 +95,7 @@ class Player(Interceptor):
         if self._replayed:
             measures.latency = measures.first_token = None
             measures.saved_seconds = sum(call.seconds for call in self._replayed)
-            used = (span.usage for span in trial.spans if REPLAYED in (span.metadata or ()))
-            saved = sum(usage.cost or 0.0 for usage in used if usage)
-            whole = measures.cost or 0.0
+            saved, whole = replayed_cost(trial.spans), measures.cost or 0.0
             measures.saved_cost = min(saved, whole) if self._live else whole
         was_sped_up = self.baseline.timed_out and bool(self._replayed)
         measures.second_chance = int(self._retried_calls > 0 or was_sped_up)
@@ -150,6 +149,12 @@ class Player(Interceptor):
             name: [*map(one, value)] if type(value) is list else one(value)
             for name, value in body.items()
         }
+
+
+def replayed_cost(spans: Iterable[Span]) -> float:
+    """The known cost of the calls that were replayed, and so not paid for."""
+    used = (span.usage for span in spans if REPLAYED in (span.metadata or ()))
+    return sum(usage.cost or 0.0 for usage in used if usage)
 
 
 _EXPIRED_TEXT = (

@@ -16,7 +16,7 @@ import orjson
 from gradewell.records.credentials import is_data_name
 from gradewell.records.secrets import is_secret_name
 from gradewell.records.values import Fields
-from gradewell.wire.model_requests import without_logins
+from gradewell.wire.model_requests import HISTORY_FIELDS, without_logins
 
 _IGNORED_HEADERS = re.compile(
     # The transport, and the client's own version.
@@ -30,7 +30,6 @@ _IGNORED_HEADERS = re.compile(
     r"|baggage|b3|x-b3-.*|(sentry|langsmith)-trace|x-(amzn-trace-id|cloud-trace-context|datadog-.*)"
 )
 _IGNORED_FIELDS = ("prompt_cache_key",)
-_HISTORIES = ("messages", "input", "contents")
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolUseId")
 _CALLS = ("toolUse", "functionCall", "function_call")
 _RESULTS = ("toolResult", "functionResponse", "function_response")
@@ -84,7 +83,7 @@ class NormalRequest:
 def normal_request(request: Fields) -> NormalRequest:
     body = {name: each for name, each in request["body"].items() if name not in _IGNORED_FIELDS}
     numbers: dict[str, int] = {}
-    for name in _HISTORIES:
+    for name in HISTORY_FIELDS:
         if type(body.get(name)) is list:
             body[name] = [_numbered(item, numbers) for item in body[name]]
     # These names have a space, so they are no field of any API.
@@ -133,7 +132,7 @@ def _reply_orders(body: Fields) -> list[list[str]]:
     choice = [body.get(name) for name in _CHOICES]
     choice = [{**each, "tools": 0} if type(each) is dict else each for each in choice]
     is_forced = _FORCED.search(orjson.dumps(choice)) is not None
-    skipped = _HISTORIES if is_forced else _HISTORIES + _TOOLS
+    skipped = HISTORY_FIELDS if is_forced else HISTORY_FIELDS + _TOOLS
     return list(_property_orders({name: body[name] for name in body if name not in skipped}))
 
 

@@ -10,7 +10,7 @@ from gradewell.records.span import Usage
 from gradewell.records.values import Fields
 from gradewell.tracing.recording import Recording
 from gradewell.wire.finish_reasons import means_cut_off, means_declined
-from gradewell.wire.media import as_block
+from gradewell.wire.media import as_block, text_block
 
 OutputMethod = Literal["schema", "tool", "text"]
 """How a reply's shape is enforced: by the server, as a tool's arguments, or by the prompt alone."""
@@ -43,10 +43,6 @@ class JudgeRequest:
         """The user's message as blocks: the text, then each file after its marker."""
         shown = ((text(marker), file(media)) for marker, media in self.media.items())
         return [text(self.user), *(block for pair in shown for block in pair)]
-
-
-def text_block(text: str) -> Fields:
-    return {"type": "text", "text": text}
 
 
 @dataclass(frozen=True, slots=True)

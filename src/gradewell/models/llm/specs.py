@@ -17,7 +17,7 @@ _PROVIDERS = {
     "azure": ("openai", "open_azure"),
     "bedrock": ("bedrock", "Converse"),
     "vertex": ("google", "open_vertex"),
-    "ollama": ("ollama", "Chat"),
+    "ollama": ("ollama", "OllamaChat"),
 }
 """Each one's module in `providers`, and what opens it there."""
 

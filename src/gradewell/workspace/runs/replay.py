@@ -79,7 +79,7 @@ class Baseline(ABC):
     def _read(self, example_id: str, repetition: int, part: str) -> Cassette: ...
 
 
-class _Stored(Baseline):
+class _InStore(Baseline):
     def __init__(self, experiment: StoredExperiment) -> None:
         results = experiment.results()
         self.name, self.source = experiment.name, experiment.id
@@ -136,7 +136,7 @@ def open_baseline(source: ReplaySource) -> Baseline:
         raise BadInput(f"--replay takes an experiment, its name or a file, not {source!r}.")
     if not isinstance(source, os.PathLike):
         try:
-            return _Stored(StoredExperiment.load(source))
+            return _InStore(StoredExperiment.load(source))
         except BadInput:
             if isinstance(source, StoredExperiment) or not (
                 is_archive(source) or is_file_source(source)

@@ -4,11 +4,12 @@ from typing import Any
 
 import anthropic
 
-from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest, text_block
+from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, langsmith_gateway, merged, setting
 from gradewell.records.media import Media
 from gradewell.records.values import Fields
+from gradewell.wire.media import text_block
 
 _PUBLIC_URL = "https://api.anthropic.com"
 

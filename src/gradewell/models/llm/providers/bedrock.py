@@ -12,8 +12,8 @@ from gradewell.models.llm.backend import REPLY_NAME, JudgeReply, JudgeRequest
 from gradewell.models.llm.providers import base
 from gradewell.models.llm.settings import ProviderSettings, merged, setting
 from gradewell.records.errors import BadInput
-from gradewell.records.media import Media
-from gradewell.records.values import Fields, digest, dumps
+from gradewell.records.values import Fields, dumps
+from gradewell.wire.media import as_bedrock_block
 from gradewell.wire.usage import response_info
 
 
@@ -49,7 +49,7 @@ class Converse(base.ProviderBackend):
         fields: Fields = {
             "modelId": self.model,
             "system": [{"text": request.system}],
-            "messages": [{"role": "user", "content": request.content(_text, _block)}],
+            "messages": [{"role": "user", "content": request.content(_text, as_bedrock_block)}],
             "inferenceConfig": base.temperature(request),
         }
         if request.method == "tool":
@@ -75,10 +75,3 @@ class Converse(base.ProviderBackend):
 
 def _text(text: str) -> Fields:
     return {"text": text}
-
-
-def _block(media: Media) -> Fields:
-    file = {"format": media.mime_type.partition("/")[2], "source": {"bytes": media.content}}
-    if media.is_image:
-        return {"image": file}
-    return {"document": file | {"name": digest(media.content)}}  # each needs a name of its own

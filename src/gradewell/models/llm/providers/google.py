@@ -11,6 +11,7 @@ from gradewell.models.llm.settings import ProviderSettings, setting
 from gradewell.records.media import TYPES, Media
 from gradewell.records.values import Fields
 from gradewell.wire.finish_reasons import finish_reason_of
+from gradewell.wire.media import as_google_part
 
 _PUBLIC_URL = "https://generativelanguage.googleapis.com"
 _REQUEST_FIELDS = ("generationConfig", "safetySettings", "labels", "cachedContent", "serviceTier")
@@ -48,7 +49,9 @@ class GenerateContent(base.ProviderBackend):
         if request.method == "schema":
             config["response_mime_type"] = "application/json"
             config["response_json_schema"] = request.schema
-        contents = [{"role": "user", "parts": request.content(lambda text: {"text": text}, _part)}]
+        contents = [
+            {"role": "user", "parts": request.content(lambda text: {"text": text}, as_google_part)}
+        ]
         response = await self._generate(model=self.model, contents=contents, config=config)
         return base.read_body(response.sdk_http_response.body or "", _read)
 
@@ -80,12 +83,6 @@ def open_vertex(settings: ProviderSettings, concurrency: int) -> base.ProviderBa
         return GenerateContent(settings, url, vertexai=True, api_key=key)
     location = setting("GOOGLE_CLOUD_LOCATION") or "global"
     return GenerateContent(settings, url, vertexai=True, project=project, location=location)
-
-
-def _part(media: Media) -> Fields:
-    if media.is_inline:
-        return {"inline_data": {"mime_type": media.mime_type, "data": media.content}}
-    return {"file_data": {"mime_type": media.mime_type, "file_uri": media.url}}
 
 
 def _read(body: Fields) -> JudgeReply:

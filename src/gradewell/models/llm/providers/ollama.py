@@ -18,7 +18,7 @@ _ROOM_FOR_REPLY = 1024
 _ROOM_FOR_IMAGE = 2048
 
 
-class Chat(base.ProviderBackend):
+class OllamaChat(base.ProviderBackend):
     methods = ("schema", "text")
 
     def __init__(self, settings: ProviderSettings, concurrency: int) -> None:
