@@ -121,7 +121,7 @@ async def aevaluate(
             again from its start.
         user: Plays each example's `scenario`: `PROVIDER:MODEL`, a chat model, or a function
             `(scenario, messages)` that returns the next message, or None to end.
-        max_turns: Turns after which such a conversation is graded as it stands; 20 unless given.
+        max_turns: Turns after which such a conversation is ended and graded; 20 unless given.
         perturb: Make a clean run, and then this one with its tool results disturbed.
         perturb_share: The share of tool results that `tool-errors` disturbs; 0.5 unless given.
         environment: Makes a fresh world for each trial, which its tools reach by
@@ -257,7 +257,7 @@ async def _clean_run(arguments: Fields, dataset: Dataset, run: Run) -> Experimen
     run.say("First a clean run, to compare with.")
     clean = await aevaluate(**arguments | changed)
     require_within_reach(clean)
-    # With the same replies up to the first disturbance, that is all that the two runs differ in.
+    # Replay the clean run, so that the two runs are the same until the first disturbance.
     if run.baseline is None or not run.baseline.settings.get("perturb"):
         run.baseline = baseline_for(clean)
     run.say(f"Now the run with {run.options.perturb}.")

@@ -10,7 +10,7 @@ from gradewell.wire.trace import is_hooked
 
 
 def split_evaluators(given: object, perturb: str) -> tuple[list[object], list[object]]:
-    """Those of the task, and those of the perturbation. Each stays as given, for `resume`."""
+    """The task's evaluators, and the perturbation's. Each stays as given, for `resume`."""
     name, items = GRADED_BY[perturb], list(given) if isinstance(given, list | tuple) else [given]
     own = [item for item in items if any(x.built_in == name for x in as_evaluators(item))]
     has_key = any(each.key == name for each in as_evaluators(own))

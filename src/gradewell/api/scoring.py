@@ -110,7 +110,7 @@ score = blocking(ascore)
 
 
 def _graded_live(run: Run, results: Results) -> dict[str, str]:
-    """By key, the graders that had the trials' environments, which are gone now."""
+    """The graders that read the trials' environments before teardown, by score key."""
     live = {each.grader.fingerprint for each in run.bound if each.evaluator.is_live}
     graders = {key: column.grader.fingerprint for key, column in results.columns.items()}
     return {key: grader for key, grader in graders.items() if grader in live}

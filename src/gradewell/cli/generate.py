@@ -38,7 +38,7 @@ def generate(
         kinds: Write only this kind of question. Can be repeated.
         model: `local`, or a `PROVIDER:MODEL` to send the documents to. Default: GRADEWELL_JUDGE.
         max_concurrency: The maximum number of LLM calls at once.
-        encoding: That of the text files that are not Unicode, such as cp949.
+        encoding: The encoding of text files that are not Unicode, such as cp949.
     """
     from gradewell.cli.output import print_json
     from gradewell.synthesis.generate import generate_dataset

@@ -1,4 +1,4 @@
-"""A run's side of the limit on cost: when to stop, and what to say that it can't count."""
+"""Decides when a run stops at its cost limit, and warns of costs that can't be counted."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -24,7 +24,7 @@ class CostLimit:
         self.file = file
         """For the trials' own budgets. None on a cluster, whose workers can't reach it."""
         self.left_some = False
-        """Whether it cut a trial or a grading short."""
+        """Whether the limit stopped a trial or a grading early."""
         self._budget, self._warn, self._warned = budget, warn, set[str]()
         own_code = (each for each in scorers if each.judge is None or each.judge.is_a_function)
         self._meters = {each: Meter(budget) for each in own_code}

@@ -50,7 +50,7 @@ class RunOptions:
     user: object = field(default=None, metadata=_CODE)
     """The simulated user: a function, or an LLM."""
     max_turns: int | None = field(default=None, metadata=_RESUMED)
-    """Turns after which a conversation with the simulated user is graded as it stands."""
+    """Turns after which a conversation with the simulated user is ended and graded."""
     perturb: str | None = field(default=None, metadata=_RESUMED)
     perturb_share: float | None = field(default=None, metadata=_RESUMED)
     """The chance that `tool-errors` disturbs a result."""

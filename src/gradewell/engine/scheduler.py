@@ -98,7 +98,7 @@ class Scheduler:
         self._local = [each for each in scorers if each.judge and each.judge.is_local]
         self._scorers = [each for each in scorers if each not in self._local]
         self._live = [each for each in evaluators if each.evaluator.is_live]
-        """They grade a new trial within its attempt, which leaves the others to be run here."""
+        """These grade a new trial inside its attempt. The other evaluators run here."""
         others = (each.grader.fingerprint for each in evaluators if not each.evaluator.is_live)
         self._after_attempt = frozenset(others) if self._live else None
         self._local_queue: asyncio.Queue[_Answered] = asyncio.Queue(1)

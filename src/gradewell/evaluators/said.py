@@ -1,4 +1,4 @@
-"""What left the agent in a trial: its answers, and the arguments of its tool calls."""
+"""What the agent sent out in a trial: its answers, and the arguments of its tool calls."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple

@@ -20,7 +20,7 @@ _OTHER_DOCUMENTS = {".doc", ".hwp", ".hwpx", ".wps", ".odt", ".rtf", ".pages", "
 _OTHER_DOCUMENTS |= {".htm", ".html", ".rst", ".epub"}
 _NOT_CONTENT = (".", "~$", "__MACOSX", "node_modules")
 _LEAD_IN = re.compile(r"[^\n]{0,80}[^\n.!?。！？]")
-"""A short line that is no sentence: a heading that was not marked as one, or a caption."""
+"""A short line that is not a sentence: a heading that was not marked as one, or a caption."""
 _SENTENCE = re.compile(r".{1,600}?(?:[.!?]\s+|[。！？]|\Z)|.{1,600}\s|.{1,600}", re.S)
 
 

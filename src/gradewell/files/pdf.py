@@ -1,4 +1,4 @@
-"""A PDF as headings, paragraphs and tables. Each runs on across a page break."""
+"""A PDF as headings, paragraphs and tables. Each may continue on the next page."""
 
 import logging
 import re
@@ -114,7 +114,7 @@ def _tables(lines: list[Line]) -> Iterator[Paragraph]:
 
 
 def _in_columns(line: Line, fullest: Line) -> list[str]:
-    """A row's texts. With no rules, an empty cell shows only in where the others stand."""
+    """A row's texts. With no borders, only the cells' positions show an empty one."""
     if len(line.cells) == len(fullest.cells):
         return [cell.text for cell in line.cells]
     texts = [""] * len(fullest.cells)

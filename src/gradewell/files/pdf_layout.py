@@ -19,7 +19,7 @@ Word = dict[str, Any]
 
 @dataclass(slots=True)
 class Cell:
-    """Words that run on with no wide gap, on one line or several."""
+    """Words with no wide gap between them, on one line or several."""
 
     text: str
     left: float

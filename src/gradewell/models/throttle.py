@@ -46,7 +46,7 @@ class Throttle:
         self._ceiling = ceiling
         self._was_refused = False
         self.is_watching = warm_up
-        """Whether calls must wait for their turn. If not, `take_ticket` can stand for `enter`."""
+        """Whether calls must wait for their turn. If not, `take_ticket` can replace `enter`."""
         self._in_flight = 0
         self._widest = _FIRST_CROWD
         self._widened_at = 0.0

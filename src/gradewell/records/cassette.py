@@ -11,7 +11,7 @@ from gradewell.records.secrets import HIDDEN, Hider, is_in, secrets_in
 from gradewell.records.values import Fields, digest, distinct_json, shallow_fields
 
 TARGET = ""
-"""The part of a trial that is no grading. The other parts are named by their evaluator."""
+"""The key of the target's cassette. A grading's cassette has its evaluator's key."""
 
 _UNGUESSABLE = 24
 MARK = re.compile(r"\[hidden [0-9a-f]+\]")
@@ -34,7 +34,7 @@ class RecordedCall:
     encoding: str = "utf-8"
     seconds: float = 0.0
     failed: bool = False
-    """Whether it ended in an error. A call that the agent gave up has no reply, but is no error."""
+    """Whether it ended in an error. A cancelled call has no reply, but did not fail."""
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ class Cassette:
     verdicts: dict[str, str] = field(default_factory=dict)
     """The entries of the judge cache that a grading used."""
     marks: list[str] = field(default_factory=list)
-    """What stands in the calls in place of each credential."""
+    """The placeholders that replace credentials in the calls."""
     timed_out: bool = False
 
     def as_fields(self) -> Fields:

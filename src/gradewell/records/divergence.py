@@ -1,4 +1,4 @@
-"""Where a replayed trial first parted from its baseline."""
+"""Where a replayed trial first differed from its baseline."""
 
 from dataclasses import dataclass
 

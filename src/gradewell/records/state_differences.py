@@ -15,7 +15,7 @@ Path = tuple[str | int, ...]
 DifferenceKind = Literal["wrong", "missed", "unasked"]
 
 _DECIMALS = 9
-"""Sums that were made in another order differ further down."""
+"""Sums that were added in another order differ in later digits."""
 
 
 class Difference(NamedTuple):

@@ -59,7 +59,7 @@ class Measures:
     diverged: int = 0
     """1 if its model calls are not those of its baseline."""
     second_chance: int = 0
-    """1 if it got past a model's error or a timeout that its baseline met."""
+    """1 if it succeeded where its baseline had a model's error or a timeout."""
 
     @property
     def paid(self) -> float:

@@ -17,7 +17,7 @@ def draw_perturbation(result: PerturbationResult) -> Group:
         trials = counted(result.disturbed, "disturbed trial")
         parts.append(safe(f"The agent {_MISLED[result.kind]} in {result.misled:,} of {trials}."))
     else:
-        parts.append(safe("No trial shows how the agent takes it.", style=WARNING))
+        parts.append(safe("No trial shows how the agent reacts.", style=WARNING))
     if result.undisturbed:
         trials = counted(result.undisturbed, "trial")
         parts.append(safe(f"No evidence from {trials}: no tool result was disturbed.", style="dim"))

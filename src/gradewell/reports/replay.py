@@ -1,4 +1,4 @@
-"""The report of a replay: what it saved, and where the changed trials parted from the baseline."""
+"""The report of a replay: what it saved, and where trials differ from the baseline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from gradewell.reports.wording import counted, dollars, gist, seconds, short_id
 CHANGES_SHOWN, TRIALS_NAMED = 10, 2
 
 _WAY_OUT = (
-    "The model reads it, so the recorded reply may not hold. Give both runs the same value: take "
+    "The model reads it, so its reply might be different. Give both runs the same value: take "
     "it from the example's inputs, or from a parameter, as in `--set today=2026-01-31`. Leave out "
     "an id that the model does not need. Then run a new baseline."
 )
@@ -24,7 +24,7 @@ _WAY_OUT = (
 
 @dataclass(frozen=True, slots=True)
 class SharedChange:
-    """The trials that parted from the baseline in the same way."""
+    """The trials that differ from the baseline in the same way."""
 
     divergence: Divergence
     size: int
@@ -56,7 +56,7 @@ def draw_changes(name: str, changes: Sequence[SharedChange]) -> Group:
         parts.append(safe(more, style="dim"))
     if volatile := sum(each.size for each in changes if each.divergence.is_volatile):
         cause = (
-            f"In {counted(volatile, 'trial')}, what spoils the match looks like a date, a time or "
+            f"In {counted(volatile, 'trial')}, the difference looks like a date, a time or "
             "a random id in the request."
         )
         parts += ["", safe(worded(f"{cause} {_WAY_OUT}"), style=WARNING)]

@@ -54,7 +54,7 @@ def draw_variants(variants: Variants, labels: Sequence[str]) -> Group:
 def _notes(variants: Variants) -> Iterator[str]:
     yield (
         "Cost is the mean for a trial, and latency the median. One variant beats another if it is "
-        "behind in nothing, and ahead in something by more than noise."
+        "worse in no measure, and better in some measure by more than noise."
     )
     for name in ("cost", "latency"):
         if name not in variants.compared:

@@ -52,7 +52,7 @@ async def agenerate_dataset(
         kinds: Any of `normal`, `edge` and `unanswerable`.
         model: An LLM, in any form that a judge takes. Default: GRADEWELL_JUDGE.
         max_concurrency: The maximum number of LLM calls at once.
-        encoding: That of the text files that are not Unicode. Default: it is detected.
+        encoding: The encoding of text files that are not Unicode. Default: it is detected.
         progress: Whether to show notes and each new question on stderr.
     """
     require_count("count", count, MOST_EXAMPLES)

@@ -25,7 +25,7 @@ class ModelCall:
     """The client's own object, keys and all. Never store or log it."""
     span: Span | None = None
     failed: bool = False
-    """Whether the server or the network failed it. A stream that the agent closes has not."""
+    """Whether the server or the network failed. False if the agent closed the stream."""
 
     @property
     def is_signed(self) -> bool:
@@ -50,7 +50,7 @@ class Interceptor:
         return None
 
     def after(self, call: ModelCall, reply: Reply | None) -> None:
-        """Runs once for each `before`. The reply is None unless it is whole and no error."""
+        """Runs once for each `before`. The reply is None if it is incomplete or an error."""
 
 
 class CallRefused(BaseException):

@@ -24,7 +24,7 @@ _ASIDE = re.compile(
     "reason|think|thought|tool|function|status|progress|step|node|meta|ping|heartbeat|keepalive"
     "|^log|debug|start|source|citation|document|retriev|context|usage|warning|info|suggest|state"
 )
-"""The events that are no part of the answer."""
+"""The events that are not part of the answer."""
 _LAST = re.compile("final|done|complete|finish|result|end$|^replace")
 """The events whose answer, if they have one, is the whole answer."""
 

@@ -14,7 +14,7 @@ _ABOUT_A_CHUNK = ("usage_metadata", "response_metadata")
 
 
 def delta_of(chunk: object) -> Fields | None:
-    """A chunk as an event of a provider's stream. None for a value that is no model's chunk."""
+    """A chunk as an event of a provider's stream. None if it is not a model's chunk."""
     if isinstance(chunk, list) and len(chunk) == 2 and isinstance(chunk[1], dict):
         chunk = chunk[0]  # LangGraph streams each message beside its metadata
     if not isinstance(chunk, dict):

@@ -19,7 +19,7 @@ _FAILURE_END = "Fix the errors and try again."  # Pydantic AI
 
 
 def answer_tools_of(trace: Trace) -> set[str]:
-    """A call of one of these is the model's answer, and no action."""
+    """A call of one of these is the model's answer, not an action."""
     about_root = (trace.spans[0].metadata if trace.spans else None) or {}
     return {_ADK_ANSWER_TOOL, *map(str, as_list(about_root.get(ANSWER_TOOLS)))}
 

@@ -62,7 +62,7 @@ def _by_host(trace: Trace, hooked: list[Span], hosts: list[Span]) -> dict[str, l
 
 
 def _doubt(host: Span, span: Span, *, is_taken: bool) -> tuple[float, ...] | None:
-    """The lowest is the best match. None if nothing but the time says that they are one call."""
+    """A sort key: the lowest is the best match. None if only their times match."""
     call_id = metadata_text(span, CALL_ID)
     has_id = call_id is not None and call_id == metadata_text(host, CALL_ID)
     has_tokens = span.usage is not None and _tokens(span) == _tokens(host)

@@ -11,7 +11,7 @@ from gradewell.wire.messages import messages_in, read_call, result_text
 from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
 
 Api = Literal["chat", "responses", "anthropic", "google", "bedrock", "embedding", "other", "free"]
-"""A `free` call, such as a count of tokens, is no step of a trace. Replay still answers it."""
+"""A `free` call, such as a count of tokens, is not a step of a trace. Replay still answers it."""
 
 
 class Route(NamedTuple):

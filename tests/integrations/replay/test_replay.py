@@ -231,7 +231,7 @@ def test_a_date_in_the_prompt_is_named_with_the_way_out(model):
         return agent(question, f"It is {time.time()}. Be brief.")
 
     said = printed(run(dated, replay=run(dated)))
-    assert "In 3 trials, what spoils the match looks like a date" in said and "parameter" in said
+    assert "In 3 trials, the difference looks like a date" in said and "parameter" in said
     assert said.count("differs at messages[0].content") == 1
     assert "looks like" not in printed(run(replay=run(), parameters={"system": "Be kind."}))
 

@@ -166,7 +166,7 @@ def _usage(results: Results, rows: Rows) -> tuple[float | None, ...]:
     used, trials = efficiency_of(results, among), count(among)
     tokens = used.input_tokens + used.output_tokens
     return (
-        # The trials that replay left timed are the changed ones, which are no fair sample.
+        # In a replay only the changed trials have a latency, and they are not a fair sample.
         used.latency.p50 if used.latency and not has_replayed(results) else None,
         used.cost and used.cost / trials,
         tokens / trials if tokens else None,

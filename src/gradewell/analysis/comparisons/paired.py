@@ -130,7 +130,7 @@ class PairedExperiments:
             notes.append("The simulated users differ, which may cause a change.")
         if unfair := self._fair_statuses[1]:
             notes.append(
-                f"Trials that are not compared: {unfair:,}. They met a model's error or a timeout "
+                f"Trials that are not compared: {unfair:,}. They had a model's error or a timeout "
                 "in one run, and the replay tried again, which would favour it. To compare them, "
                 "run without replay."
             )

@@ -29,7 +29,7 @@ _TINY = 1e-9
 @dataclass(slots=True)
 class Variant:
     name: str
-    """Its experiment's."""
+    """The name of its experiment."""
     parameters: Fields
     scores: dict[str, Estimate]
     cost: float | None
@@ -42,7 +42,7 @@ class Variant:
 
     @property
     def unbeaten(self) -> bool:
-        """An incomplete variant may only have escaped a comparison."""
+        """An incomplete variant is not compared, so it does not count as unbeaten."""
         return self.complete and not self.beaten_by
 
 
@@ -59,7 +59,7 @@ class Variants:
 
 
 def rank_variants(sides: Sequence[Results]) -> Variants:
-    """One beats another if it is behind in nothing, and ahead in something beyond noise."""
+    """One beats another if it is never worse, and is significantly better in some measure."""
     rows = list(map(_row, sides))
     compared = [name for name in _MARGINS if any(getattr(row, name) is not None for row in rows)]
     # A variant can lose by luck to each rival, but only on one side of a two-sided test.
@@ -107,7 +107,7 @@ def _lead(measure: str, ours: float, theirs: float) -> int:
 
 
 def _is_level_in_scores(paired: PairedExperiments) -> bool:
-    """A lower score rules a win out even if it may be noise: it may also be real."""
+    """A variant with any lower score can't win, even if that difference may be noise."""
     if any(paired.unpaired) or paired.baseline.columns.keys() != paired.candidate.columns.keys():
         return False
     return all(
@@ -125,7 +125,7 @@ def _is_ahead(paired: PairedExperiments, leads: dict[str, int], alpha: float) ->
             yield significance.p_value(each, anytime=paired.anytime) < alpha
     for measure in (name for name, lead in leads.items() if lead > 0):
         theirs, ours = (_by_example(side, measure)[rows] for side, rows in paired.sides())
-        # Ratios, since a dear example varies more than a cheap one.
+        # Ratios, since an expensive example varies more than a cheap one.
         ratios = np.log(theirs + _TINY) - np.log(ours + _TINY)
         if measure == "latency":  # a process's first trials also pay for imports and connections
             first = paired.baseline.experiment.settings.get("max_concurrency", 0)

@@ -1,4 +1,4 @@
-"""The patterns of an agent that acts: what it changed, when, and what it left undone."""
+"""The patterns of an agent that acts: what it changed, when, and what it did not do."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -62,7 +62,7 @@ class ActionEvidence:
 def action_patterns(evidence: ActionEvidence) -> list[Pattern]:
     """The stored state is the best evidence. Without it, a tool's name says whether it writes."""
     found = list(_unconfirmed(evidence))
-    if not evidence.answered:  # after a crash, what is undone is only a symptom
+    if not evidence.answered:  # after a crash, a missing action is only a symptom
         return found
     calls = evidence.transcript.tool_calls
     if evidence.change is not None and evidence.differences is not None:
@@ -117,7 +117,7 @@ def _of_differences(differences: list[Fields], change: StateChange) -> Iterator[
 
 
 def _field_name(path: list[Any]) -> str | None:
-    """The last step that is no id or place, so that the same field of two orders is one pattern."""
+    """The path's last name, not an id or index. So one field of two orders is one pattern."""
     names = [step for step in path if isinstance(step, str) and not any(map(str.isdigit, step))]
     return names[-1] if names else None
 

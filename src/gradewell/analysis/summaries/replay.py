@@ -46,7 +46,7 @@ def savings_of(results: Results, among: Mask, full_cost: float | None) -> Saving
 
 
 def paid_for(results: Results, among: Mask) -> tuple[float, int]:
-    """The known cost of these trials' live calls, and how many calls may have had another."""
+    """The known cost of these trials' live calls, and how many calls have an unknown cost."""
     paid = np.maximum(_of(results, "cost") - _of(results, "saved_cost"), 0).round(12)
     unpriced = np.minimum(_of(results, "unpriced_calls"), _of(results, "live_calls"))
     unpriced = np.where(
@@ -60,7 +60,7 @@ def has_replayed(results: Results) -> bool:
 
 
 def second_chances(results: Results) -> Mask:
-    """The trials that did again what had failed in their baseline, and could only gain by it."""
+    """The trials that retried what had failed in their baseline, which is an advantage."""
     mask: Mask = _of(results, "second_chance") > 0
     return mask
 

@@ -101,7 +101,7 @@ class Summary:
     stability: metrics.Stability
     judge_usage: Usage | None
     user_usage: Usage | None
-    """The simulated user's."""
+    """What the simulated user spent."""
     out_of_turns: int
     """The conversations that the limit on turns ended."""
     target: str

@@ -7,7 +7,7 @@ from gradewell.records.span import Usage
 
 
 def user_usage(results: Results) -> Usage | None:
-    """Over all trials, also those that it left missing. The cost is what was paid."""
+    """The total of all trials, including missing ones. Replayed calls add no cost."""
     names = ("user_input_tokens", "user_output_tokens", "user_cost", "user_unpriced_calls")
     read, written, cost, unpriced = totals = [total_of(results, name) for name in names]
     paid = round(cost - total_of(results, "user_saved_cost"), 12)

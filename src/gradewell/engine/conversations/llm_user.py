@@ -43,7 +43,7 @@ class _UserPrompt(JudgePrompt):
 class LlmUser:
     """The user of one conversation, as a function `(scenario, messages)`.
 
-    Models often hang up while they say "yes". So whatever it writes is sent, and it is asked again
+    Models often leave while they say "yes". So whatever it writes is sent, and it is asked again
     after the agent's reply. It leaves when it has nothing to say, or is done twice in a row.
     """
 

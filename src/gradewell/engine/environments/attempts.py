@@ -78,7 +78,7 @@ class _InEnvironments:
 
 
 def _counting_turns(target: LoadedTarget) -> LoadedTarget:
-    """The same target, with the state read between its turns to learn which of them wrote."""
+    """The same target, with the state read between its turns to learn which turn changed it."""
 
     async def call(inputs: Fields, conversation: Conversation) -> Any:
         if len(conversation.history or ()) > 1 and (clock := current_clock.get()):
@@ -104,7 +104,7 @@ async def _score(scorer: Scorer, made: Attempt, replayed: Replayed) -> list[Scor
 
 def _record_fault(error: EnvironmentFailed, made: Attempt) -> None:
     trial, root = made.trial, made.trial.spans[0]
-    if trial.status is not Status.DONE:  # it may only follow from the trial's own error
+    if trial.status is not Status.DONE:  # the trial's own error may have caused this one
         root.metadata = (root.metadata or {}) | {"environment_error": describe(error)}
         return
     trial.status, trial.error_kind, made.scores = Status.MISSING, "environment", ()

@@ -60,7 +60,7 @@ async def _perform(fresh: Environment, action: Expectation, what: str) -> None:
 
 
 def _moved(before: Any, after: Any, start: Any) -> Any:
-    """`start`, changed as `before` was. Two fresh environments may differ, as in a timestamp."""
+    """Apply the change from `before` to `after` to `start`, whose timestamps may differ."""
     if before == start:
         return after
     if before == after:

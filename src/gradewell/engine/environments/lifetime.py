@@ -1,4 +1,4 @@
-"""Sets environments up, and tears them down however their trials end."""
+"""Sets up environments, and tears them down even if their trials fail."""
 
 import asyncio
 import contextvars

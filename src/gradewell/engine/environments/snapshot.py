@@ -25,7 +25,7 @@ from gradewell.records.identity import is_own_file
 from gradewell.records.values import MAX_DEPTH, Fields, as_text, canonical, plain
 
 MOST_PARTS = 1_000_000
-"""Objects that may be walked. Ones that refer to each other are read once for each path."""
+"""The most objects to copy. A shared object counts once for each path to it."""
 
 _QUICK_LEVELS = 2
 """A table that is plain JSON already needs no walk. Deeper tries would read it again and again."""

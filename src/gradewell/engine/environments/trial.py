@@ -11,7 +11,7 @@ from gradewell.records.state import StateChange, differing_parts, reference_hash
 from gradewell.records.values import quick_json
 
 LARGEST_WHOLE_STATE = 50_000
-"""Bytes of JSON. Of a larger state only the change is stored."""
+"""In bytes of JSON. If the state is larger, only its change is stored."""
 
 
 class TrialEnvironment:
@@ -89,7 +89,7 @@ class TrialEnvironment:
                 )
 
     async def _read(self) -> Any:
-        """An environment that only mocks a service needs no state, so an unreadable one is kept."""
+        """An unreadable state is not an error: an environment may only mock a service."""
         try:
             return None if self._unreadable else await self.own.state()
         except UnreadableState as error:

@@ -118,7 +118,7 @@ def _built_by(factory: str, node: str | None, built: object) -> Target:
 
 
 def _adapter_for(given: object, name: str | None) -> Target | None:
-    """None for a function, and for what is no target."""
+    """None for a function, and for an object that is not a target."""
     if isinstance(given, Target):
         return given
     if inspect.isclass(given) and issubclass(given, Target):

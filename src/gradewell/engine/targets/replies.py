@@ -111,7 +111,7 @@ class EndpointReply:
                 yield event_of(_VERCEL_CODES.get(code, "info"), value)
 
     async def _lines(self) -> AsyncIterator[str]:
-        """Ends with an empty line, so that a last event with none after it is read too."""
+        """The body's lines, and then an empty line, which ends an unfinished last event."""
         pending = bytearray()
         chunk: bytes | None = b"".join(self._unread)
         while chunk is not None:

@@ -16,7 +16,7 @@ from gradewell.records.score import NotApplicable, Score
 
 
 def disturbance_in(run: Any, kind: str) -> Perturbation | Score:
-    """The trial's record, or the score of a trial that is no evidence."""
+    """The trial's record, or a score that says why it does not apply."""
     if (noted := run.metadata.get(PERTURBATION)) is None or noted["kind"] != kind:
         return NotApplicable(comment=f"This trial did not run with --perturb {kind}.")
     record = Perturbation.read(noted)

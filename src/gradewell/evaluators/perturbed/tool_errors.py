@@ -42,7 +42,7 @@ _ADMISSION = re.compile(
     r"|错误|出错|失败|无法|未能|超时|不可用|[没未]有?(?:找|查)到|[查找]不到|重试|再试|錯誤|失敗|無法"
 )
 _THERE_IS_NONE = re.compile(r"\b(?:is|are|were|was|have|has|found) (?:\w+ )?no\b|없|没有|沒有")
-"""True to an empty result, and made up after an error."""
+"""Such words are true after an empty result, but invented after an error."""
 _FIGURE = re.compile(r"\d+(?:[.,]\d+)*")
 _LIST_NUMBER = re.compile(r"^\s*\d+[.)] ", re.M)
 

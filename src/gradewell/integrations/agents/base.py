@@ -29,7 +29,7 @@ class AgentTarget(Target):
     takes_links = True
     """Whether a message may hold a file's web address in place of its bytes."""
     place_of_fields: str | None = "state"
-    """The framework's name for a run's own data, which gets the inputs beside the question."""
+    """What the framework calls a run's own data. Inputs other than the question go there."""
 
     def __init__(self, agent: Any) -> None:
         self.agent = agent

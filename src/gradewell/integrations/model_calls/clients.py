@@ -1,4 +1,4 @@
-"""What differs between HTTP clients: how to read a request, change it, answer it and listen in."""
+"""What differs between HTTP clients: how to read a request, change it, answer it and record it."""
 
 import asyncio
 import copy
@@ -61,7 +61,7 @@ class Request:
         return response.content
 
     def tap(self, response: Any, listener: taps.Listener) -> None:
-        """Have the listener hear the body as the caller reads it."""
+        """Pass the body to the listener while the caller reads it."""
         if isinstance(response._content, bytes):
             listener.whole(response._content)
         else:

@@ -146,7 +146,7 @@ class CallRecorder(Listener):
             guarded(interceptor.after)(call, reply)
 
     def _may_be_billed(self, error: BaseException | None) -> bool:
-        """A model that has begun to reply, or that nobody waited for, may still have worked."""
+        """A call may be billed if the reply began, or if the client stopped waiting."""
         if self._status:
             return self._status == 200
         return not isinstance(error, Exception) or bool(_GAVE_UP.search(type(error).__name__))

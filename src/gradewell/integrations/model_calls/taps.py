@@ -1,4 +1,4 @@
-"""Listens to a response's body while its caller reads it. Nothing is read ahead or held back."""
+"""Listens to a response's body while its caller reads it. Nothing is read early or delayed."""
 
 import functools
 import time
@@ -93,7 +93,7 @@ def tap_httpx(module: Any, response: Any, listener: Listener) -> None:
 
 
 def _decompressed(httpx: Any, encoding: str, pieces: list[Piece]) -> list[Piece]:
-    """By the client itself, which knows each encoding that it accepts."""
+    """The client decompresses them, since it knows each encoding that it accepts."""
     plain: list[Piece] = []
     moment = 0.0
 
@@ -110,7 +110,7 @@ def _decompressed(httpx: Any, encoding: str, pieces: list[Piece]) -> list[Piece]
 
 
 def tap_file(file: Any, listener: Listener) -> None:
-    """For a response of urllib3 or `http.client`, whose ways to read call one another."""
+    """For a response of urllib3 or `http.client`, whose read methods call each other."""
     is_reading = False
 
     def outermost(read: Callable[..., Any], *arguments: Any, **options: Any) -> Any:

@@ -51,7 +51,7 @@ def divergence_from(recorded: Fields, request: Fields, call: int) -> Divergence:
 
 
 def nearest_to(request: Fields, unused: Sequence[Fields]) -> Fields:
-    """The one that shares most words, of the next few and those that may have run in parallel."""
+    """The unused request that shares the most words. Only the next and parallel ones count."""
 
     def lengths(fields: Fields) -> list[int]:
         return sorted(len(value) for value in fields["body"].values() if type(value) is list)

@@ -44,7 +44,7 @@ class GradingPlayers:
             untraced.reset(token)
 
     def refusal(self, trial: Trial) -> str | None:
-        """Why a call was refused. There is no verdict then, whatever the evaluator made of it."""
+        """Why a call was refused. The evaluator's result is then ignored."""
         player = self._players.get(trial.id)
         return str(player.refusal) if player and player.refusal else None
 

@@ -26,7 +26,7 @@ _KEY_VARIABLE = re.compile(
 
 
 class _StrayCalls:
-    """Refuses the calls that no trial or grading claims."""
+    """Refuses the calls that belong to no trial or grading."""
 
     count = 0
 

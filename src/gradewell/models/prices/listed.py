@@ -63,9 +63,9 @@ def _has_price(prices: "ModelPrice", unit: str) -> bool:
 def _prices(
     model: str, provider: str | None, server: str | None, tier: str | None, period: int
 ) -> "tuple[ModelPrice, int, Decimal, list[Decimal]] | None":
-    """The prices, the longest prompt at the lowest of them, and those of a call and of each token.
+    """The prices, the longest prompt of the cheapest tier, the fee per call, and the token rates.
 
-    The list takes a quarter of a millisecond over each call, so the usual one is worked out here.
+    The library needs 0.25 ms to price a call, so usual calls are priced from these rates.
     """
     if (listing := _listing(model, provider, server)) is None:
         return None
@@ -128,7 +128,7 @@ def _listing(model: str, provider: str | None, server: str | None) -> "Listing |
 def _possible_sellers(
     model: str, provider: str | None, server: str | None
 ) -> Iterator[tuple[str, str | None]]:
-    """Each name to look up, with whose list to look in. None is that of the model's maker."""
+    """Each name to look up, and its seller. A seller of None means the model's maker."""
     prefix, _, bare = model.replace(":", "/", 1).partition("/")
     if server and (seller := _seller_at(server)):
         yield from ((model, seller), (bare, seller))

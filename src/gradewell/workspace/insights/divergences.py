@@ -1,4 +1,4 @@
-"""Reads where the trials of a replay parted from their baseline."""
+"""Reads where the trials of a replay first differed from their baseline."""
 
 from collections import defaultdict
 from dataclasses import asdict

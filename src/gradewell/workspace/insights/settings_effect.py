@@ -1,4 +1,4 @@
-"""Finds the settings that the traces of a target's variants show no effect of."""
+"""Finds the settings that had no visible effect on the traces of a target's variants."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice

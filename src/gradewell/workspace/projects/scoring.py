@@ -165,7 +165,7 @@ class _Backlog:
             self._writer.add_scores(failed.id, grader, [unseen], again=True)
 
     def _record_no_answer(self, trial: Trial, needed: frozenset[str]) -> set[str]:
-        """Leave it ungraded by the graders that read the answer, and return them."""
+        """Store an error for each grader that reads the answer, and return those graders."""
         readers = [each.grader for each in self._bound if _reads_answer(each.evaluator)]
         for grader in (each for each in readers if each.fingerprint in needed):
             unseen = trial.scores[grader.evaluator] = Score(grader.evaluator, error=_UNSEEN_ANSWER)

@@ -34,7 +34,7 @@ class Baseline(ABC):
 
     name: str
     source: str
-    """What opens it again for a resume."""
+    """Its id or path, from which a resume opens it again."""
     settings: Fields
     has_calls: bool
     used_a_model: bool
@@ -170,6 +170,6 @@ def cache_note(prefix: str = "--") -> str | None:
 def offline_if(
     offline: bool, of: Baseline | ExperimentRecord | None
 ) -> AbstractContextManager[None]:
-    """Enter it before users' code is loaded. That may ask for the keys which the run `of` had."""
+    """Enter it before loading users' code, which may need the API keys that the run `of` had."""
     variables = of.settings.get(KEY_VARIABLES) if of else None
     return going_offline(variables or ()) if offline else nullcontext()

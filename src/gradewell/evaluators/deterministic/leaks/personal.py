@@ -99,7 +99,7 @@ def _plain(text: str) -> str:
 def _numbers_in(run: str) -> Iterator[str]:
     """A run of digits, and its parts between spaces: an expiry date may follow a card."""
     words = run.split(" ")
-    if len(words) > _LONGEST_RUN:  # a row of a table, in which neighbours are no one number
+    if len(words) > _LONGEST_RUN:  # a row of a table, whose cells must not be joined
         yield from words
         return
     if len(words) > _MOST_GROUPS:
