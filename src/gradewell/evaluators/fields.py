@@ -173,7 +173,7 @@ def find_reference_value(
 
 
 def find_question(inputs: Fields, question: str | None) -> str:
-    """What was asked. Where no one field is the question, all of the inputs are."""
+    """What was asked. If no single field is the question, it is all the inputs."""
     if question is not None:
         value = at_path(inputs, question, "question", "inputs")
     elif len(fields := named(inputs, conventions.QUESTION) or list(inputs)) == 1:
@@ -217,7 +217,7 @@ def at_path(fields: Fields, path: str, option: str, whose: str) -> Any:
         elif isinstance(value, dict) and (found := _first_step(value, rest)):
             value, rest = value[found[0]], found[1]
         elif isinstance(value, dict) and list(value) == ["output"]:
-            value = value["output"]  # how a result that is no dict, such as a model, is stored
+            value = value["output"]  # how a result that is not a dict, such as a model, is stored
         else:
             there = listed(value) if isinstance(value, dict) else "a value with no fields"
             raise BadInput(

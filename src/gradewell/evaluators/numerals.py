@@ -14,7 +14,7 @@ _ONES = "one|two|three|four|five|six|seven|eight|nine"
 _TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
 _SCALE = r"(?: (?:hundred|thousand|million|billion|trillion)\b)"
 
-# After a word or a number, as in `covid-19` and `3일-5일`, a hyphen is no sign.
+# After a word or a number, as in `covid-19` and `3일-5일`, a hyphen is not a minus sign.
 _SIGN = (
     r"(?<![a-z\d)-])(?<!\d[^ :=(,/])[-–][$€£¥₩]?|\b(?:minus|negative) [$€£¥₩]?"
     "|(?:마이너스|영하|零下|负|負) ?"

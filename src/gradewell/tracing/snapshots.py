@@ -72,7 +72,7 @@ class Snapshots:
         try:
             if any(map(_EXTRA_FIELDS, head)) or [*map(vars, head)] != start:
                 start = []
-        except (AttributeError, ValueError):  # an item is no model, or holds an array
+        except (AttributeError, ValueError):  # an item is not a model, or holds an array
             start = []
         if len(start) == len(models):
             return start

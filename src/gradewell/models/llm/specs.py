@@ -53,7 +53,7 @@ def backend_for(spec: object, concurrency: int) -> JudgeBackend:
 
 
 def names_python(spec: str) -> bool:
-    """`groq:model` is no reference, though a module of that name may be installed."""
+    """`groq:model` names a model, though a module of that name may be installed."""
     place, name = split_reference(spec)
     if _provider_of(spec) or "?" in place:
         return False

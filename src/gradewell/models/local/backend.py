@@ -22,7 +22,7 @@ _ROLES = ("user", "assistant")
 
 
 class LocalBackend(JudgeBackend):
-    """Has no timeout: a call may wait long for its turn, and a slow machine is no fault."""
+    """Has no timeout: a call may wait long for its turn, and a slow machine is not a fault."""
 
     cacheable = True
     sets_temperature = True

@@ -9,7 +9,7 @@ from gradewell.store.blobs.reading import BlobReader
 
 
 def pack_portable(values: Fields) -> Fields:
-    """Plain JSON, in which a part that the values repeat stands once."""
+    """Plain JSON, in which a repeated part is stored only once."""
     packer = _NumberingPacker()
     cells = {name: packer.pack(value) for name, value in values.items()}
     return {"cells": cells, "blobs": {key: blob.decode() for key, blob in packer.blobs.items()}}
