@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from support.files import examples_of, fields_of, rows_of, saved
@@ -533,3 +534,104 @@ def test_a_damaged_record_is_read_without_a_leak_or_refused(record, data, with_o
         assert "a.jsonl" in str(error)
     else:
         assert "GOLD" not in json.dumps([row.example.inputs for row in rows])
+
+
+def said(speaker, text):
+    return {"speaker": speaker, "utterance": text}
+
+
+PLAYED = ({"turns": ["Q"]}, {"turns": [ANSWER]})
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        ({"messages": [user("Q"), assistant("GOLD"), SYSTEM]}, (ASKED, ANSWER)),
+        ({"turns": [said("USER", "Q"), said("SYSTEM", "GOLD")]}, PLAYED),
+        ({"turns": [said("고객", "Q"), said("상담원", "GOLD")]}, PLAYED),
+        ({"turns": ["User: Q", "Assistant: GOLD"]}, PLAYED),
+        ({"questions": ["Q"], "references": ["GOLD"]}, ({"turns": ["Q"]}, {"turns": ["GOLD"]})),
+        (
+            {"system": "Be brief.", "conversation": [{"human": "Q", "assistant": "GOLD"}]},
+            ({"turns": [{"question": "Q"}], "messages": [SYSTEM]}, {"turns": [ANSWER]}),
+        ),
+        (
+            {"input": [user("Q")], "expected": [{"message": assistant("GOLD")}], "_xact_id": "1"},
+            (ASKED, {"expected": [assistant("GOLD")]}),
+        ),
+        (
+            {
+                "vars": {"question": "Q", "city": "GOLD"},
+                "assert": [{"type": "contains", "value": "GOLD"}],
+            },
+            ({"question": "Q"}, {}),
+        ),
+    ],
+)
+def test_only_what_the_user_says_reaches_the_target(record, expected):
+    [example] = examples_of(lines(record))
+    assert (example.inputs, example.outputs) == expected
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"input": {"question": "Q", "answer": "GOLD"}}, "`answer` may be the right answer"),
+        (
+            {"input": {"kwargs": {"chat": [user("Q"), assistant("GOLD")]}}, "_xact_id": "1"},
+            "`kwargs` may hold the right answer",
+        ),
+        ({"turns": [said("Amy", "Q"), said("Bo", "GOLD")]}, "who the user is"),
+        (
+            {"story": "P", "questions": [{"input_text": "Q"}], "answers": [{"input_text": "GOLD"}]},
+            "`answers` in another",
+        ),
+    ],
+)
+def test_an_answer_that_may_be_among_the_inputs_is_asked_about(record, message):
+    with pytest.raises(BadInput, match=message):
+        examples_of(lines(record))
+
+
+def test_a_flag_settles_an_answer_within_an_input():
+    path = lines({"input": {"question": "Q"} | ANSWER})
+    assert fields_of(path, reference="answer") == [({"question": "Q"}, ANSWER, {})]
+    assert fields_of(path, input="question,answer") == [({"question": "Q"} | ANSWER, {}, {})]
+
+
+def test_a_closing_reply_stands_in_for_a_reference_that_other_rows_have():
+    path = lines({"messages": [user("Q"), assistant("GOLD")]}, ASKED | {"ideal": "B"})
+    assert [example.outputs for example in examples_of(path)] == [{"ideal": "GOLD"}, {"ideal": "B"}]
+
+
+def test_arrays_as_pandas_writes_them():
+    [example] = examples_of(table({"question": "Q", "choices": "['x' 'y'\n 'z']", "answer": "0"}))
+    assert (example.inputs, example.outputs) == (CHOICES, {"answer": "A"})
+    spans = "{'text': array(['array(a)', \"b' 'c\"], dtype=object), 'start': array([1, 2])}"
+    [example] = examples_of(table(PASSAGE | {"answers": spans}))
+    assert example.outputs == {"answers": ["array(a)", "b' 'c"]}
+
+
+@pytest.mark.parametrize(("names", "label"), [("A选项,B选项,C选项", "B"), ("①,②,③", "2")])
+def test_other_names_of_the_choices_columns(names, label):
+    [example] = examples_of(saved("a.csv", f"question,{names},answer\nQ,x,y,z,{label}\n"))
+    assert (example.inputs["choices"][label], example.outputs) == ("y", {"answer": label})
+
+
+def test_an_exported_row_that_looks_like_a_header_is_an_example():
+    path = saved("a.csv", "inputs.question,outputs.answer\n질문,정답\nQ,A\n")
+    assert [example.inputs["question"] for example in examples_of(path)] == ["질문", "Q"]
+
+
+def test_an_encoding_that_cannot_decode_the_file_is_no_rival():
+    [example] = examples_of(saved("a.csv", "question,answer\nCafé open?,Yes\n", "cp1252"))
+    assert example.inputs == {"question": "Café open?"}
+
+
+def test_a_hidden_column_is_said():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["question", "answer"])
+        sheet.write_row(1, 0, ["Q", "old"])
+        sheet.set_column(1, 1, options={"hidden": True})
+    assert "Hidden columns were read too. The first is B." in read_examples("a.xlsx").notes

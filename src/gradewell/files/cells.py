@@ -10,6 +10,10 @@ from gradewell.records.values import as_text, is_blank, loads, plain
 
 _SEPARATOR = re.compile(r"[,;|\n，、；]|->|→")
 _LONGEST_PYTHON_LITERAL = 1_000_000
+_NUMPY = re.compile(
+    r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)(\s+(?=['"]))?|array(?=\()|,\s*+dtype=[^)]*+"""
+)
+"""pandas writes an array as `['a' 'b']`, which Python reads as `['ab']`, or as `array([...])`."""
 
 _PASSES = """1 true t yes y o ○ ◯ ⭕ ✓ ✔ ✅ √ pass passed correct right ok good
     정답 맞음 참 예 네 통과 합격 성공 ㅇ 对 對 正确 正確 是 通过 合格"""
@@ -59,10 +63,14 @@ def structure_in(text: str) -> Any:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(text)
+            value = ast.literal_eval(_NUMPY.sub(_as_python, text))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
     return plain(value) if isinstance(value, list | dict) else None
+
+
+def _as_python(found: re.Match[str]) -> str:
+    return (found[1] or "") + ("," if found[2] else "")
 
 
 def as_structure(text: str) -> Any:

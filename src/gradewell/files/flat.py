@@ -60,7 +60,7 @@ class FlatReader:
             roles |= {name: Role.INPUT for name in unknown if holds_files(name, head)}
         self._repeats = Role.REPETITION in roles.values()
         self._adopt(roles if self._repeats else self._without_shared_ids(roles, head))
-        if table.roles is None and not told.input and not with_outputs:
+        if not table.knows_inputs and not told.input and not with_outputs:
             self._check_inputs()
         table.notes.insert(0, self._describe())
         table.notes.extend(self._hints())
@@ -134,10 +134,15 @@ class FlatReader:
 
     def _check_inputs(self) -> None:
         """Ask about a structure that no format's reader knows, if it may hold the answer."""
-        inputs = [name for name, role in self._roles.items() if role is Role.INPUT]
+        inputs = [n for n, role in self._roles.items() if role is Role.INPUT and n != "tools"]
         has_question = any(kind_of(name) is ColumnKind.QUESTION for name in inputs)
         has_reference = Role.REFERENCE in self._roles.values()
         for name in inputs:
+            if names_an_answer(name):
+                raise BadInput(
+                    f"{self._table.name}: the input `{name}` may be the right answer. If so, name "
+                    "it with --reference. If not, name all the inputs with --input."
+                )
             is_history = kind_of(name) is ColumnKind.HISTORY
             if is_history and has_question and (has_reference or "history" in normalise(name)):
                 continue
@@ -277,7 +282,7 @@ def _may_end_with_a_reply(chat: object) -> bool:
     if not isinstance(chat, list | dict) or not chat:
         return False
     if is_chat(chat):
-        return standard(chat[-1]).get("role") != "user"
+        return standard(chat[-1]).get("role") not in ("user", "system", "tool")
     return isinstance(chat, dict) or len(chat) > 1 or not isinstance(chat[0], str)
 
 

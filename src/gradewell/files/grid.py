@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from gradewell.files.cells import tidy
-from gradewell.files.header_rows import describes_columns, find_header, with_second_row
+from gradewell.files.header_rows import describes_columns, find_header, is_export, with_second_row
 from gradewell.files.headers import names_inputs
 from gradewell.files.limits import MAX_COLUMNS
 from gradewell.files.rows import Columns, Table
@@ -48,7 +48,7 @@ def table_in(rows: Iterable[NumberedCells], name: str, unit: str, told: Columns)
 def _header(table: Table, head: list[NumberedCells], told: Columns) -> tuple[list[str], int]:
     """The columns' names, and the index of the first row under them."""
     rows = [cells for _, cells in head]
-    if told.header_row:
+    if told.header_row or (told.header_row is None and is_export(rows[0])):
         return rows[0], 1
     if not told.names() and (letters := _choice_letters(rows)):
         table.notes.append("It has no header, and was read as MMLU's: question, choices, answer.")
@@ -97,9 +97,8 @@ def _records(
     width = len(names)
     unnamed = [index for index, name in enumerate(names) if name is None]
     noted: set[int] = set()
-    is_export = any(name and name.startswith(("inputs.", "inputs (")) for name in names)
     asked = next((index for index, name in enumerate(names) if name and names_inputs(name)), None)
-    for number, cells in rows if is_export else _without_totals(table, rows, asked):
+    for number, cells in rows if is_export(header) else _without_totals(table, rows, asked):
         if cells == header:
             continue
         if len(cells) < width:

@@ -5,7 +5,7 @@ from typing import Any
 
 from gradewell.files.formats import format_of
 from gradewell.files.formats.adk import is_old_step
-from gradewell.files.formats.base import is_list_of
+from gradewell.files.formats.base import is_list_of, of_kind
 from gradewell.files.formats.chat import is_chat
 from gradewell.files.grid import table_in
 from gradewell.files.headers import ColumnKind, kind_of, names_inputs
@@ -15,6 +15,7 @@ from gradewell.records.errors import BadInput, listed
 from gradewell.records.values import Fields, as_text
 
 _SPLITS = ("train", "training", "test", "dev", "val", "validation", "holdout")
+_ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER)
 _ABOUT_THE_FILE = ("name", "title", "description", "version", "id")
 
 
@@ -121,6 +122,11 @@ def _within(fields: Fields, inherited: Fields, told: Sequence[str]) -> Iterator[
     if not groups:
         yield fields | {key: value for key, value in inherited.items() if key not in fields}
         return
+    if of_kind(groups, ColumnKind.QUESTION) and (answers := of_kind(groups, *_ANSWERS)):
+        raise BadInput(
+            f"The questions are in one list, and `{answers[0]}` in another. Put each answer "
+            'beside its question, as in {"question": ..., "answer": ...}.'
+        )
     own = {
         f"group_{key}" if kind_of(key) is ColumnKind.ID else key: value
         for key, value in fields.items()

@@ -23,6 +23,8 @@ _REMARK = re.compile(
 
 def find_header(rows: Sequence[list[str]], told: Sequence[str]) -> int:
     """The index of the row that names the columns."""
+    if is_export(rows[0]):
+        return 0
     names = [{tidy(cell) for cell in cells[:MAX_COLUMNS]} - {""} for cells in rows]
     known = [count_known(cells, told) for cells in names]
     widths = Counter(map(len, names))
@@ -39,6 +41,11 @@ def find_header(rows: Sequence[list[str]], told: Sequence[str]) -> int:
     after = min(full + 1, len(rows) - 1)
     groups = roles[after] >= roles[full] and known[after] >= known[full] > 1
     return after if groups and _filled(rows[after]) > _filled(rows[full]) else full
+
+
+def is_export(header: list[str]) -> bool:
+    """Whether a program wrote the table, so that it has one header row and no totals."""
+    return any(name.startswith(("inputs.", "inputs (")) for name in header)
 
 
 def with_second_row(header: list[str], below: list[str], where: str) -> list[str] | None:

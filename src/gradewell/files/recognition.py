@@ -94,6 +94,7 @@ class _Converter:
         table.fields = self._fields
         self._fields |= _short_names(self._paths, set())
         table.lists_are_alternatives = all(each.lists_are_alternatives for each in self._readers)
+        table.knows_inputs = all(each.knows_inputs for each in self._readers)
         table.exact |= isinstance(self._readers[0], Nested)
         table.notes[:0] = [f"Read as {reader.name}." for reader in self._readers]
         return told

@@ -95,6 +95,8 @@ class Table:
     fields: dict[str, str] = field(default_factory=dict)
     """The name of a column's field in an example, where it is not the column's own."""
     lists_are_alternatives: bool = False
+    knows_inputs: bool = False
+    """Whether a format says that no answer is among the inputs."""
 
     def at(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"

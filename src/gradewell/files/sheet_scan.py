@@ -41,6 +41,8 @@ class Scan:
         """The format code of each number that has one."""
         self.hidden_rows: set[int] = set()
         """Those that are not empty."""
+        self.hidden_columns: list[int] = []
+        """The first of each run of them."""
         self.errors: set[Place] = set()
         self.uncalculated: set[Place] = set()
         """The formulas that have no stored value."""
@@ -89,6 +91,8 @@ class Scan:
                 self.formats[self._row, self._column] = self._code
         elif tag in ("sheetData", "extLst"):  # a rule for valid input has formulas too
             self._in_cells, self._awaits_value = tag == "sheetData", False
+        elif tag == "col" and attributes.get("hidden") in _TRUE:
+            self.hidden_columns.append(int(attributes["min"]) - 1)
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
             self._is_hidden = attributes.get("hidden") in _TRUE

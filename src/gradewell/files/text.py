@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -110,7 +111,8 @@ def _detect(sample: bytes, name: str) -> str:
     lead = 1000 if is_one_word else 1 + _FEW_BYTES / max(evidence, 1)
     for other in found[1:]:
         if other["encoding"] and lead * other["confidence"] >= found[0]["confidence"]:
-            readings.setdefault(sample.decode(other["encoding"], "replace"), other["encoding"])
+            with suppress(UnicodeDecodeError):
+                readings.setdefault(sample.decode(other["encoding"]), other["encoding"])
     if len(readings) > 1:
         shown = [f"`{text[:30]}` in {codec}" for text, codec in islice(readings.items(), 4)]
         raise BadInput(

@@ -146,6 +146,10 @@ class _Sheet:
         """What was left out, or could not be read."""
         if self._hidden:
             yield f"Hidden rows were left out: {_some([str(n + 1) for n in sorted(self._hidden)])}."
+        if hidden := [n for n in self._scan.hidden_columns if n <= self._scan.last_column]:
+            from xlsxwriter.utility import xl_col_to_name
+
+            yield f"Hidden columns were read too. The first is {xl_col_to_name(hidden[0])}."
         for cells, what in (
             (self._scan.errors, "Cells with an error, such as #N/A, were read as blank: {}."),
             (

@@ -42,6 +42,8 @@ class Format:
     """Completes the sentence "The file was read as ..."."""
     lists_are_alternatives: ClassVar[bool] = False
     """Whether the format says that a list of references holds several right answers."""
+    knows_inputs: ClassVar[bool] = True
+    """False if its inputs are whatever an object holds, which may include the answer."""
 
     def __init__(self, source: Source) -> None:
         self.source = source

@@ -10,6 +10,8 @@ from gradewell.files.formats.base import (
     Source,
     filled,
     get,
+    is_list_of,
+    keys_of,
     of_kind,
     parsed,
     without,
@@ -28,9 +30,9 @@ _SPEAKERS = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "bot"), "assistant"),
     **dict.fromkeys(("observation", "function_response", "tool_response", "ipython"), "tool"),
 }
-_USERS = ("user", "human", "customer", "사용자", "고객", "用户", "客户")
+USERS = ("user", "human", "customer", "사용자", "고객", "用户", "客户")
 _SPEAKER = re.compile(
-    rf"(?:^|\|)[ ]?({'|'.join(_USERS)}|system|assistant|ai|bot|agent|상담원|챗봇|助手|客服) ?[:：]",
+    rf"(?:^|\|)[ ]?({'|'.join(USERS)}|system|assistant|ai|bot|agent|상담원|챗봇|助手|客服) ?[:：]",
     re.IGNORECASE | re.MULTILINE,
 )
 _TAGGED_CALL = re.compile(r"<tool_call>([^<]*(?:<(?!/?tool_call>)[^<]*)*)</tool_call>")
@@ -47,26 +49,23 @@ class WithChats(Format):
 
     def split(self, chat: list[Any], rest: Fields) -> Parts:
         """Cut a chat after the user's last message. What follows is never an input."""
-        messages = [standard(item) for item in chat]
-        if isinstance(system := get(rest, *_SYSTEM), dict) and "parts" in system:
-            system = read_message(system | {"role": "system"}).text
-        if isinstance(system, str) and messages[0].get("role") != "system":
-            messages.insert(0, {"role": "system", "content": system})
-            rest = without(rest, *_SYSTEM)
+        messages, rest = with_system([standard(item) for item in chat], rest)
         said = [read_message(message) for message in messages]
-        end = max(
-            (n + 1 for n, each in enumerate(said) if each.role in ("user", "system")), default=0
-        )
-        has_answer = bool(of_kind(self._names, *_ANSWERS))
-        if said[-1].role == "tool" and (has_answer or of_kind(rest, ColumnKind.EXPECTATION)):
+        end = max((n + 1 for n, each in enumerate(said) if each.role == "user"), default=0)
+        while end < len(said) and said[end].role == "system":
+            end += 1
+        answers = sorted(of_kind(self._names, *_ANSWERS))
+        if said[-1].role == "tool" and (answers or of_kind(rest, ColumnKind.EXPECTATION)):
             end = len(said)  # the file asks for the step after this tool's result
         parts, reply = Parts({"messages": messages[:end]}, rest=rest), reply_of(said[end:])
         is_result = self.source.with_outputs and not self.source.told.output
         if is_result and not of_kind(self._names, ColumnKind.OUTPUT):
             text, calls = reply.get("answer"), reply.get("expected_tool_calls")
             parts.rest |= filled(actual_output=text, tool_calls=calls)
-        elif has_answer:
-            parts.metadata = filled(closing_reply=reply.pop("answer", None))
+        elif answers and not self.source.with_outputs and not keys_of(rest, *answers):
+            parts.rest |= filled(**{answers[0]: reply.get("answer")})  # where other rows have it
+        elif answers:
+            parts.metadata = filled(closing_reply=reply.get("answer"))
         else:
             parts.references = reply
         return parts
@@ -98,6 +97,15 @@ class Chat(WithChats):
             self.note("Chats with no message before the closing reply were left out.")
 
 
+def with_system(messages: list[Fields], rest: Fields) -> tuple[list[Fields], Fields]:
+    """Move a system prompt that stands beside a chat to its start."""
+    if isinstance(system := get(rest, *_SYSTEM), dict) and "parts" in system:
+        system = read_message(system | {"role": "system"}).text
+    if not isinstance(system, str) or (messages and messages[0].get("role") == "system"):
+        return messages, rest
+    return [{"role": "system", "content": system}, *messages], without(rest, *_SYSTEM)
+
+
 def names_a_chat(key: str) -> bool:
     return kind_of(key) is ColumnKind.HISTORY or normalise(key) in _MORE_NAMES
 
@@ -107,16 +115,18 @@ def is_chat(value: object) -> TypeGuard[list[Any]]:
 
 
 def as_chat(value: Any) -> Any:
-    """The messages of a text such as `User: ... Assistant: ...`. Any other value is only parsed."""
-    if not isinstance(value := parsed(value), str):
+    """The messages of texts such as `User: ... Assistant: ...`. Any other value is only parsed."""
+    value = parsed(value)
+    is_lines = is_list_of(value, str) and all(map(_SPEAKER.match, value))
+    if not isinstance(text := "\n".join(value) if is_lines else value, str):
         return value
-    before, *pieces = _SPEAKER.split(value)
-    roles = ["user" if name.lower() in _USERS else name.lower() for name in pieces[::2]]
+    before, *pieces = _SPEAKER.split(text)
+    roles = ["user" if name.lower() in USERS else name.lower() for name in pieces[::2]]
     if before.strip() or not set(roles) - {"user", "system"}:
         return value
     return [
-        {"role": role if role in ("user", "system") else "assistant", "content": text.strip()}
-        for role, text in zip(roles, pieces[1::2], strict=True)
+        {"role": role if role in ("user", "system") else "assistant", "content": said.strip()}
+        for role, said in zip(roles, pieces[1::2], strict=True)
     ]
 
 
@@ -178,6 +188,7 @@ def read_message(message: Fields) -> Message:
 
 def reply_of(said: list[Message]) -> Fields:
     """The references in an assistant's turn: its last words, and the tools that it called."""
+    said = [each for each in said if each.role != "system"]
     texts = [each.text for each in said if each.role == "assistant" and each.text.strip()]
     calls = [{"name": c.name, "args": c.arguments} for each in said for c in each.tool_calls]
     is_last = bool(said) and said[-1].role == "assistant" and not said[-1].tool_calls

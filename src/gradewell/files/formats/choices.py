@@ -28,7 +28,8 @@ Choices = dict[str, str]
 """Each choice's text, by its label."""
 _Reader = Callable[[Any, Choices], str | None]
 
-_COLUMN = re.compile(r"(?:(?:option|choice|op|보기|선택지|选项|選項|選択肢)([a-j]|[1-9])|([a-j]))")
+_CHOICE = "(?:option|choice|op|보기|선택지|选项|選項|選択肢)"
+_COLUMN = re.compile(rf"{_CHOICE}([a-j1-9])|([a-j1-9]){_CHOICE}|([a-j])")
 _NUMBERED = re.compile(r"\s*(?:([①-⑨])|\(?([1-9])(?:\)|\.\s))\s*(.+?)\s*", re.DOTALL)
 _LISTS = ("choices", "options", "보기", "선택지", "选项", "選択肢")
 _PASSAGE = ("passage", "paragraph", "context", "article", "지문")
@@ -39,6 +40,7 @@ _MORE_ANSWERS = (
     "answer_idx",
     "correct_option",
     "correct_choice",
+    "cop",
 )
 
 
@@ -183,9 +185,9 @@ def _labelled(texts: Fields) -> Choices:
 def _columns(names: tuple[str, ...]) -> dict[str, str]:
     """The columns A, B, C, ... or choice1, choice2, ... by label."""
     found = {
-        (match[1] or match[2]).upper(): name
+        "".join(match.groups("")).upper(): name
         for name in names
-        if (match := _COLUMN.fullmatch(normalise(name)))
+        if (match := _COLUMN.fullmatch(normalise(re.sub("^(?=[①-⑨])", "option", name))))
     }
     labels = "".join(sorted(found))
     is_run = len(labels) > 1 and labels in ("ABCDEFGHIJ"[: len(labels)], "123456789"[: len(labels)])

@@ -37,6 +37,7 @@ class Item(WithChats):
 
     name = "items with an `input`, whose fields the target gets"
     expected: tuple[str, ...] = ("expected", "expected_output")
+    knows_inputs = False
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -59,6 +60,8 @@ class Item(WithChats):
             parts.inputs = inputs | parts.inputs
         for name in keys_of(parts.rest, *self.expected)[:1]:
             value = self._value(parts.rest.pop(name))
+            if is_list_of(value, dict) and is_chat(replies := [value[0].get("message")]):
+                value = replies  # the `choices` of a logged model call
             parts.references |= (
                 value if isinstance(value, dict) and _is_fields(value) else {name: value}
             )
@@ -161,7 +164,7 @@ class DeepEval(Format):
 class Inspect(Item):
     name = "Inspect's samples, in which a list of targets holds several right answers"
     expected = ("target",)
-    lists_are_alternatives = True
+    lists_are_alternatives = knows_inputs = True
 
     @staticmethod
     def matches(record: Fields) -> bool:

@@ -111,7 +111,10 @@ class FunctionCalling(WithChats):
             self.note(f"BFCL keeps its expected calls in {path}, which is not beside it.")
             return {}
         self.note(f"The expected calls are from {path}.")
-        return {each["id"]: each["ground_truth"] for each in answers}
+        return {
+            each["id"]: each["ground_truth"]
+            for each in (answers if isinstance(answers, list) else [answers])
+        }
 
 
 def _are_tools(value: Any) -> bool:

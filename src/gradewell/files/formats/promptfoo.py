@@ -88,7 +88,9 @@ class Promptfoo(Format):
         for combination in product(*values):
             variables = dict(zip(given, map(self._loaded, combination), strict=True))
             variables = _filled_in(variables, variables)
-            parts = self._by_role(variables, _words_in(written))
+            spelt = {as_text(v) for c in written for v in leaves(as_dict(c).get("value") or [])}
+            repeated = {name for name, value in variables.items() if as_text(value) in spelt}
+            parts = self._by_role(variables, _words_in(written), repeated)
             parts.metadata |= filled(description=test.get("description"))
             parts.rest |= filled(metadata=test.get("metadata") or None)
             parts.rest |= filled(actual_output=test.get("providerOutput"))
@@ -99,7 +101,7 @@ class Promptfoo(Format):
                     self.note(f"The assertion `{kind}` can't be graded here.")
             yield parts
 
-    def _by_role(self, variables: Fields, checked: set[str]) -> Parts:
+    def _by_role(self, variables: Fields, checked: set[str], repeated: set[str]) -> Parts:
         """A variable may be there only for an assertion, and then it holds the answer."""
         questions = of_kind(variables, ColumnKind.QUESTION)
         if self._prompted is not None:
@@ -108,6 +110,7 @@ class Promptfoo(Format):
             names = [name for name in variables if not may_be_answer(name)]
             if questions:
                 names = [name for name in names if kind_of(name) is not ColumnKind.METADATA]
+                checked |= repeated
             names = [name for name in names if name not in checked or name in questions]
         if not names and not self.source.told.input:
             raise BadInput(

@@ -14,21 +14,24 @@ from gradewell.files.formats.base import (
     without,
 )
 from gradewell.files.formats.chat import (
+    USERS,
     as_chat,
     is_chat,
     names_a_chat,
     read_message,
     reply_of,
     standard,
+    with_system,
 )
 from gradewell.files.headers import ColumnKind
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.transcript import Message
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, as_text
 from gradewell.wire.shapes import as_dict
 
 _USER = ("user", "human", "content")
+_SPEAKER = ("speaker", "sender", "화자", "발화자", "说话人", "角色")
 _ASSISTANT = ("assistant", "bot", "gpt", "ai")
 _REFERENCES = (ColumnKind.REFERENCE, ColumnKind.ANSWER, ColumnKind.EXPECTATION)
 
@@ -44,12 +47,16 @@ class Turns(Format):
         if (key := _field(record)) is None:
             raise BadInput("these are a model's answers to MT-Bench. Give the file of questions.")
         given, rest = as_chat(record[key]), without(record, key)
-        if is_chat(given):
+        if is_chat(given) or is_chat(given := _with_roles(given)):
             opening, turns, references = from_messages(given)
             parts = conversation(turns, references, rest)
-            parts.inputs |= {"messages": opening} if opening else {}
-            yield parts
-            return
+        else:
+            opening, parts = [], self._scripted(given, rest)
+        opening, parts.rest = with_system(opening, parts.rest)
+        parts.inputs |= {"messages": opening} if opening else {}
+        yield parts
+
+    def _scripted(self, given: list[Any], rest: Fields) -> Parts:
         each = list(map(_turn, given))
         references = [turn.references for turn in each]
         for name in keys_of(rest, "reference", "references", "answers")[:1]:
@@ -64,7 +71,7 @@ class Turns(Format):
         if others := list(dict.fromkeys(name for turn in each for name in turn.rest)):
             self.note(f"The target does not get a turn's {listed(others)}.")
             parts.metadata["turn_details"] = [turn.rest for turn in each]
-        yield parts
+        return parts
 
 
 def conversation(turns: list[Any], references: list[Any], rest: Fields) -> Parts:
@@ -90,7 +97,26 @@ def from_messages(chat: list[Any]) -> tuple[list[Fields], list[str], list[Fields
     return opening, turns, list(map(reply_of, replies))
 
 
+def _with_roles(turns: list[Any]) -> list[Any]:
+    """Turns of several speakers as messages, so that only the user's are played."""
+    speakers = [as_text(get(as_dict(turn), *_SPEAKER)).lower() for turn in turns]
+    if len(set(speakers)) < 2 or any(of_kind(as_dict(turn), *_REFERENCES) for turn in turns):
+        return turns
+    others = set(speakers) - {*USERS}
+    if others == set(speakers):
+        raise BadInput(f"can't tell who the user is, of {listed(sorted(others))}. Write `user`.")
+    roles = dict.fromkeys(others, "assistant")
+    if len(others) > 1:  # some sets call the assistant `system`, if it is the only other
+        roles["system"] = "system"
+    return [
+        {"role": roles.get(speaker, "user"), "content": get(turn, *_asked(turn), "text")}
+        for speaker, turn in zip(speakers, turns, strict=True)
+    ]
+
+
 def _field(record: Fields) -> str | None:
+    if is_list_of(record.get("questions"), str) and isinstance(record.get("references"), list):
+        return "questions"  # LogicKor's name for MT-Bench's `turns`
     if any(record[key] for key in of_kind(record, ColumnKind.QUESTION)):
         return None
     for key in filter(names_a_chat, record):
