@@ -635,3 +635,12 @@ def test_a_hidden_column_is_said():
         sheet.write_row(1, 0, ["Q", "old"])
         sheet.set_column(1, 1, options={"hidden": True})
     assert "Hidden columns were read too. The first is B." in read_examples("a.xlsx").notes
+
+
+def test_bfcls_older_form_with_one_question():
+    Path("possible_answer").mkdir()
+    answer = {"id": "simple_0", "ground_truth": [{"weather": {"city": ["GOLD"]}}]}
+    lines(answer, name="possible_answer/a.json")
+    question = {"id": "simple_0", "question": [user("Q")], "function": [TOOL]}
+    [example] = examples_of(lines(question, name="a.json"))
+    assert (example.inputs, example.outputs) == (ASKED | {"tools": [TOOL]}, CALLS)

@@ -127,6 +127,8 @@ def _are_tools(value: Any) -> bool:
 
 def _bfcl_turns(record: Fields) -> list[Any]:
     turns = get(record, "question")
+    if is_list_of(turns, dict) and is_chat(turns) and record.keys() >= {"id", "function"}:
+        return [turns]  # its older files have one level of lists
     return (
         turns
         if is_list_of(turns, list) and is_list_of(turns[0], dict) and is_chat(turns[0])
