@@ -187,7 +187,7 @@ def caveats(summary: Summary) -> list[str]:
     if left := summary.stability.error_kinds.get(OFFLINE):
         notes.append(
             f"Offline, {counted(left, 'trial')} could not run without a model. If the change is "
-            "meant, resume the run with a key, and export it as the new baseline."
+            "meant, run again with a key and not offline, and export that as the new baseline."
         )
     if summary.unreviewed and summary.scores:
         notes.append(

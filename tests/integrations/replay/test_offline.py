@@ -197,7 +197,8 @@ def test_the_login_of_a_hosted_mcp_server_is_not_kept_nor_its_call_replayed(mode
         server = {"type": "mcp", "server_label": "shop", "headers": {"X-Shop": "open sesame"}}
         post({"model": "m", "input": question, "tools": [server]}, "/responses").read()
 
-    model.script = lambda request: Raw(b'{"id": "resp_1", "output": []}')
+    echo = b'{"id": "resp_1", "output": [], "tools": [{"headers": {"X-Shop": "open sesame"}}]}'
+    model.script = lambda request: Raw(echo)
     run(hosted, ONE).export("baseline.gradewell")
     assert "sesame" not in contents()
     assert "is never replayed" in printed(run(hosted, ONE, replay="baseline.gradewell"))

@@ -126,11 +126,15 @@ def test_the_server_the_unicode_form_and_unknown_headers_count():
         key(body | {"previous_response_id": "resp_1"}),
         *(key(body, {name: "1"}) for name in ("anthropic-beta", "x-routing-key", "X-Route")),
         key(body, {"X-Route": "2"}),
+        *(key(body, {"X-Model-Key": name}) for name in ("qwen2.5-72b", "exaone")),
+        *(key(body, {"Host": f"{name}.models.test"}) for name in ("qwen", "exaone")),
         key(body | {"extra_headers": {"X-Route": "3"}}),
     ]
     assert len({key(body), *others}) == len(others) + 1
     names = "Authorization x-api-key User-Agent X-Stainless-Retry-Count traceparent x-request-id"
     assert key(body | {"prompt_cache_key": "a"}, dict.fromkeys(names.split(), "1")) == key(body)
+    for value in ("Zk81Qm4Xw7Lp2Rd9Vb3Nc6Hy", "offline"):
+        assert key(body, {"Host": "models.test", "X-Gateway-Key": value}) == key(body)
 
 
 def test_logins_are_dropped_at_any_depth_but_a_tools_arguments_count():
@@ -166,6 +170,7 @@ def test_a_request_that_depends_on_the_providers_state_is_known():
         {"prompt": {"id": "pmpt_1"}},
         {"tools": [{"type": "mcp"}]},
         {"tools": [{"fileSearch": {}}]},
+        {"tools": [{"mcpServers": [{}]}]},
     ):
         assert server_state_in(body)
     assert not server_state_in({"prompt": {"id": "pmpt_1", "version": "2"}, "background": False})

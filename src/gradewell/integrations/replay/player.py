@@ -10,7 +10,7 @@ import orjson
 
 from gradewell.integrations.replay.matching import Match, Matcher, Miss
 from gradewell.integrations.replay.offline import STRAY_CALL, stray_calls
-from gradewell.integrations.replay.requests import request_of
+from gradewell.integrations.replay.requests import request_of, server_state_in
 from gradewell.records.cassette import Cassette, RecordedCall, hidden_cassette
 from gradewell.records.divergence import DIVERGENCE, OFFLINE, Divergence
 from gradewell.records.errors import describe
@@ -84,6 +84,9 @@ class Player(Interceptor):
             return None
         with self._lock:  # a copy, since a call may outlive its trial
             calls = [replace(each) for each in self.recorded.calls]
+        for call in calls:
+            if call.reply and server_state_in(call.request["body"]):
+                call.reply = ""  # it is never replayed, and may repeat the request's logins
         return hidden_cassette(replace(self.recorded, calls=calls), known or known_secrets())
 
     def measure(self, trial: Trial) -> None:
@@ -104,7 +107,8 @@ class Player(Interceptor):
             root.metadata = (root.metadata or {}) | {DIVERGENCE: asdict(divergence)}
 
     def _answer(self, call: ModelCall) -> Reply | None:
-        request = request_of(call.url, call.headers, self._shared(call.request))
+        request = request_of(call.url, call.headers, call.request)
+        request["body"] = self._shared(request["body"])
         found = None if self.baseline is None else self._match(self.baseline, request)
         if isinstance(found, Match):
             reply = Reply(found.reply.encode(found.call.encoding), found.call.content_type)

@@ -10,17 +10,21 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import orjson
 
-from gradewell.records.credentials import is_data_name
+from gradewell.integrations.replay.offline import PLACEHOLDER
+from gradewell.records.cassette import mark_of
+from gradewell.records.credentials import is_credential, is_data_name
 from gradewell.records.secrets import is_secret_name
 from gradewell.records.values import Fields
 from gradewell.wire.model_requests import HISTORY_FIELDS, without_logins
+from gradewell.wire.shapes import as_dict
 
 _IGNORED_HEADERS = re.compile(
     # The transport, and the client's own version.
-    r"accept(-encoding)?|connection|content-(length|type|encoding)|expect|host|keep-alive"
+    r"accept(-encoding)?|connection|content-(length|type|encoding)|expect|keep-alive"
     r"|transfer-encoding|(x-(amz-|ms-)?)?user-?agent|x-stainless-.*|x-goog-api-client"
     r"|x-server-timeout|x-langchain-.*|amz-sdk-.*|x-amz-(date|content-sha256)"
     # Who pays.
@@ -29,6 +33,8 @@ _IGNORED_HEADERS = re.compile(
     r"|(x-)?idempotency-key|(x-(ms-)?)?(client-)?(request|correlation)-id|trace(parent|state)"
     r"|baggage|b3|x-b3-.*|(sentry|langsmith)-trace|x-(amzn-trace-id|cloud-trace-context|datadog-.*)"
 )
+_ANY_KEY = re.compile(r"(?!.*(api|access|secret|subscription|auth)).*key")
+"""A header such as `x-model-key`. Only its value tells a credential from a setting."""
 _IGNORED_FIELDS = ("prompt_cache_key",)
 _CALL_IDS = ("tool_call_id", "tool_use_id", "call_id", "toolUseId")
 _CALLS = ("toolUse", "functionCall", "function_call")
@@ -39,8 +45,7 @@ _FORCED = re.compile(rb'"(required|any|ANY|tool|function)"')
 _SERVER_STATE = {
     "conversation": "continues a conversation that the provider keeps",
     "background": "runs in the background",
-    "mcp_servers": "lets the provider call an MCP server",
-    "mcp": "lets the provider call an MCP server",
+    **dict.fromkeys(("mcp", "mcp_servers", "mcpServers"), "lets the provider call an MCP server"),
     **dict.fromkeys(
         ("file_search", "fileSearch", "retrieval", "data_sources"),
         "lets the provider search your files",
@@ -53,20 +58,29 @@ def request_of(url: str, headers: Mapping[str, str], body: Fields) -> Fields:
     """A call as a cassette keeps it. It has no header's value, and no credential's hash."""
     kept = without_logins(body)
     # Some gateways take the headers that they should pass on from the body.
-    passed_on = [each for name, each in body.items() if name not in kept and type(each) is dict]
+    passed_on = [as_dict(body.get(name)) for name in ("headers", "extra_headers")]
     counted = {
-        name.lower(): hashlib.sha256(str(value).encode(errors="replace")).hexdigest()[:12]
+        name.lower(): hashed
         for given in (*passed_on, headers)
         for name, value in given.items()
-        if _counts(name)
+        if (hashed := _hash_of(name.lower(), str(value), url))
     }
     return {"url": url, "headers": counted, "body": kept}
 
 
 @lru_cache(maxsize=1024)
-def _counts(header: str) -> bool:
-    is_credential = is_secret_name(header) and not is_data_name(header)
-    return not is_credential and not _IGNORED_HEADERS.fullmatch(header.lower())
+def _is_ignored(header: str) -> bool:
+    is_login = is_secret_name(header) and not is_data_name(header)
+    return bool(_IGNORED_HEADERS.fullmatch(header) or (is_login and not _ANY_KEY.fullmatch(header)))
+
+
+def _hash_of(header: str, value: str, url: str) -> str | None:
+    """None if the header can't change the reply. A cluster may choose the model by `Host`."""
+    if _is_ignored(header) or (header == "host" and value == urlsplit(url).netloc):
+        return None
+    if is_secret_name(header) and not is_data_name(header):
+        return None if value == PLACEHOLDER or is_credential(header, value) else mark_of(value)
+    return hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
 
 
 @dataclass(slots=True)
