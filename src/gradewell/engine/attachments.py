@@ -3,15 +3,14 @@
 import atexit
 import tempfile
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from shutil import rmtree
-from typing import Any
 
 from gradewell.integrations.target import Target
 from gradewell.records.ids import new_id
 from gradewell.records.media import Media
-from gradewell.records.values import Fields, digest
+from gradewell.records.values import Fields, digest, map_texts
 from gradewell.wire.media import type_by_suffix
 
 
@@ -22,17 +21,16 @@ def with_attachments(inputs: Fields, attachments: dict[str, str], target: Target
     """
     named: set[str] = set()
 
-    def given(value: Any, as_path: bool) -> Any:
-        if isinstance(value, dict):
-            return {name: given(item, as_path) for name, item in value.items()}
-        if isinstance(value, list):
-            return [given(item, as_path) for item in value]
-        if not (isinstance(value, str) and value in attachments and type_by_suffix(value)):
+    def given(value: str, as_path: bool) -> str:
+        if not (value in attachments and type_by_suffix(value)):
             return value
         named.add(value)
         return _path_to(value, attachments[value]) if as_path else attachments[value]
 
-    inputs = {n: given(x, target.reads_files or n in target.fields) for n, x in inputs.items()}
+    inputs = {
+        name: map_texts(value, partial(given, as_path=target.reads_files or name in target.fields))
+        for name, value in inputs.items()
+    }
     if target.reads_files:
         return inputs
     return inputs | {n: x for n, x in attachments.items() if n not in named and n not in inputs}

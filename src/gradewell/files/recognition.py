@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from gradewell.files.formats import FORMATS
-from gradewell.files.formats.base import Format, Parts, Source, of_kind, parsed, without
+from gradewell.files.formats.base import Format, Parts, SourceFile, of_kind, parsed, without
 from gradewell.files.formats.chat import names_a_chat
 from gradewell.files.formats.choices import MultipleChoice
 from gradewell.files.headers import ColumnKind
@@ -42,8 +42,8 @@ def as_columns(
 ) -> Columns:
     """Make the table's records flat. Returns the user's choices, in terms of the new columns."""
     head = first_records(table)
-    source = Source(table, [record for _, record in head], told, with_outputs, read_beside)
-    # Who names a multiple-choice table's inputs wants its columns as they are.
+    source = SourceFile(table, [record for _, record in head], told, with_outputs, read_beside)
+    # If the user names a multiple-choice table's inputs, its columns stay as they are.
     every: list[type[Format]] = [Nested, *FORMATS]
     kinds = [kind for kind in every if not (kind is MultipleChoice and told.input)]
     readers, unread = [], list({_shape(record): record for record in source.head}.values())
@@ -70,7 +70,7 @@ def as_columns(
 
 
 class _Converter:
-    def __init__(self, source: Source, readers: list[Format]) -> None:
+    def __init__(self, source: SourceFile, readers: list[Format]) -> None:
         self._source, self._table, self._readers = source, source.table, readers
         self._roles: dict[str, Role | None] = {}
         self._fields: dict[str, str] = {}

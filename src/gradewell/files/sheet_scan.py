@@ -40,7 +40,7 @@ class Scan:
         self.formats: dict[Place, str] = {}
         """The format code of each number that has one."""
         self.hidden_rows: set[int] = set()
-        """Those that are not empty."""
+        """Empty rows are not listed."""
         self.hidden_columns: list[int] = []
         """The first of each run of them."""
         self.errors: set[Place] = set()

@@ -34,7 +34,7 @@ ENCODINGS = {
     "cp1257": "Baltic",
     "cp874": "Thai",
 }
-"""Those that are detected. The user may name any that Python knows."""
+"""The encodings that are detected. The user may name any that Python knows."""
 
 _WORD = re.compile(rb"[0-9@-\xff]+")
 _FEW_BYTES = 12

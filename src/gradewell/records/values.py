@@ -125,6 +125,15 @@ def shallow_fields(record: Any) -> Fields:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
 
 
+def map_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy of plain JSON with each text changed. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {name: map_texts(item, change) for name, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
 def as_text(value: object) -> str:
     """Text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else dumps(value)

@@ -23,7 +23,7 @@ class Parts:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     """The file that is being read."""
 
     table: Table
@@ -45,7 +45,7 @@ class Format:
     knows_inputs: ClassVar[bool] = True
     """False if its inputs are whatever an object holds, which may include the answer."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self.source = source
 
     @staticmethod

@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 from gradewell.files.formats.base import (
     Format,
     Parts,
-    Source,
+    SourceFile,
     filled,
     get,
     is_list_of,
@@ -43,7 +43,7 @@ _ANSWERS = (ColumnKind.REFERENCE, ColumnKind.ANSWER)
 class WithChats(Format):
     """A format in which an input may be a chat."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self._names = {name for record in source.head for name in record}
 

@@ -21,7 +21,7 @@ from gradewell.files.formats.choices import lettered, with_choices
 from gradewell.files.formats.turns import Turns
 from gradewell.files.headers import ColumnKind
 from gradewell.records.errors import BadInput
-from gradewell.records.values import Fields, loads
+from gradewell.records.values import Fields, loads, map_texts
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict
 
@@ -219,9 +219,9 @@ def _is_fields(value: Fields) -> bool:
 
 def _attached(value: Any, attachments: Fields) -> Any:
     """A log stores each long text once, and refers to it by its hash."""
-    if isinstance(value, dict):
-        return {name: _attached(item, attachments) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_attached(item, attachments) for item in value]
-    is_link = isinstance(value, str) and value.startswith("attachment://")
-    return attachments[value.removeprefix("attachment://")] if is_link else value
+
+    def resolved(text: str) -> Any:
+        is_link = text.startswith("attachment://")
+        return attachments[text.removeprefix("attachment://")] if is_link else text
+
+    return map_texts(value, resolved)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from gradewell.files.formats.base import Format, Parts, Source, filled, get, is_list_of, of_kind
+from gradewell.files.formats.base import Format, Parts, SourceFile, filled, get, is_list_of, of_kind
 from gradewell.files.formats.promptfoo_assertions import (
     ASSERTIONS,
     from_cell,
@@ -15,7 +15,7 @@ from gradewell.files.formats.promptfoo_assertions import (
 )
 from gradewell.files.headers import ColumnKind, kind_of, may_be_answer
 from gradewell.records.errors import BadInput, listed
-from gradewell.records.values import Fields, as_text
+from gradewell.records.values import Fields, as_text, map_texts
 from gradewell.wire.shapes import as_dict, as_list, leaves
 
 MOST_COMBINATIONS = 10_000
@@ -30,7 +30,7 @@ _PATH = re.compile(r"[\w./*-]+\.(txt|md|j2|json|jsonl|ya?ml|csv)")
 class Promptfoo(Format):
     name = "promptfoo's tests: the target gets their variables, and no prompt is filled in"
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
         self._config: Fields = {}
         self._prompted: set[str] | None = None
@@ -217,10 +217,7 @@ def _words_in(value: Any) -> set[str]:
 
 
 def _filled_in(value: Any, variables: Fields) -> Any:
-    if isinstance(value, dict):
-        return {name: _filled_in(item, variables) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_filled_in(item, variables) for item in value]
-    if not isinstance(value, str) or "{{" not in value:
-        return value
-    return _VARIABLE.sub(lambda found: as_text(variables.get(found[1], found[0])), value)
+    def value_of(found: re.Match[str]) -> str:
+        return as_text(variables.get(found[1], found[0]))
+
+    return map_texts(value, lambda text: _VARIABLE.sub(value_of, text))
