@@ -66,9 +66,11 @@ def assertions(
         metadata: Fields,
         run: Any,
         transcript: Transcript,
+        attachments: Any,
         judge: Any,
     ) -> Score:
         parts = {"inputs": inputs, "outputs": outputs, "metadata": {}, "transcript": transcript}
+        parts["attachments"] = attachments
         ruled = {}
         for check in flattened(_checks(metadata, skip or ())):
             if kind_of_check(check) in kinds.JUDGED:
