@@ -90,7 +90,7 @@ class Player(Interceptor):
         return hidden_cassette(replace(self.recorded, calls=calls), known or known_secrets())
 
     def measure(self, trial: Trial) -> None:
-        """Note on the trial what was replayed, and where it parted from its baseline."""
+        """Note on the trial what was replayed, and where it first differed from its baseline."""
         if self.baseline is None:
             return
         measures, root = trial.measures, trial.spans[0]

@@ -100,7 +100,7 @@ def normal_request(request: Fields) -> NormalRequest:
     for name in HISTORY_FIELDS:
         if type(body.get(name)) is list:
             body[name] = [_numbered(item, numbers) for item in body[name]]
-    # These names have a space, so they are no field of any API.
+    # These names have a space, so they can't clash with an API's fields.
     fields = {"the URL": request["url"], "the headers": request["headers"], **body}
     fields["the order of the reply's fields"] = _reply_orders(body)
     # Not `canonical`, since a model reads the two Unicode forms of a text as different tokens.
