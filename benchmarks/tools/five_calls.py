@@ -23,7 +23,11 @@ ORDER = {"type": "object", "properties": {"order": {"type": "integer"}}, "requir
 TOOLS = [
     {
         "type": "function",
-        "function": {"name": name, "description": f"Look up an order's {name}.", "parameters": ORDER},
+        "function": {
+            "name": name,
+            "description": f"Look up an order's {name}.",
+            "parameters": ORDER,
+        },
     }
     for name in ("customer", "items", "shipment", "refund")
 ]
@@ -37,7 +41,10 @@ def look_up(name, order):
 
 
 async def agent(inputs):
-    messages = [{"role": "system", "content": POLICY}, {"role": "user", "content": inputs["question"]}]
+    messages = [
+        {"role": "system", "content": POLICY},
+        {"role": "user", "content": inputs["question"]},
+    ]
     while True:
         reply = await client.chat.completions.create(model="gpt-4o", messages=messages, tools=TOOLS)
         message = reply.choices[0].message

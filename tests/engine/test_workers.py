@@ -135,7 +135,7 @@ def test_a_worker_without_the_projects_files_gets_its_code():
     payload = TargetPayload.of(as_target("spread_agent.py:answer"), RunOptions(workers=1))
     Path("spread_agent.py").unlink()
     worker = WorkerProcess(payload)
-    trial = worker.submit(gw.Example({"question": "q0"}), 0).result(timeout=60).trial
+    trial = worker.submit(gw.Example({"question": "q0"}), 0, {}).result(timeout=60).trial
     worker.close()
     assert trial.outputs == {"answer": "q0"}
 

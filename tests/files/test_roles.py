@@ -73,7 +73,9 @@ def test_columns_of_results(header, expected):
         ("question,answer,answer_gold", False, "`answer`, `answer_gold`.*reference="),
         ("question,answer_ko", False, "`answer_ko` might be the right answer"),
         ("city,year,expected", False, "`city`, `year`, `expected`.*input="),
-        ("city,expected", False, ".*input="),
+        ("expected,city", False, ".*input="),
+        ("answer_draft,expected", False, ".*input="),
+        ("city", False, ".*input="),
         ("question,query", False, "the input could be any of `question`, `query`"),
         ("question,A", False, "`A` might be the right answer"),
         ("answer,source,amount", False, ".*input="),
@@ -91,6 +93,11 @@ def test_flags_settle_it():
     assert roles("question,answer,hint", input="question,hint") == "question,hint|answer||"
     assert roles("question,answer_ko", metadata="answer_ko") == "question|||answer_ko"
     assert roles("question,answer,v2", True, output="v2") == "question|answer|v2|"
+
+
+def test_the_one_column_before_the_reference_is_the_input():
+    assert roles("city,expected") == "city|expected||"
+    assert roles("도시,정답") == "도시|정답||"
 
 
 def test_naming_the_reference_makes_no_column_an_input():

@@ -108,7 +108,7 @@ def test_deleting_shrinks_postgresql_though_newer_rows_follow(postgres):
             return database.execute(f"SELECT sum(pg_table_size(oid)) {tables}").fetchone()[0]
 
     def run(name, count):
-        data = [{"n": n} for n in range(count)]
+        data = [{"inputs": {"n": n}} for n in range(count)]
         return gw.evaluate(lambda inputs: os.urandom(4000).hex(), data, name=name, progress=False)
 
     large, _ = run("large", 600), run("small", 2)

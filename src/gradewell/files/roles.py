@@ -142,7 +142,7 @@ class _Assignment:
         if not found:  # a `text` with no answer beside it may be a whole chat, with its reply
             has_answer = self.having(Role.REFERENCE) or self.having(Role.OUTPUT)
             found = named(self.free(ColumnKind.UNKNOWN), SCENARIO + _TEXT * bool(has_answer))[:1]
-        if not found:
+        if not (found := found or self._only_candidate()):
             raise BadInput(
                 f"Can't tell which column of {self._source} is for the target: it has "
                 f"{listed(name[:60] for name in self._names)}. Name each that is with --input. "
@@ -150,6 +150,15 @@ class _Assignment:
                 "--header-row."
             )
         self.give(found, Role.INPUT)
+
+    def _only_candidate(self) -> list[str]:
+        """The one column beside a reference, as in `city,answer`. No other could be the input."""
+        kinds = ColumnKind.ID, ColumnKind.SPLIT
+        first, *others = [n for n in self._names if kind_of(n) not in kinds] or [""]
+        is_alone = self.having(Role.REFERENCE) and all(name in self.roles for name in others)
+        # A file with no header has its first question there.
+        is_name = first.isidentifier() and len(first) <= 30 and not may_be_answer(first)
+        return [first] if is_alone and is_name and first in self.free(ColumnKind.UNKNOWN) else []
 
     def find_results(self) -> None:
         contexts = self.free(ColumnKind.CONTEXT)
