@@ -83,6 +83,17 @@ def test_a_changed_file_makes_a_new_version():
     assert [*versions, gw.Dataset.save("data/cases.csv").record.version] == [1, 1, 2]
 
 
+def test_only_an_example_with_the_same_file_pairs_with_earlier_trials():
+    def contents():
+        return gw.evaluate(cat, "data/cases.csv", progress=False).results().example_keys().contents
+
+    first = contents()
+    Path("data/cat.png").write_bytes(PNG + b"a dog now")
+    assert contents() != first
+    Path("data/cat.png").write_bytes(PNG)
+    assert contents() == first
+
+
 def test_a_path_in_a_block_or_a_file_url_becomes_a_data_url():
     block = {"type": "image_url", "image_url": {"url": "data/cat.png"}}
     trial = trial_of(cat, {"photo": "file://data/cat.png", "blocks": [block]})

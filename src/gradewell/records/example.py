@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from gradewell.records.media import Media
 from gradewell.records.values import Fields, canonical, digest
 
 TEST_CASE = "pytest:"
@@ -67,11 +68,15 @@ def state_of(example: Example) -> bytes:
 def keys_of(example: Example) -> Keys:
     """An example's id and content hash. Without an id of its own, it is known by its inputs."""
     inputs = canonical(example.inputs)
-    return example.id or digest(inputs), digest(inputs + canonical(example.outputs))
+    content = inputs + canonical(example.outputs)
+    if example.attachments:
+        files = example.attachments.items()
+        content += canonical({name: digest(Media.of_data_url(url).content) for name, url in files})
+    return example.id or digest(inputs), digest(content)
 
 
 def content_hash(example: Example) -> str:
-    """A hash of the inputs and references. Trials of two experiments are paired on it."""
+    """A hash of the inputs, attachments and references. Trials are paired on it."""
     return keys_of(example)[1]
 
 

@@ -231,6 +231,9 @@ class ChangeSet:
         extras = old.extras if old else _NO_EXTRAS
         if write:
             extras = self._extras(write, extras)
+            if extras != _NO_EXTRAS and (links := loads(extras).get("attachments")):
+                files = as_data_urls(BlobReader(self.connection), links)
+                keys = keys[0], content_hash(replace(example, attachments=files))
         elif old:
             extras = self._with_attachments(old.uuid, example, extras)
         if old is None or old.removed_in is not None:
