@@ -206,6 +206,21 @@ def test_a_budget_in_money_holds_and_leaves_enough_for_the_verdict(models):
     assert found.spending.cost <= 130 * each
 
 
+def test_one_runaway_trial_is_held_to_the_budget_also_on_a_resume(models):
+    def agent(question, system=VAGUE):
+        while chat(f"{system} {question}") and "look it up" in system:
+            pass
+        return "No idea."
+
+    limit = 130 * cost_of("gpt-4o-mini", "openai", Usage(100, 20))
+    models.server.script = lambda request: models(request) if request.schema else "Hm."
+    for _ in range(2):
+        found = improve(agent, prompt=None, parameter="system", max_calls=None, max_cost=limit)
+        assert not found.improved and "budget" in found.ended
+        assert found.spending.cost == pytest.approx(limit, rel=0.05)
+        assert len(models.server.requests) < 135
+
+
 @pytest.mark.parametrize(
     ("options", "words", "calls"),
     [

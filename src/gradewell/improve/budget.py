@@ -61,7 +61,8 @@ class SearchBudget:
 
     def update(self, results: Results) -> None:
         """Read an experiment's cost from its stored results."""
-        ran = metrics.ran(results)
+        # A trial that was cut short is missing, but its calls are paid for.
+        ran = metrics.ran(results) | (results.measures["model_calls"] > 0)
         used, judge = metrics.efficiency_of(results, ran), results.judge_usage or Usage(cost=0.0)
         unpriced = "the judge" if judge.cost is None else None
         user = user_usage(results) or Usage(cost=0.0)
@@ -85,6 +86,11 @@ class SearchBudget:
     def target_is_traced(self) -> bool:
         return any(bill.model_calls for bill in self._bills.values())
 
+    def limit_for_run(self) -> float | None:
+        """What a run of trials may spend. None if there is no limit, or no call to hold to it."""
+        is_untraced = self._bills and not self.target_is_traced
+        return None if self.max_cost is None or is_untraced else self.money_left
+
     def likely_cost(self, trials: int) -> float:
         means = (bill.known_cost / bill.trials for bill in self._bills.values() if bill.trials)
         return trials * max(means, default=0.0) * _MARGIN
@@ -94,7 +100,7 @@ class SearchBudget:
         calls = self._journal.trials + self._journal.requests + trials + (request is not None)
         if self.max_calls is not None and calls > self.max_calls:
             raise BudgetExhausted
-        self._require_prices()
+        self.require_prices()
         if self.likely_cost(trials) + (request or 0.0) > self.money_left:
             raise BudgetExhausted
 
@@ -103,7 +109,7 @@ class SearchBudget:
         costs twice as much as the costliest so far."""
         if self.max_cost is None:
             return trials
-        self._require_prices()
+        self.require_prices()
         costliest = max((bill.costliest_trial for bill in self._bills.values()), default=0.0)
         if costliest > self.money_left or self.money_left <= 0:
             raise BudgetExhausted
@@ -131,7 +137,7 @@ class SearchBudget:
             return "the model that writes prompts"
         return next((bill.unpriced for bill in self._bills.values() if bill.unpriced), None)
 
-    def _require_prices(self) -> None:
+    def require_prices(self) -> None:
         if self.max_cost is not None and (whose := self._unpriced()):
             raise unknown_price(whose)
 

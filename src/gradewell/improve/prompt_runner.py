@@ -7,7 +7,7 @@ from gradewell.api.experiment import Experiment
 from gradewell.engine.conversations.turns import opening_inputs
 from gradewell.engine.scheduler import Job
 from gradewell.engine.targets import LoadedTarget
-from gradewell.improve.budget import SearchBudget
+from gradewell.improve.budget import BudgetExhausted, SearchBudget
 from gradewell.improve.journal import Journal
 from gradewell.improve.slot import Slot
 from gradewell.models.bridge import wait_for
@@ -62,11 +62,14 @@ class PromptRunner:
                     prompt, target, examples, held_out, baseline
                 )
                 try:
-                    wait_for(self._execute(experiment, target, wave, baseline))
+                    was_cut = wait_for(self._execute(experiment, target, wave, baseline))
                 finally:
                     self._note_reading(prompt)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
             self._budget.update(experiment.results())
+            if was_cut:
+                self._budget.require_prices()
+                raise BudgetExhausted
         assert experiment is not None
         return experiment
 
@@ -97,9 +100,14 @@ class PromptRunner:
         return [
             (replace(trial, scores={}), None)
             for trial in _trials_of(experiment, list({e.id: e for e in examples}.values()))
-            if (trial.status is Status.MISSING or any(s.error for s in trial.scores.values()))
+            if self._is_unfinished(trial)
             and not (experiment and (experiment.id, trial.example_id) in self._tried)
         ]
+
+    def _is_unfinished(self, trial: Trial) -> bool:
+        if trial.status is Status.DONE and len(trial.scores) < len(self._run.evaluators):
+            return True  # past the limit on cost, a paid judge is not asked
+        return trial.status is Status.MISSING or any(s.error for s in trial.scores.values())
 
     def _create(
         self,
@@ -129,10 +137,12 @@ class PromptRunner:
         target: LoadedTarget,
         jobs: list[Job],
         baseline: Baseline | None,
-    ) -> None:
-        run = replace(self._run, target=target, baseline=baseline)
+    ) -> bool:
+        """Returns whether the limit on cost stopped it."""
+        options = replace(self._run.options, max_cost=self._budget.limit_for_run())
+        run = replace(self._run, target=target, baseline=baseline, options=options)
         async with run.opened(experiment.store):
-            await run.execute(experiment, self._counted(jobs), len(jobs))
+            return bool(await run.execute(experiment, self._counted(jobs), len(jobs)))
 
     def _counted(self, jobs: list[Job]) -> Iterator[Job]:
         for job in jobs:
