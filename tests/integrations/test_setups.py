@@ -36,7 +36,7 @@ def test_the_same_agent_gives_the_same_transcript_and_numbers(provider, name):
         assert transcript.observed
         assert (measures.model_calls, measures.tool_calls, measures.tool_errors) == (2, 1, 0)
         tokens = measures.input_tokens, measures.cached_tokens, measures.output_tokens
-        assert tokens == (250, 40, 30)
+        assert (tokens, measures.unpriced_calls) == ((250, 40, 30), 0)
         fresh, cached, output = PRICES[setup.model]
         assert measures.cost == pytest.approx((210 * fresh + 40 * cached + 30 * output) / 1e6)
         assert (measures.first_token is not None) == setup.streams

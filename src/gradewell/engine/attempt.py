@@ -1,5 +1,6 @@
 """Calls the target once on one example, in this process."""
 
+import asyncio
 import contextvars
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -41,6 +42,7 @@ from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields, storable
 from gradewell.tracing.interceptors import CallRefused
 from gradewell.tracing.recording import TooManySteps
+from gradewell.tracing.strays import strays
 
 AttemptError = RateLimitedError | BadInput | MisnamedField
 
@@ -92,6 +94,7 @@ def attempting(
         scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
         recording, context = scope.recording, contextvars.copy_context()
         recording.pacer, recording.files, recording.target = pacer, files, target.loaded
+        recording.task = asyncio.current_task()
         player = Player(replayed.get(TARGET), offline=options.offline)
         recording.interceptors.append(player)
         meter = budget and Meter(budget, recording)
@@ -123,6 +126,7 @@ def attempting(
             outputs = scope.outputs_of(result)
 
         player.check(recording)
+        await strays.wait_until_known(recording, scope.clock.start, options.timeout)
         if recording.refused:  # the agent may have caught it, and answered without its model
             error, outputs = recording.refused, None
         trial = scope.trial(example, repetition, outputs, conversation.first_token)

@@ -17,12 +17,16 @@ from gradewell.records.values import json_bytes, loads
 from gradewell.tracing.interceptors import CallRefused, Interceptor, ModelCall, Reply
 from gradewell.tracing.recording import Recording
 from gradewell.wire.deduplication import distinct_calls
-from gradewell.wire.trace import UNFINISHED, Trace, may_be_billed
+from gradewell.wire.trace import STRAY_CALLS, UNFINISHED, Trace, may_be_billed
 
 OVER_BUDGET = "over budget"
 """The error kind of a trial that the limit cut short. It is missing, so a resume runs it."""
 
 _NOT_HELD = "so --max-cost can't be held"
+_STRAY_CALLS = (
+    f"a thread or task that belongs to no trial called a model, {_NOT_HELD}. Run each job of a "
+    "long-lived worker in its submitter's contextvars.copy_context()"
+)
 
 
 class Budget:
@@ -65,6 +69,9 @@ class Budget:
         """`unpriced` is a call of unknown cost, or the name of who made it."""
         if cost or unpriced:
             self._update(cost, reason=_unpriced(unpriced) if unpriced else None)
+
+    def give_up(self, reason: str) -> None:
+        self._update(reason=reason)
 
     def charge_scores(self, scores: list[Score]) -> None:
         costs = [score.usage.cost for score in scores if score.usage is not None]
@@ -142,6 +149,8 @@ class Meter(Interceptor):
 
     def settle(self, trial: Trial) -> None:
         """Charge the rest of a trial that has ended: the calls that the hook did not see."""
+        if trial.spans and STRAY_CALLS in (trial.spans[0].metadata or ()):
+            self._budget.give_up(_STRAY_CALLS)
         measures, costs = trial.measures, self._costs
         rest = (
             measures.paid + measures.user_cost - measures.user_saved_cost - sum(filter(None, costs))

@@ -27,6 +27,7 @@ _BUSY = (429, 503, 529)
 class PacedRecording(Recording):
     """A recording with what the engine's hooks need, since it reaches the target's threads too."""
 
+    is_trial = True
     pacer: "Pacer"
     clock: Clock
     files: FilesRead

@@ -14,8 +14,9 @@ from gradewell.records.ids import new_id
 from gradewell.records.span import Span
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields
+from gradewell.tracing.strays import strays
 from gradewell.wire.hooked_calls import with_calls_folded
-from gradewell.wire.trace import UNTRACED
+from gradewell.wire.trace import STRAY_CALLS, UNTRACED, is_hooked
 
 OVERLOADED = "overloaded"
 
@@ -46,6 +47,7 @@ class TrialScope:
 
     def __exit__(self, *ending: object) -> None:
         end = self._end = self._start + (monotonic() - self.clock.start)
+        self.recording.was_cut_short = ending[0] is not None
         self.recording.close(end)
         if self.clock.waits:
             # The whole trace moves to the trial's own clock, so that all its figures agree.
@@ -70,6 +72,7 @@ class TrialScope:
         first_token: float | None = None,
     ) -> Trial:
         """The trial as it stands now."""
+        had_strays = strays.came_since(self.clock.start)  # first, since it may drop spans
         end = self._end or self._own_time()(time.time())
         root = Span(self.id, self.id, None, self.name, "chain", self._start, end, example.inputs)
         root.outputs, root.thread_id, root.metadata = outputs, self.id, self.metadata
@@ -82,6 +85,9 @@ class TrialScope:
         spans = with_calls_folded(spans) if len(spans) > 2 else spans
         trial = Trial(self.id, example, repetition, Status.DONE, outputs, measure(spans))
         trial.spans, trial.printed = spans, self.recording.printed
+        if had_strays and not _reports_unhooked_calls(trial):
+            root.metadata = (root.metadata or {}) | {STRAY_CALLS: True}
+            trial.measures.unpriced_calls += 1
         return trial
 
     def outputs_of(self, result: Any) -> Fields:
@@ -89,6 +95,12 @@ class TrialScope:
         if type(result).__name__ == "Command" and hasattr(result, "update"):
             result = result.update or {}
         return self.recording.outputs(result)
+
+
+def _reports_unhooked_calls(trial: Trial) -> bool:
+    """Whether the agent itself gives the tokens of the calls that it hands to a worker."""
+    hooked = (span.usage for span in trial.spans if is_hooked(span) and span.usage)
+    return trial.measures.tokens > sum(each.input_tokens + each.output_tokens for each in hooked)
 
 
 def error_kind_of(fault: RateLimitedError | BadInput) -> str:

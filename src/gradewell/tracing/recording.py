@@ -68,6 +68,15 @@ class Recording:
     """The spans and printed text of a trial. Most trials have none, so parts are made on demand."""
 
     closed = False
+    closed_at: float | None = None
+    """On the monotonic clock, once `close` has finished."""
+    is_trial = False
+    was_cut_short = False
+    """Whether the trial ended with an error or a timeout."""
+    task: object = None
+    """The engine's task, in which an async target runs."""
+    living_threads: frozenset[threading.Thread] = frozenset()
+    """Those that the target started and that outlived it."""
     target: object = None
     refused: CallRefused | None = None
     """The first refusal of a model call by an interceptor."""
@@ -117,6 +126,7 @@ class Recording:
         if self._dropped:
             name = f"{self._dropped} more spans were not recorded"
             self.spans.append(Span(new_id(), self.root_id, self.root_id, name, "chain", end, end))
+        self.closed_at = time.monotonic()
 
     @cached_property
     def snapshots(self) -> Snapshots:
@@ -199,6 +209,17 @@ class Recording:
         self.__dict__.setdefault("_threads", {})[thread] = held
         return self, self.innermost(), held
 
+    def thread_of(self, held: Held | None) -> threading.Thread | None:
+        threads = tuple(self._threads.items()) if self._threads and held is not None else ()
+        return next((thread for thread, its in reversed(threads) if its is held), None)
+
+    def drop(self, foreign: set[str]) -> None:
+        """Remove the spans with these ids, and those under them."""
+        for span in self.spans[:]:
+            if span.parent_id in foreign:
+                foreign.add(span.id)
+        self.spans = [span for span in self.spans if span.id not in foreign]
+
     def _held(self) -> Held | None:
         here = position.get()
         return here[2] if here and here[0] is self else None
@@ -210,13 +231,11 @@ class Recording:
             if held and thread is not threading.current_thread():
                 thread.join(_SECONDS_TO_EXIT)  # it may have handed over its result a moment ago
             if thread.is_alive():
+                self.living_threads |= {thread}
                 foreign.update(item.id for item in held if isinstance(item, Span))
             else:
                 self._printed += [item for item in held if isinstance(item, str)]
-        for span in self.spans[:]:
-            if span.parent_id in foreign:
-                foreign.add(span.id)
-        self.spans = [span for span in self.spans if span.id not in foreign]
+        self.drop(foreign)
 
 
 def _note_error(span: Span, error: BaseException) -> None:

@@ -5,24 +5,36 @@ from collections.abc import Callable
 from typing import Any
 
 from gradewell.tracing.environment import EnvironmentHandle, current_environment
+from gradewell.tracing.interceptors import untraced
 from gradewell.tracing.patching import Hook, Patches
 from gradewell.tracing.recording import Position, active, position
 
 
 def _hook_pools(pools: Any, patches: Patches) -> None:
-    original = pools.ThreadPoolExecutor.submit
+    _hook_submitting(pools.ThreadPoolExecutor, "submit", patches)
+
+
+def _hook_older_pools(pools: Any, patches: Patches) -> None:
+    for method in ("apply_async", "_map_async", "imap", "imap_unordered"):
+        _hook_submitting(pools.ThreadPool, method, patches)
+
+
+def _hook_submitting(kind: type, method: str, patches: Patches) -> None:
+    original = getattr(kind, method)
 
     @functools.wraps(original)
-    def submit(pool: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def submit(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
         recording, environment = active(), current_environment.get()
-        if recording is None and environment is None:
-            return original(pool, function, *args, **kwargs)
+        # An evaluator's job is marked too, so that its model calls are not taken for strays.
+        if recording is None and environment is None and untraced.get() is None:
+            return original(pool, *args, **kwargs)
+        function, args = (args[0], args[1:]) if args else (kwargs.pop("func"), args)
         place = recording.inside(recording.innermost()) if recording else None
         job = functools.partial(_run_at, place, environment, function)
         # The job belongs to this trial. A worker thread that the pool starts for it does not.
         return _run_at(None, None, original, pool, job, *args, **kwargs)
 
-    patches.replace(pools.ThreadPoolExecutor, "submit", submit)
+    patches.replace(kind, method, submit)
 
 
 def _hook_threads(threading: Any, patches: Patches) -> None:
@@ -58,4 +70,5 @@ def _run_at(
 HOOKS = {
     "threading": Hook(_hook_threads, "a target's own threads are not traced"),
     "concurrent.futures.thread": Hook(_hook_pools, "jobs in thread pools are not traced"),
+    "multiprocessing.pool": Hook(_hook_older_pools, "jobs in a ThreadPool are not traced"),
 }

@@ -28,6 +28,8 @@ INTERRUPTED = "interrupted"
 TRACED, UNTRACED = "traced_tools", "untraced_functions"
 """A root's metadata fields: the kind of each traced tool in the target's code, by name, and the
 names of its other functions."""
+STRAY_CALLS = "stray_model_calls"
+"""A root's metadata field: a long-lived worker called a model meanwhile, perhaps for this trial."""
 GRAPH_STEP = "langgraph_step"
 """The metadata field that numbers the step in which a graph ran a node."""
 

@@ -18,6 +18,7 @@ from gradewell.wire.shapes import as_dict, as_list, text_of, unwrapped
 from gradewell.wire.trace import (
     OFFERED_TOOLS,
     SEEN_BY,
+    STRAY_CALLS,
     TRACED,
     UNTRACED,
     is_hooked,
@@ -60,12 +61,12 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
         call.arguments = plain(call.arguments)
     for document in (document for found in whole.retrievals for document in found):
         document.metadata = plain(document.metadata)
-    whole.lacks_usage = len(counted) > 1
     about_root = as_dict(spans[0].metadata if spans else None)
+    whole.lacks_usage = len(counted) > 1 or STRAY_CALLS in about_root
     kinds = {*as_dict(about_root.get(TRACED)).values(), *(span.kind for span in spans)}
     has_tools = bool(whole.tool_calls) or "tool" in kinds
     from_replies = bool(whole.tool_calls) or _replies_show_calls(models)
-    is_missed = any(map(_is_unread, models))
+    is_missed = STRAY_CALLS in about_root or any(map(_is_unread, models))
     whole.observed = lists_calls or "tool" in kinds or (from_replies and not is_missed)
     # Code may search before it asks its model, so a model with no calls does not rule out a search.
     whole.searches_observed |= has_tools or bool(whole.retrievals) or "retriever" in kinds

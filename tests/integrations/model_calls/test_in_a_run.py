@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import queue
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import openai
@@ -18,7 +20,7 @@ from support.provider_server import Fail, Say, ToolUse, in_turn
 from support.traced import transcript, trial_of, trials_of
 
 import gradewell as gw
-from gradewell.evaluators import correctness, tool_calls
+from gradewell.evaluators import budget, correctness, tool_calls
 from gradewell.records.trial import Status
 from gradewell.wire.provider_streams import joined_stream
 from gradewell.wire.trace import SERVER, is_hooked
@@ -58,7 +60,7 @@ def test_each_call_has_one_span_with_its_server_and_system_prompt(provider, name
     assert call.arguments == {"city": "Seoul"} and "sunny in Seoul" in call.result
 
 
-@pytest.mark.parametrize("way", ["thread", "pool", "task"])
+@pytest.mark.parametrize("way", ["thread", "pool", "older pool", "task"])
 def test_concurrent_trials_never_mix(provider, ask, way):
     provider.latency = 0.01
 
@@ -70,15 +72,79 @@ def test_concurrent_trials_never_mix(provider, ask, way):
     async def in_tasks(question):
         await asyncio.gather(*(asyncio.to_thread(ask, question) for _ in range(2)))
 
-    with ThreadPoolExecutor(3) as pool:
+    with (ThreadPool if way == "older pool" else ThreadPoolExecutor)(3) as pool:
         in_pool = lambda question: len(list(pool.map(ask, [question] * 2)))  # noqa: E731
-        target = {"thread": in_thread, "pool": in_pool, "task": in_tasks}[way]
+        target = {"thread": in_thread, "task": in_tasks}.get(way, in_pool)
         trials = trials_of(target, *({"question": "?" * n} for n in range(1, 9)), max_concurrency=8)
 
     for trial in trials:
         asked = trial.inputs["question"]
         assert [span.inputs["messages"] for span in models_in(trial)] == [user(asked)] * 2
-        assert trial.measures.input_tokens == 2 * len(asked)
+        assert (trial.measures.input_tokens, trial.measures.unpriced_calls) == (2 * len(asked), 0)
+
+
+@pytest.fixture
+def worker(ask):
+    """A thread that is not started yet, and a function that has it ask the model."""
+    jobs = queue.Queue()
+
+    def serve():
+        for text, reply in iter(jobs.get, None):
+            reply.set_result(ask(text))
+
+    def hand_over(text):
+        jobs.put((text, reply := Future()))
+        return reply.result(10)
+
+    yield threading.Thread(target=serve, daemon=True), hand_over
+    jobs.put(None)
+
+
+@pytest.mark.parametrize("way", ["older thread", "thread of a trial", "task of a trial"])
+def test_a_long_lived_worker_makes_totals_unknown_and_never_too_low(ask, worker, way):
+    (thread, hand_over), jobs, tasks = worker, asyncio.Queue(), []
+
+    async def serve():
+        while (job := await jobs.get())[0]:
+            job[1].set_result(ask(job[0]))
+
+    async def agent(question):
+        ask(question)
+        if way == "task of a trial":
+            tasks[:] = tasks or [asyncio.create_task(serve())]
+            jobs.put_nowait(("for the worker", reply := asyncio.Future()))
+            await reply
+        else:
+            thread.ident or thread.start()
+            await asyncio.to_thread(hand_over, "for the worker")
+        await asyncio.sleep(0.2 * (question == "a"))  # the worker's owner ends after "b"
+
+    if way == "older thread":
+        thread.start()
+    checks = [budget(tokens=1000, key="tokens"), budget(cost=1, key="cost")]
+    data = [{"inputs": {"question": each}} for each in "abcd"]
+    run = gw.evaluate(agent, data, checks, max_concurrency=2, progress=False)
+    for task in tasks:
+        task.get_loop().call_soon_threadsafe(task.cancel)
+
+    for trial in run.trials():
+        assert [each.value for each in trial.scores.values()] == [None, None]
+        assert [s.inputs["messages"] for s in models_in(trial)] == [user(trial.inputs["question"])]
+
+
+def test_a_workers_calls_count_if_the_agent_reports_them_and_else_stop_a_limited_run(
+    worker, capsys
+):
+    thread, hand_over = worker
+    thread.start()
+    traced = gw.trace(kind="llm")(hand_over)
+    measures = trial_of(lambda question: traced("abc") and "Done.").measures
+    assert (measures.input_tokens, measures.unpriced_calls) == (3, 0)
+
+    data = [{"inputs": {"question": each}} for each in "ab"]
+    run = gw.evaluate(lambda question: hand_over("abc").id, data, max_cost=1, max_concurrency=1)
+    assert run.summary().efficiency.unpriced_calls == 1
+    assert "belongs to no trial" in " ".join("".join(capsys.readouterr()).split())
 
 
 def test_the_calls_of_judges_and_of_a_simulated_user_are_not_the_agents(provider, ask):

@@ -15,6 +15,7 @@ from gradewell.records.values import json_bytes
 from gradewell.tracing.interceptors import CallRefused, outside, untraced, untraced_meter
 from gradewell.tracing.patching import Hook, Patches, warn_of_misfit
 from gradewell.tracing.recording import Recording, active, guarded
+from gradewell.tracing.strays import strays
 
 _LOSS = "its model calls are not recorded, nor sent again after a rate limit"
 
@@ -71,8 +72,9 @@ def _as_refusal() -> Iterator[None]:
 def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., Any]:
     def pick(client: Any, arguments: Any, options: Any) -> _HookedRequest | None:
         """None for any other request. The agent itself must handle a tool's 429."""
-        if not ((recording := active()) or outside or untraced.get()) or _is_sending.get():
+        if _is_sending.get():
             return None
+        recording = active()
         try:
             request = read_request(client, arguments, options)
             call = None if request.is_to_target or request.is_to_app else model_call_in(request)
@@ -81,6 +83,8 @@ def _hooked(send: Any, read_request: Callable[..., Request]) -> Callable[..., An
             return None
         except Exception:  # such as a bad URL, which the client reports in its own way
             return None
+        if call and call.api != "free" and (recording or not untraced.get()):
+            guarded(strays.note)(call)
         if recording is None and call and (source := untraced.get()):
             recording = Recording("", "")  # its span is not kept
             recording.interceptors += filter(None, (source(), untraced_meter.get()))
