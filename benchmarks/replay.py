@@ -22,7 +22,7 @@ WORDS = re.findall(r"[a-z]+", (ROOT / "LICENSE").read_text())
 
 
 class Model:
-    """Calls each tool in turn, and then answers. Ids and words are random, as a real model's are."""
+    """Calls each tool in turn, then answers. Ids and words are random, like a real model's."""
 
     def __init__(self, seconds):
         self.seconds, self.calls, self.random = seconds, 0, random.Random(0)
