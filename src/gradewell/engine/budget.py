@@ -1,4 +1,4 @@
-"""Holds a run to its limit on cost, call by call, in every process of the run."""
+"""Enforces a run's cost limit at each model call, in every process of the run."""
 
 import os
 import tempfile
@@ -22,7 +22,7 @@ from gradewell.wire.trace import STRAY_CALLS, UNFINISHED, Trace, may_be_billed
 OVER_BUDGET = "over budget"
 """The error kind of a trial that the limit cut short. It is missing, so a resume runs it."""
 
-_NOT_HELD = "so --max-cost can't be held"
+_NOT_HELD = "so --max-cost can't work"
 _STRAY_CALLS = (
     f"a thread or task that belongs to no trial called a model, {_NOT_HELD}. Run each job of a "
     "long-lived worker in its submitter's contextvars.copy_context()"
@@ -43,7 +43,7 @@ class Budget:
         return self._reason or (self._used_up() if self._spent >= self._max_cost else None)
 
     def start_call(self) -> str | None:
-        """Why a model call may not start. Those in flight count at the mean cost so far."""
+        """Why a model call must not start, or None. Running calls count at the mean cost."""
         if reason := self.reason_to_stop():
             return reason
         expected = self._in_flight * self._spent_on_calls / max(self._calls, 1)

@@ -38,7 +38,7 @@ class CostLimit:
         self._has_seen_a_model |= trial.measures.model_calls > 0
         if trial.status is Status.DONE and not self._has_seen_a_model:
             if is_remote and not self._has_judge:
-                return "the target's replies have no `usage`, so --max-cost can't be held"
+                return "the target's replies have no `usage`, so --max-cost can't work"
             self._warn_once(
                 "No model call of the target was seen, so --max-cost can't limit what it spends. "
                 "If it has a model, have it return `model` and `usage`."

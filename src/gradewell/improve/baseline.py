@@ -27,7 +27,7 @@ def check_cost(
     answered = runner.trials(slot.text, [first])[0].status is Status.DONE
     if answered and not budget.target_is_traced and budget.max_calls is None:
         raise BadInput(
-            "The target's model calls are not traced, so --max-cost can't be held. Add --max-calls."
+            "The target's model calls are not traced, so --max-cost can't work. Add --max-calls."
         )
     if (needed := budget.likely_cost(fewest)) > budget.money_left:
         raise BadInput(

@@ -144,5 +144,5 @@ class SearchBudget:
 
 def unknown_price(whose: str) -> BadInput:
     return BadInput(
-        f"The price of {whose} is unknown, so --max-cost can't be held. Use --max-calls instead."
+        f"The price of {whose} is unknown, so --max-cost can't work. Use --max-calls instead."
     )

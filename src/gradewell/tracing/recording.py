@@ -239,7 +239,7 @@ class Recording:
 
 
 def _note_error(span: Span, error: BaseException) -> None:
-    """An exception that only steers the program, as a graph's interrupt does, is no error."""
+    """An exception for control flow, such as a graph's interrupt, is not an error."""
     kinds = {kind.__name__ for kind in type(error).__mro__}
     if INTERRUPT in kinds:
         span.metadata = {**(span.metadata or {}), INTERRUPTED: True}

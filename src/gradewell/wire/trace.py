@@ -35,7 +35,7 @@ GRAPH_STEP = "langgraph_step"
 
 INTERRUPT = "GraphInterrupt"
 CONTROL_FLOW = (INTERRUPT, "GraphBubbleUp", "ParentCommand", "GeneratorExit")
-"""Exceptions that steer a program and are no failure."""
+"""Exceptions that are for control flow, and are not failures."""
 
 
 class Trace:
@@ -95,7 +95,7 @@ def is_hooked(span: Span) -> bool:
 
 
 def may_be_billed(model: Span) -> bool:
-    """A call that failed before the model replied is not."""
+    """False for a call that failed before the model replied."""
     has_begun = model.usage or model.first_token or UNFINISHED in (model.metadata or ())
     return model.error is None or bool(has_begun)
 

@@ -243,7 +243,7 @@ class ChangeSet:
             self._outdated.append(old.revision)
             position = old.position if position is None else position
         else:
-            # Order belongs to the dataset and not to a version, so a move is no change.
+            # Order belongs to the dataset and not to a version, so a move is not a change.
             if position not in (None, old.position):
                 self._moves.append({"moved": old.revision, "position": position})
             return old.revision
