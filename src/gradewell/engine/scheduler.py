@@ -38,6 +38,7 @@ from gradewell.records.secrets import keep_secret
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import BATCH_BYTES, distinct_json
 from gradewell.store.experiments.writer import Writer
+from gradewell.wire.trace import STRAY_CALLS
 
 Job = tuple[Trial, frozenset[str] | None]
 """A trial, and the fingerprints of the graders it needs (None for all). A missing one is run."""
@@ -60,6 +61,11 @@ _WATCHED_BATCH_GROWTH = 32
 """Slower if a watcher may stop the run, so that it goes only a little too far."""
 _DENIALS_IN_A_ROW = 3
 """Once the target has worked, one denial may be about one example. This many stop the run."""
+_STRAY_WARNING = (
+    "A long-lived thread or task called a model, and those calls can't be given to one trial. So "
+    "the totals leave them out, and the cost is unknown. To count them, run each job in its "
+    "submitter's contextvars.copy_context()."
+)
 _NOTHING_HIDDEN = frozenset[str]()
 _fault_of = attrgetter("fault")
 
@@ -108,7 +114,7 @@ class Scheduler:
         self._limit: CostLimit | None = None
         self._is_remote = False
         self._graded = self._denials = 0
-        self._has_answered = self._left_some = False
+        self._has_answered = self._left_some = self._has_warned = False
 
     @property
     def each_has_graded(self) -> bool:
@@ -254,6 +260,9 @@ class Scheduler:
     def _record(self, attempt: Attempt, trial: Trial) -> None:
         if attempt.secrets:
             keep_secret(attempt.secrets)
+        if not self._has_warned and STRAY_CALLS in (attempt.trial.spans[0].metadata or ()):
+            self._has_warned = True
+            self.warn(_STRAY_WARNING)
         if attempt.files:
             self._on_read(attempt.files)
         if attempt.refusals:

@@ -144,7 +144,8 @@ def test_a_workers_calls_count_if_the_agent_reports_them_and_else_stop_a_limited
     data = [{"inputs": {"question": each}} for each in "ab"]
     run = gw.evaluate(lambda question: hand_over("abc").id, data, max_cost=1, max_concurrency=1)
     assert run.summary().efficiency.unpriced_calls == 1
-    assert "belongs to no trial" in " ".join("".join(capsys.readouterr()).split())
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "the totals leave them out" in said and "belongs to no trial" in said
 
 
 def test_the_calls_of_judges_and_of_a_simulated_user_are_not_the_agents(provider, ask):
