@@ -52,8 +52,8 @@ def media_of_block(block: Fields) -> Media | None:
             fields |= inner
     mime_type = text_of(fields, *_MIME_FIELDS)
     data, place = text_of(fields, *_DATA_FIELDS), text_of(fields, *_PLACE_FIELDS)
-    if (whole := _EMBEDDED.fullmatch(data or place or "")) is not None:
-        return _embedded(whole)
+    if (whole := _whole_file(data or place or "")) is not None:
+        return whole
     if place and not place.startswith("data:"):
         # A search result or a citation may also have such a type and a `url`.
         if data or ("url" in block and not (mime_type or guess == _ANY_IMAGE or "kind" in block)):
@@ -162,6 +162,13 @@ class Gallery:
             yield from (marker for marker in _MARKER.findall(text) if marker in self.files)
 
 
+def _whole_file(text: str) -> Media | None:
+    """Only its ends are checked, since each model call of a trial repeats the file."""
+    ends = text if len(text) <= 2000 else text[:1000] + text[-1000:]
+    found = _EMBEDDED.fullmatch(ends)
+    return found and _inline(_type_of(found), text[max(found.start(2), 0) :])
+
+
 def _embedded(found: re.Match[str]) -> Media:
     return _inline(_type_of(found), found[2] or found[3])
 
@@ -176,5 +183,6 @@ def _type_of(found: re.Match[str]) -> str:
 
 
 def _inline(mime_type: str, data: str) -> Media:
-    data = data.translate(_URL_SAFE)
+    if "-" in data or "_" in data:
+        data = data.translate(_URL_SAFE)
     return Media(mime_type, f"data:{mime_type};base64,{data}{'=' * (-len(data) % 4)}")
