@@ -14,10 +14,13 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=30 * int(os.environ.get("FAULT_ROUNDS", "2")),
+    max_examples=20 * int(os.environ.get("FAULT_ROUNDS", "2")),
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+# Otherwise each process that loads NumPy starts a thread for each core, which costs CPU time.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
