@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
+from gradewell.records.translation import language, translate, translate_plural
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
 from gradewell.reports.html import charts, conversation, files, state, text, timeline
 
@@ -26,7 +27,9 @@ def new_environment(*folders: Path) -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.do", "jinja2.ext.i18n"],
     )
+    environment.globals |= {"gettext": _gettext, "ngettext": _ngettext, "language": language}
     shown = (
         *(wording.between, wording.counted, wording.dollars, wording.figure, wording.gist),
         *(wording.percent, wording.seconds, wording.when, worded),
@@ -62,6 +65,15 @@ def document(template: str, **shown: object) -> str:
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; "
     policy += "base-uri 'none'; form-action 'none'"
     return _shared().get_template(template).render(style=Markup(style), policy=policy, **shown)
+
+
+def _gettext(message: str, /, **values: object) -> Markup:
+    """As `translation._`, with the values escaped."""
+    return Markup(translate(message)) % values
+
+
+def _ngettext(singular: str, plural: str, number: int, /, **values: object) -> Markup:
+    return Markup(translate_plural(singular, plural, number)) % {"num": f"{number:,}", **values}
 
 
 @cache

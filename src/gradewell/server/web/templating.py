@@ -54,15 +54,17 @@ def static_route() -> Route:
             _static_files()[name], headers=headers, media_type=_TYPES[Path(name).suffix]
         )
 
-    return Route("/static/{name}", send)
+    return Route("/static/{version}/{name}", send)
 
 
 @cache
 def _static_files() -> dict[str, bytes]:
-    paths = (STYLESHEET, *(_FOLDER / "static").iterdir())
+    paths = (STYLESHEET, *sorted((_FOLDER / "static").iterdir()))
     return {path.name: path.read_bytes() for path in paths if path.suffix in _TYPES}
 
 
 @cache
 def _static_address(name: str) -> str:
-    return f"/static/{name}?v={hashlib.sha256(_static_files()[name]).hexdigest()[:10]}"
+    """The version is a folder, so that a module's imports have it too."""
+    version = hashlib.sha256(b"".join(_static_files().values())).hexdigest()[:10]
+    return f"/static/{version}/{name}"

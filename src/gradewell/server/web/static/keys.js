@@ -1,0 +1,46 @@
+// Keyboard shortcuts.
+
+import { all } from "./common.js";
+
+function move(step) {
+  const links = all("a.open");
+  const at = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
+  links[at < 0 ? 0 : at + step]?.focus();
+}
+
+function press(control) {
+  const fold = control.closest("details");
+  if (fold) fold.open = true;
+  if (control.matches("summary")) fold.querySelector("textarea").focus();
+  else if (control.matches("input, textarea")) control.focus();
+  else control.click();
+}
+
+function inBox(event, box) {
+  if (event.key !== "Enter") return;
+  const { enter, noEnter } = box.dataset;
+  if (noEnter !== undefined) box.blur();
+  else if (enter) document.getElementById(enter).click();
+  else if ((event.ctrlKey || event.metaKey) && !box.matches("[data-draft]")) {
+    box.form.querySelector("button").click();
+  } else return;
+  event.preventDefault();
+}
+
+document.addEventListener("keydown", (event) => {
+  if (event.isComposing) return;
+  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
+  if (event.key === "Escape") {
+    if (isTyping) event.target.blur();
+    return all(".menu[open]").forEach((menu) => menu.removeAttribute("open"));
+  }
+  if (isTyping) return inBox(event, event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  // With a Korean layout, `event.key` of the P key is ㅔ.
+  const key = /^[ -~]$/.test(event.key) ? event.key : event.code.replace(/^Key/, "").toLowerCase();
+  const control = all("[data-key]").find((each) => each.dataset.key === key);
+  if (control && !event.repeat) press(control);
+  else if (!control && (key === "j" || key === "k")) move(key === "j" ? 1 : -1);
+  else return;
+  event.preventDefault();
+});
