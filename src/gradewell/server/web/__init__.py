@@ -6,6 +6,7 @@ from gradewell.server.web import (
     comparisons,
     datasets,
     experiments,
+    labels,
     projects,
     queues,
     sdk_links,
@@ -16,7 +17,17 @@ from gradewell.server.web.routing import no_such_page
 from gradewell.server.web.templating import static_route, templates
 from gradewell.workspace.views.overview import Overviews
 
-_MODULES = (experiments, traces, comparisons, sdk_links, datasets, queues, projects, sign_in)
+_MODULES = (
+    experiments,
+    traces,
+    labels,
+    comparisons,
+    sdk_links,
+    datasets,
+    queues,
+    projects,
+    sign_in,
+)
 
 
 def add_pages(app: Starlette) -> None:

@@ -3,10 +3,11 @@
 from starlette.responses import Response
 
 from gradewell.records.queue import QueueItem
+from gradewell.server.web.labels import save_label
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
-from gradewell.server.web.traces import about_trace, save_label
+from gradewell.server.web.traces import about_trace
 from gradewell.store.annotations import queues
 from gradewell.workspace.review import queues as review
 from gradewell.workspace.views.paging import page_of
