@@ -6,6 +6,7 @@ from typing import Any
 
 from gradewell.models.prices import cost_of_span
 from gradewell.records.span import Span
+from gradewell.records.transcript import ToolCall
 from gradewell.records.trial import Measures
 from gradewell.records.values import Fields
 from gradewell.wire.deduplication import distinct_calls
@@ -19,19 +20,24 @@ _DEEPEST_USAGE = 3
 
 def measure(spans: list[Span]) -> Measures:
     """Measure a trial from its spans, root first. Also sets `usage.cost` on its model spans."""
+    return measure_with_calls(spans)[0]
+
+
+def measure_with_calls(spans: list[Span]) -> tuple[Measures, list[ToolCall]]:
+    """`measure`, and the tool calls that it counted."""
     root = spans[0]
     measures = Measures(None if root.end is None else root.end - root.start)
     if root.first_token is not None:
         measures.first_token = root.first_token - root.start
     if len(spans) == 1 and root.kind == "chain" and not root.usage and _is_bare(root.outputs):
-        return measures
+        return measures, []
     exchanges = exchanges_of(root.inputs or {}, root.outputs or {}, spans)
     for exchange in exchanges:
         _add_calls(measures, exchange)
     streamed = [span.first_token for each in exchanges for span in each.models if span.first_token]
     if measures.first_token is None and streamed:
         measures.first_token = min(streamed) - root.start
-    return measures
+    return measures, [call for each in exchanges for call in each.calls]
 
 
 def _is_bare(outputs: Fields | None) -> bool:

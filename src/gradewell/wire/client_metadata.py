@@ -8,13 +8,13 @@ from gradewell.wire.shapes import text_of
 from gradewell.wire.times import seconds_of
 from gradewell.wire.usage import read_usage
 
-_THREAD_KEYS = ("thread_id", "session_id", "conversation_id", "threadId", "sessionId")
+THREAD_KEYS = ("thread_id", "session_id", "conversation_id", "threadId", "sessionId")
 
 
 def read_client_metadata(update: SpanUpdate, requested_model: str | None = None) -> None:
     """Set the update's thread, usage, model and test state, where it does not have them yet."""
     metadata = update.metadata or {}
-    for key in _THREAD_KEYS:
+    for key in THREAD_KEYS:
         if key in metadata and not update.thread_id and isinstance(metadata[key], str | int):
             update.thread_id = str(metadata[key])
     if not update.usage and (reported := metadata.get("usage_metadata")):

@@ -32,7 +32,7 @@ def write_trials(
     }
     place_of, taken = _places(connection, experiment, histories)
     made, pinned = [], []
-    for root, _, status, error_kind, measures in arrivals:
+    for root, _, status, error_kind, measures, _ in arrivals:
         if not (history := histories.get(root.example_uuid or "")):
             continue
         if place_of.get(root.span.id, (0, 0))[0] not in (each.revision for each in history):

@@ -18,10 +18,25 @@ traces = Table(
     Column("slot", BigInteger),  # its place in `rollups`, if it is in a project
     # When it last changed, in microseconds. This rises with every commit even if the clock stops.
     Column("change", BigInteger),
-    Index("traces_of_project", "experiment_pk", "started_at"),
+    Column("thread_id", Text),  # its root's, if it is in a project
+    Column("facets", Text),  # see records/facets.py
+    Index("traces_of_project", "experiment_pk", "started_at", "slot"),
+    index_where("traces_of_thread", "experiment_pk thread_id started_at", "thread_id"),
     index_where("traces_by_alias", "alias", "alias"),
     index_where("traces_by_change", "experiment_pk change id", "change"),
     index_where("traces_that_failed", "experiment_pk started_at error_kind", "error_kind"),
+    sqlite_with_rowid=False,
+)
+
+# A row for each value of a trace's facets: see traces/facets.py.
+trace_facets = Table(
+    "trace_facets",
+    schema,
+    owner("experiment_pk", "experiments", primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("started_at", Double, primary_key=True),
+    Column("slot", BigInteger, primary_key=True, autoincrement=False),
     sqlite_with_rowid=False,
 )
 

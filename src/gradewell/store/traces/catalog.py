@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from gradewell.records.facets import Facets
 from gradewell.records.project import ProjectRecord
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.trial import Measures, Status
+from gradewell.records.values import dumps, loads
 from gradewell.store import schema
 from gradewell.store.annotations.writing import delete_on_spans
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, replacing
@@ -18,15 +20,20 @@ from gradewell.store.change_tokens import note_change
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import spans, traces
 from gradewell.store.traces import rollups
+from gradewell.store.traces.facets import index_rows, update_index
+from gradewell.store.traces.span_rows import stored_thread_id
 
 _C = traces.c
 _COLUMNS = (
     *("id", "experiment_pk", "started_at", "status", "error_kind", "alias", "slot", "change"),
-    *MEASURES,
+    *("thread_id", "facets", *MEASURES),
 )
 _REPLACE = replacing(_COLUMNS)
 _measures_of = attrgetter(*MEASURES)
-_SLOTS = Lookup(select(_C.id, _C.experiment_pk, _C.slot).where(_C.slot.is_not(None)), _C.id)
+_PLACES = Lookup(
+    select(_C.id, _C.experiment_pk, _C.started_at, _C.slot, _C.facets).where(_C.slot.is_not(None)),
+    _C.id,
+)
 _BY_ALIAS = Lookup(select(_C.alias, _C.id).order_by(_C.started_at.desc()), _C.alias)
 _LAST_CHANGE = select(func.max(_C.change)).where(
     _C.experiment_pk == bindparam("project"), _C.change.is_not(None)
@@ -41,19 +48,39 @@ class Measured(NamedTuple):
     status: Status
     error_kind: str | None
     measures: Measures
+    facets: Facets
+
+
+class _Place(NamedTuple):
+    """Where a project's stored trace is in the rollups and in the index of facets."""
+
+    project_pk: int
+    start: float
+    slot: int
+    facets: Facets
 
 
 def write_traces(connection: Connection, measured: Sequence[Measured]) -> None:
-    slots = _update_rollups(connection, measured)
     projects = {each.project.pk for each in measured if each.project.is_project}
+    for pk in projects:
+        rollups.rebuild_if_missing(connection, pk)
+    earlier = _places(connection, (each.stored.span.id for each in measured))
+    slots = _update_rollups(connection, measured, dict(earlier))
     now = time.time_ns() // 1000
     changes = {pk: max(now, last_change(connection, pk) + 1) for pk in projects}
-    rows: list[Row] = []
-    for stored, project, status, error_kind, measures in measured:
+    rows, indexed = list[Row](), list[Row]()
+    for stored, project, status, error_kind, measures, facets in measured:
         root, alias = stored.span, stored.stated.get("trace_id")
         head = root.id, project.pk, root.start, int(status), error_kind, alias
-        rows.append((*head, slots.get(root.id), changes.get(project.pk), *_measures_of(measures)))
+        in_project: Row = None, None, None, None
+        if project.is_project:
+            thread_id = stored_thread_id(root.thread_id) if root.thread_id else None
+            as_json = dumps(facets) if facets else None
+            in_project = slots[root.id], changes[project.pk], thread_id, as_json
+            indexed += index_rows(project.pk, root.start, slots[root.id], facets)
+        rows.append((*head, *in_project, *_measures_of(measures)))
     insert_rows(connection, traces, _COLUMNS, rows, _REPLACE)
+    update_index(connection, [x for each in earlier.values() for x in index_rows(*each)], indexed)
 
 
 def last_change(connection: Connection, project_pk: int) -> int:
@@ -68,7 +95,9 @@ def roots_by_alias(connection: Connection, aliases: Iterable[str]) -> dict[str, 
 def forget_roots(connection: Connection, ids: Iterable[str]) -> None:
     """Remove these traces' rows and trials, but not their spans."""
     for page in pages(ids):
-        rollups.clear_entries(connection, [slot for _, slot in _slots(connection, page).values()])
+        places = _places(connection, page).values()
+        rollups.clear_entries(connection, [each.slot for each in places])
+        update_index(connection, [row for each in places for row in index_rows(*each)], ())
         theirs = select(schema.trials.c.experiment_pk).where(schema.trials.c.id.in_(page))
         note_change(connection, connection.scalars(theirs))
         for table in (traces, schema.trials):
@@ -90,28 +119,30 @@ def delete_traces(connection: Connection, project_pk: int, root_ids: Sequence[st
         forget_roots(connection, page)
 
 
-def _slots(connection: Connection, ids: Iterable[str]) -> dict[str, tuple[int, int]]:
-    """By root: its project and its slot."""
-    return {identity: (pk, slot) for identity, pk, slot in _SLOTS(connection, ids)}
+def _places(connection: Connection, ids: Iterable[str]) -> dict[str, _Place]:
+    return {
+        identity: _Place(pk, start, slot, loads(facets or "{}"))
+        for identity, pk, start, slot, facets in _PLACES(connection, ids)
+    }
 
 
-def _update_rollups(connection: Connection, measured: Sequence[Measured]) -> dict[str, int]:
-    for pk in {each.project.pk for each in measured if each.project.is_project}:
-        rollups.rebuild_if_missing(connection, pk)
-    earlier = _slots(connection, (each.stored.span.id for each in measured))
+def _update_rollups(
+    connection: Connection, measured: Sequence[Measured], earlier: dict[str, _Place]
+) -> dict[str, int]:
+    """Return each trace's slot. `earlier` is left with the traces that moved out of a project."""
     slots, changed = {}, {}
     new: defaultdict[int, dict[str, Row]] = defaultdict(dict)
-    for stored, project, status, _, measures in measured:
+    for stored, project, status, _, measures, _ in measured:
         root = stored.span
         if project.is_project:
             entry = rollups.entry_of(root.start, status, measures)
-            if root.id in earlier and earlier[root.id][0] == project.pk:
-                slots[root.id] = earlier.pop(root.id)[1]
+            if root.id in earlier and earlier[root.id].project_pk == project.pk:
+                slots[root.id] = earlier.pop(root.id).slot
                 changed[slots[root.id]] = entry
             else:
                 new[project.pk][root.id] = entry
     rollups.replace_entries(connection, changed)
-    rollups.clear_entries(connection, (slot for _, slot in earlier.values()))  # they moved
+    rollups.clear_entries(connection, (each.slot for each in earlier.values()))
     for pk, entries in new.items():
         added = rollups.add_entries(connection, pk, list(entries.values()))
         slots.update(zip(entries, added, strict=True))

@@ -19,6 +19,7 @@ from gradewell.records.trial import Measures, Status
 from gradewell.store.bulk import Lookup, Row, pages, raw_rows
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import rollups, traces
+from gradewell.store.traces.facets import rebuild_index
 
 Entries = NDArray[np.void]
 
@@ -90,6 +91,7 @@ def rebuild_if_missing(connection: Connection, project_pk: int) -> None:
         slots = _add_page(connection, project_pk, [_entry_from(row) for row in page])
         placed = [{"trace": row[0], "slot": slot} for row, slot in zip(page, slots, strict=True)]
         connection.execute(place, placed)
+    rebuild_index(connection, project_pk)
 
 
 def _entry_from(row: Row) -> Row:

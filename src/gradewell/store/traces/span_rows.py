@@ -28,7 +28,7 @@ def span_row(span: Span, experiment_pk: int, blobs: BlobWriter, printed: str = "
         span.kind,
         span.start,
         span.end,
-        span.thread_id and _thread(span.thread_id),
+        span.thread_id and stored_thread_id(span.thread_id),
         None if span.inputs is None else blobs.pack(owner, span.inputs),
         None if span.outputs is None else blobs.pack(owner, span.outputs),
     )
@@ -74,7 +74,7 @@ def span_from(row: Row, blobs: BlobReader) -> Span:
     )
 
 
-def _thread(identity: str) -> str:
+def stored_thread_id(identity: str) -> str:
     """A thread's id, short enough for PostgreSQL's index and still unique."""
     if len(identity) <= _LONGEST_THREAD:
         return storable(identity)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import Connection, case, select
 
-from gradewell.records.hiding import hidden_client_spans
 from gradewell.records.project import DEFAULT_PROJECT
 from gradewell.records.span_update import StoredSpan
 from gradewell.records.values import dumps, loads
@@ -44,9 +43,9 @@ def read_children(connection: Connection, trace_ids: Iterable[str]) -> list[Stor
 
 
 def write_spans(connection: Connection, stored: Iterable[StoredSpan]) -> None:
-    """Add or replace spans, in an exclusive transaction."""
+    """Add or replace spans, in an exclusive transaction. Hide their credentials first."""
     rows, blobs = [], BlobWriter()
-    for each in hidden_client_spans(list(stored)):
+    for each in stored:
         row = span_row(each.span, each.project_pk, blobs)
         padding = (None,) * (len(SPAN_COLUMNS) - len(row))
         extras = blobs.pack((OwnerKind.TRACE, each.span.trace_id), each.extras)

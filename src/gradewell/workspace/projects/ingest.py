@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from uuid import UUID
 
-from gradewell.analysis.measures import measure
+from gradewell.analysis.measures import measure_with_calls
 from gradewell.records.annotation import Annotation
+from gradewell.records.hiding import hidden_client_spans
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate, StoredSpan
+from gradewell.records.transcript import ToolCall
 from gradewell.records.trial import Measures
 from gradewell.records.values import storable
 from gradewell.store.annotations.writing import redirect_annotations, write_annotations
@@ -20,6 +22,7 @@ from gradewell.store.experiments.arrivals import write_trials
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
+from gradewell.wire.facets import facets_of
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
@@ -69,9 +72,11 @@ def refresh_traces(
     measured, arrivals = [], defaultdict(list)
     for root in roots:
         project, span = projects[root.project_pk], root.span
-        measures = _measured(span, steps[span.id]) if span.id in steps else Measures()
+        spans = [span, *(each.span for each in steps.get(span.id, ()))]
+        measures, calls = _measured(spans) if span.id in steps else (Measures(), [])
+        facets = facets_of(spans, calls) if project.is_project else {}
         status, error_kind = outcome_of(root, is_test=project.origin == "sdk_tests")
-        measured.append(Measured(root, project, status, error_kind, measures))
+        measured.append(Measured(root, project, status, error_kind, measures, facets))
         if project.is_from_sdk and root.example_uuid:
             arrivals[project.pk].append(measured[-1])
     write_traces(connection, measured)
@@ -88,6 +93,7 @@ def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[st
         fresh[key] = complete_span(update, trace_of[key], project_of[key])
         if update.attachments:
             attach_to_span(connection, key, project_of[key], update.attachments)
+    fresh = {each.span.id: each for each in hidden_client_spans(list(fresh.values()))}
     stored_spans.move_children(connection, moves, project_of)
     refresh_traces(connection, trace_of.values(), fresh)
     stored_spans.write_spans(connection, fresh.values())
@@ -165,10 +171,11 @@ def _adopt(connection: Connection, root: StoredSpan, steps: list[StoredSpan]) ->
     return before != (root.span.thread_id, root.project_pk)
 
 
-def _measured(root: Span, steps: list[StoredSpan]) -> Measures:
+def _measured(spans: list[Span]) -> tuple[Measures, list[ToolCall]]:
+    root = spans[0]
     try:
-        return measure([root, *(each.span for each in steps)])
+        return measure_with_calls(spans)
     except Exception:
         # A client's values can have any shape. One odd trace must not fail the whole batch.
         logging.getLogger(__name__).exception("Can't count the calls of trace %s.", root.id)
-        return Measures((root.end or root.start) - root.start)
+        return Measures((root.end or root.start) - root.start), []

@@ -10,6 +10,7 @@ from gradewell.store.migrations.format_0002 import (
     client_data,
     datasets,
     experiments,
+    facets,
     spans,
 )
 
@@ -17,6 +18,7 @@ STEPS = (
     datasets.migrate,
     experiments.migrate,
     spans.migrate,
+    facets.migrate,
     client_data.migrate,
     annotations.migrate,
 )

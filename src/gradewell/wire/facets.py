@@ -1,0 +1,98 @@
+"""Reads a trace's facets from its spans: user, tags, metadata, models, tools and prompts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+
+from gradewell.records import facets as names
+from gradewell.records.facets import Facets, facet_text
+from gradewell.records.span import Span
+from gradewell.records.transcript import ToolCall
+from gradewell.records.values import Fields, as_text
+from gradewell.wire.client_metadata import THREAD_KEYS
+from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY
+
+USER_KEYS = ("user_id", "user.id", "userId", "enduser.id", "enduser.pseudo.id", "user")
+MOST_KEYS, MOST_VALUES = 50, 100
+
+_HAVE_A_FACET = frozenset((*USER_KEYS, *THREAD_KEYS, "session.id", "tags", "tag.tags"))
+_OWN_KEYS = frozenset((SEEN_BY, CALL_ID, INTERRUPTED, "usage_metadata", "links"))
+# What SDKs and frameworks add for their own use.
+_FRAMEWORK_KEYS = (
+    *("_", "ls_", "lc_", "langgraph_", "checkpoint_", "LANGSMITH_", "LANGCHAIN_", "langsmith."),
+    *("gen_ai.", "llm.", "openinference.", "traceloop.", "logfire.", "input.", "output."),
+    *("otel.", "telemetry.", "process."),
+)
+_FRAMEWORK_TAGS = ("graph:step:", "seq:step:", "map:key:", "langsmith:", "branch:", "condition:")
+_USERS = frozenset(USER_KEYS)
+
+
+def facets_of(spans: Sequence[Span], calls: Iterable[ToolCall]) -> Facets:
+    """`spans` are in order of start, with the root first. Each facet's values are distinct.
+
+    Metadata is the root's. A root with no inputs, such as an HTTP request, adds its agent's.
+    """
+    root, found = spans[0], dict[str, dict[str, None]]()
+
+    def add(name: str, value: str) -> None:
+        if value:
+            found.setdefault(name, {})[value] = None
+
+    for span in spans:
+        if span.model and span.kind == "llm":
+            add(names.MODEL, span.model)
+        if metadata := span.metadata:
+            if names.USER not in found and not _USERS.isdisjoint(metadata):
+                add(names.USER, _user(metadata))
+            if tags := metadata.get("tags"):
+                for tag in _scalars(tags):
+                    add(names.TAG, "" if tag.startswith(_FRAMEWORK_TAGS) else tag)
+            if prompt := metadata.get("lc_hub_repo"):
+                add(names.PROMPT, f"{prompt}@{str(metadata.get('lc_hub_commit_hash'))[:8]}")
+    for call in calls:
+        if call.ran:
+            add(names.TOOL, call.name)
+            if call.error is not None:
+                add(names.FAILED_TOOL, call.name)
+    agent = next((span for span in spans if span.inputs), root)
+    metadata = (root.metadata or {}) if agent is root else _joined(root, agent)
+    for name, value in islice(_entries(metadata), MOST_KEYS):
+        for text in _scalars(value):
+            add(name, text)
+    return {name: [*map(facet_text, islice(its, MOST_VALUES))] for name, its in found.items()}
+
+
+def _joined(root: Span, agent: Span) -> Fields:
+    """The agent's entries come first, since the root's are mostly about the server."""
+    return (agent.metadata or {}) | (root.metadata or {})
+
+
+def _user(metadata: Fields) -> str:
+    for key in USER_KEYS:
+        value = metadata.get(key)
+        if type(value := value.get("id") if isinstance(value, dict) else value) in (str, int):
+            return str(value)
+    return ""
+
+
+def _entries(metadata: Fields) -> Iterator[tuple[str, object]]:
+    """Each entry under its facet's name. An object's own entries get dotted names."""
+    for key, value in metadata.items():
+        if (name := _facet_name(key)) is None:
+            continue
+        if isinstance(value, dict):
+            yield from ((facet_text(f"{name}.{inner}"), each) for inner, each in value.items())
+        else:
+            yield name, value
+
+
+@lru_cache(maxsize=2048)  # the same keys are in every trace
+def _facet_name(key: str) -> str | None:
+    if key in _HAVE_A_FACET or key in _OWN_KEYS or key.startswith(_FRAMEWORK_KEYS):
+        return None
+    return facet_text(names.METADATA + key)
+
+
+def _scalars(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [as_text(each) for each in items if isinstance(each, str | int | float)]
