@@ -25,10 +25,19 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# LangSmith's plugin takes most of a second to load, in each pytest that a test starts.
+os.environ["PYTEST_ADDOPTS"] = "-p no:langsmith_plugin"
 
-def pytest_collection_finish():
-    # Most libraries are loaded by now. Each garbage collection would walk through them all.
-    gc.freeze()
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    # Most libraries are loaded here. Each garbage collection would walk through them all.
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(autouse=True)

@@ -63,7 +63,8 @@ def test_metadata():
 """
 
 
-def test_each_case_gets_its_own(project):
+def test_each_case_gets_its_own(project, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS")  # so that LangSmith's plugin is loaded beside ours
     write("test_it.py", SUITE)
     ran = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, encoding="utf-8")
     trials = gw.Experiment.load("latest").trials()

@@ -1,10 +1,13 @@
 """Runs the `gradewell` command as a user does: in a process of its own."""
 
 import json
+import os
 import subprocess
 import sys
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from textwrap import dedent
 
 COMMAND = [sys.executable, "-m", "gradewell"]
@@ -29,9 +32,41 @@ class Ran:
 
 
 def gradewell(*arguments, **options):
-    command = [*COMMAND, *map(str, arguments)]
+    """With `options` for `subprocess.run`, it starts a new interpreter in place of a fork."""
+    arguments = [*map(str, arguments)]
+    if not options and sys.platform == "linux" and _python_settings() == _FIRST_SETTINGS:
+        return _forked(arguments)
+    command = [*COMMAND, *arguments]
     ran = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
     return Ran(ran.returncode, ran.stdout, ran.stderr)
+
+
+def _python_settings():
+    """The variables that a fork can't follow, since Python reads them as it starts."""
+    return {k: v for k, v in os.environ.items() if k.startswith(("PYTHON", "LC_"))}
+
+
+_FIRST_SETTINGS = _python_settings()
+_idle_servers = deque()
+
+
+def _forked(arguments):
+    # Two servers take turns, so that one command's hash seed differs from the last one's.
+    server = _idle_servers.popleft() if len(_idle_servers) > 1 else _start_fork_server()
+    with NamedTemporaryFile() as out, NamedTemporaryFile() as err:
+        request = {"arguments": arguments, "folder": str(Path.cwd()), "environment": {**os.environ}}
+        print(
+            json.dumps(request | {"out": out.name, "err": err.name}), file=server.stdin, flush=True
+        )
+        code = int(server.stdout.readline())
+        _idle_servers.append(server)
+        return Ran(code, *(Path(each.name).read_text(encoding="utf-8") for each in (out, err)))
+
+
+def _start_fork_server():
+    """It ends when its input closes, at the end of this process."""
+    command = [sys.executable, "-P", Path(__file__).with_name("fork_server.py")]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
 def start_gradewell(*arguments, **options):
