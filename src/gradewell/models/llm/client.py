@@ -5,6 +5,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Protocol, TypeVar
 
 from gradewell.models.errors import (
@@ -189,9 +190,14 @@ class JudgeClient:
 
     async def _send(self, request: JudgeRequest, spending: Spending) -> JudgeReply:
         """Make one call, and repeat it while a rate limit refuses it."""
-        *_, reply = await self._throttle.call(lambda: self._try(request, spending), lambda got: got)
+        earlier_calls = count()
+
+        async def call() -> JudgeReply | RateLimitedError:
+            spending.retries += next(earlier_calls) > 0
+            return await self._try(request)
+
+        *_, reply = await self._throttle.call(call, lambda got: got)
         if isinstance(reply, RateLimitedError):
-            spending.retries -= 1  # the last refusal was not retried
             raise self._no_verdict(f"It refused the call until the retries ran out: {reply}")
         self._reached = True
         if reply.usage or (self.backend.model and reply.content is not None):
@@ -201,9 +207,7 @@ class JudgeClient:
             self.reports_no_usage |= not self.backend.model
         return reply
 
-    async def _try(
-        self, request: JudgeRequest, spending: Spending
-    ) -> JudgeReply | RateLimitedError:
+    async def _try(self, request: JudgeRequest) -> JudgeReply | RateLimitedError:
         if self._fatal:
             raise ProviderAccessError(self._fatal)
         try:
@@ -212,7 +216,6 @@ class JudgeClient:
             if ending := finish_reason_of_error(error):
                 return JudgeReply(None, ending=ending)
             if isinstance(fault := classify(error), RateLimitedError):
-                spending.retries += 1
                 return fault
             # A firewall may forbid one trial's text, and let the others through.
             is_this_trial_only = isinstance(fault, ForbiddenError) and self._has_worked
