@@ -62,6 +62,12 @@ class Annotation:
     """Set if it is about a whole conversation."""
     extras: Fields | None = None
     """The rest of what a client sent. Only that client's API reads it."""
+    basis: str | None = None
+    """The content hash of the example that the labeller saw, if it is not the trial's own."""
+    outdated: bool = False
+    """True for a label that was copied to a trial with another reference. It counts nowhere."""
+    settles: bool = False
+    """True for a label that decides a disagreement. It stands for the labels that it settles."""
 
     @property
     def is_personal(self) -> bool:

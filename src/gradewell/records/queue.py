@@ -19,6 +19,8 @@ class Queue:
     """The score that its labels are about. Empty if they are about the whole trial."""
     experiment_pk: int | None = None
     """The experiment or project that its items come from."""
+    labels_needed: int = 1
+    """How many people must label an item."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,7 @@ class QueueItem:
     span_id: str
     added_at: float
     reviewed_at: float | None = None
-    """When anyone last labelled it."""
+    """When anyone last labelled it. Only labels given since it was added count."""
     own_label: float | None = None
     """The label from the reviewer for whom the queue was read."""
+    labels: int = 0

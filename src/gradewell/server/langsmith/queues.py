@@ -117,6 +117,7 @@ def _changed(queue: Queue, given: FieldReader) -> Queue:
         "description": given.text("description"),
         "instructions": given.text("rubric_instructions"),
         "rubric": given.items("rubric_items"),
+        "labels_needed": given.count("num_reviewers_per_item") or None,
     }
     return replace(queue, **{name: value for name, value in changes.items() if value is not None})
 
@@ -132,7 +133,7 @@ def _add(call: ApiRequest, given: list[object]) -> list[Fields]:
 def _items(call: ApiRequest, offset: int, limit: int) -> list[QueueItem]:
     status = call.query.text("status")
     if status not in _REVIEWED:
-        raise BadInput(f"No item is `{status:.40}`: in gradewell, one review completes an item.")
+        raise BadInput(f"No item is `{status:.40}`: in gradewell, it is open or completed.")
     reviewed = _REVIEWED[status]
     return queues.read_items(
         call.store, _queue(call), reviewed=reviewed, offset=offset, limit=limit
@@ -166,6 +167,7 @@ def _queue_out(queue: Queue) -> Fields:
         "description": queue.description or None,
         "rubric_instructions": queue.instructions or None,
         "rubric_items": queue.rubric,
+        "num_reviewers_per_item": queue.labels_needed,
         "created_at": iso(queue.created_at),
         "updated_at": iso(queue.updated_at),
     }

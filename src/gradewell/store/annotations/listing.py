@@ -69,7 +69,7 @@ def read_labels(connection: Connection, experiment_pk: int) -> list[tuple[int, i
         label = annotation_from(row[:-2])
         if label.sender:
             label.author = label.author or "api"
-        latest[label.span_id, label.key, label.author] = row[-2], row[-1], label
+        latest[label.span_id, label.key, label.author, label.settles] = row[-2], row[-1], label
     return [latest[slot] for slot in sorted(latest)]
 
 
@@ -139,4 +139,4 @@ def _where(wanted: AnnotationFilter, *columns: ColumnElement[Any]) -> list[Colum
 def _score_from(row: Row) -> Annotation:
     pk, *verdict, used_at, project_id = row
     head = f"{_SCORE_ID}{pk:014x}", *verdict, "", "picked", Source.EVALUATOR, used_at, used_at
-    return annotation_from((*head, *[None] * 6, project_id))
+    return annotation_from((*head, *[None] * 9, project_id))

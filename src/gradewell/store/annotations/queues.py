@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, null, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from gradewell.records.annotation import DRAWN_AT_RANDOM
 from gradewell.records.errors import Conflict, NotFound
@@ -15,7 +15,7 @@ from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.schema import annotations, queue_items, queues, spans
 from gradewell.store.transactions import Store
 
-_ITEM = queue_items.c
+_ITEM, _LABEL = queue_items.c, annotations.c
 # An item is hidden until its span arrives.
 _WITH_SPANS = queue_items.join(spans, spans.c.id == _ITEM.span_id)
 
@@ -71,12 +71,6 @@ def remove_items(store: Store, queue: Queue, span_ids: Iterable[str]) -> None:
             connection.execute(its_items.where(_ITEM.span_id.in_(page)))
 
 
-def mark_reviewed(store: Store, queue: Queue, span_id: str) -> None:
-    item = queue_items.update().where(_ITEM.queue_pk == queue.pk, _ITEM.span_id == span_id)
-    with store.write() as connection:
-        connection.execute(item.values(reviewed_at=time.time()))
-
-
 def read_items(
     store: Store,
     queue: Queue,
@@ -87,32 +81,38 @@ def read_items(
     limit: int | None = None,
 ) -> list[QueueItem]:
     """In the order in which they were added, each with this reviewer's label."""
-    own = null() if reviewer is None else _label_from(reviewer, queue)
-    query = select(_ITEM.span_id, _ITEM.added_at, _ITEM.reviewed_at, own).select_from(_WITH_SPANS)
-    query = query.where(_ITEM.queue_pk == queue.pk).order_by(_ITEM.pk)
+    query = select_items(queue, reviewer)
     if reviewed is not None:
-        query = query.where(_ITEM.reviewed_at.is_not(None) == reviewed)
+        query = query.having((func.count(_LABEL.pk) >= queue.labels_needed) == reviewed)
     with store.read() as connection:
         return [QueueItem(*row) for row in raw_rows(connection, query.offset(offset).limit(limit))]
 
 
 def count_items(store: Store, queue: Queue) -> tuple[int, int]:
-    """The number of items, and the number that were reviewed."""
-    query = select(func.count(), func.count(_ITEM.reviewed_at)).select_from(_WITH_SPANS)
+    """The number of items, and the number that have all their labels."""
+    items = select_items(queue).order_by(None).subquery().c
+    done = func.count().filter(items.labels >= queue.labels_needed)
     with store.read() as connection:
-        total, reviewed = connection.execute(query.where(_ITEM.queue_pk == queue.pk)).one()
+        total, reviewed = connection.execute(select(func.count(items.span_id), done)).one()
     return total, reviewed
 
 
-def _label_from(reviewer: str, queue: Queue) -> ColumnElement[Any]:
-    """In a random queue, only a label from a random draw counts."""
-    c = annotations.c
-    label = select(c.number).where(
-        c.span_id == _ITEM.span_id, c["key"] == queue.key, c.author == reviewer, c.sender.is_(None)
+def select_items(queue: Queue, reviewer: str | None = None) -> Select[*tuple[Any, ...]]:
+    """Rows for `QueueItem`. In a random queue, only a label from a random draw counts."""
+    counts = (
+        (_LABEL.span_id == _ITEM.span_id)
+        & (_LABEL["key"] == queue.key)
+        & _LABEL.sender.is_(None)
+        & (_LABEL.modified_at >= _ITEM.added_at)
+        & ~_LABEL.settles
     )
     if queue.drawn == "random":
-        label = label.where(c.drawn.in_(DRAWN_AT_RANDOM))
-    return label.scalar_subquery()
+        counts &= _LABEL.drawn.in_(DRAWN_AT_RANDOM)
+    own = func.max(case((_LABEL.author == (reviewer or None), _LABEL.number)))
+    labels = func.count(_LABEL.pk).label("labels")
+    query = select(_ITEM.span_id, _ITEM.added_at, func.max(_LABEL.modified_at), own, labels)
+    query = query.select_from(_WITH_SPANS.outerjoin(annotations, counts))
+    return query.where(_ITEM.queue_pk == queue.pk).group_by(_ITEM.pk).order_by(_ITEM.pk)
 
 
 def _add(connection: Connection, queue: Queue, span_ids: Iterable[str]) -> None:

@@ -24,7 +24,7 @@ class Placement(NamedTuple):
 COLUMNS = (
     *("id", "span_id", "key", "form", "number", "text", "comment", "author", "drawn", "source"),
     *("created_at", "modified_at", "sender", "comparison_id", "thread_id"),
-    *("scale", "correction", "extras", *Placement._fields),
+    *("scale", "correction", "extras", "basis", "outdated", "settles", *Placement._fields),
 )
 FULL_ROWS = (
     select(*(annotations.c[name] for name in COLUMNS), experiments.c.id)
@@ -56,7 +56,7 @@ def annotation_row(given: Annotation, placement: Placement) -> Row:
         *(int(given.source), given.created_at, given.modified_at, given.sender),
         *(given.comparison_id, given.thread_id and storable(given.thread_id)),
         *(None if x is None else dumps(x) for x in (given.scale, given.correction, given.extras)),
-        *placement,
+        *(given.basis, given.outdated, given.settles, *placement),
     )
 
 
@@ -64,7 +64,7 @@ def annotation_from(row: Row) -> Annotation:
     """From a row of `FULL_ROWS`."""
     identity, span_id, key, form, number, text, comment, author, drawn, source = row[:10]
     created_at, modified_at, sender, comparison_id, thread_id = row[10:15]
-    (scale, correction, extras), project_id = row[15:18], row[-1]
+    (scale, correction, extras, basis, outdated, settles), project_id = row[15:21], row[-1]
     form %= UNSURE
     return Annotation(
         None if span_id == project_id else span_id,
@@ -86,6 +86,9 @@ def annotation_from(row: Row) -> Annotation:
         comparison_id=comparison_id,
         thread_id=thread_id,
         extras=extras and loads(extras),
+        basis=basis,
+        outdated=bool(outdated),
+        settles=bool(settles),
     )
 
 

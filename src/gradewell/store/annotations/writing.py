@@ -33,27 +33,38 @@ _WAITING = Lookup(select(_C.span_id).where(*_WAITS), _C.span_id)
 _REPLACE = "ON CONFLICT (id) WHERE id IS NOT NULL DO UPDATE SET " + ", ".join(
     f'"{name}" = excluded."{name}"' for name in COLUMNS[1:]
 )
-# A changed label stays in the random sample, and `drawn` keeps the value that was given blind.
-_REPLACE_LABEL = (
-    'ON CONFLICT (span_id, "key", author) WHERE "key" IS NOT NULL AND sender IS NULL '
-    "DO UPDATE SET number = excluded.number, comment = excluded.comment, "
-    "modified_at = excluded.modified_at, drawn = CASE "
-    "WHEN annotations.drawn = 'random' AND annotations.number = 1 AND excluded.number <> 1 "
-    "THEN 'was_pass' "
-    "WHEN annotations.drawn = 'random' AND annotations.number = 0 AND excluded.number <> 0 "
-    "THEN 'was_fail' "
-    "WHEN annotations.drawn = 'picked' AND excluded.drawn = 'random' THEN 'seen' "
-    "WHEN annotations.drawn IN ('picked', 'file') AND excluded.drawn <> 'picked' "
-    "THEN excluded.drawn ELSE annotations.drawn END"
-)
+# A changed label stays in the random sample, and `drawn` keeps the value that was given blind,
+# unless that value was about another reference.
+_REPLACE_LABEL = """
+ON CONFLICT (span_id, "key", author, settles) WHERE "key" IS NOT NULL AND sender IS NULL
+DO UPDATE SET number = excluded.number, modified_at = excluded.modified_at,
+comment = NULLIF(COALESCE(excluded.comment, annotations.comment), ''),
+basis = excluded.basis, outdated = excluded.outdated, drawn = CASE
+WHEN annotations.drawn IN ('picked', 'file') THEN CASE
+    WHEN excluded.drawn = 'picked' THEN annotations.drawn
+    WHEN annotations.drawn = 'picked' AND excluded.drawn = 'random' THEN 'seen'
+    ELSE excluded.drawn END
+WHEN annotations.outdated AND excluded.drawn = 'random' THEN 'random'
+WHEN annotations.drawn = 'random' AND annotations.number = excluded.number THEN 'random'
+WHEN annotations.outdated OR COALESCE(annotations.basis, '') <> COALESCE(excluded.basis, '')
+    THEN 'seen'
+WHEN annotations.drawn = 'random' AND annotations.number = 1 THEN 'was_pass'
+WHEN annotations.drawn = 'random' AND annotations.number = 0 THEN 'was_fail'
+ELSE annotations.drawn END
+"""
 
 
 def write_labels(connection: Connection, experiment_pk: int, labels: Iterable[Annotation]) -> None:
-    """Add labels given in gradewell. Each replaces its author's last on that span and key."""
+    """Add labels. Each replaces its author's last on that span and key.
+
+    One with no comment keeps the earlier comment, and an empty comment removes it. One that has an
+    id is a copy, and keeps its times.
+    """
     now, rows = time.time(), []
-    for each in {(x.span_id, x.key, x.author): x for x in labels}.values():
-        value = None if each.value is None else float(each.value)
-        label = replace(each, id=new_id(), value=value, created_at=now, modified_at=now)
+    for label in {(x.span_id, x.key, x.author, x.settles, x.id): x for x in labels}.values():
+        if not label.id:
+            value = None if label.value is None else float(label.value)
+            label = replace(label, id=new_id(), value=value, created_at=now, modified_at=now)
         rows.append(annotation_row(label, Placement(experiment_pk)))
     if rows:
         insert_rows(connection, annotations, COLUMNS, rows, _REPLACE_LABEL)

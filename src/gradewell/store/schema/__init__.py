@@ -14,5 +14,6 @@ from gradewell.store.schema.experiment_tables import *
 from gradewell.store.schema.key_tables import *
 from gradewell.store.schema.langsmith_tables import *
 from gradewell.store.schema.prompt_tables import *
+from gradewell.store.schema.source_tables import *
 from gradewell.store.schema.span_tables import *
 from gradewell.store.schema.trace_tables import *

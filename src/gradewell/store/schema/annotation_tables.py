@@ -7,6 +7,7 @@ from sqlalchemy import (
     Column,
     Double,
     Index,
+    Integer,
     SmallInteger,
     Table,
     Text,
@@ -71,6 +72,9 @@ annotations = Table(
     Column("scale", Text),
     Column("correction", Text),
     Column("extras", Text),
+    Column("basis", Text),
+    Column("outdated", Boolean, nullable=False, server_default=false()),
+    Column("settles", Boolean, nullable=False, server_default=false()),
     CheckConstraint("source = 0 OR grader_pk IS NULL", name="only_evaluators_score"),
     index_where("annotations_of_grader", "grader_pk span_id", "grader_pk"),
     index_where("annotations_of_span", "span_id", '"key"'),
@@ -80,7 +84,7 @@ annotations = Table(
     Index("annotations_by_id", "id", unique=True, sqlite_where=text("id IS NOT NULL")),
     Index(
         "one_label_per_person",
-        *("span_id", "key", "author"),
+        *("span_id", "key", "author", "settles"),
         unique=True,
         sqlite_where=text('"key" IS NOT NULL AND sender IS NULL'),
     ),
@@ -108,6 +112,7 @@ queues = Table(
     owner("experiment_pk", "experiments", nullable=True),
     required("created_at", Double),
     required("updated_at", Double),
+    required("labels_needed", Integer, "1"),
     sqlite_autoincrement=True,
 )
 
@@ -118,7 +123,16 @@ queue_items = Table(
     owner("queue_pk", "queues"),
     required("span_id", Text),
     required("added_at", Double),
-    Column("reviewed_at", Double),
     UniqueConstraint("queue_pk", "span_id", name="one_item_per_span"),
     sqlite_autoincrement=True,
+)
+
+# The item that each browser has open, which is not offered to other people until it expires.
+queue_leases = Table(
+    "queue_leases",
+    schema,
+    owner("queue_pk", "queues", primary_key=True),
+    Column("browser", Text, primary_key=True),
+    required("span_id", Text),
+    required("expires_at", Double),
 )

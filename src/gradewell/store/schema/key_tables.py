@@ -1,4 +1,4 @@
-"""The tables of API keys and browser sessions."""
+"""The tables of API keys, browser sessions and people."""
 
 from sqlalchemy import Boolean, Column, Double, Table, Text
 
@@ -23,4 +23,13 @@ sessions = Table(
     Column("hash", Text, primary_key=True),
     owner("key_pk", "keys"),
     required("expires_at", Double),
+)
+
+# The name under which a browser signs. `author` differs from `name` if another browser had it.
+people = Table(
+    "people",
+    schema,
+    Column("browser", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    required("author", Text),
 )

@@ -112,8 +112,6 @@ def give_label(
     _, project, _ = find_span(store, span_id)
     with store.write() as connection:
         write_labels(connection, project.pk, [label])
-    if queue:
-        queues.mark_reviewed(store, queue, span_id)
 
 
 def queue_rows(store: Store, page: Page[QueueItem]) -> list[tuple[QueueItem, Trial]]:
