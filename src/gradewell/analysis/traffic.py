@@ -14,6 +14,7 @@ from gradewell.analysis.results import Numbers
 from gradewell.analysis.statistics.intervals import mean_interval
 from gradewell.analysis.summaries.metrics import Percentiles, percentiles_of
 from gradewell.records.period import DAY, HOUR, MINUTE
+from gradewell.records.time_zone import utc_offset
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
@@ -95,13 +96,16 @@ class ProjectReport:
         return {"name": self.name, **fields.pop("total"), **fields}
 
 
-def steps_between(since: float, until: float, most: int, utc_offset: int) -> tuple[int, Numbers]:
-    """The shortest round step that gives at most `most` steps, and the edges of the steps."""
+def steps_between(since: float, until: float, most: int) -> tuple[int, Numbers]:
+    """The shortest round step that gives at most `most` steps, and their edges in local time."""
     wanted = (until - since) / max(most - 1, 1)
     step = next((s for s in _STEPS if s >= wanted), math.ceil(wanted / _STEPS[-1]) * _STEPS[-1])
-    origin = 4 * DAY - utc_offset  # a Monday's midnight
-    first = origin + ((since - origin) // step + 1) * step
-    return step, np.concatenate([[since], np.arange(first, until, step), [until]])
+    offset = utc_offset(until)
+    origin = 4 * DAY - offset  # a Monday's midnight
+    edges = np.arange(origin + (since - origin) // step * step, until + step, step)
+    if step > HOUR:  # Midnight moves with daylight saving time.
+        edges += [offset - utc_offset(min(max(edge, since), until)) for edge in edges.tolist()]
+    return step, np.concatenate([[since], edges[(edges > since) & (edges < until)], [until]])
 
 
 def traffic_in(entries: NDArray[np.void], edges: Numbers) -> tuple[Traffic, list[Traffic]]:

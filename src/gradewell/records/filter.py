@@ -88,6 +88,15 @@ class SpanFilter:
 
 
 @dataclass(frozen=True, slots=True)
+class Range:
+    """The values that a measure or `score:KEY` may have. Both ends count, and may be infinite."""
+
+    name: str
+    least: float
+    most: float
+
+
+@dataclass(frozen=True, slots=True)
 class OutcomeFilter:
     """Which trials or traces to list, by their results. An empty field filters nothing.
 

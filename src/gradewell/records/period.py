@@ -6,6 +6,7 @@ import time
 from datetime import datetime, timedelta
 
 from gradewell.records.errors import BadInput
+from gradewell.records.time_zone import seconds_of
 
 Moment = str | float | datetime | timedelta
 """An age such as `7d` or a timedelta, a date or time, or seconds since the epoch."""
@@ -19,7 +20,7 @@ _LAST_SECOND = 253_402_000_000  # in the year 9999
 
 
 def moment_of(given: Moment) -> float:
-    """Seconds since the epoch. A date or time with no zone is in this machine's."""
+    """Seconds since the epoch. A date or time with no zone is a local one."""
     if isinstance(given, str) and (unclear := _MINUTES_OR_MONTHS.fullmatch(given.strip())):
         raise BadInput(
             f"`{unclear[0]}` could be minutes or months. Write {unclear[1]}min for minutes, or "
@@ -30,11 +31,11 @@ def moment_of(given: Moment) -> float:
         if isinstance(given, str) and (age := _AGE.fullmatch(given.strip())):
             seconds = time.time() - float(age[1]) * _UNITS[age[2]]
         elif isinstance(given, str):
-            seconds = datetime.fromisoformat(given.strip()).timestamp()
+            seconds = seconds_of(datetime.fromisoformat(given.strip()))
         elif isinstance(given, timedelta):
             seconds = time.time() - given.total_seconds()
         else:
-            seconds = given.timestamp() if isinstance(given, datetime) else float(given)
+            seconds = seconds_of(given) if isinstance(given, datetime) else float(given)
     except (ValueError, TypeError, OverflowError, OSError):
         pass
     if not seconds <= _LAST_SECOND:

@@ -1,9 +1,8 @@
 """Formats numbers and users' fields as text, for every kind of report."""
 
-import time
-
 from gradewell.records.conventions import USER_TURNS
 from gradewell.records.example import SHORT_ID, TEST_CASE
+from gradewell.records.time_zone import local_time
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.media import named_files
 
@@ -50,7 +49,10 @@ def seconds(value: float) -> str:
 
 def when(moment: float) -> str:
     """A date and time in the local time zone."""
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+    try:
+        return f"{local_time(moment):%Y-%m-%d %H:%M}"
+    except (OverflowError, ValueError):  # a client sent a time at the calendar's end
+        return "–"
 
 
 def dollars(value: float) -> str:

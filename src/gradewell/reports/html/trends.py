@@ -1,11 +1,11 @@
 """Charts of scores over experiments, and of a project over time."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.analysis.traffic import ProjectReport, Traffic
 from gradewell.records.period import DAY
+from gradewell.records.time_zone import local_time
 from gradewell.reports.html.charts import Chart, Datum, chart
 from gradewell.reports.wording import between, dollars, figure, percent, seconds, when
 
@@ -45,9 +45,7 @@ def project_charts(report: ProjectReport, link: Callable[[Traffic], str]) -> lis
         if total.end - total.start > DAY
         else "%H:%M"
     )
-    places = [
-        (time.strftime(shape, time.localtime(x.start)), when(x.start), link(x)) for x in steps
-    ]
+    places = [(local_time(x.start).strftime(shape), when(x.start), link(x)) for x in steps]
 
     def data(values: Sequence[float | None], show: Callable[[float], str]) -> list[Datum]:
         return [

@@ -1,6 +1,8 @@
 """A request for a page: its parameters, its form, and helpers for the response."""
 
+import math
 import re
+from contextlib import suppress
 from functools import cached_property
 from urllib.parse import parse_qsl, quote, unquote
 
@@ -8,6 +10,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from gradewell.records.errors import BadInput, NotFound
+from gradewell.records.filter import Range
+from gradewell.records.translation import _
 from gradewell.records.values import storable
 from gradewell.server.sessions import caller_of, local_path
 from gradewell.server.web.templating import address, templates
@@ -18,6 +22,9 @@ from gradewell.workspace.review.queues import LONGEST_NAME, labeller_for
 from gradewell.workspace.views.overview import Overview, Overviews
 
 _NOTICE, _NAME, _THEME = "gradewell_notice", "gradewell_name", "gradewell_theme"
+_ZONE = "gradewell_zone"
+_PLACE = ("page", "after", "peek")
+"""The parameters that say where in a list the reader is."""
 _MOST_FIELDS, _LONGEST_NOTICE = 10_000, 300
 _YEAR = 365 * 86_400
 
@@ -78,6 +85,29 @@ class PageRequest:
     def theme(self) -> str:
         return self.http.cookies.get(_THEME, "")
 
+    @property
+    def time_zone(self) -> str:
+        return unquote(self.http.cookies.get(_ZONE, ""))
+
+    @property
+    def list_parameters(self) -> dict[str, list[str]]:
+        """The URL's parameters, without the reader's place in the list."""
+        return {name: self.all(name) for name in self.query if name not in _PLACE}
+
+    def prefixed(self, prefix: str) -> dict[str, str]:
+        """The parameters that start with this prefix and have a value, named without it."""
+        found = (each for each in self.query.items() if each[0].startswith(prefix) and each[1])
+        return {name.removeprefix(prefix): value for name, value in found}
+
+    @property
+    def ranges(self) -> tuple[Range, ...]:
+        """The ranges that `min.NAME` and `max.NAME` give."""
+        least, most = self.prefixed("min."), self.prefixed("max.")
+        return tuple(
+            Range(name, _limit(least.get(name), -math.inf), _limit(most.get(name), math.inf))
+            for name in least | most
+        )
+
     def overview(self, reference: str | None = None) -> Overview:
         try:
             record = find_experiment(self.store, reference or self.part("id"))
@@ -87,8 +117,7 @@ class PageRequest:
 
     def here(self, fragment: str = "", /, **changes: object) -> str:
         """The URL of this list's first page, with some parameters changed."""
-        kept = {name: self.all(name) for name in self.query if name not in ("page", "after")}
-        return address(self.path + fragment, **kept | changes)
+        return address(self.path + fragment, **self.list_parameters | changes)
 
     def show(self, template: str, status: int = 200, **shown: object) -> Response:
         notice = "" if self.is_scripted else unquote(self.http.cookies.get(_NOTICE, ""))
@@ -123,6 +152,15 @@ def go_to(place: str) -> Response:
 def download(content: str | bytes, file_name: str, media_type: str) -> Response:
     disposition = f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"
     return Response(content, media_type=media_type, headers={"content-disposition": disposition})
+
+
+def _limit(text: str | None, otherwise: float) -> float:
+    if text is None:
+        return otherwise
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    raise BadInput(_("A range needs a number, not `%(text)s`.", text=text[:40]))
 
 
 def whole_number(text: str, what: str) -> int:

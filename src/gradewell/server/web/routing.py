@@ -11,6 +11,7 @@ from starlette.routing import Match, Route
 from starlette.types import Scope
 
 from gradewell.records.errors import GradewellError, NotFound
+from gradewell.records.time_zone import in_zone
 from gradewell.records.values import loads
 from gradewell.server.errors import reply_to
 from gradewell.server.web.request import PageRequest
@@ -67,6 +68,8 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         return response
 
     async def endpoint(request: Request) -> Response:
-        return await run_in_threadpool(answer, PageRequest(request, await request.body()))
+        asked = PageRequest(request, await request.body())
+        with in_zone(asked.time_zone):
+            return await run_in_threadpool(answer, asked)
 
     return endpoint

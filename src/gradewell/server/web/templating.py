@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from gradewell.records.time_zone import utc_offset, zone_name
 from gradewell.reports.html.rendering import STYLESHEET, new_environment
 
 _FOLDER = Path(__file__).parent
@@ -38,7 +39,8 @@ def address(path: str, /, **parameters: object) -> str:
 def templates() -> Environment:
     environment = new_environment(_FOLDER / "templates")
     environment.globals |= {"address": address, "static": _static_address}
-    environment.globals["time_zone"] = lambda: time.strftime("%Z")
+    environment.globals["time_zone"] = lambda: zone_name(time.time())
+    environment.globals["utc_offset"] = lambda: utc_offset(time.time())
     for name in environment.list_templates():  # compiled now, so that no request waits for it
         environment.get_template(name)
     return environment

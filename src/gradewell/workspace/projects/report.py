@@ -44,7 +44,7 @@ def read_report(
             until = max(now, math.nextafter(starts[-1], math.inf)) if len(starts) else now
         if since is None:
             since = float(starts[0]) if len(starts) else max(until - HOUR, 0.0)
-        step, edges = steps_between(since, until, most_steps, time.localtime(until).tm_gmtoff)
+        step, edges = steps_between(since, until, most_steps)
         total, steps = traffic_in(entries, edges)
         return ProjectReport(
             project.name,

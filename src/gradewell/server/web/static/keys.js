@@ -1,17 +1,12 @@
 // Keyboard shortcuts.
 
 import { all } from "./common.js";
-
-function move(step) {
-  const links = all("a.open");
-  const at = links.findIndex((link) => link.closest("tr").contains(document.activeElement));
-  links[at < 0 ? 0 : at + step]?.focus();
-}
+import { move } from "./rows.js";
 
 function press(control) {
   const fold = control.closest("details");
   if (fold) fold.open = true;
-  if (control.matches("summary")) fold.querySelector("textarea").focus();
+  if (control.matches("summary")) fold.querySelector("textarea, select, input:not([type=hidden])").focus();
   else if (control.matches("input, textarea")) control.focus();
   else control.click();
 }
@@ -41,6 +36,7 @@ document.addEventListener("keydown", (event) => {
   const control = all("[data-key]").find((each) => each.dataset.key === key);
   if (control && !event.repeat) press(control);
   else if (!control && (key === "j" || key === "k")) move(key === "j" ? 1 : -1);
+  else if (!control && key === "x") event.target.closest("tr")?.querySelector(".tick input")?.click();
   else return;
   event.preventDefault();
 });

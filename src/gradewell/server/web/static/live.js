@@ -1,39 +1,44 @@
-// Live updates while an experiment runs.
+// Keeps a page that has `data-live` parts up to date, and says so when it can't.
 
-import { all, request } from "./common.js";
-import { loadParts } from "./loading.js";
+import { request, word } from "./common.js";
+import { pageIn, replaceParts } from "./parts.js";
 
-const POLL_MS = 2000;
+const PAUSE_MS = { updating: 0, running: 2000, idle: 4000 };
+const PATIENCE_MS = 15_000;
+// A slow page is asked for less often, so that open tabs leave the server free.
+const PAUSE_PER_LOAD = 10;
 
-function replacePart(part, fresh) {
-  const selection = getSelection();
-  if (!selection.isCollapsed && part.contains(selection.anchorNode)) return false;
-  const controls = () => all("a, input", part);
-  const identity = (each) => each.getAttribute("href") ?? each.value;
-  const focused = controls().includes(document.activeElement) && identity(document.activeElement);
-  const ticked = all(":checked", part).map(identity);
-  part.replaceChildren(...fresh.childNodes);
-  for (const each of controls()) if (ticked.includes(identity(each))) each.checked = true;
-  controls().find((each) => identity(each) === focused)?.focus({ preventScroll: true });
-  return true;
+const paceOf = (page) => page.querySelector("main").dataset.pace ?? "idle";
+const here = () => location.pathname + location.search;
+
+let [pace, timer, isAsking] = [paceOf(document), 0, false];
+
+// Returns the name of the message to show, if the page could not be brought up to date.
+async function update() {
+  const asked = here();
+  const response = await request(asked, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (response.redirected || response.status === 401) return "signed-out";
+  if (response.status === 404) return "deleted";
+  if (!response.ok) return "not-live";
+  const page = await pageIn(response);
+  pace = paceOf(page);
+  if (asked === here()) replaceParts(page, { gently: true });
 }
 
 async function refresh() {
-  let isRunning = true;
-  if (!document.hidden) {
-    const response = await request(location.pathname + location.search).catch(() => null);
-    if (response?.redirected || response?.status === 404) return;
-    if (response?.ok) {
-      const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      isRunning = page.querySelector("main[data-running]") !== null;
-      for (const part of all("[data-live]")) {
-        const fresh = page.getElementById(part.id);
-        if (fresh && !replacePart(part, fresh)) isRunning = true;
-      }
-      loadParts();
-    }
-  }
-  if (isRunning) setTimeout(refresh, POLL_MS);
+  if (document.hidden || isAsking) return;
+  clearTimeout(timer);
+  isAsking = true;
+  const started = performance.now();
+  const problem = await update().catch(() => "not-live");
+  const [banner, message] = [document.querySelector(".lost"), problem ? word(problem) : ""];
+  if (banner.textContent !== message) banner.textContent = message;
+  const rest = problem ? PAUSE_MS.idle : (performance.now() - started) * PAUSE_PER_LOAD;
+  timer = setTimeout(refresh, Math.max(PAUSE_MS[pace], rest));
+  isAsking = false;
 }
 
-if (document.querySelector("main[data-running]")) setTimeout(refresh, POLL_MS);
+if (document.querySelector("[data-live]")) {
+  timer = setTimeout(refresh, PAUSE_MS[pace]);
+  document.addEventListener("visibilitychange", refresh);
+}

@@ -5,3 +5,6 @@ import "./forms.js";
 import "./keys.js";
 import "./live.js";
 import "./loading.js";
+import "./rows.js";
+import "./selection.js";
+import "./time_zone.js";
