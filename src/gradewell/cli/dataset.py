@@ -20,9 +20,12 @@ _COMMANDS: dict[str, Callable[..., object]] = {
     "diff": reads.diff,
     "tag": changes.tag,
     "add": changes.add,
+    "update": changes.update,
     "edit": changes.edit,
     "remove": changes.remove,
     "split": changes.split,
+    "restore": changes.restore,
+    "rename": changes.rename,
     "delete": changes.delete,
 }
 

@@ -162,6 +162,17 @@ def add(
     return _report(found, as_json)
 
 
+def update(
+    dataset: Name, file: str, /, *, columns: ColumnOptions = NO_COLUMNS, as_json: AsJson = False
+) -> None:
+    """Add a file's new examples, and correct those that the dataset has. Nothing is removed.
+
+    Args:
+        file: A file of examples. A row corrects the example with the same id or question.
+    """
+    _report(Dataset.load(dataset).update(file, columns=columns.columns()), as_json)
+
+
 def edit(
     dataset: Name,
     example: str | None = None,
@@ -217,6 +228,30 @@ def split(dataset: Name, /, *shares: str, seed: int = 0, as_json: AsJson = False
     _report(found, as_json)
     sizes = found.outline()[1]
     note(", ".join(f"{name}: {sizes[name]:,}" for name in parts))
+
+
+def restore(dataset: str, /, *, as_json: AsJson = False) -> None:
+    """Make a new version with the examples of an earlier one. No version is lost.
+
+    Args:
+        dataset: `NAME@2` or `NAME@TAG`.
+    """
+    earlier = Dataset.load(dataset)
+    if dataset == earlier.name:
+        raise BadInput(f"Name the version to restore, as in `{dataset}@1`.")
+    _report(Dataset.load(earlier.name).restore(earlier.version), as_json)
+
+
+def rename(dataset: Name, name: str, /, *, as_json: AsJson = False) -> None:
+    """Give a dataset another name. It keeps its versions, tags and experiments.
+
+    Args:
+        name: The new name.
+    """
+    found = Dataset.load(dataset).rename(name)
+    print_json(version_json(found.record)) if as_json else say(
+        f"`{dataset}` is now `{found.name}`."
+    )
 
 
 def delete(dataset: Name, /, *, yes: Yes = False, as_json: AsJson = False) -> None:

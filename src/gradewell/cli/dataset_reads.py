@@ -176,8 +176,8 @@ def say(text: str) -> None:
 
 
 def version_json(version: DatasetVersion) -> Fields:
-    names = "name", "description", "version", "size", "tags", "created_at"
-    return {name: getattr(version, name) for name in names}
+    names = "name", "description", "version", "size", "tags", "created_at", "author"
+    return {name: getattr(version, name) for name in (*names, "restored_from")}
 
 
 def example_json(example: Example) -> Fields:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from gradewell.records.errors import Conflict
 from gradewell.records.example import Example
 from gradewell.records.span_update import Attachment
 from gradewell.records.values import Fields
@@ -12,6 +13,20 @@ NO_SPLIT = ""
 
 MetadataTest = Callable[[Fields, tuple[str, ...]], bool]
 """A test of an example's metadata and splits."""
+
+RevisionPair = tuple[int | None, int | None]
+"""An example's revisions before and after a change. None where the example is absent."""
+
+
+class Outdated(Conflict):
+    """A change was refused, because it rests on examples that someone has changed since."""
+
+    def __init__(self, message: str, pairs: list[RevisionPair], version: int) -> None:
+        super().__init__(message)
+        self.pairs = pairs
+        """What changed meanwhile."""
+        self.version = version
+        """The dataset's newest version. With it as `seen`, the same change is accepted."""
 
 
 @dataclass(slots=True)

@@ -47,6 +47,10 @@ class DatasetVersion:
     tags: tuple[str, ...] = ()
     amendments: int = 0
     """Rises when its examples or their order change after it was made. Caches compare this."""
+    author: str = ""
+    """Who made it. Empty if that is unknown."""
+    restored_from: int | None = None
+    """The earlier version whose examples it brought back."""
 
 
 @dataclass(slots=True)

@@ -38,11 +38,12 @@ def draw_datasets(datasets: Iterable[DatasetVersion]) -> RenderableType:
             str(d.version),
             f"{d.size:,}",
             when(d.created_at),
+            safe(d.author, 24),
             safe(d.description, 50),
         )
         for d in datasets
     ]
-    return table(("dataset", "version", "examples", "changed", "description"), rows)
+    return table(("dataset", "version", "examples", "changed", "by", "description"), rows)
 
 
 def draw_dataset(
@@ -66,12 +67,10 @@ def draw_dataset(
     recent = versions[-_VERSIONS_SHOWN:]
     for each in reversed([v for v in versions if v.tags or v in recent]):
         tags = "".join(f" [{tag}]" for tag in each.tags)
-        facts.append(
-            (
-                f"version {each.version}",
-                f"{when(each.created_at)}, {counted(each.size, 'example')}{tags}",
-            )
-        )
+        about = [when(each.created_at), counted(each.size, "example")]
+        about += [f"restored from version {each.restored_from}"] * bool(each.restored_from)
+        about += [f"by {each.author}"] * bool(each.author)
+        facts.append((f"version {each.version}", ", ".join(about) + tags))
     rows = [(Text(name, "dim"), value) for name, value in facts if value]
     return Group(heading, table(("", ""), rows))
 

@@ -12,8 +12,10 @@ from starlette.responses import Response
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
+from gradewell.records.author import authored_by
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.values import Fields, dumps
+from gradewell.server.sessions import caller_of
 from gradewell.store.database import Store
 from gradewell.wire.field_reader import FieldReader, json_in, uuid_in
 from gradewell.wire.multipart import Part, parts_of
@@ -24,6 +26,8 @@ PLAIN = ("", "/api/v1", "/api")
 PLATFORM = ("/v1/platform", "/api/v1/platform")
 V2 = ("/api/v2",)
 PAGE, LARGEST_PAGE = 100, 1000
+_WITHOUT_A_KEY = "SDK"
+"""The author of a client's changes while keys are off."""
 
 
 class ApiRequest:
@@ -108,7 +112,8 @@ class ApiRoute(Route):
 
     def _answer(self, call: ApiRequest) -> Response:
         try:
-            result = self.handler(call)
+            with authored_by(caller_of(call.request).name or _WITHOUT_A_KEY):
+                result = self.handler(call)
         except NotFound as error:
             # The JavaScript SDK looks for these words, and not at the status.
             raise NotFound(f"Resource not found. {error}") from None

@@ -1,12 +1,14 @@
 """Creates, finds, updates and deletes datasets."""
 
 import time
+from dataclasses import replace
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
 from gradewell.records.ids import new_id
+from gradewell.records.translation import _
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.datasets.versions import EMPTY, add_version
@@ -42,7 +44,9 @@ def require_dataset(connection: Connection, identity: str) -> DatasetRecord:
 
 
 def dataset_by_pk(connection: Connection, pk: int) -> DatasetRecord:
-    return _read(connection, _C.pk == pk)[0]
+    if found := _read(connection, _C.pk == pk):
+        return found[0]
+    raise NotFound(_("The dataset has been deleted."))
 
 
 def ensure_dataset(connection: Connection, name: str) -> DatasetRecord:
@@ -67,22 +71,32 @@ def update_dataset(store: Store, dataset: DatasetRecord) -> None:
         connection.execute(datasets.update().where(_C.pk == dataset.pk).values(_values(dataset)))
 
 
+def rename_dataset(connection: Connection, pk: int, name: str) -> None:
+    dataset = replace(dataset_by_pk(connection, pk), name=storable(name))
+    _refuse_duplicate(connection, dataset, (_C.pk != pk) & (_C.name == dataset.name))
+    connection.execute(datasets.update().filter_by(pk=pk).values(name=dataset.name))
+
+
 def describe_dataset(connection: Connection, pk: int, description: str) -> None:
     connection.execute(datasets.update().filter_by(pk=pk).values(description=storable(description)))
 
 
 def delete_dataset(store: Store, pk: int) -> None:
-    """Delete a dataset with all its versions, unless an experiment still uses it."""
     with store.write(exclusive=True) as connection:
-        users = select(experiments.c.name).filter_by(dataset_pk=pk).order_by(experiments.c.pk)
-        if names := connection.scalars(users).all():
-            raise BadInput(
-                f"Experiments were run on `{dataset_by_pk(connection, pk).name}`: {listed(names)}. "
-                "Delete them first, with `gradewell delete`."
-            )
-        connection.execute(examples.delete().filter_by(dataset_pk=pk))
-        connection.execute(datasets.delete().filter_by(pk=pk))
+        drop_dataset(connection, pk)
     reclaim_space(store)
+
+
+def drop_dataset(connection: Connection, pk: int) -> None:
+    """Delete a dataset with all its versions, unless an experiment still uses it."""
+    users = select(experiments.c.name).filter_by(dataset_pk=pk).order_by(experiments.c.pk)
+    if names := connection.scalars(users).all():
+        raise BadInput(
+            f"Experiments were run on `{dataset_by_pk(connection, pk).name}`: {listed(names)}. "
+            "Delete them first, with `gradewell delete`."
+        )
+    connection.execute(examples.delete().filter_by(dataset_pk=pk))
+    connection.execute(datasets.delete().filter_by(pk=pk))
 
 
 def _read(connection: Connection, *where: ColumnElement[bool]) -> list[DatasetRecord]:

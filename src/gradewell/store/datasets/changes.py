@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -11,8 +11,8 @@ from uuid import UUID
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from gradewell.records.dataset import DatasetRecord, ExampleWrite
-from gradewell.records.errors import BadInput, Conflict
+from gradewell.records.dataset import DatasetRecord, ExampleWrite, Outdated, RevisionPair
+from gradewell.records.errors import BadInput, Conflict, NotFound
 from gradewell.records.example import (
     DatasetVersion,
     Example,
@@ -24,13 +24,15 @@ from gradewell.records.example import (
 from gradewell.records.ids import random_id_start
 from gradewell.records.media import Media
 from gradewell.records.span_update import Attachment
+from gradewell.records.translation import _, ngettext
 from gradewell.records.values import batched_by_size, digest, dumps, loads
 from gradewell.store.attachments import add_attachments, as_data_urls
 from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, raw_rows
 from gradewell.store.datasets import versions
-from gradewell.store.datasets.catalog import describe_dataset, ensure_dataset
+from gradewell.store.datasets.catalog import dataset_by_pk, describe_dataset, ensure_dataset
+from gradewell.store.datasets.differences import read_diff, successors_of
 from gradewell.store.datasets.examples import Revisions, among
 from gradewell.store.schema import examples
 from gradewell.store.transactions import Store
@@ -87,6 +89,7 @@ class ChangeSet:
     ) -> None:
         self.connection, self.dataset = connection, dataset
         self.counts = {"added": 0, "changed": 0, "removed": 0}
+        self.restored_from: int | None = None
         self._test_run = test_run
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
         self._version = dataset.version if amends else dataset.version + 1
@@ -96,6 +99,35 @@ class ChangeSet:
         self._blobs = BlobWriter()
         self._outdated: list[int] = []
         self._moves: list[dict[str, int | None]] = []
+
+    def expect(self, revisions: Sequence[int], seen: int = 0) -> list[int]:
+        """Check that the examples are as a person saw them, and return their current revisions.
+
+        It raises `Outdated` if one was changed or removed, unless that was in a version up to
+        `seen`. The transaction is exclusive, so the answer holds until the changes are written.
+        """
+        found = successors_of(self.connection, self.dataset.pk, revisions)
+        if found.keys() != set(revisions):
+            raise NotFound(_("The dataset has no such example."))
+        stale: list[RevisionPair] = [
+            (old, new) for old, (new, version) in found.items() if new != old and version > seen
+        ]
+        if stale:
+            message = ngettext(
+                "%(num)s example was changed after this page was loaded. Nothing was stored.",
+                "%(num)s examples were changed after this page was loaded. Nothing was stored.",
+                len(stale),
+            )
+            raise Outdated(message, stale, self.dataset.version)
+        return list(dict.fromkeys(new for old in revisions if (new := found[old][0]) is not None))
+
+    def expect_version(self, seen: int) -> None:
+        """As `expect`, for a change to the whole dataset by a person who saw that version."""
+        newest = self.dataset.version
+        if seen != newest:
+            pairs = list(read_diff(self.connection, self.dataset.pk, seen, newest).pairs())
+            message = _("The dataset was changed after this page was loaded. Nothing was stored.")
+            raise Outdated(message, pairs, newest)
 
     def put(self, new: Iterable[Example], *, overwrite: bool = True) -> None:
         """Add examples. With `overwrite`, each replaces the example that has its id."""
@@ -177,7 +209,8 @@ class ChangeSet:
         if self._version == dataset.version:
             versions.amend_version(connection, dataset.pk, self._version, self.size - dataset.size)
         else:
-            versions.add_version(connection, dataset.pk, self._version, self.size, self._test_run)
+            origin = self._test_run, self.restored_from
+            versions.add_version(connection, dataset.pk, self._version, self.size, *origin)
         return versions.read_version(connection, dataset.pk, self._version)
 
     def _last_revisions(self) -> dict[int, int]:
@@ -311,16 +344,24 @@ class ChangeSet:
 
 
 @contextmanager
-def change_dataset(store: Store, name: str, description: str | None = None) -> Iterator[ChangeSet]:
-    """Open a change set in a transaction of its own. A dataset that is absent is created."""
+def change_dataset(
+    store: Store, which: str | int, description: str | None = None
+) -> Iterator[ChangeSet]:
+    """Open a change set in a transaction of its own.
+
+    `which` is a dataset's pk, or its name. A name that is not in use creates a dataset.
+    """
     with store.write(exclusive=True) as connection:
-        dataset = ensure_dataset(connection, name)
+        if isinstance(which, str):
+            dataset = ensure_dataset(connection, which)
+        else:
+            dataset = dataset_by_pk(connection, which)
         if description is not None:
             describe_dataset(connection, dataset.pk, description)
         changes = ChangeSet(connection, dataset)
         yield changes
         if not changes.size:
-            raise BadInput(f"The dataset `{name}` has no examples. Add at least one.")
+            raise BadInput(f"The dataset `{dataset.name}` has no examples. Add at least one.")
 
 
 def save_dataset(

@@ -2,10 +2,12 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
 
+from gradewell.records.author import current_author
 from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, NotFound, did_you_mean
 from gradewell.records.example import DatasetVersion
@@ -25,12 +27,18 @@ _D, _V, _T = datasets.c, dataset_versions.c, dataset_tags.c
 
 
 def add_version(
-    connection: Connection, dataset_pk: int, version: int, size: int, test_run: str | None = None
+    connection: Connection,
+    dataset_pk: int,
+    version: int,
+    size: int,
+    test_run: str | None = None,
+    restored_from: int | None = None,
 ) -> None:
     """Insert a version. Clients name it by its time, so that rises even if the clock does not."""
     last = connection.scalar(select(func.max(_V.created_at)).where(_V.dataset_pk == dataset_pk))
     microseconds = max(time.time_ns() // 1000, round((last or 0) * 1e6) + 1)
     row = {"dataset_pk": dataset_pk, "version": version, "size": size, "test_run": test_run}
+    row |= {"author": current_author(), "restored_from": restored_from}
     connection.execute(dataset_versions.insert().values(**row, created_at=microseconds / 1e6))
 
 
@@ -51,19 +59,29 @@ def amend_version(connection: Connection, dataset_pk: int, version: int, growth:
 
 
 def read_version(connection: Connection, dataset_pk: int, version: int) -> DatasetVersion:
-    query = select(_D.name, _D.description, _V.created_at, _V.size, _V.amendments)
-    query = query.join_from(datasets, dataset_versions)
-    row = connection.execute(query.where(_D.pk == dataset_pk, _V.version == version)).one()
-    tagged = select(_T.tag).filter_by(dataset_pk=dataset_pk, version=version).order_by(_T.tag)
-    tags = tuple(connection.scalars(tagged))
-    return DatasetVersion(dataset_pk, version=version, tags=tags, **row._asdict())
+    return read_versions(connection, dataset_pk, version, version)[0]
+
+
+def read_versions(
+    connection: Connection, dataset_pk: int, first: int, last: int
+) -> list[DatasetVersion]:
+    """Read the versions from `first` to `last`, oldest first."""
+    tags = defaultdict(list)
+    for tag, version in sorted(_tags(connection, dataset_pk).items()):
+        tags[version].append(tag)
+    own = _V["version", "created_at", "size", "amendments", "author", "restored_from"]
+    query = select(_D.name, _D.description, *own).join_from(datasets, dataset_versions)
+    query = query.where(_D.pk == dataset_pk, _V.version.between(first, last)).order_by(_V.version)
+    return [
+        DatasetVersion(dataset_pk, tags=tuple(tags[row.version]), **row._asdict())
+        for row in connection.execute(query)
+    ]
 
 
 def list_versions(store: Store, dataset_pk: int) -> list[DatasetVersion]:
     """List a dataset's versions, oldest first."""
     with store.read() as connection:
-        numbers = range(1, _newest(connection, dataset_pk) + 1)
-        return [read_version(connection, dataset_pk, number) for number in numbers]
+        return read_versions(connection, dataset_pk, 1, _newest(connection, dataset_pk))
 
 
 def newest_version(store: Store, name: str) -> int:

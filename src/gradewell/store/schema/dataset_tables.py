@@ -31,6 +31,8 @@ dataset_versions = Table(
     Column("version", Integer, primary_key=True),
     required("created_at", Double),
     required("size", Integer),
+    required("author", Text, "''"),
+    Column("restored_from", Integer),  # the earlier version whose examples it brought back
     Column("test_run", Text),  # the id of the client's test experiment that made it
     required(
         "amendments", Integer, "0"

@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Self
 
@@ -23,7 +24,8 @@ from gradewell.store.datasets.examples import Revisions, revisions_of, subset
 from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, find_version
 from gradewell.store.experiments.catalog import experiments_on
 from gradewell.workspace.datasets import editing
-from gradewell.workspace.datasets.naming import name_for, name_of_file
+from gradewell.workspace.datasets.merging import merge, restore_version
+from gradewell.workspace.datasets.naming import checked_name, name_for, name_of_file
 from gradewell.workspace.overwriting import own_file
 from gradewell.workspace.results.loading import load_results
 
@@ -39,10 +41,13 @@ class Dataset:
     Each change applies to the newest version and makes the next one. This object then moves to it.
     """
 
-    def __init__(self, store: Store, record: DatasetVersion, revisions: Revisions) -> None:
+    def __init__(
+        self, store: Store, record: DatasetVersion, revisions: "Revisions | None" = None
+    ) -> None:
         self.store = store
         self.record = record
-        self.revisions = revisions
+        if revisions is not None:
+            self.revisions = revisions
         self.notes: list[str] = []
         """Notes for the user on how a file's columns were read."""
         self.sampling = Sampling()
@@ -81,12 +86,13 @@ class Dataset:
         return dataset
 
     @classmethod
-    def changed(cls, store: Store, name: str, change: Callable[[ChangeSet], None]) -> "Dataset":
-        """Apply a function to a change set of the dataset, which is created if it is absent."""
-        with change_dataset(store, name) as changes:
+    def changed(
+        cls, store: Store, which: str | int, change: Callable[[ChangeSet], object]
+    ) -> "Dataset":
+        """Apply a function to a change set of the dataset with this pk, or with this name."""
+        with change_dataset(store, which) as changes:
             change(changes)
-            record = changes.finish()
-        dataset = cls(store, record, revisions_of(store, record))
+            dataset = cls(store, changes.finish())
         dataset._counts = changes.counts
         return dataset
 
@@ -96,6 +102,10 @@ class Dataset:
         store = store or open_store(create=False)
         newest = sorted(catalog.all_datasets(store), key=lambda each: -each.modified_at)
         return [versions.version_at(store, each, None) for each in newest]
+
+    @cached_property
+    def revisions(self) -> Revisions:
+        return revisions_of(self.store, self.record)
 
     @property
     def name(self) -> str:
@@ -108,6 +118,11 @@ class Dataset:
     @property
     def description(self) -> str:
         return self.record.description
+
+    @property
+    def author(self) -> str:
+        """Who made this version. Empty if that is unknown."""
+        return self.record.author
 
     @property
     def is_stored(self) -> bool:
@@ -224,6 +239,18 @@ class Dataset:
             catalog.describe_dataset(connection, self.record.dataset_pk, description)
         return self._refreshed()
 
+    def rename(self, name: str) -> Self:
+        """Give it another name. It keeps its versions, tags and experiments."""
+        self._require_whole()
+        with self.store.write(exclusive=True) as connection:
+            catalog.rename_dataset(connection, self.record.dataset_pk, checked_name(name))
+        return self._refreshed()
+
+    def restore(self, version: int | str) -> Self:
+        """Make a new version with the examples of an earlier one, given by its number or tag."""
+        earlier = find_version(self.store, f"{self._refreshed().name}@{version}")
+        return self._change(lambda changes: restore_version(self.store, changes, earlier))
+
     def delete(self) -> None:
         """Delete the dataset with all its versions."""
         self._require_whole()
@@ -234,6 +261,12 @@ class Dataset:
         reading = read_examples(source, columns or Columns())
         self.notes = reading.notes
         return self._change(lambda changes: changes.add(row.example for row in reading.rows))
+
+    def update(self, source: object, *, columns: Columns | None = None) -> Self:
+        """Add a file's or a list's new examples, and correct those with the same id or inputs."""
+        reading = read_examples(source, columns or Columns())
+        self.notes, new = reading.notes, [row.example for row in reading.rows]
+        return self._change(lambda changes: merge(self._newest(), new).apply(changes))
 
     def edit(
         self,
@@ -286,15 +319,18 @@ class Dataset:
 
         return self._change(change)
 
-    def _change(self, change: Callable[[ChangeSet], None]) -> Self:
+    def _change(self, change: Callable[[ChangeSet], object]) -> Self:
         self._require_whole()
-        after = Dataset.changed(self.store, self.name, change)
+        after = Dataset.changed(self.store, self.record.dataset_pk, change)
         self.record, self.revisions, self._counts = after.record, after.revisions, after._counts
         return self
 
     def _newest(self) -> "Dataset":
         """Call it inside a change, under the write lock, so that no one else's change is lost."""
-        return Dataset.load(self.name, store=self.store)
+        with self.store.read() as connection:
+            dataset = catalog.dataset_by_pk(connection, self.record.dataset_pk)
+            record = versions.read_version(connection, dataset.pk, dataset.version)
+        return Dataset(self.store, record)
 
     def _require_whole(self) -> None:
         if self._pinned or self.sampling:
@@ -302,7 +338,9 @@ class Dataset:
             raise BadInput(f"This is {what} of `{self.name}`. Change `{self.name}` itself.")
 
     def _refreshed(self) -> Self:
-        self.record = find_version(self.store, f"{self.name}@{self.version}")
+        with self.store.read() as connection:
+            pk = catalog.dataset_by_pk(connection, self.record.dataset_pk).pk
+            self.record = versions.read_version(connection, pk, self.version)
         return self
 
     def _without(self, revisions: set[int]) -> Iterator[Example]:

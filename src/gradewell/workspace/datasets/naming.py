@@ -1,11 +1,16 @@
-"""The default names of datasets."""
+"""The names of datasets."""
 
 import os
 from pathlib import Path
 
+from gradewell.files.examples import is_file_source
+from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
+from gradewell.records.translation import _
 from gradewell.records.values import fingerprint
 from gradewell.store.location import project_folder
+
+_LONGEST_NAME = 200
 
 
 def name_for(source: object, first: Example) -> str:
@@ -13,6 +18,17 @@ def name_for(source: object, first: Example) -> str:
     if not isinstance(source, str | os.PathLike):
         return f"examples-{fingerprint(first.inputs)[:8]}"
     return name_of_file(source)
+
+
+def checked_name(name: str) -> str:
+    """A name that a person chose, if commands can find a dataset by it."""
+    if not (name := name.strip()):
+        raise BadInput(_("A dataset's name can't be blank."))
+    if len(name) > _LONGEST_NAME:
+        raise BadInput(_("A dataset's name has at most %(most)s characters.", most=_LONGEST_NAME))
+    if is_file_source(name):
+        raise BadInput(_("`%(name)s` would be read as a file. Choose another name.", name=name))
+    return name
 
 
 def name_of_file(file: str | os.PathLike[str]) -> str:
