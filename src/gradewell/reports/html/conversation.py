@@ -13,6 +13,7 @@ from gradewell.records.media import Media
 from gradewell.records.score import Score
 from gradewell.records.transcript import ToolCall, Transcript
 from gradewell.records.values import as_text, loads
+from gradewell.reports.html.markdown import markdown
 from gradewell.reports.html.text import IN_FULL, Mark, in_full
 from gradewell.wire.media import media_in, named_files
 
@@ -30,6 +31,9 @@ class PassageView:
 
     def html(self, most: int = IN_FULL) -> Markup:
         return in_full(self.text, self.marks, most)
+
+    def markdown(self, most: int = IN_FULL) -> Markup:
+        return markdown(self.text, self.marks, most)
 
 
 @dataclass(slots=True)

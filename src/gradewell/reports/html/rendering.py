@@ -12,7 +12,7 @@ from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.records.translation import language, translate, translate_plural
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
-from gradewell.reports.html import charts, conversation, files, state, text, timeline
+from gradewell.reports.html import charts, conversation, files, markdown, state, text, timeline
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -39,11 +39,12 @@ def new_environment(*folders: Path) -> Environment:
             text.excerpt,
             text.in_full,
             text.main_entries,
+            text.reason,
             text.sentence,
         ),
         *(text.answer_text, text.changed_fields, text.is_long, text.headline, text.traits),
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
-        *(files.files_in, files.shown_files),
+        *(files.files_in, files.shown_files, markdown.markdown),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
         *(state.changed_state_fields, state.differing_fields),
     )

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, normalise
 from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import HAN, KANA, cjk_language
+from gradewell.records.translation import ngettext
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.wording import gist
 from gradewell.wire.media import named_files
@@ -25,7 +26,7 @@ _TITLES = frozenset((*QUESTION, "subject", "title", "제목", "标题", "主题"
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # The script decides which font draws a Han character, and where a line may break.
 _LANGUAGE_TAGS = {"Korean": "ko", "Japanese": "ja", "Chinese": "zh"}
-_QUOTED = re.compile(r"`([^`]+)`")
+_QUOTED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _TOKEN = re.compile(rf"[{KANA}{HAN}]|[^\W{KANA}{HAN}]+|\s+|.")
 
 
@@ -48,11 +49,15 @@ def marked(text: str, marks: Iterable[Mark] = ()) -> Markup:
     parts, at = [], 0
     for start, end, tag, attributes in sorted(marks):
         start, end = max(start, at), max(end, at)
-        parts += [_escaped(text[at:start]), f"<{tag}{attributes}>"]
-        parts += [_escaped(text[start:end]), f"</{tag}>"]
+        parts += [escaped(text[at:start]), f"<{tag}{attributes}>"]
+        parts += [escaped(text[start:end]), f"</{tag}>"]
         at = end
-    language = f' lang="{_LANGUAGE_TAGS[name]}"' if (name := cjk_language(text)) else ""
-    return Markup(f'<bdi class="text"{language}>{"".join(parts)}{_escaped(text[at:])}</bdi>')
+    language = language_attribute(text)
+    return Markup(f'<bdi class="text"{language}>{"".join(parts)}{escaped(text[at:])}</bdi>')
+
+
+def language_attribute(text: str) -> str:
+    return f' lang="{_LANGUAGE_TAGS[name]}"' if (name := cjk_language(text)) else ""
 
 
 def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Markup:
@@ -65,26 +70,44 @@ def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Mar
     return marked(shown, (Mark(*each.span()) for each in sought.finditer(shown)) if sought else ())
 
 
-def sentence(text: str) -> Markup:
-    """One of our messages, with names in backticks shown as code."""
-    pieces = _QUOTED.split(text[:IN_FULL])
-    return Markup().join(
-        Markup("<code>{}</code>").format(marked(piece)) if at % 2 else marked(piece)
-        for at, piece in enumerate(pieces)
-    )
+def sentence(text: str, most: int = IN_FULL, boxed: bool = False) -> Markup:
+    """A message or a score's reason, with names in backticks shown as code."""
+    return _with_code(in_full(text, most=most, boxed=boxed))
+
+
+def reason(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Markup:
+    """As `sentence`, cut as an `excerpt` is."""
+    return _with_code(excerpt(text, words, most))
+
+
+def _with_code(html: Markup) -> Markup:
+    return Markup(_QUOTED.sub(r"<code>\1</code>", str(html)))
 
 
 def in_full(
     text: str, marks: Sequence[Mark] = (), most: int = IN_FULL, boxed: bool = True
 ) -> Markup:
-    """A whole text, in a scrolling box if it is long. It is never cut before a mark."""
-    most = max([most, *(mark.end + IN_LIST for mark in marks)])
-    shown = marked(text[:most], marks)
-    if len(text) > most:
-        shown += Markup(f'<span class="cut">… {len(text) - most:,} more characters</span>')
-    if boxed and is_long(text):
-        return Markup('<div class="long" tabindex="0">{}</div>').format(shown)
-    return shown
+    """A whole text, in a scrolling box if it is long."""
+    most = shown_length(most, marks)
+    shown = marked(text[:most], marks) + cut_note(text, most)
+    return scrolled(shown, text) if boxed else shown
+
+
+def shown_length(most: int, marks: Sequence[Mark]) -> int:
+    """A text is never cut before a mark."""
+    return max([most, *(mark.end + IN_LIST for mark in marks)])
+
+
+def cut_note(text: str, most: int) -> Markup:
+    if len(text) <= most:
+        return Markup()
+    note = ngettext("%(num)s more character", "%(num)s more characters", len(text) - most)
+    return Markup('<span class="cut">… {}</span>').format(note)
+
+
+def scrolled(html: Markup, text: str) -> Markup:
+    """A text's HTML, in a scrolling box if the text is long."""
+    return Markup('<div class="long" tabindex="0">{}</div>').format(html) if is_long(text) else html
 
 
 def is_long(text: str) -> bool:
@@ -205,6 +228,6 @@ def _flattened(fields: Fields, prefix: str, depth: int) -> Iterator[FieldView]:
             )
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     """Escape HTML, and replace control characters with visible symbols."""
     return _CONTROL.sub(lambda found: chr(0x2400 + ord(found[0])), str(escape(text)))
