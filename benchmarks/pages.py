@@ -35,7 +35,6 @@ from gradewell.store.bulk import pages
 from gradewell.store.change_tokens import note_change
 from gradewell.store.database import open_store
 from gradewell.store.datasets.catalog import all_datasets
-from gradewell.store.traces.projects import find_project
 from gradewell.workspace.experiments.recorded import RecordedTrial, record_experiment
 from gradewell.workspace.projects.ingest import ingest
 from gradewell.workspace.review.queues import draw_queue
@@ -43,6 +42,7 @@ from gradewell.workspace.views.overview import Overview
 
 SLOW_MS, REPEATS = 200, 5
 TOPICS = ("leave", "pay", "travel", "remote work", "insurance", "hiring")
+TOOLS = ("search", "search", "calendar", "payroll")
 QUESTIONS = (
     "How many days of {} does employee {} have left this year?",
     "직원 {1}의 {0} 규정에 따르면 연차는 며칠 남았나요?",
@@ -66,7 +66,7 @@ def trace_of(example, days, start, size, rng):
         Span(root, root, None, "agent", "chain", start, end, example.inputs, {"answer": answer})
     ]
     for step in range(1, size):
-        span = Span(new_id(), root, root, "search", "tool", start + step / 100, end)
+        span = Span(new_id(), root, root, rng.choice(TOOLS), "tool", start + step / 100, end)
         span.inputs, span.outputs = {"query": example.metadata["topic"]}, {"output": answer}
         if step % 2:
             span.name, span.kind, span.model = "chat", "llm", "gpt-4o-mini"
@@ -82,6 +82,7 @@ def entries(size, pass_rate):
         example, passed = example_of(number), rng.random() < pass_rate
         days = number % 30 + (not passed)
         spans = trace_of(example, days, time.time(), 4, rng)
+        spans[2].error = "ConnectionError: refused" if rng.random() < 0.02 else None
         trial = Trial(spans[0].id, example, 0, Status.DONE, spans[0].outputs, measure(spans))
         trial.spans = spans
         right = Score("correctness", passed, REASON.format(days, number % 30))
@@ -89,15 +90,21 @@ def entries(size, pass_rate):
         labels = [Annotation(trial.id, float(rng.random() < 0.8), drawn="file")] * (
             number % 500 == 0
         )
+        if rng.random() < 0.01:
+            trial.status, trial.error_kind, gradings = Status.FAILED, "TimeoutError", []
+            trial.error = spans[0].error = "TimeoutError: no reply"
         yield RecordedTrial(trial, gradings, labels)
 
 
-def fill(store, size):
+def fill_experiments(store, size):
     for name, rate in (("before", 0.75), ("after", 0.8)):
         made = record_experiment(
             store, "golden", lambda rate=rate: entries(size, rate), target="agent", name=name
         )
     draw_queue(Overview.of(made), 200)
+
+
+def fill_project(store, size):
     rng, now = random.Random(0), time.time()
     for numbers in pages(range(size), 2000):
         pieces, feedback = [], []
@@ -134,7 +141,7 @@ def served(folder):
 def views(store):
     """By name, an address; or several, where each load must ask for something new."""
     before, after = (Experiment.load(name, store=store) for name in ("before", "after"))
-    own, project = f"/experiments/{after.id}", f"/projects/{find_project(store, 'production').id}"
+    own, project = f"/experiments/{after.id}", "/projects/production"
     dataset, [queue] = f"/datasets/{all_datasets(store)[0].id}", list_queues(store)
     trial = read_items(store, queue)[0].span_id
     both = f"/compare?e={before.id}&e={after.id}"
@@ -192,7 +199,8 @@ def row(name, *loads):
 def run(folder, size, only):
     store = open_store(folder)
     if not Experiment.all(store=store):
-        fill(store, size)
+        fill_experiments(store, size)
+        fill_project(store, size)
     addresses = {name: each for name, each in views(store).items() if only in name}
     print(f"{'ms on the clock (of the processor)':<44}{'first load':>18}{'later loads':>18}")
     for each in Experiment.all(store=store):

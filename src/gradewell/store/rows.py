@@ -8,6 +8,7 @@ from dataclasses import fields
 from enum import IntEnum
 from operator import attrgetter
 
+from gradewell.records.facets import Facets
 from gradewell.records.score import Grader, Score
 from gradewell.records.span import Usage
 from gradewell.records.trial import Measures, Trial
@@ -18,7 +19,7 @@ MEASURES = tuple(field.name for field in fields(Measures))
 TRIAL_COLUMNS = (
     *("id", "experiment_pk", "revision", "repetition", "status"),
     *MEASURES,
-    *("retries", "error_kind", "earlier_attempts"),
+    *("retries", "error_kind", "earlier_attempts", "facets"),
 )
 SCORE_COLUMNS = (
     *("grader_pk", "span_id", "form", "number", "comment"),
@@ -46,13 +47,14 @@ UNSURE = 8
 _FORMS = {bool: 0, int: 1, str: 3, type(None): 4}
 
 
-def trial_row(trial: Trial, experiment_pk: int) -> Row:
+def trial_row(trial: Trial, experiment_pk: int, facets: Facets | None) -> Row:
     measures = _measures_of(trial.measures)
     head = trial.id, experiment_pk, trial.example.revision, trial.repetition, int(trial.status)
     if measures[1:] == _NOTHING_MEASURED and not trial.error_kind and not trial.earlier_attempts:
         return (*head, measures[0])
     earlier = trial.earlier_attempts
-    return (*head, *measures, len(earlier), trial.error_kind, dumps(earlier) if earlier else None)
+    described = trial.error_kind, _json(earlier or None), _json(facets or None)
+    return (*head, *measures, len(earlier), *described)
 
 
 def score_row(score: Score, grader_pk: int, span_id: str) -> Row:

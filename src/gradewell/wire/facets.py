@@ -1,6 +1,7 @@
 """Reads a trace's facets from its spans: user, tags, metadata, models, tools and prompts."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
@@ -10,6 +11,7 @@ from gradewell.records.span import Span
 from gradewell.records.transcript import ToolCall
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.client_metadata import THREAD_KEYS
+from gradewell.wire.exchange import exchanges_of
 from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY
 
 USER_KEYS = ("user_id", "user.id", "userId", "enduser.id", "enduser.pseudo.id", "user")
@@ -49,17 +51,33 @@ def facets_of(spans: Sequence[Span], calls: Iterable[ToolCall]) -> Facets:
                     add(names.TAG, "" if tag.startswith(_FRAMEWORK_TAGS) else tag)
             if prompt := metadata.get("lc_hub_repo"):
                 add(names.PROMPT, f"{prompt}@{str(metadata.get('lc_hub_commit_hash'))[:8]}")
-    for call in calls:
-        if call.ran:
-            add(names.TOOL, call.name)
-            if call.error is not None:
-                add(names.FAILED_TOOL, call.name)
     agent = next((span for span in spans if span.inputs), root)
     metadata = (root.metadata or {}) if agent is root else _joined(root, agent)
     for name, value in islice(_entries(metadata), MOST_KEYS):
         for text in _scalars(value):
             add(name, text)
-    return {name: [*map(facet_text, islice(its, MOST_VALUES))] for name, its in found.items()}
+    return _as_stored(found) | tool_facets(calls)
+
+
+def tool_facets(calls: Iterable[ToolCall]) -> Facets:
+    """The tools that ran, and those that failed. A trial has only these facets."""
+    ran = [call for call in calls if call.ran and call.name]
+    called = {call.name: None for call in ran}
+    failed = {call.name: None for call in ran if call.error is not None}
+    return _as_stored({names.TOOL: called, names.FAILED_TOOL: failed})
+
+
+def calls_in(spans: list[Span]) -> list[ToolCall]:
+    """A trace's tool calls, whether they have spans of their own or only messages show them."""
+    root, calls = spans[0], list[ToolCall]()
+    with suppress(Exception):  # a client's values can have any shape, and must still be stored
+        exchanges = exchanges_of(root.inputs or {}, root.outputs or {}, spans)
+        calls = [call for each in exchanges for call in each.calls]
+    return calls
+
+
+def _as_stored(found: dict[str, dict[str, None]]) -> Facets:
+    return {name: [*map(facet_text, islice(x, MOST_VALUES))] for name, x in found.items() if x}
 
 
 def _joined(root: Span, agent: Span) -> Fields:

@@ -50,7 +50,8 @@ def write_trials(
     # An update may have moved a root here from another example.
     for page in pages(identity for identity, _ in pinned):
         connection.execute(trials.delete().where(trials.c.id.in_(page)))
-    Batch(made).write(connection, experiment.pk, {})
+    facets = {each.stored.span.id: each.facets for each in arrivals}
+    Batch(made, facets=facets).write(connection, experiment.pk, {})
     if pinned:
         _widen(connection, experiment, made, [revision for _, revision in pinned])
     if pinned and experiment.origin != "sdk_tests":

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Table, select
 
 from gradewell.records.annotation import Annotation
 from gradewell.records.cassette import Cassette
+from gradewell.records.facets import Facets
 from gradewell.records.hiding import (
     CANNOT_REGRADE,
     hidden_scores,
@@ -34,6 +35,7 @@ from gradewell.store.rows import (
 )
 from gradewell.store.traces.span_rows import SPAN_COLUMNS, span_row
 from gradewell.store.traces.traffic import graded_by
+from gradewell.wire.facets import calls_in, tool_facets
 
 GraderPks = dict[tuple[str, str], int]
 """By fingerprint and key."""
@@ -58,6 +60,8 @@ class Batch:
     labels: list[Annotation] = field(default_factory=list)
     cassettes: dict[tuple[str, str], Cassette] = field(default_factory=dict)
     """By trial and part. Their credentials are hidden already."""
+    facets: dict[str, Facets] = field(default_factory=dict)
+    """By trial, for those whose spans are stored already."""
 
     texts: list[bytes] = field(default_factory=list)
     """Each trial's `searchable` text, if it is known already."""
@@ -76,7 +80,10 @@ class Batch:
             known, blobs, trial_rows = known_secrets(), BlobWriter(), []
             span_rows = [span_row(s, experiment_pk, blobs) for s in hidden_spans(self.spans, known)]
             for trial in hidden_trials(self.trials, known, self.texts or None):
-                trial_rows.append(trial_row(trial, experiment_pk))
+                facets = self.facets.get(trial.id)
+                if trial.measures.tool_calls and trial.spans:
+                    facets = tool_facets(calls_in(trial.spans))
+                trial_rows.append(trial_row(trial, experiment_pk, facets))
                 printed = trial.printed
                 for span in trial.spans:
                     span_rows.append(span_row(span, experiment_pk, blobs, printed))

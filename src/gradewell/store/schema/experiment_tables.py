@@ -79,6 +79,7 @@ trials = Table(
     required("retries", Integer, "0"),
     Column("error_kind", Text),
     Column("earlier_attempts", Text),
+    Column("facets", Text),  # the tools that it called: see records/facets.py
     UniqueConstraint("experiment_pk", "revision", "repetition", name="one_trial_per_repetition"),
     sqlite_with_rowid=False,
 )

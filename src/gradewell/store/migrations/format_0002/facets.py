@@ -1,25 +1,39 @@
-"""Reads the thread and the facets of each trace in a project. Format 0001 did not store them."""
+"""Reads the facets of traces and trials, and traces' threads. Format 0001 did not store them."""
 
-from contextlib import suppress
 from operator import attrgetter
 
 from sqlalchemy import bindparam, select
 
 from gradewell.records.hiding import hidden_client_spans
 from gradewell.records.span import Span
-from gradewell.records.transcript import ToolCall
 from gradewell.records.values import dumps
 from gradewell.store.bulk import pages
+from gradewell.store.experiments.trials import read_traces
 from gradewell.store.migrations.kit import Migration
 from gradewell.store.traces.facets import rebuild_index
 from gradewell.store.traces.spans import read_children, read_spans
-from gradewell.wire.exchange import exchanges_of
-from gradewell.wire.facets import facets_of
+from gradewell.wire.facets import calls_in, facets_of, tool_facets
 
 _TRACES_AT_ONCE = 50
 
 
 def migrate(migration: Migration) -> None:
+    _of_trials(migration)
+    _of_traces(migration)
+
+
+def _of_trials(migration: Migration) -> None:
+    connection, trials, old = migration.connection, migration.new["trials"], migration.old["trials"]
+    update = trials.update().where(trials.c.id == bindparam("trial"))
+    for batch in migration.batches(select(old.c.id).where(old.c.tool_calls > 0)):
+        for ids in pages((row.id for row in batch), _TRACES_AT_ONCE):
+            traces = read_traces(connection, ids).items()
+            found = ((trial, tool_facets(calls_in(spans))) for trial, spans in traces)
+            if rows := [{"trial": trial, "facets": dumps(its)} for trial, its in found if its]:
+                connection.execute(update, rows)
+
+
+def _of_traces(migration: Migration) -> None:
     connection, traces, old = migration.connection, migration.new["traces"], migration.old["traces"]
     update = traces.update().where(traces.c.id == bindparam("trace"))
     projects = set()
@@ -39,9 +53,6 @@ def migrate(migration: Migration) -> None:
 
 
 def _columns(spans: list[Span]) -> dict[str, str | None]:
-    root, calls = spans[0], list[ToolCall]()
-    with suppress(Exception):  # a client's values can have any shape, and the store must open
-        exchanges = exchanges_of(root.inputs or {}, root.outputs or {}, spans)
-        calls = [call for each in exchanges for call in each.calls]
-    facets = dumps(found) if (found := facets_of(spans, calls)) else None
+    root, found = spans[0], facets_of(spans, calls_in(spans))
+    facets = dumps(found) if found else None
     return {"trace": root.id, "thread_id": root.thread_id, "facets": facets}
