@@ -157,7 +157,7 @@ def find_reference_value(
     names: tuple[Convention, ...] = REFERENCE_NAMES,
 ) -> Any:
     """The reference as it was written; None where there is none."""
-    fields = _without(reference_outputs, _FOR_OTHER_EVALUATORS)
+    fields = list(answer_fields(reference_outputs))
     if reference is not None:
         if not fields and _first_step(reference_outputs, reference) is None:
             return None
@@ -184,6 +184,11 @@ def find_question(inputs: Fields, question: str | None) -> str:
         value = next(iter(asked.values())) if len(asked) == 1 else asked or None
     said = [message.text for message in _messages(value) or () if message.role == "user"]
     return said[-1] if said else text_of(value)
+
+
+def answer_fields(reference_outputs: Fields) -> Fields:
+    """The references without those for other evaluators, such as expected calls and sources."""
+    return {n: reference_outputs[n] for n in _without(reference_outputs, _FOR_OTHER_EVALUATORS)}
 
 
 def reference_fields(fields: Fields) -> Fields:

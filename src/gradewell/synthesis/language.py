@@ -2,10 +2,7 @@
 
 import re
 
-from gradewell.records.scripts import SCRIPTS
-
-_LEAST_SHARE = 0.15
-"""The least share of CJK letters. It is low, because technical text has many English words."""
+from gradewell.records.scripts import SCRIPTS, main_cjk_language
 
 _ONLY_ENGLISH = {"the", "and", "you", "your", "that", "with", "this", "their", "should", "must"}
 _LEAST_ENGLISH_SHARE = 0.04
@@ -21,7 +18,7 @@ NOT_STATED = {
 
 def language_of(text: str) -> str | None:
     """One of the languages of `NOT_STATED`, or None for any other."""
-    if script := _script_of(text):
+    if script := main_cjk_language(text):
         return script
     words = re.findall(r"\w+", text.lower())
     english = sum(word in _ONLY_ENGLISH for word in words)
@@ -31,13 +28,4 @@ def language_of(text: str) -> str | None:
 def fits_script(text: str, language: str | None) -> bool:
     if language in SCRIPTS:
         return re.search(SCRIPTS[language], text) is not None
-    return _script_of(text) is None
-
-
-def _script_of(text: str) -> str | None:
-    hangul, kana, han = (len(re.findall(script, text)) for script in SCRIPTS.values())
-    if hangul + kana + han <= _LEAST_SHARE * sum(map(str.isalpha, text)):
-        return None
-    if hangul > kana + han:
-        return "Korean"
-    return "Japanese" if kana > han / 10 else "Chinese"
+    return main_cjk_language(text) is None

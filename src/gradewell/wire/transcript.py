@@ -70,7 +70,7 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     whole.observed = lists_calls or "tool" in kinds or (from_replies and not is_missed)
     # Code may search before it asks its model, so a model with no calls does not rule out a search.
     whole.searches_observed |= has_tools or bool(whole.retrievals) or "retriever" in kinds
-    offered = {conventions.normalise(str(name)) for span in models for name in _offered(span)}
+    offered = {conventions.normalise(str(name)) for span in models for name in offered_tools(span)}
     plain_functions = [] if lists_calls else as_list(about_root.get(UNTRACED))
     whole.untraced = [
         name for name in plain_functions if conventions.normalise(str(name)) not in offered
@@ -82,14 +82,14 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
     return whole
 
 
-def _offered(model: Span) -> list[str]:
+def offered_tools(model: Span) -> list[str]:
     noted = as_list(as_dict(model.metadata).get(OFFERED_TOOLS))
     return noted or tools_offered_in(model.inputs or {})
 
 
 def _is_unread(model: Span) -> bool:
     """Whether the agent may have got a request for a tool that the hook failed to read."""
-    may_call = bool(_offered(model)) or not model.inputs
+    may_call = bool(offered_tools(model)) or not model.inputs
     return is_hooked(model) and may_call and model.error is None and not model.outputs
 
 
@@ -105,7 +105,7 @@ def _replies_show_calls(models: list[Span]) -> bool:
     answered = [span for span in models if span.error is None]
     if not answered or not all(span.outputs for span in answered):
         return False
-    return any(_offered(span) or _would_see_tools(span) for span in answered)
+    return any(offered_tools(span) or _would_see_tools(span) for span in answered)
 
 
 def _would_see_tools(model: Span) -> bool:

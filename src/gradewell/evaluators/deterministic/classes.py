@@ -29,8 +29,8 @@ _CLASS_NAMES = conventions.CLASS + tuple(
     )
 )
 _LOOSE_NAMES = ("label", "category", "route", "decision", "라벨", "분류", "标签", "分类", "类别")
-_PREDICTED_NAMES = (_CLASS_NAMES, _LOOSE_NAMES, *ANSWER_NAMES)
-_EXPECTED_NAMES = (_CLASS_NAMES, _LOOSE_NAMES, *REFERENCE_NAMES)
+PREDICTED_NAMES = (_CLASS_NAMES, _LOOSE_NAMES, *ANSWER_NAMES)
+EXPECTED_NAMES = (_CLASS_NAMES, _LOOSE_NAMES, *REFERENCE_NAMES)
 
 
 @factory
@@ -47,8 +47,8 @@ def classification(
     ) -> Score:
         if not (names := expected_classes(reference_outputs, reference)):
             return NOT_APPLICABLE
-        given = find_answer_value(outputs, answer, transcript, _PREDICTED_NAMES)
-        predicted = _name(unwrapped(given, _PREDICTED_NAMES))
+        given = find_answer_value(outputs, answer, transcript, PREDICTED_NAMES)
+        predicted = _name(unwrapped(given, PREDICTED_NAMES))
         hit = next((name for name in names if folded(name) == folded(predicted)), None)
         if hit is not None:
             return Score(value=True, details={"expected": hit, "predicted": hit})
@@ -63,7 +63,7 @@ def classification(
 
 
 def expected_classes(reference_outputs: Fields, reference: str | None) -> list[str]:
-    right = alternatives(find_reference_value(reference_outputs, reference, _EXPECTED_NAMES))
+    right = alternatives(find_reference_value(reference_outputs, reference, EXPECTED_NAMES))
     return [_name(one) for one in right]
 
 

@@ -60,7 +60,7 @@ def tool_calls(
     def grade(
         outputs: Fields, transcript: Transcript, reference_outputs: Fields | None = None
     ) -> Score:
-        wanted = _expected(reference_outputs or {}, reference) if fixed is None else fixed
+        wanted = expected_calls(reference_outputs or {}, reference) if fixed is None else fixed
         if wanted is None and not banned:
             return NOT_APPLICABLE
         reported = _reported(outputs, transcript, answer)
@@ -115,7 +115,7 @@ def _recorded(rule: Rule) -> str:
     return f"{name_of(rule)}@{identity(rule)}" if callable(rule) else rule
 
 
-def _expected(reference_outputs: Fields, reference: str | None) -> list[Expectation] | None:
+def expected_calls(reference_outputs: Fields, reference: str | None) -> list[Expectation] | None:
     if reference is not None:
         value = at_path(reference_outputs, reference, "reference", "reference outputs")
     else:
