@@ -61,6 +61,13 @@ class PageRequest:
 
     @cached_property
     def form(self) -> dict[str, str]:
+        return dict(self.form_pairs)
+
+    def form_all(self, name: str) -> list[str]:
+        return [value for each, value in self.form_pairs if each == name]
+
+    @cached_property
+    def form_pairs(self) -> list[tuple[str, str]]:
         """The form's text fields. Browsers send line breaks as CRLF, which is undone here."""
         pairs = [
             (x.name, x.content.decode(errors="replace")) for x in self.parts if not x.file_name
@@ -69,7 +76,12 @@ class PageRequest:
             if self._content.count(b"&") > _MOST_FIELDS:
                 raise BadInput(f"A form has at most {_MOST_FIELDS:,} fields.")
             pairs = parse_qsl(self._content.decode(errors="replace"), keep_blank_values=True)
-        return {name: storable(value).replace("\r\n", "\n") for name, value in pairs}
+        return [(name, storable(value).replace("\r\n", "\n")) for name, value in pairs]
+
+    @property
+    def seen(self) -> int:
+        """The dataset version whose changes a refusal showed, if the person went on anyway."""
+        return whole_number(self.form.get("seen") or "0", "The version")
 
     @property
     def name(self) -> str:

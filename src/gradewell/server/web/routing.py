@@ -10,12 +10,15 @@ from starlette.responses import Response
 from starlette.routing import Match, Route
 from starlette.types import Scope
 
+from gradewell.records.author import authored_by
+from gradewell.records.dataset import Outdated
 from gradewell.records.errors import GradewellError, NotFound
 from gradewell.records.time_zone import in_zone
 from gradewell.records.values import loads
 from gradewell.server.errors import reply_to
 from gradewell.server.web.request import PageRequest
 from gradewell.server.web.templating import HEADERS
+from gradewell.workspace.views.dataset_versions import CHANGES_SHOWN, signed_changes
 
 Handler = Callable[[PageRequest], Response]
 
@@ -53,10 +56,26 @@ def no_such_page() -> Route:
     return Route("/{path:path}", _endpoint(refuse), methods=["GET", "POST"])
 
 
+def _refusal(request: PageRequest, error: Outdated) -> Response:
+    """Show what someone else changed meanwhile."""
+    changes = signed_changes(request.store, error.pairs[:CHANGES_SHOWN])
+    return request.show(
+        "refusal.html" if request.is_scripted else "refused.html",
+        409,
+        problem=str(error),
+        changes=changes,
+        more=len(error.pairs) - len(changes),
+        seen=error.version,
+    )
+
+
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     def answer(request: PageRequest) -> Response:
         try:
-            response = handler(request)
+            with authored_by(request.labeller):
+                response = handler(request)
+        except Outdated as error:
+            response = _refusal(request, error)
         except GradewellError as error:
             response = reply_to(error)
             if not request.is_scripted:
