@@ -134,6 +134,8 @@ def trend_of(
         counted = known | unknown
         lowest, highest = (outcomes.means(end)[counted] for end in extremes(outcomes))
         interval = mean_interval(lowest, highest, np.ones(count(counted)), scale.range)
+        if interval and not scale.range and not _is_within(interval, values[known]):
+            interval = None  # the values seen are all that is known of the scale
     low, high = interval or (None, None)
     classes = Counter(filter(None, names))
     return Trend(
@@ -148,6 +150,10 @@ def trend_of(
         counts=counts,
         classes=dict(classes.most_common(_CLASSES_KEPT)),
     )
+
+
+def _is_within(interval: tuple[float, float], values: Numbers) -> bool:
+    return bool(values.min() <= interval[0] < interval[1] <= values.max())
 
 
 def _traffic(columns: dict[str, Numbers], start: float, end: float) -> Traffic:

@@ -41,6 +41,17 @@ class Scale:
     range: tuple[float, float] | None = None
     lower_is_better: bool = False
 
+    def is_good(self, value: float) -> bool | None:
+        """Whether a value is in the better half. None at the middle, or with no range around it."""
+        if self.range is None or not self.range[0] <= value <= self.range[1]:
+            return None
+        middle = sum(self.range) / 2
+        return None if value == middle else (value > middle) != self.lower_is_better
+
+
+IS_GOOD = "gradewell.good"
+"""In the `details` of a production trace's score: true, false, or None if it is no verdict."""
+
 
 @dataclass(slots=True, repr=False)
 class Score:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.example import TEST_CASE
-from gradewell.records.score import Score, as_number
+from gradewell.records.score import IS_GOOD, Score, as_number
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.wording import figure, gist
 
@@ -35,7 +35,9 @@ def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
     kind = whole.kind if whole else score.kind
     if kind in ("number", "class") or (number := as_number(score.value)) not in (0, 1):
         shown = score.value if isinstance(score.value, str) else figure(score.value)
-        return Verdict("plain", shown, score.sure)
+        is_good = (score.details or {}).get(IS_GOOD)  # a rating on a declared scale
+        state = "plain" if is_good is None else "pass" if is_good else "fail"
+        return Verdict(state, shown, score.sure)
     if bool(number) != (whole or score).lower_is_better:
         return Verdict("pass", "passed", score.sure)
     return Verdict("fail", "failed", score.sure)
@@ -45,7 +47,8 @@ def outcome_of(trial: Trial, summary: Summary | None = None) -> Verdict:
     if trial.status is not Status.DONE:
         return _OF_STATUS[trial.status]
     verdicts = (verdict for _, verdict in worst_first(trial, summary))
-    return next((each for each in verdicts if each.state != "plain"), Verdict("plain", "done"))
+    worst = next((each for each in verdicts if each.state != "plain"), Verdict("plain", "done"))
+    return worst._replace(word={"pass": "passed", "fail": "failed"}.get(worst.state, worst.word))
 
 
 def worst_first(trial: Trial, summary: Summary | None = None) -> list[tuple[Score, Verdict]]:

@@ -9,6 +9,7 @@ from gradewell.server.auth import HEALTH, AuthMiddleware
 from gradewell.server.body_limits import BodyLimitMiddleware, RequestLimits
 from gradewell.server.errors import reply_to
 from gradewell.server.langsmith import add_langsmith_api
+from gradewell.server.langsmith.feedback_tokens import TokenCorsMiddleware
 from gradewell.server.otlp import add_otlp
 from gradewell.server.web import add_pages
 from gradewell.store.database import Store
@@ -24,7 +25,8 @@ def create_app(
     app.state.store = store
     app.add_exception_handler(GradewellError, lambda request, error: reply_to(error, request))
     app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())
-    app.add_middleware(AuthMiddleware, store=store, public=public)  # added last, so runs first
+    app.add_middleware(AuthMiddleware, store=store, public=public)  # added later, so runs earlier
+    app.add_middleware(TokenCorsMiddleware)
     app.add_route(HEALTH, _health)
     add_otlp(app)
     add_langsmith_api(app)

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gradewell.records.errors import GradewellError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
+from gradewell.server.langsmith.feedback_tokens import has_token
 from gradewell.server.sessions import COOKIE, Caller
 from gradewell.store.database import Store
 from gradewell.store.keys import has_keys, key_of_session, key_with
@@ -53,11 +54,12 @@ class AuthMiddleware:
     async def _refusal(self, request: Request) -> Response | None:
         method, path = request.method, request.scope["path"]
         is_plain_read = method in ("GET", "HEAD")
-        _require_same_origin(request, is_plain_read)
+        if not (is_presigned := has_token(request.scope)):
+            _require_same_origin(request, is_plain_read)
         request.state.caller = caller = await run_in_threadpool(self._identify, request)
         if not caller.keys_on:
             _require_this_machine(request)
-        elif path in _SIGNING or (is_plain_read and _OPEN_TO_READ.fullmatch(path)):
+        elif is_presigned or path in _SIGNING or (is_plain_read and _OPEN_TO_READ.fullmatch(path)):
             pass
         elif caller.name is None:
             if "text/html" in request.headers.get("accept", "") and not _secret_in(request):

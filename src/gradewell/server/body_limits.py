@@ -6,7 +6,7 @@ import io
 import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gradewell.records.errors import GradewellError, RateLimitedError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
+from gradewell.server.langsmith.feedback_tokens import LARGEST_FEEDBACK, has_token
 from gradewell.store.blobs.bundles import zstd
 
 MIB = 2**20
@@ -45,6 +46,7 @@ class RequestLimits:
 class BodyLimitMiddleware:
     def __init__(self, app: ASGIApp, limits: RequestLimits) -> None:
         self._app, self._limits = app, limits
+        self._token_limits = replace(limits, body=LARGEST_FEEDBACK, unpacked=LARGEST_FEEDBACK)
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
         self._waiting = self._held = 0
@@ -55,12 +57,13 @@ class BodyLimitMiddleware:
         request, received = Request(scope, receive), io.BytesIO()
         encoding = request.headers.get("content-encoding", "").strip().lower()
         slots = self._queries if only_reads(scope["method"], scope["path"]) else self._writes
+        limits = self._token_limits if has_token(scope) else self._limits
         try:
-            await self._read(request, received)
+            await self._read(request, received, limits)
             async with self._slot(slots):
                 body = received.getvalue()
                 if encoding not in ("", "identity"):
-                    body = await run_in_threadpool(_unpack, body, encoding, self._limits.unpacked)
+                    body = await run_in_threadpool(_unpack, body, encoding, limits.unpacked)
                 await self._app(*_with_body(scope, receive, body), send)
         except GradewellError as error:
             await reply_to(error, request)(scope, receive, send)
@@ -69,8 +72,8 @@ class BodyLimitMiddleware:
         finally:
             self._held -= received.tell()
 
-    async def _read(self, request: Request, received: io.BytesIO) -> None:
-        limits, chunks = self._limits, request.stream()
+    async def _read(self, request: Request, received: io.BytesIO, limits: RequestLimits) -> None:
+        chunks = request.stream()
         _check_size("The body", int(request.headers.get("content-length", 0)), limits.body)
         try:
             while True:
@@ -140,6 +143,8 @@ def _unpack(body: bytes, encoding: str, limit: int) -> bytes:
 
 
 def _check_size(subject: str, size: int, limit: int) -> None:
+    if size > limit == LARGEST_FEEDBACK:
+        raise RequestError(413, f"Feedback may have at most {limit // 2**10} KiB.")
     if size > limit:
         problem = f"{subject} is over the limit of {limit / MIB:g} MiB. Send smaller batches."
         raise RequestError(413, problem)

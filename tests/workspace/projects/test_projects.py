@@ -93,7 +93,7 @@ def test_the_report_follows_updates_moves_repeats_and_pruning():
 
 def test_feedback_counts_whenever_it_came_and_as_it_now_is():
     root = request()
-    early, changed, gone = thumb(root, 1), thumb(root, 1), thumb(root, 1)
+    early, changed, gone = (thumb(root, 1, author=name) for name in ("김", "李", "Ann"))
     send(early)
     send(root, changed, gone, thumb(root, 1, key="judged", sender="evaluator"))
     change_annotation(shop().store, changed.id, lambda vote: replace(vote, value=0))

@@ -7,6 +7,7 @@ from gradewell.server.langsmith import (
     datasets,
     examples,
     feedback,
+    feedback_tokens,
     projects,
     queues,
     runs,
@@ -16,7 +17,8 @@ from gradewell.server.langsmith import (
 from gradewell.server.langsmith.routing import ApiRequest, ApiRoute
 from gradewell.workspace.projects.catalog import ensure_default_project
 
-_MODULES = tracing, feedback, examples, datasets, projects, runs, threads, queues
+# `/feedback/tokens` must come before `/feedback/{id}`.
+_MODULES = tracing, feedback_tokens, feedback, examples, datasets, projects, runs, threads, queues
 _ROUTES = [route for module in _MODULES for route in module.route]
 _QUERIES = [route.path_regex for route in _ROUTES if route.only_reads]
 

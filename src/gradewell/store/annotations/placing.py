@@ -63,6 +63,7 @@ def place(
     projects = {row[0]: _Project(*row) for row in _BY_PK(connection, pks)}
     scored: set[tuple[str | None, str]] = set()
     grader_pks: dict[tuple[int, str, bool], int] = {}
+    replaced = _replaced_votes(given)
     for each in sorted(given, key=lambda each: (each.created_at, each.id), reverse=True):
         subject = subjects.get(each.span_id) or _Subject(None, each.span_id is None)
         project = projects.get(subject.project_pk) or named.get(each.project_id)
@@ -82,7 +83,7 @@ def place(
             placement = Placement(project.pk, grader_pk or grader_pks[series])
             if project.origin == "tracing":
                 placement = Placement(*placement[:2], subject.started_at, subject.status)
-        elif each.source is Source.END_USER:
+        elif each.source is Source.END_USER and each.id not in replaced:
             placement = Placement(project.pk, traced_at=subject.started_at)
         yield each, placement
 
@@ -110,6 +111,22 @@ def drop_unused_graders(connection: Connection, experiment_pk: int) -> None:
         connection.execute(graders.delete().where(g.pk.in_(unused)))
         with_keys = select(g.fingerprint).where(keyed).correlate(None)
         connection.execute(graders.delete().where(of_clients, g.fingerprint.not_in(with_keys)))
+
+
+def _replaced_votes(given: Sequence[Annotation]) -> set[str]:
+    """The votes that a later one of the same person replaces. Votes with no name are one person's.
+
+    A comment with no vote replaces nothing.
+    """
+    votes = [
+        each
+        for each in sorted(given, key=lambda each: (each.modified_at, each.created_at, each.id))
+        if (each.value is not None or each.text is not None)
+        and (each.is_personal or each.sender != "evaluator")
+        and not each.comparison_id
+    ]
+    latest = {(each.span_id, each.key, each.author): each.id for each in votes}
+    return {each.id for each in votes} - set(latest.values())
 
 
 def _with_source(given: Annotation, project: _Project | None) -> Annotation:

@@ -81,6 +81,9 @@ annotations = Table(
     index_where(
         "annotations_of_experiment", "experiment_pk source traced_at key number", "experiment_pk"
     ),
+    # The keys of what clients sent, and each key's latest values and stated scale.
+    index_where("annotations_of_key", "experiment_pk key pk", "sender"),
+    index_where("annotations_with_scale", "experiment_pk key pk", "scale"),
     Index("annotations_by_id", "id", unique=True, sqlite_where=text("id IS NOT NULL")),
     Index(
         "one_label_per_person",

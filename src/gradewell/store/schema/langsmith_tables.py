@@ -1,6 +1,6 @@
 """The tables of data that only LangSmith's clients read."""
 
-from sqlalchemy import Column, Table, Text
+from sqlalchemy import Column, Double, Index, Integer, Table, Text
 
 from gradewell.store.schema.columns import required, schema
 
@@ -11,4 +11,21 @@ langsmith_settings = Table(
     Column("kind", Text, primary_key=True),
     Column("id", Text, primary_key=True),
     required("content", Text),
+)
+
+# Presigned tokens, as hashes: see annotations/tokens.py.
+feedback_tokens = Table(
+    "feedback_tokens",
+    schema,
+    Column("hash", Text, primary_key=True),
+    required("salt", Text),
+    required("span_id", Text),
+    required("key", Text),
+    required("feedback_id", Text),
+    required("expires_at", Double),
+    Column("project_id", Text),
+    Column("config", Text),
+    required("uses", Integer, "0"),
+    Index("tokens_of_span", "span_id"),
+    Index("tokens_by_expiry", "expires_at"),
 )

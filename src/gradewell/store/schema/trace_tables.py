@@ -21,7 +21,8 @@ traces = Table(
     Column("thread_id", Text),  # its root's, if it is in a project
     Column("facets", Text),  # see records/facets.py
     Index("traces_of_project", "experiment_pk", "started_at", "slot"),
-    index_where("traces_of_thread", "experiment_pk thread_id started_at", "thread_id"),
+    index_where("traces_of_thread", "experiment_pk thread_id started_at cost", "thread_id"),
+    index_where("traces_in_threads", "experiment_pk started_at thread_id", "thread_id"),
     index_where("traces_by_alias", "alias", "alias"),
     index_where("traces_by_change", "experiment_pk change id", "change"),
     index_where("traces_that_failed", "experiment_pk started_at error_kind", "error_kind"),

@@ -1,6 +1,7 @@
 """Converts LangSmith's feedback to and from annotations."""
 
 import math
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -23,12 +24,13 @@ _KEPT = ("trace_id", "extra", "feedback_config", "feedback_group_id")
 # `push` adds these to a source's metadata: a number that `score` can't hold, and the key's scale.
 _EXACT, _SCALE = "gradewell_score", "gradewell_scale"
 _LARGEST_SCORE = 99_999
+_OTEL_SPAN_ID = re.compile(r"[0-9a-fA-F]{16}")
 _COMMENTS_SHOWN = 10
 
 
 def feedback_in(given: FieldReader) -> Annotation:
     fields, source = given.fields, given.inner("feedback_source")
-    span_id, project_id = given.uuid("run_id"), given.uuid("session_id")
+    span_id, project_id = run_id_in(given), given.uuid("session_id")
     if span_id is None and project_id is None:
         raise BadInput("Feedback needs a `run_id`, or the `session_id` of a project.")
     given.uuid("trace_id"), given.uuid("feedback_group_id")  # refuses what is not a UUID
@@ -49,7 +51,15 @@ def feedback_in(given: FieldReader) -> Annotation:
     )
     failed = fields.get("error") is True or given.inner("extra").fields.get("error") is True
     exact = {"score": about[_EXACT]} if _EXACT in about else {}
-    return _with_verdict(annotation, fields | exact, failed)
+    named = {} if fields.get("score") is not None else _category_score(fields)
+    return _with_verdict(annotation, fields | named | exact, failed)
+
+
+def run_id_in(given: FieldReader) -> str | None:
+    """A run's UUID. An OpenTelemetry span id, which has half as many digits, is padded."""
+    sent = given.fields.get("run_id")
+    is_otel = isinstance(sent, str) and _OTEL_SPAN_ID.fullmatch(sent)
+    return sent.lower().zfill(32) if is_otel else given.uuid("run_id")
 
 
 def changed_by(patch: FieldReader, annotation: Annotation) -> Annotation:
@@ -62,7 +72,9 @@ def changed_by(patch: FieldReader, annotation: Annotation) -> Annotation:
 def scale_in(fields: Fields) -> Scale | None:
     """The scale in a feedback config. None if it states nothing."""
     config = as_dict(fields.get("feedback_config"))
+    levels = _categories(config).values()
     bounds = _range([config.get("min"), config.get("max")])
+    bounds = bounds or _range([min(levels, default=None), max(levels, default=None)])
     scale = Scale(None, bounds, fields.get("is_lower_score_better") is True)
     return None if scale == Scale() else scale
 
@@ -158,6 +170,21 @@ def _verdict_out(given: Annotation) -> Fields:
     return verdict
 
 
+def _categories(config: Fields) -> dict[str, float]:
+    """The number of each category, by its label."""
+    return {
+        as_text(each.get("label") or each["value"]): each["value"]
+        for each in map(as_dict, as_list(config.get("categories")))
+        if isinstance(each.get("value"), int | float)
+    }
+
+
+def _category_score(fields: Fields) -> Fields:
+    """The score of feedback that only names its category."""
+    known, named = _categories(as_dict(fields.get("feedback_config"))), fields.get("value")
+    return {"score": known[named]} if isinstance(named, str) and named in known else {}
+
+
 def _stated_scale(stated: Fields) -> Scale | None:
     if not stated:
         return None
@@ -167,7 +194,7 @@ def _stated_scale(stated: Fields) -> Scale | None:
 
 def _range(bounds: list[object]) -> tuple[float, float] | None:
     match bounds:
-        case [int() | float() as low, int() | float() as high]:
+        case [int() | float() as low, int() | float() as high] if low < high:
             return low, high
     return None
 

@@ -21,8 +21,10 @@ from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.arrivals import write_trials
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
+from gradewell.store.traces.otel_ids import names_in_feedback, spans_named
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
-from gradewell.wire.facets import facets_of
+from gradewell.wire.facets import facets_of, tool_facets
+from gradewell.wire.field_reader import uuid_in
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
@@ -42,6 +44,18 @@ def ingest(
         # Feedback may name a trace by its client's id for it, such as OpenTelemetry's.
         named = {each.span_id for each in feedback if each.span_id}
         redirect_annotations(connection, roots_by_alias(connection, named))
+    if named:
+        _find_otel_spans(store, feedback)
+
+
+def _find_otel_spans(store: Store, feedback: Sequence[Annotation]) -> None:
+    """Move feedback that names a span by its OpenTelemetry id. The search holds no write lock."""
+    traces = {x.span_id: (x.extras or {}).get("trace_id") for x in feedback if x.span_id}
+    with store.read() as connection:
+        found = spans_named(connection, {name: x and uuid_in(x) for name, x in traces.items()})
+    if found:
+        with store.write(exclusive=True) as connection:
+            redirect_annotations(connection, found)
 
 
 def refresh_traces(
@@ -66,7 +80,7 @@ def refresh_traces(
             members[each.span.trace_id][each.span.id] = each
     steps = {key: sorted(its.values(), key=_IN_ORDER) for key, its in members.items()}
     for root in roots:
-        if not root.span.inputs and _adopt(connection, root, steps.get(root.span.id, [])):
+        if _adopt(connection, root, steps.get(root.span.id, [])):
             fresh[root.span.id] = root
     projects = projects_by(connection, "pk", (root.project_pk for root in roots))
     measured, arrivals = [], defaultdict(list)
@@ -74,7 +88,7 @@ def refresh_traces(
         project, span = projects[root.project_pk], root.span
         spans = [span, *(each.span for each in steps.get(span.id, ()))]
         measures, calls = _measured(spans) if span.id in steps else (Measures(), [])
-        facets = facets_of(spans, calls) if project.is_project else {}
+        facets = facets_of(spans, calls) if project.is_project else tool_facets(calls)
         status, error_kind = outcome_of(root, is_test=project.origin == "sdk_tests")
         measured.append(Measured(root, project, status, error_kind, measures, facets))
         if project.is_from_sdk and root.example_uuid:
@@ -99,8 +113,13 @@ def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[st
     stored_spans.write_spans(connection, fresh.values())
     note_activity(connection, set(project_of.values()))
     aliases = {old: new for old, new in moves.items() if old not in merged}
-    redirect_annotations(connection, aliases)
+    from_otel = [key for key, update in merged.items() if _is_from_otel(update)]
+    redirect_annotations(connection, names_in_feedback(connection, from_otel) | aliases)
     return list(fresh)
+
+
+def _is_from_otel(update: SpanUpdate) -> bool:
+    return update.trace_id is not None and "dotted_order" not in update.extras
 
 
 def _merged(connection: Connection, updates: Sequence[SpanUpdate]) -> dict[str, SpanUpdate]:
@@ -158,11 +177,17 @@ def _named_projects(
 
 
 def _adopt(connection: Connection, root: StoredSpan, steps: list[StoredSpan]) -> bool:
-    """Give a bare root, such as an HTTP request, the thread and project that its agent names."""
+    """Give a bare root, such as an HTTP request, the thread and project that its agent names.
+
+    A root with inputs takes only the thread, and only if its steps name no second one.
+    """
     before = root.span.thread_id, root.project_pk
-    threads = (step.span.thread_id for step in steps)
-    if root.span.thread_id is None and (thread := next(filter(None, threads), None)):
-        root.span.thread_id, root.stated["thread_id"] = thread, None
+    if root.span.thread_id is None:
+        threads = [*dict.fromkeys(filter(None, (step.span.thread_id for step in steps)))]
+        if threads and not (root.span.inputs and threads[1:]):
+            root.span.thread_id, root.stated["thread_id"] = threads[0], None
+    if root.span.inputs:
+        return before[0] != root.span.thread_id
     homes = (step.project_pk for step in steps if step.names_a_project)
     if not root.names_a_project and (home := next(homes, before[1])) != before[1]:
         for each in (root, *steps):

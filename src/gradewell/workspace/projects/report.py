@@ -14,7 +14,7 @@ from gradewell.records.period import HOUR, MINUTE
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import Grader
 from gradewell.records.trial import Status
-from gradewell.store.annotations.scales import declared_scale
+from gradewell.store.annotations.verdicts import Verdicts
 from gradewell.store.bulk import Row
 from gradewell.store.database import Connection, Store
 from gradewell.store.graders import newest_graders
@@ -75,10 +75,8 @@ def _feedback(connection: Connection, project: ProjectRecord, edges: Numbers) ->
         if number is not None or (name is not None and not name.startswith(("{", '["', "[{"))):
             by_key[key].append((start, done, form, number, name))
     commonest = sorted(by_key, key=lambda key: (-len(by_key[key]), key))[:_MOST_KEYS]
-    return {
-        key: _trend(Grader(key, "", key, declared_scale(connection, key)), by_key[key], edges)
-        for key in commonest
-    }
+    scale = Verdicts(connection, project).scale
+    return {key: _trend(Grader(key, "", key, scale(key)), by_key[key], edges) for key in commonest}
 
 
 def _trend(grader: Grader, rows: list[Row], edges: Numbers) -> Trend:

@@ -17,6 +17,7 @@ from gradewell.store.migrations.kit import Migration
 from gradewell.wire.shapes import as_dict, as_list
 
 _SENDERS: dict[str, Sender] = {"model": "evaluator", "api": "code", "app": "person"}
+_CLASS_FORM = 3  # the forms up to this one hold a value
 _Old = Row[*tuple[Any, ...]]
 
 
@@ -25,6 +26,7 @@ def migrate(migration: Migration) -> None:
         migration.copy(name)
     migration.copy("scores", "annotations")
     _migrate_feedback(migration)
+    _drop_replaced_votes(migration)
     _migrate_labels(migration)
     _migrate_scales(migration)
 
@@ -57,6 +59,19 @@ def _migrate_feedback(migration: Migration) -> None:
             rows.append(row)
         migration.insert("annotations", rows)
         migration.connection.execute(new.delete().where(new.c.pk.in_(merged)))
+
+
+def _drop_replaced_votes(migration: Migration) -> None:
+    """Format 0001 counted every vote. Now only a person's latest on a span and key counts."""
+    table = migration.new["annotations"]
+    a = table.c
+    newest_first = a.modified_at.desc(), a.created_at.desc(), a.id.desc()
+    voter = a.span_id, a["key"], a.author
+    rank = func.row_number().over(partition_by=voter, order_by=newest_first).label("rank")
+    counted = a.source == int(Source.END_USER), a.traced_at.is_not(None)
+    votes = select(a.pk, rank).where(*counted, a.form <= _CLASS_FORM).subquery()
+    replaced = a.pk.in_(select(votes.c.pk).where(votes.c.rank > 1))
+    migration.connection.execute(table.update().where(replaced).values(traced_at=None))
 
 
 def _copies(migration: Migration, batch: Sequence[_Old]) -> dict[tuple[Any, ...], _Old]:
