@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from gradewell.workspace.insights.gates import Gate as Gate
     from gradewell.workspace.insights.gates import GateMissed as GateMissed
     from gradewell.workspace.projects.project import Project as Project
+    from gradewell.workspace.prompts.prompt import Prompt as Prompt
     from gradewell.workspace.review.calibration import calibrate as calibrate
 
 __version__ = "0.1.0"
@@ -57,6 +58,7 @@ _HOMES = {
     "NOT_APPLICABLE": "records.score",
     "Paused": "integrations.target",
     "Project": "workspace.projects.project",
+    "Prompt": "workspace.prompts.prompt",
     "Score": "records.score",
     "Target": "integrations.target",
     "Transcript": "records.transcript",

@@ -7,14 +7,18 @@ from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.trial import Status
 from gradewell.reports.terminal import err, note
 from gradewell.workspace.experiments.hints import resume_hint
+from gradewell.workspace.prompts.usage import why_unused
 from gradewell.workspace.runs.run import Run
 
 
 def conclude(run: Run, experiment: Experiment, reason: str | None = None) -> Experiment:
-    """Refuse an evaluator that applied to nothing, print the summary and enforce the gate."""
+    """Refuse a prompt or evaluator that went unused, print the summary and enforce the gate."""
     show = run.progress if run.summary is None else run.summary
     if reason:
         note(f"Stopped: {reason}. {resume_hint(experiment)}", "yellow")
+    unused = why_unused(experiment.record) if run.target and not reason else None
+    if unused and (experiment.results().status == Status.DONE).any():
+        raise BadInput(f"{unused} The trials are kept in `{experiment.name}`.")
     if show or not (reason or run.each_has_graded):
         results = experiment.results()
         if not reason:

@@ -40,6 +40,8 @@ from gradewell.workspace.experiments.resume_manifest import (
     new_manifest,
     save_manifest,
 )
+from gradewell.workspace.prompts.prompt import Prompt
+from gradewell.workspace.prompts.usage import PromptChoice, scope_for
 from gradewell.workspace.runs.replay import ReplaySource, baseline_for, offline_if, replay_settings
 from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
@@ -76,6 +78,7 @@ async def aevaluate(
     perturb: Perturb | None = None,
     perturb_share: float | None = None,
     environment: object = None,
+    prompt: PromptChoice = None,
     replay: ReplaySource | None = None,
     offline: bool = False,
     cache: bool = True,
@@ -126,6 +129,8 @@ async def aevaluate(
         perturb_share: The share of tool results that `tool-errors` disturbs; 0.5 unless given.
         environment: Makes a fresh world for each trial, which its tools reach by
             `gw.environment()`: a function, class or context manager, sync or async.
+        prompt: `NAME@VERSION` of a stored prompt, a `gw.Prompt`, or a list of these. The target
+            gets that version, whichever it asks for, and the run fails if it never uses it.
         replay: Answer each model call that has not changed from this experiment, or from its
             `.gradewell` export.
         offline: With `replay`, make no model call. A trial that needs one is left missing.
@@ -163,12 +168,16 @@ async def aevaluate(
         perturb_seed=seed if perturb else None,
         offline=offline,
         environment=environment,
+        prompts=scope_for(prompt, None if resumed is None else resumed.record),
     )
     require_count("num_repetitions", num_repetitions, MOST_REPETITIONS)
     earlier = None if resumed is None else resumed.record.settings
     baseline = baseline_for(replay, offline=offline, resumed=earlier)
     with offline_if(offline, baseline):
-        loaded = as_target(target, node=node, parameters=parameters)
+        with options.prompts.preparing():
+            loaded = as_target(target, node=node, parameters=parameters)
+        if options.prompts.chosen and loaded.loaded is None:
+            raise BadInput("--prompt can't reach a URL's server, which loads its own prompts.")
         given = evaluators if isinstance(evaluators, list | tuple) else [evaluators]
         is_default = not evaluators and not summary_evaluators
         if resumed is None and data is not None and (is_default or "assertions" in given):
@@ -249,6 +258,7 @@ async def _clean_run(arguments: Fields, dataset: Dataset, run: Run) -> Experimen
     unset = ("perturb", "perturb_share", "gate", "columns", "per", "limit", "split")
     changed: Fields = dict.fromkeys(unset) | {
         "data": dataset,
+        "prompt": [Prompt(*each) for each in run.options.prompts.chosen.items()],
         "name": name and f"{name}-clean",
         "experiment_prefix": f"{prefix}-clean" if prefix else "clean",
         "max_cost": run.options.max_cost,

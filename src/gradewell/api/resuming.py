@@ -25,6 +25,7 @@ from gradewell.workspace.experiments.resume_manifest import (
     read_manifest,
     save_manifest,
 )
+from gradewell.workspace.prompts.usage import scope_for
 from gradewell.workspace.runs.replay import replay_settings
 from gradewell.workspace.runs.run import Run
 from gradewell.workspace.runs.summary_scores import as_summary_evaluators
@@ -46,10 +47,11 @@ def saved_run(
         _accept_change(experiment, listed(changed), force)
         save_manifest(experiment, replace(manifest, files={}))
     code: Fields = manifest.options
-    run = Run([], replace(options, **code))
+    run = Run([], replace(options, **code, prompts=scope_for(None, experiment.record)))
     # The target comes first, to notice the files that its modules read on import.
-    if (target := manifest.load_target(headers)) is not None:
-        run.target = as_target(target, node=manifest.node, parameters=manifest.parameters)
+    with run.options.prompts.preparing():
+        if (target := manifest.load_target(headers)) is not None:
+            run.target = as_target(target, node=manifest.node, parameters=manifest.parameters)
     run.evaluators = manifest.load_evaluators()
     run.summary_evaluators = as_summary_evaluators(manifest.summary_evaluators)
     return run

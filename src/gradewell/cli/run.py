@@ -15,6 +15,8 @@ from gradewell.engine.targets import as_target
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.perturbation import Perturb
 from gradewell.records.values import Fields
+from gradewell.workspace.prompts.prompt import Prompt
+from gradewell.workspace.prompts.usage import scope_for
 from gradewell.workspace.runs.replay import baseline_for, offline_if
 from gradewell.workspace.runs.variants import label_of, variants_of
 
@@ -36,6 +38,7 @@ def run(
     perturb: Perturb | None = None,
     perturb_share: float | None = None,
     environment: str | None = None,
+    prompt: list[str] | None = None,
     max_steps: options.MaxSteps = None,
     retry_trials: options.RetryTrials = False,
     replay: options.Replay = None,
@@ -65,11 +68,14 @@ def run(
         perturb_share: The share of tool results that `tool-errors` disturbs. Default: 0.5.
         environment: `file.py:name` of a function, class or context manager that makes a fresh
             world for each trial.
+        prompt: `NAME@VERSION` of a stored prompt. The target gets that version, whichever it asks
+            for. Can be repeated for other prompts.
         stop_early: Stop as soon as the comparison with --against is decided.
     """
     called = options.with_headers(target, headers)
     gate = gates.gate(stop_early=stop_early)
     baseline = baseline_for(replay, offline=offline)  # once, since `latest` moves
+    prompts = [Prompt.load(each) for each in prompt or ()]  # and so does a label
     variants = variants_of(assignments or ())
     if len(variants) > 1 and (gates != options.NO_GATES or stop_early):
         raise BadInput(
@@ -78,7 +84,9 @@ def run(
     each_run = replace(limits, max_cost=limits.max_cost and limits.max_cost / len(variants))
 
     def work(variant: Fields, on_start: OnStart) -> Experiment:
-        if variant and (unused := as_target(called, node=node, parameters=variant).adapter.unused):
+        with scope_for(prompts).preparing():
+            unused = variant and as_target(called, node=node, parameters=variant).adapter.unused
+        if unused:
             raise BadInput(
                 f"`{target}` never uses {listed(unused)}, so --set would change nothing."
             )
@@ -94,6 +102,7 @@ def run(
             perturb=perturb,
             perturb_share=perturb_share,
             environment=environment,
+            prompt=prompts,
             experiment_prefix=label,
             name=f"{name}-{label}" if name and label else name,
             parameters=variant,

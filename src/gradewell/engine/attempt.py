@@ -22,6 +22,7 @@ from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField, misnamed_field, unfilled_state
 from gradewell.engine.options import DEFAULT_TRACED_CALLS, RunOptions
 from gradewell.engine.perturbation import Perturber
+from gradewell.engine.prompt_use import PromptUse, UseFinder
 from gradewell.engine.rate_limit_hook import Pacer
 from gradewell.engine.shared_loop import TimedOut, shared_loop
 from gradewell.engine.targets import LoadedTarget
@@ -68,6 +69,7 @@ class Attempt:
     refusals: Sequence[Span] = ()
     """A root span for each request that was refused and sent again."""
     files: FileVersions | None = None
+    prompts: Sequence[PromptUse] = ()
     secrets: dict[str, str] | None = None
     """From a worker: its own credentials that the trial holds, for the store to hide."""
     scores: Sequence[list[Score]] = ()
@@ -89,12 +91,14 @@ def attempting(
 ) -> Iterator[AttemptFunction]:
     """Install the hooks that trials need in this process, and give the function that runs one."""
     files, tools = target.files, traced_by(target.called)
+    options.prompts.add_imported(files.modules)
+    prompt_finder = UseFinder(options.prompts)
 
     async def attempt(example: Example, repetition: int, replayed: Replayed) -> Attempt:
         scope = TrialScope(target.name, tools, options.max_steps or DEFAULT_TRACED_CALLS)
         recording, context = scope.recording, contextvars.copy_context()
         recording.pacer, recording.files, recording.target = pacer, files, target.loaded
-        recording.task = asyncio.current_task()
+        recording.task, recording.prompts = asyncio.current_task(), options.prompts
         player = Player(replayed.get(TARGET), offline=options.offline)
         recording.interceptors.append(player)
         meter = budget and Meter(budget, recording)
@@ -135,6 +139,7 @@ def attempting(
         if perturber:
             perturber.note_in(trial.spans[0])
         made = Attempt(trial, None if error is None else _record(error, trial, inputs, target))
+        made.prompts = prompt_finder.uses(trial.spans, recording.filled_prompts)
         player.measure(trial)
         player.recorded.timed_out = isinstance(error, TimedOut)
         made.cassettes[TARGET] = player.cassette()

@@ -67,7 +67,7 @@ class FilesRead:
 
     def __init__(self, modules: Iterable[str]) -> None:
         self._root, store = project_folder(), locate()[1]
-        files = own_files_of(modules)
+        files = self.modules = own_files_of(modules)
         repositories = [each for each in self._root.parents if (each / ".git").exists()][:1]
         self._folders = {self._root, *repositories, *(file.parent for file in files)}
         script = vars(sys.modules["__main__"]).get("__file__")

@@ -9,6 +9,7 @@ from gradewell.records.errors import BadInput, listed
 from gradewell.records.identity import identity
 from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.values import Fields
+from gradewell.tracing.prompt_scope import PromptScope
 
 MOST_CONCURRENCY = 10_000
 MOST_WORKERS = 256
@@ -57,6 +58,8 @@ class RunOptions:
     perturb_seed: int | None = field(default=None, metadata=_RESUMED)
     environment: object = field(default=None, metadata=_CODE)
     """A function or context manager that makes each trial's environment."""
+    prompts: PromptScope = field(default_factory=PromptScope, metadata=_TEMPORARY, compare=False)
+    """The versions of stored prompts that the target gets. See `workspace/prompts/usage.py`."""
 
     @classmethod
     def of(cls, settings: Fields | None = None, /, **chosen: Any) -> "RunOptions":

@@ -17,6 +17,7 @@ from gradewell.engine.environments.attempts import open_attempts
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.misnamed_fields import MisnamedField
 from gradewell.engine.options import RunOptions
+from gradewell.engine.prompt_use import PromptUse
 from gradewell.engine.scorer import HasField, Scorer
 from gradewell.engine.shared_loop import shared_loop
 from gradewell.engine.targets import LoadedTarget
@@ -94,6 +95,7 @@ class Scheduler:
     ) -> None:
         self.stopped_because: str | None = None
         self.warn: Callable[[str], object] = lambda text: None
+        self.on_prompts: Callable[[Sequence[PromptUse]], object] = lambda uses: None
         self.refused = 0
         """How many trials a rate limit left missing."""
         self._options, self._writer, self._has_field = options, writer, has_field
@@ -265,6 +267,8 @@ class Scheduler:
             self.warn(_STRAY_WARNING)
         if attempt.files:
             self._on_read(attempt.files)
+        if attempt.prompts:
+            self.on_prompts(attempt.prompts)
         if attempt.refusals:
             trial.earlier_attempts += tuple(span.id for span in attempt.refusals)
             self._writer.add_spans(attempt.refusals)

@@ -7,6 +7,8 @@ from gradewell.records.values import Fields
 
 REPLAY = "replay"
 """The setting with the `name` and `source` of the baseline that a run replayed."""
+PROMPTS = "prompts"
+"""The setting with the versions of stored prompts that a run was given, or used."""
 KEY_VARIABLES = "key_variables"
 """The setting with the names of the API keys that were in a run's environment."""
 

@@ -11,6 +11,7 @@ from gradewell.records.values import Fields, shallow_fields
 LATEST = "latest"
 DRAFT = 0
 """The number of a version that is tried without being saved."""
+SHORT_HASH = 8
 FIXED_VERSION = re.compile(r"[0-9]+|[0-9a-f]{8,64}")
 """A version's number or the start of its hash. Unlike a label, it never moves."""
 
@@ -64,7 +65,7 @@ class PromptVersion:
     @property
     def spellings(self) -> tuple[str, str]:
         """The two ways in which a trace may name it."""
-        return self.reference, f"{self.name}@{self.hash}"
+        return self.reference, f"{self.name}@{self.hash[:SHORT_HASH]}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from gradewell.records.errors import describe
 from gradewell.records.ids import new_id
+from gradewell.records.prompt import PromptVersion
 from gradewell.records.span import Span, SpanKind
 from gradewell.records.values import Fields, as_fields
 from gradewell.tracing.interceptors import CallRefused, Interceptor
@@ -78,6 +79,10 @@ class Recording:
     living_threads: frozenset[threading.Thread] = frozenset()
     """Those that the target started and that outlived it."""
     target: object = None
+    prompts: Any = None
+    """The run's `PromptScope`."""
+    filled_prompts: dict[str, PromptVersion] | None = None
+    """The stored prompts that the target filled in, by hash."""
     refused: CallRefused | None = None
     """The first refusal of a model call by an interceptor."""
     requests = 0

@@ -12,13 +12,14 @@ from gradewell.records.transcript import ToolCall
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.client_metadata import THREAD_KEYS
 from gradewell.wire.exchange import exchanges_of
+from gradewell.wire.prompt_names import HUB_NAME, OURS, prompts_named_in
 from gradewell.wire.trace import CALL_ID, INTERRUPTED, SEEN_BY
 
 USER_KEYS = ("user_id", "user.id", "userId", "enduser.id", "enduser.pseudo.id", "user")
 MOST_KEYS, MOST_VALUES = 50, 100
 
 _HAVE_A_FACET = frozenset((*USER_KEYS, *THREAD_KEYS, "session.id", "tags", "tag.tags"))
-_OWN_KEYS = frozenset((SEEN_BY, CALL_ID, INTERRUPTED, "usage_metadata", "links"))
+_OWN_KEYS = frozenset((SEEN_BY, CALL_ID, INTERRUPTED, "usage_metadata", "links", OURS))
 # What SDKs and frameworks add for their own use.
 _FRAMEWORK_KEYS = (
     *("_", "ls_", "lc_", "langgraph_", "checkpoint_", "LANGSMITH_", "LANGCHAIN_", "langsmith."),
@@ -49,8 +50,9 @@ def facets_of(spans: Sequence[Span], calls: Iterable[ToolCall]) -> Facets:
             if tags := metadata.get("tags"):
                 for tag in _scalars(tags):
                     add(names.TAG, "" if tag.startswith(_FRAMEWORK_TAGS) else tag)
-            if prompt := metadata.get("lc_hub_repo"):
-                add(names.PROMPT, f"{prompt}@{str(metadata.get('lc_hub_commit_hash'))[:8]}")
+            if OURS in metadata or HUB_NAME in metadata:
+                for reference in prompts_named_in(metadata):
+                    add(names.PROMPT, reference)
     agent = next((span for span in spans if span.inputs), root)
     metadata = (root.metadata or {}) if agent is root else _joined(root, agent)
     for name, value in islice(_entries(metadata), MOST_KEYS):

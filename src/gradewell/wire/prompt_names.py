@@ -1,5 +1,6 @@
 """Reads which stored prompts a span's metadata names."""
 
+from gradewell.records.prompt import SHORT_HASH
 from gradewell.records.values import Fields
 
 OURS = "gradewell_prompt"
@@ -9,12 +10,12 @@ HUB_NAME, HUB_HASH = "lc_hub_repo", "lc_hub_commit_hash"
 
 
 def prompts_named_in(metadata: Fields | None) -> list[str]:
-    """Each as `NAME@NUMBER` or `NAME@HASH`. A version's `spellings` has both."""
+    """Each as `NAME@NUMBER` or `NAME@` and a short hash. A version's `spellings` has both."""
     if not metadata:
         return []
     ours = metadata.get(OURS)
     named = list(ours) if isinstance(ours, list) else [ours]
     name, commit = metadata.get(HUB_NAME), metadata.get(HUB_HASH)
     if isinstance(name, str) and isinstance(commit, str):
-        named.append(f"{name}@{commit}")
+        named.append(f"{name}@{commit[:SHORT_HASH]}")
     return [each for each in named if isinstance(each, str) and "@" in each]

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 
@@ -20,6 +20,7 @@ from gradewell.integrations.adapters import ADAPTERS
 from gradewell.integrations.replay.offline import going_offline, placeholders
 from gradewell.models.prices import own
 from gradewell.records.errors import BadInput, describe
+from gradewell.tracing.prompt_scope import PromptScope
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class TargetPayload:
     """How long a worker may take to tear its environments down."""
     offline_keys: list[str] | None
     """The variables that need a placeholder, if the run is offline."""
+    prompts: PromptScope
+    """Apart from the options, since unpickling those may import the code that loads a prompt."""
 
     @classmethod
     def of(
@@ -68,9 +71,8 @@ class TargetPayload:
         search_path = [_from(folder, Path(each).absolute()) for each in entries]
         seconds = 0.0 if options.environment is None else TEARDOWN_SECONDS
         keys = placeholders() if options.offline else None
-        return cls(
-            pickled, is_for_cluster, str(folder), search_path, sources, own.current(), seconds, keys
-        )
+        place = is_for_cluster, str(folder), search_path, sources
+        return cls(pickled, *place, own.current(), seconds, keys, options.prompts)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[LoadedTarget, RunOptions, Sequence[BoundEvaluator]]]:
@@ -84,10 +86,12 @@ class TargetPayload:
                 from dotenv import load_dotenv
 
                 load_dotenv(".env", encoding="utf-8-sig")
-            options, live, given, node, parameters = cloudpickle.loads(self.pickled)
-            if isinstance(given, _Global):
-                given = attribute(load_module(given.file), given.name, given.file)
-            yield as_target(given, node=node, parameters=parameters), options, live
+            with self.prompts.preparing():
+                options, live, given, node, parameters = cloudpickle.loads(self.pickled)
+                if isinstance(given, _Global):
+                    given = attribute(load_module(given.file), given.name, given.file)
+                target = as_target(given, node=node, parameters=parameters)
+            yield target, replace(options, prompts=self.prompts), live
 
     def _is_here(self) -> bool:
         files = ((Path(self.folder, name), source) for name, source in self.sources.items())

@@ -37,7 +37,8 @@ def main() -> NoReturn:
         payload: TargetPayload = pickle.load(requests)
         with payload.opened() as (target, options, live):
             loop = asyncio.new_event_loop()
-            loop.run_until_complete(target.aopen())
+            with options.prompts.preparing():
+                loop.run_until_complete(target.aopen())
             serving = loop.create_task(_serve(target, options, live, requests, replies))
             while not serving.done():
                 try:

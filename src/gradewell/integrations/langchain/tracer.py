@@ -11,6 +11,7 @@ from gradewell.records.span import Span, SpanKind
 from gradewell.records.values import Fields
 from gradewell.tracing.recording import Recording, guarded
 from gradewell.wire.messages import as_arguments, result_error
+from gradewell.wire.prompt_names import HUB_HASH, HUB_NAME
 from gradewell.wire.shapes import as_dict, text_of
 from gradewell.wire.streams import has_content
 from gradewell.wire.trace import CALL_ID, GRAPH_STEP, SEEN_BY
@@ -148,6 +149,8 @@ class LangChainRecorder(BaseCallbackHandler):
 def _metadata(span: Span, run: Fields) -> Fields:
     given = as_dict(run.get("metadata"))
     kept = {name: given[name] for name in given if not str(name).startswith(_INTERNAL)}
+    if span.kind == "prompt":
+        kept |= {name: given[name] for name in (HUB_NAME, HUB_HASH) if name in given}
     tags = []
     for tag in run.get("tags") or ():
         if tag.startswith("graph:step:"):

@@ -117,6 +117,11 @@ def experiments_on(store: Store, dataset: str, limit: int) -> list[ExperimentRec
     return list_experiments(store, datasets.c.name == dataset, limit)
 
 
+def experiments_mentioning(store: Store, text: str) -> list[ExperimentRecord]:
+    """List the experiments that have this whole text among their settings."""
+    return list_experiments(store, experiments.c.settings.contains(dumps(text), autoescape=True))
+
+
 def read_plan(connection: Connection, experiment: ExperimentRecord) -> tuple[Revisions, bool]:
     """Read the revisions of an experiment's examples in order, and whether they were planned."""
     if experiment.kind == "planned":

@@ -10,6 +10,7 @@ from gradewell.records.errors import Conflict, NotFound, listed
 from gradewell.records.prompt import (
     FIXED_VERSION,
     LATEST,
+    SHORT_HASH,
     PromptRecord,
     PromptVersion,
     split_reference,
@@ -20,7 +21,6 @@ from gradewell.store.prompts.catalog import add_if_new, prompt_named, touch
 from gradewell.store.schema import prompt_versions, prompts
 from gradewell.store.transactions import Store
 
-_SHORTEST_HASH = 8
 _c = prompt_versions.c
 _VERSIONS = select(
     prompts.c.name, *_c["number", "hash", "template", "created_at", "author", "note"]
@@ -88,9 +88,9 @@ def list_versions(
 
 
 def references_by_hash(connection: Connection) -> dict[str, str]:
-    """`NAME@NUMBER` by `NAME@HASH`, for every version."""
+    """`NAME@NUMBER` by the name and short hash, for every version."""
     rows = connection.execute(_VERSIONS.with_only_columns(prompts.c.name, _c.hash, _c.number))
-    return {f"{name}@{commit}": f"{name}@{number}" for name, commit, number in rows}
+    return {f"{name}@{commit[:SHORT_HASH]}": f"{name}@{number}" for name, commit, number in rows}
 
 
 def manifest_of(store: Store, version: PromptVersion) -> Fields | None:
@@ -108,7 +108,7 @@ def _version(connection: Connection, prompt: PromptRecord, version: str) -> Prom
     number = prompt.latest if version == LATEST else prompt.labels.get(version, 0)
     which = _c.number == number
     if FIXED_VERSION.fullmatch(version):
-        is_hash = len(version) >= _SHORTEST_HASH
+        is_hash = len(version) >= SHORT_HASH
         which = _c.hash.startswith(version) if is_hash else _c.number == int(version)
     if row := connection.execute(_VERSIONS.where(_c.prompt_pk == prompt.pk, which)).first():
         return _record(row)

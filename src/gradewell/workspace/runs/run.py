@@ -6,12 +6,14 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import count
 from typing import Any, Protocol
 
 from gradewell.analysis.comparisons.stopping import DECIDED
 from gradewell.analysis.outcomes import not_run
 from gradewell.engine.file_reads import FileVersions
 from gradewell.engine.options import RunOptions
+from gradewell.engine.prompt_use import PromptUse
 from gradewell.engine.scheduler import Job, Scheduler, Watcher
 from gradewell.engine.targets import LoadedTarget
 from gradewell.evaluators.evaluator import Evaluator
@@ -19,7 +21,8 @@ from gradewell.evaluators.grading import BoundEvaluator, bind
 from gradewell.integrations.replay.grading import RecordedVerdicts
 from gradewell.models.judges import Judges
 from gradewell.records.errors import BadInput, StoreError, listed
-from gradewell.records.experiment import ExperimentState
+from gradewell.records.experiment import ExperimentRecord, ExperimentState
+from gradewell.records.trial import Status, Trial
 from gradewell.reports.progress import Progress
 from gradewell.reports.terminal import note
 from gradewell.store.database import Store
@@ -31,8 +34,11 @@ from gradewell.store.locks import lock_experiment
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import resume_hint
 from gradewell.workspace.experiments.provenance import Provenance
+from gradewell.workspace.prompts.usage import Usage, why_unused
 from gradewell.workspace.runs.replay import Baseline, cache_note
 from gradewell.workspace.runs.summary_scores import SummaryEvaluator, score_whole
+
+_TRIALS_BEFORE_WARNING = 20
 
 USED: dict[str, Evaluator] = {}
 """The evaluators that this process has run, by fingerprint, to grade a baseline the same way."""
@@ -108,7 +114,8 @@ class Run:
             for judge in dict.fromkeys(each.judge for each in self.bound if each.judge):
                 await judge.prepare()
             if self.target is not None:
-                await self.target.aopen()
+                with self.options.prompts.preparing():
+                    await self.target.aopen()
             yield
         finally:
             await judges.aclose()
@@ -173,7 +180,14 @@ class Run:
             provenance.note(versions)
             writer.set_settings(record.settings)
 
+        usage = Usage(record, self.options.prompts)
+
+        def on_prompts(uses: Sequence[PromptUse]) -> None:
+            if usage.note(uses):
+                writer.set_settings(record.settings)
+
         if self.target is not None:
+            watchers = [*watchers, *_unused_prompt_warning(record, self.options)]
             on_read(self.target.files.new_versions())
             for each in self.bound:
                 writer.add_grader(each.grader)
@@ -191,6 +205,7 @@ class Run:
                 replays_gradings=self.cache,
             )
             scheduler.warn = lambda text: note(text, "yellow")
+            scheduler.on_prompts = on_prompts
             await scheduler.run(self.target, jobs)
         if provenance.mixed:
             changed = listed(sorted(provenance.mixed))
@@ -210,6 +225,18 @@ class Run:
         if self.summary_evaluators and scheduler.stopped_because in (None, DECIDED):
             await score_whole(experiment, self.summary_evaluators, writer)
         return scheduler.stopped_because
+
+
+def _unused_prompt_warning(record: ExperimentRecord, options: RunOptions) -> list[Watcher]:
+    """Warn early. It does not stop the run, since only some examples may need the prompt."""
+    done = count(1)
+
+    def watch(trial: Trial) -> None:
+        is_due = trial.status is Status.DONE and next(done) == _TRIALS_BEFORE_WARNING
+        if is_due and (why := why_unused(record)):
+            note(f"After {_TRIALS_BEFORE_WARNING} trials: {why}", "yellow")
+
+    return [watch] if options.prompts.chosen else []
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""The prompt registry, and the prompts of experiments."""
