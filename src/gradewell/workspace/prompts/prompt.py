@@ -1,12 +1,12 @@
 """`gw.Prompt`: one version of a stored prompt."""
 
-import getpass
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gradewell.records.author import current_author
 from gradewell.records.errors import BadInput
 from gradewell.records.prompt import (
     FIXED_VERSION,
@@ -81,7 +81,7 @@ class Prompt:
         """Save a text, or a list of messages, as the next version. An unchanged one is kept."""
         name, template = checked_name(name), Template.of(content)
         wanted = [checked_label(each) for each in ([labels] if isinstance(labels, str) else labels)]
-        store, author = store or open_store(), author or local_user()
+        store, author = store or open_store(), author or current_author()
         version, _ = add_version(store, name, template, author=author, note=note)
         for label in wanted:
             move_label(store, version, label, author)
@@ -90,7 +90,9 @@ class Prompt:
 
     def label(self, label: str, *, author: str | None = None, store: Store | None = None) -> None:
         """Move a label to this version, with no gate."""
-        move_label(store or open_store(create=False), self.record, label, author or local_user())
+        move_label(
+            store or open_store(create=False), self.record, label, author or current_author()
+        )
         sources.note_changed(self.name)
 
     def edited(self, content: str | Sequence[object]) -> "Prompt":
@@ -157,10 +159,3 @@ def readable(version: PromptVersion) -> PromptVersion:
             "can't fill in. Load it with the LangSmith SDK's pull_prompt."
         )
     return version
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (OSError, KeyError):  # a container's user may have no name
-        return ""
