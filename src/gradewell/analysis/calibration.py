@@ -2,10 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from gradewell.analysis.labels import by_trial, deciding, is_split
 from gradewell.analysis.outcomes import Mask, Outcomes, count, is_pass_fail, outcomes_of
 from gradewell.analysis.results import Cell, Column, Numbers, Results
 from gradewell.analysis.statistics.distributions import beta_quantile, binomial_cdf
@@ -58,7 +61,7 @@ class JudgeReport:
     false_passes: list[Disagreement]
     false_fails: list[Disagreement]
     disputed: int
-    """Trials on which reviewers disagree."""
+    """Trials on which reviewers disagree, and that nobody has settled."""
     tied: int
     """Disputed trials with no majority. They count as judge errors, and as half a pass in a
     score."""
@@ -68,6 +71,12 @@ class JudgeReport:
     """The labelled trials on which the judge was unsure."""
     sure_agreement: Estimate
     unsure_agreement: Estimate
+    settled: int = 0
+    """Trials whose label is the settlement of a disagreement."""
+    outdated: int = 0
+    """Trials whose labels were all given against another reference, and are not counted."""
+    outdated_in_sample: int = 0
+    """Those of them that are in the random sample. The intervals allow for any label on them."""
 
 
 @dataclass(slots=True)
@@ -93,23 +102,34 @@ def _report(results: Results, column: Column, picked: bool) -> JudgeReport | Non
         return None
     judged = (results.status == Status.DONE) & ~np.isnan(outcomes.values)
     passed = judged & ~outcomes.failing()
-    labels = [each for each in results.labels if each[1].key in ("", column.grader.key)]
-    everyone = _majority(labels, judged)
+    key = column.grader.key
+    labels, outdated = (
+        [each for each in some if each[1].key in ("", key)]
+        for some in (results.labels, results.outdated_labels)
+    )
+    votes = {cell: deciding(own, key) for cell, own in by_trial(labels).items() if judged[cell]}
+    everyone = _majority([(cell, x) for cell, own in votes.items() for x in own], judged)
     if np.isnan(everyone).all():
         return None
-    sample, about = _random_sample(labels, judged, passed, picked)
+    drawn, about = _random_sample([*labels, *outdated], judged, passed, picked)
+    sample, lacking = _sample_labels(drawn, votes, judged)
     truth = everyone if sample is None else sample
+
+    def widened(figure: Callable[[Numbers], Estimate]) -> Estimate:
+        return _widened(figure, truth, lacking, passed)
+
+    def agreeing(among: Mask) -> Estimate:
+        return widened(lambda x: _share(among & ~np.isnan(x), _sides(x, passed)[0] == passed))
+
     right, wrong = _sides(truth, passed)
-    agreement = _share(right | wrong, right == passed)
     all_right, all_wrong = _sides(everyone, passed)
-    said = [{cell for cell, label in labels if label.first_value == value} for value in (0, 1)]
-    table = np.array([count(a & b) for a in (right, wrong) for b in (passed, ~passed)])
-    kappa = _kappa(table)
+    table, agreement = _table(truth, passed), agreeing(judged)
+    kappa = widened(lambda x: _kappa(_table(x, passed)))
     counted = outcomes.values[~np.isnan(outcomes.values)]
     corrected = alone = Estimate()
     if sample is not None:
-        corrected = _on_scale(_corrected(outcomes, judged, passed, sample), outcomes)
-        alone = _on_scale(_share(right | wrong, truth), outcomes)
+        corrected = _on_scale(widened(partial(_corrected, outcomes, judged, passed)), outcomes)
+        alone = _on_scale(widened(lambda x: _share(~np.isnan(x), x)), outcomes)
     return JudgeReport(
         judge=column.judge,
         labelled=count(~np.isnan(everyone) | right | wrong),
@@ -121,21 +141,64 @@ def _report(results: Results, column: Column, picked: bool) -> JudgeReport | Non
         kappa_low=kappa.low,
         kappa_high=kappa.high,
         confusion=dict(zip(_CONFUSION, table.tolist(), strict=True)),
-        false_pass_rate=_share(wrong, passed),
-        false_fail_rate=_share(right, ~passed),
+        false_pass_rate=widened(lambda x: _share(_sides(x, passed)[1], passed)),
+        false_fail_rate=widened(lambda x: _share(_sides(x, passed)[0], ~passed)),
         uncorrected=float(counted.mean()),
         labels_alone=alone,
         corrected=corrected,
         sample=about,
         false_passes=_cases(results, all_wrong & passed),
         false_fails=_cases(results, all_right & ~passed),
-        disputed=sum(bool(judged[cell]) for cell in said[0] & said[1]),
+        disputed=sum(is_split(own) for own in votes.values() if own[1:]),
         tied=count(truth == _TIE),
         not_blind=sum(label.drawn in DRAWN_AT_RANDOM[1:] for _, label in labels),
         unsure=count((right | wrong) & outcomes.unsure),
-        sure_agreement=_share((right | wrong) & ~outcomes.unsure, right == passed),
-        unsure_agreement=_share((right | wrong) & outcomes.unsure, right == passed),
+        sure_agreement=agreeing(~outcomes.unsure),
+        unsure_agreement=agreeing(outcomes.unsure),
+        settled=sum(any(each.settles for each in own) for own in votes.values()),
+        outdated=len({cell for cell, _ in outdated if judged[cell] and cell not in votes}),
+        outdated_in_sample=count(lacking),
     )
+
+
+def _table(truth: Numbers, passed: Mask) -> Numbers:
+    """The counts of `_CONFUSION`."""
+    return np.array([count(a & b) for a in _sides(truth, passed) for b in (passed, ~passed)])
+
+
+def _sample_labels(
+    drawn: list[tuple[Cell, Annotation]], votes: dict[Cell, list[Annotation]], judged: Mask
+) -> tuple[Numbers | None, Mask]:
+    """What people said of the random sample, and its trials that have no label which holds.
+
+    The draw decides which trials are in it, and nothing that happens later does. A trial's value
+    is that of its blind labels, unless a settlement or a newer label has taken their place.
+    """
+    labels, lacking = [], np.zeros_like(judged)
+    for cell, own in by_trial(drawn).items():
+        blind, later = [each for each in own if not each.outdated], votes.get(cell, [])
+        if not blind or any(each.settles for each in later):
+            blind = later
+        labels += [(cell, replace(each, value=each.first_value)) for each in blind]
+        lacking[cell] = judged[cell] and not blind
+    truth = _majority(labels, judged)
+    return (None, np.zeros_like(judged)) if np.isnan(truth).all() else (truth, lacking)
+
+
+def _widened(
+    figure: Callable[[Numbers], Estimate], truth: Numbers, lacking: Mask, passed: Mask
+) -> Estimate:
+    """A figure, with an interval that holds whatever people would say of the lacking trials.
+
+    References get corrected where the judge looks wrong, so those trials are no random part of the
+    sample. Leaving them out would flatter the judge.
+    """
+    estimate = figure(truth)
+    if estimate.mean is None or not lacking.any():
+        return estimate
+    extremes = (figure(np.where(lacking, x, truth)) for x in (0.0, 1.0, passed, ~passed))
+    ends = [x for each in (estimate, *extremes) for x in (each.low, each.high) if x is not None]
+    return Estimate(estimate.mean, min(ends, default=None), max(ends, default=None))
 
 
 def _sides(truth: Numbers, passed: Mask) -> tuple[Mask, Mask]:
@@ -159,12 +222,12 @@ def _majority(labels: list[tuple[Cell, Annotation]], judged: Mask) -> Numbers:
 
 def _random_sample(
     labels: list[tuple[Cell, Annotation]], judged: Mask, passed: Mask, picked: bool
-) -> tuple[Numbers | None, str]:
+) -> tuple[list[tuple[Cell, Annotation]], str]:
     """The labels that are a random sample, and sentences that explain the choice."""
     kept, sentences = [], []
     for kinds, source in ((DRAWN_AT_RANDOM, "the blind sample"), (("file",), "the file")):
         drawn = kinds[0]
-        group = [(cell, replace(x, value=x.first_value)) for cell, x in labels if x.drawn in kinds]
+        group = [(cell, x) for cell, x in labels if x.drawn in kinds and x.value in (0, 1)]
         labelled = ~np.isnan(_majority(group, judged))
         if not (size := count(labelled)):
             continue
@@ -190,9 +253,9 @@ def _random_sample(
         else:
             sentences.append("The labels from the blind sample are random.")
         kept += group
-    if any(label.drawn == "picked" for _, label in labels):
+    if any(label.drawn == "picked" and not label.settles for _, label in labels):
         sentences.append("Labels on trials that a reviewer chose are not a random sample.")
-    return _majority(kept, judged) if kept else None, " ".join(sentences)
+    return kept, " ".join(sentences)
 
 
 def _looks_picked(passes: int, size: int, rate: float) -> bool:

@@ -107,6 +107,9 @@ class Results:
     """How many trials ended in each kind of error."""
     judge_usage: Usage | None = None
     labels: list[tuple[Cell, Annotation]] = field(default_factory=list)
+    """Those that hold, settlements included."""
+    outdated_labels: list[tuple[Cell, Annotation]] = field(default_factory=list)
+    """Those that were given against another reference. They count nowhere."""
     summary_scores: list[Score] = field(default_factory=list)
     """From `summary_evaluators`: scores of the experiment as a whole."""
     plan: tuple[Sequence[int], bool] = ((), False)

@@ -28,6 +28,7 @@ from gradewell.reports.wording import counted
 from gradewell.store.database import open_store
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import placed, revised
+from gradewell.workspace.datasets.file_edits import Edits
 
 Name = Annotated[str, Parameter(help="A stored dataset's name.")]
 Values = Annotated[
@@ -45,6 +46,7 @@ def import_file(
     *,
     name: str | None = None,
     description: str | None = None,
+    edits: Edits = "keep",
     columns: ColumnOptions = NO_COLUMNS,
     as_json: AsJson = False,
 ) -> None:
@@ -54,8 +56,12 @@ def import_file(
         file: CSV, TSV, Excel, JSON, JSON Lines, YAML, Parquet, or `file.py:name`.
         name: The dataset's name. Default: the file's path.
         description: What it is for.
+        edits: What to do with edits made in gradewell since the file was last read. `keep` refuses
+            if the file has changed the same field, and `prefer-edits` and `prefer-file` choose.
     """
-    dataset = Dataset.save(file, name=name, description=description, columns=columns.columns())
+    dataset = Dataset.save(
+        file, name=name, description=description, edits=edits, columns=columns.columns()
+    )
     _report(dataset, as_json)
 
 

@@ -1,6 +1,6 @@
 """The record of an annotation: an evaluator's score, a reviewer's label or an end user's vote."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -68,6 +68,16 @@ class Annotation:
     """True for a label that was copied to a trial with another reference. It counts nowhere."""
     settles: bool = False
     """True for a label that decides a disagreement. It stands for the labels that it settles."""
+
+    def moved(self, before: str, after: str) -> "Annotation":
+        """This label on a copy of its trial. The arguments are the two examples' content hashes.
+
+        It holds if the copy has the example that the labeller saw, or the same one as before.
+        """
+        if before == after:
+            return self
+        seen = self.basis or before
+        return replace(self, basis=None if seen == after else seen, outdated=seen != after)
 
     @property
     def is_personal(self) -> bool:

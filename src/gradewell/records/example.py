@@ -79,6 +79,11 @@ def keys_of(example: Example) -> Keys:
     return example.id or digest(inputs), digest(content)
 
 
+def repeat_id(first: str, number: int) -> str:
+    """The id of the second, third or later example that has the same inputs and no id."""
+    return first if number == 1 else digest(f"{first}:{number}".encode())
+
+
 def content_hash(example: Example) -> str:
     """A hash of the inputs, attachments and references. Trials are paired on it."""
     return keys_of(example)[1]

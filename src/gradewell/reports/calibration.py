@@ -99,10 +99,22 @@ def caveats(report: JudgeReport) -> list[str]:
     notes = []
     if report.disputed:
         notes.append(f"Reviewers disagree on {counted(report.disputed, 'trial')}.")
+    if report.settled:
+        notes.append(f"Settled disagreements: {report.settled:,}. The settled label counts.")
+    if report.outdated:
+        notes.append(
+            f"Not counted: the labels of {counted(report.outdated, 'trial')}, which were given "
+            "against another reference."
+        )
+    if report.outdated_in_sample:
+        notes.append(
+            f"The random sample lacks {counted(report.outdated_in_sample, 'label')} for that "
+            "reason, so the intervals allow for both verdicts. Label them again to narrow these."
+        )
     if report.tied:
         notes.append(
             f"Ties: {report.tied:,}. They count as judge errors, and as half a pass in the "
-            "corrected score. One more reviewer would decide them."
+            "corrected score. Settle them on the Review page, or ask one more reviewer."
         )
     if report.not_blind:
         notes.append(

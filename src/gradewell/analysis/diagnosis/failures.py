@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gradewell.analysis.labels import with_settlements
 from gradewell.analysis.outcomes import (
     Mask,
     Rows,
@@ -109,7 +110,7 @@ def _by_score(results: Results, key: str) -> FailureSplit:
 
 def _by_label(results: Results) -> FailureSplit:
     votes = np.zeros(results.status.shape)
-    for cell, label in results.labels:
+    for cell, label in with_settlements(results.labels):
         votes[cell] += 1 if (label.value or 0) >= 0.5 else -1
     return FailureSplit(
         LABEL, "were labelled wrong", votes < 0, votes > 0, np.zeros(votes.shape, bool)

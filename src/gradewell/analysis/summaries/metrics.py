@@ -6,6 +6,7 @@ from math import ceil, inf
 
 import numpy as np
 
+from gradewell.analysis.labels import with_settlements
 from gradewell.analysis.outcomes import Mask, count, not_run, unanswered
 from gradewell.analysis.results import Numbers, Results
 from gradewell.records.trial import Status
@@ -100,7 +101,7 @@ def efficiency_of(results: Results, among: Mask) -> Efficiency:
 
 def quality_of(results: Results) -> Quality:
     by_key = defaultdict(list)
-    for _, label in results.labels:
+    for _, label in with_settlements(results.labels):
         by_key[label.key].append(label.value or 0.0)
     feedback = {key: LabelSummary(sum(each) / len(each), len(each)) for key, each in by_key.items()}
     return Quality(_share_of_ran(results, Status.DONE), feedback)

@@ -19,13 +19,14 @@ from gradewell.records.example import (
     Keys,
     content_hash,
     keys_of,
+    repeat_id,
     state_of,
 )
 from gradewell.records.ids import random_id_start
 from gradewell.records.media import Media
 from gradewell.records.span_update import Attachment
 from gradewell.records.translation import _, ngettext
-from gradewell.records.values import batched_by_size, digest, dumps, loads
+from gradewell.records.values import batched_by_size, dumps, loads
 from gradewell.store.attachments import add_attachments, as_data_urls
 from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
@@ -235,7 +236,7 @@ class ChangeSet:
                     if example.id:
                         raise _repeated(example.id)
                     repeats[first] += 1
-                    identity = digest(f"{first}:{repeats[first] + 1}".encode())
+                    identity = repeat_id(first, repeats[first] + 1)
                 last[hash(identity)] = _TAKEN
                 keys.append((identity, content))
                 revisions.append(revision)

@@ -24,6 +24,7 @@ from gradewell.store.datasets.examples import Revisions, revisions_of, subset
 from gradewell.store.datasets.versions import NEWEST, VERSION_NUMBER, find_version
 from gradewell.store.experiments.catalog import experiments_on
 from gradewell.workspace.datasets import editing
+from gradewell.workspace.datasets.file_edits import Edits, save_merged
 from gradewell.workspace.datasets.merging import merge, restore_version
 from gradewell.workspace.datasets.naming import checked_name, name_for, name_of_file
 from gradewell.workspace.overwriting import own_file
@@ -71,18 +72,29 @@ class Dataset:
         name: str | None = None,
         description: str | None = None,
         columns: Columns | None = None,
+        edits: Edits | None = None,
         store: Store | None = None,
     ) -> "Dataset":
-        """Store a file or a list as the newest version. The same examples make no new version."""
+        """Store a file or a list as the newest version. The same examples make no new version.
+
+        Edits made since it was last stored are kept, unless `edits` is `discard`. That is the
+        default only for a list with a `name`. Where both have changed one field, it refuses unless
+        `edits` is `prefer-edits` or `prefer-file`.
+        """
+        if edits is None:
+            edits = "keep" if name is None or isinstance(source, str | os.PathLike) else "discard"
         reading = read_examples(source, columns or Columns())
         examples = (row.example for row in reading.rows)
         first = next(examples)
         store = store or open_store()
         name = name_for(source, first) if name is None else name
         with change_dataset(store, name, description) as changes:
-            revisions = changes.replace_all(chain([first], examples))
-            dataset = cls(store, changes.finish(), revisions)
-        dataset.notes, dataset._counts = list(map(worded, reading.notes)), changes.counts
+            merged = save_merged(store, changes, source, chain([first], examples), edits)
+        dataset = cls(store, merged.version, merged.revisions)
+        dataset.notes, dataset._counts = (
+            [*map(worded, reading.notes), *merged.notes],
+            changes.counts,
+        )
         return dataset
 
     @classmethod

@@ -1,15 +1,8 @@
 """Builds commands for a user to copy, such as the one to resume."""
 
-import os
-import shlex
-import subprocess
-
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.resume_manifest import read_manifest
-
-
-def quoted(word: str) -> str:
-    return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
+from gradewell.workspace.shell import quoted as quoted
 
 
 def resume_hint(experiment: StoredExperiment) -> str:

@@ -45,9 +45,12 @@ def import_results(
 
     prefix = Path(source).stem if isinstance(source, str | os.PathLike) else "results"
     described: Fields = {"target": dataset_name, "name": name, "prefix": prefix, "git": {}}
-    experiment = record_experiment(store, dataset_name, entries, **described)
+    kept: list[str] = []
+    experiment = record_experiment(
+        store, dataset_name, entries, source=source, notes=kept, **described
+    )
     apply_header(experiment, first.record)
-    return experiment, notes
+    return experiment, notes + kept
 
 
 def _entry(row: Row, target: str, graders: dict[str, Grader]) -> RecordedTrial:

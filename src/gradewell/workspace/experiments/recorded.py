@@ -1,6 +1,7 @@
 """Stores trials that something other than the engine ran, such as those in a file."""
 
 from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -8,15 +9,16 @@ from typing import Any
 
 from gradewell.records.annotation import Annotation
 from gradewell.records.cassette import Cassette
-from gradewell.records.example import Example
+from gradewell.records.example import Example, content_hash
 from gradewell.records.score import Grader, Score
 from gradewell.records.trial import Trial
-from gradewell.records.values import batched_by_size
+from gradewell.records.values import batched_by_size, canonical
 from gradewell.store.database import Store
-from gradewell.store.datasets.changes import save_dataset
+from gradewell.store.datasets.changes import change_dataset
 from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.experiments.catalog import update_experiment
 from gradewell.store.locks import lock_experiment
+from gradewell.workspace.datasets.file_edits import save_merged
 from gradewell.workspace.experiments.creating import new_experiment
 from gradewell.workspace.experiments.experiment import StoredExperiment
 
@@ -36,12 +38,16 @@ def record_experiment(
     store: Store,
     dataset_name: str,
     entries: Callable[[], Iterable[RecordedTrial]],
+    *,
+    source: object = None,
+    notes: list[str] | None = None,
     **described: Any,
 ) -> StoredExperiment:
     """Store the entries' examples as a dataset version, and the entries as an experiment on it.
 
     Entries with the same example id are repetitions. The entries are read twice, so that they
-    need not stay in memory. `described` are the keywords of `new_record`.
+    need not stay in memory. `described` are the keywords of `new_record`. Edits made to the dataset
+    since `source` was last read are kept, and `notes` gains a sentence about them.
     """
     rows, repetitions = array("q"), array("q")
 
@@ -63,13 +69,26 @@ def record_experiment(
 
     def placed() -> Iterator[RecordedTrial]:
         for entry, row, repetition in zip(entries(), rows, repetitions, strict=True):
-            entry.trial.example = replace(entry.trial.example, revision=revisions[row])
+            example = entry.trial.example
+            if row in merged.edited_rows:
+                edited = merged.edited_rows[row]
+                if edited is None or canonical(edited.inputs) != canonical(example.inputs):
+                    continue  # it answers no question of the dataset
+                if (before := content_hash(example)) != (after := content_hash(edited)):
+                    entry.gradings = []
+                    entry.labels = [each.moved(before, after) for each in entry.labels]
+            revision = merged.revisions[row - bisect_left(removed, row)]
+            entry.trial.example = replace(example, revision=revision)
             entry.trial.repetition = repetition
             yield entry
 
-    dataset, revisions = save_dataset(store, dataset_name, examples())
+    with change_dataset(store, dataset_name) as changes:
+        merged = save_merged(store, changes, source, examples())
+    removed = [row for row, each in merged.edited_rows.items() if each is None]
+    if notes is not None:
+        notes += merged.notes
     experiment = new_experiment(
-        store, dataset, None, origin="file", repetitions=max(repetitions) + 1, **described
+        store, merged.version, None, origin="file", repetitions=max(repetitions) + 1, **described
     )
     add_entries(experiment, placed())
     return experiment

@@ -40,6 +40,7 @@ from gradewell.workspace.results.expected_classes import add_expected_classes
 from gradewell.workspace.results.snapshots import Snapshot, keep_snapshot, kept_snapshot
 
 _Places = tuple[NDArray[np.intp], NDArray[np.intp]]
+_Labels = list[tuple[Cell, Annotation]]
 
 _GRADING_OF_FORM = np.zeros(len(Form), dtype=np.int8)
 _GRADING_OF_FORM[Form.NOT_APPLICABLE] = GradingState.NOT_APPLICABLE
@@ -79,7 +80,7 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
         taken = kept or _take_snapshot(connection, experiment, graders)
         of_summary = newest_graders(connection, experiment, of_summary=True)
         [(_, summary_scores)] = read_scores(connection, [experiment.id], of_summary)
-        labels = load_labels(connection, experiment, taken.plan)
+        labels, outdated = load_labels(connection, experiment, taken.plan)
     if kept is None:
         for column in taken.columns.values():
             if column.grader.scale.kind == "classification":
@@ -98,6 +99,7 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
         error_kinds=taken.error_kinds,
         judge_usage=taken.judge_usage,
         labels=labels,
+        outdated_labels=outdated,
         summary_scores=list(summary_scores.values()),
         plan=(plan, taken.planned),
         unreviewed=taken.unreviewed,
@@ -106,11 +108,13 @@ def load_results(store: Store, experiment: ExperimentRecord) -> Results:
 
 def load_labels(
     connection: Connection, experiment: ExperimentRecord, plan: Sequence[int]
-) -> list[tuple[Cell, Annotation]]:
+) -> tuple[_Labels, _Labels]:
+    """The labels that hold, and those that are outdated."""
     if not (found := read_labels(connection, experiment.pk)):
-        return []
+        return [], []
     grid = Grid(plan, experiment.repetitions)
-    return [(grid.cell(*at), label) for *at, label in found]
+    placed = [(grid.cell(*at), label) for *at, label in found]
+    return [x for x in placed if not x[1].outdated], [x for x in placed if x[1].outdated]
 
 
 def _take_snapshot(

@@ -118,7 +118,7 @@ def random_cells(results: Results, size: int) -> list[Cell]:
     """A random sample of the answers that no earlier random sample has labelled."""
     # Trials that a reviewer picked stay in the draw: leaving them out would bias it.
     eligible = results.status == Status.DONE
-    for cell, label in results.labels:
+    for cell, label in (*results.labels, *results.outdated_labels):
         eligible[cell] &= label.drawn not in DRAWN_AT_RANDOM
     if not eligible.any():
         raise BadInput(f"`{results.experiment.name}` has no answer left to label.")

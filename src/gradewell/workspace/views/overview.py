@@ -22,6 +22,7 @@ from gradewell.records.trial import Trial
 from gradewell.records.values import as_text, is_blank
 from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
+from gradewell.store.datasets.corrections import corrected_revisions, newest_number
 from gradewell.store.datasets.examples import read_traits
 from gradewell.store.experiments.catalog import experiments_by_pk
 from gradewell.store.experiments.search import experiments_matching, trial_ids
@@ -74,8 +75,8 @@ class Overview:
 
     def relabelled(self) -> "Overview":
         with self.store.read() as connection:
-            labels = load_labels(connection, self.record, self.results.plan[0])
-        copy = Overview(self.store, replace(self.results, labels=labels))
+            labels, outdated = load_labels(connection, self.record, self.results.plan[0])
+        copy = Overview(self.store, replace(self.results, labels=labels, outdated_labels=outdated))
         copy.snapshot_id, copy.cached = self.snapshot_id, self.cached
         return copy
 
@@ -86,6 +87,16 @@ class Overview:
     @cached_property
     def labelled(self) -> Mask:
         return self.marked(cell for cell, _ in self.results.labels)
+
+    def corrected(self) -> dict[int, int]:
+        """By revision, the current revision of each example whose reference has been corrected."""
+        pk, version, plan = (
+            self.record.dataset_pk,
+            self.record.dataset_version,
+            self.results.plan[0],
+        )
+        key = "corrected", newest_number(self.store, pk)
+        return self.cached(key, lambda: corrected_revisions(self.store, pk, version, plan))
 
     def marked(self, cells: Iterable[Cell]) -> Mask:
         mask = np.zeros(self.results.status.shape, np.bool_)
