@@ -1,68 +1,106 @@
-"""SQL conditions that look for a word, in plain columns and in the blobs behind cells."""
+"""Finds the rows that have a search's word. SQL picks the candidates, and `Term` decides."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, Connection, Text, cast, func, literal, or_, select
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    LargeBinary,
+    Text,
+    cast,
+    false,
+    func,
+    literal,
+    or_,
+    select,
+)
 
-from gradewell.records.errors import BadInput
-from gradewell.records.values import dumps, storable
+from gradewell.records.folding import other_forms
+from gradewell.records.scripts import HAN, HANGUL, KANA
+from gradewell.records.search import term_of
+from gradewell.records.values import dumps
 from gradewell.store.blobs.references import MARKER
-from gradewell.store.blobs.search import cells_with
-from gradewell.store.schema import blobs
+from gradewell.store.blobs.search import CellSearch
+from gradewell.store.bulk import row_batches
 
 Sql = ColumnElement[Any]
 
-MOST_WORDS, MOST_SEARCHED = 50, 1000
+_CASELESS = re.compile(f"[{HANGUL}{HAN}{KANA}]+")
 
 
-def words_in(search: str) -> list[str]:
-    if len(search) > MOST_SEARCHED or len(search.split()) > MOST_WORDS:
-        raise BadInput(f"Search for at most {MOST_WORDS} words and {MOST_SEARCHED} characters.")
-    return storable(search).split()
+def keys_with(
+    connection: Connection,
+    word: str,
+    key: Sql,
+    *scope: Sql,
+    texts: Sequence[Sql] = (),
+    cells: Sequence[Sql] = (),
+    with_instructions: bool = True,
+) -> set[Any]:
+    """The `key` of each row in the scope that has the word. `texts` are plain text or JSON."""
+    term, is_sqlite = term_of(word), connection.dialect.name == "sqlite"
+    tests = [_may_hold(is_sqlite, term.core, each) for each in (*texts, *cells)]
+    tests += [_has(is_sqlite, each, MARKER) for each in cells]
+    search, found = CellSearch(connection, term, with_instructions=with_instructions), set()
+    for rows in row_batches(connection, select(key, *texts, *cells).where(*scope, or_(*tests))):
+        for place in range(1, 1 + len(texts) + len(cells)):
+            values = {row[place] for row in rows if row[place] and row[0] not in found}
+            is_text = place <= len(texts)
+            having = set(filter(term.is_in_value, values)) if is_text else search.among(values)
+            found.update([row[0] for row in rows if row[place] in having] if having else ())
+    return found
 
 
-def holds(is_sqlite: bool, word: str, texts: Sequence[Sql] = (), json: Sequence[Sql] = ()) -> Sql:
-    """Whether one of these columns, of plain text and of JSON, has the word."""
-    places = []
-    for form in _spellings(word):
-        places += [(column, form) for column in texts]
-        places += [(column, dumps(form)[1:-1]) for column in json]
-    # SQLite's LIKE ignores case by itself, and far faster than with lower().
-    return or_(
-        *(
-            (column.contains if is_sqlite else column.icontains)(text, autoescape=True)
-            for column, text in places
-        )
+def mentions(
+    connection: Connection,
+    word: str,
+    key: Sql,
+    *scope: Sql,
+    texts: Sequence[Sql] = (),
+    cells: Sequence[Sql] = (),
+) -> Sql:
+    """`keys_with` as a condition. The rows are searched now, so keep the scope narrow."""
+    return is_among(
+        connection, key, keys_with(connection, word, key, *scope, texts=texts, cells=cells)
     )
 
 
-def cells_hold(connection: Connection, word: str, columns: Sequence[Sql], *scope: Sql) -> Sql:
-    """Whether one of these columns of cells has the word. It holds only for rows in the `scope`.
-
-    The blobs of those rows are searched now, so keep the scope narrow.
-    """
-    is_sqlite = connection.dialect.name == "sqlite"
-    if connection.scalar(select(blobs.c.hash).limit(1)) is None:
-        return holds(is_sqlite, word, json=columns)
-    # The letters of a hash must not count as text.
-    tests: list[ColumnElement[bool]] = [
-        holds(is_sqlite, word, json=[each]) & ~each.contains(MARKER) for each in columns
-    ]
-    query = select(*columns).where(*scope, or_(*(each.contains(MARKER) for each in columns)))
-    with connection.execute(query.execution_options(yield_per=1000)) as rows:
-        packed = (cell for row in rows for cell in row if cell and MARKER in cell)
-        found = cells_with(connection, _spellings(word), packed)
-    if found:
-        given = literal(dumps(found), Text)  # one parameter, however many there are
-        if is_sqlite:
-            listed = select(func.json_each(given).table_valued("value").c.value)
-        else:
-            listed = select(func.json_array_elements_text(cast(given, JSON)))
-        tests += [each.in_(listed) for each in columns]
-    return or_(*tests)
+def is_among(connection: Connection, column: Sql, values: Collection[Any]) -> Sql:
+    """`IN` with one parameter, however many values there are."""
+    if not values:
+        return false()
+    given = literal(dumps(list(values)), Text)
+    if connection.dialect.name == "sqlite":
+        return column.in_(select(func.json_each(given).table_valued("value").c.value))
+    return column.in_(select(cast(func.json_array_elements_text(cast(given, JSON)), column.type)))
 
 
-def _spellings(word: str) -> list[str]:
-    return list({unicodedata.normalize(name, word) for name in ("NFC", "NFD")})
+def _may_hold(is_sqlite: bool, core: str, column: Sql) -> Sql:
+    """True for every text that folds to something with these letters, and for few others."""
+    if not core:
+        return column.is_not(None)
+    is_escaped = _has(is_sqlite, column, "\\u")
+    if _CASELESS.fullmatch(core):
+        return or_(*(_has(is_sqlite, column, each) for each in _spellings(core)), is_escaped)
+    size = func.length(cast(column, LargeBinary)) if is_sqlite else func.octet_length(column)
+    may_fold = (func.length(column) < size) | is_escaped
+    if not core.isascii():
+        return may_fold
+    # SQLite's LIKE ignores case by itself, and far faster than with lower().
+    return (column.contains if is_sqlite else column.icontains)(core, autoescape=True) | may_fold
+
+
+def _spellings(core: str) -> set[str]:
+    """Texts of which every match has one."""
+    runs = "".join(" " if other_forms(letter) else letter for letter in core).split()
+    part = max(runs, key=len, default=core[0])
+    forms = {unicodedata.normalize(name, part) for name in ("NFC", "NFD")}
+    return forms if runs else forms | set(other_forms(part))
+
+
+def _has(is_sqlite: bool, column: Sql, text: str) -> Sql:
+    return (func.instr if is_sqlite else func.strpos)(column, text) > 0

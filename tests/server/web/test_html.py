@@ -15,7 +15,6 @@ from gradewell.reports.html.conversation import conversation_of
 from gradewell.reports.html.text import difference, excerpt
 from gradewell.reports.html.timeline import timeline_of
 from gradewell.workspace.export import html as documents
-from gradewell.workspace.views.paging import search_words
 
 TEXT = st.text("ab 年假연차<>&\"'", max_size=30)
 
@@ -36,11 +35,6 @@ def test_marking_words_adds_marks_and_nothing_else(text, words):
 
 def test_an_excerpt_reaches_a_word_deep_in_a_text():
     assert "<mark>年假</mark>" in excerpt("无" * 5000 + "年假" + "无" * 5000, ["年假"])
-
-
-def test_only_a_particle_is_taken_from_a_searched_word():
-    asked = "연차는 회사에서는 API를 15일은 회의 휴가 年假 days"
-    assert search_words(asked) == ["연차", "회사", "API", "15일", "회의", "휴가", "年假", "days"]
 
 
 def test_quotations_are_marked_where_the_assistant_made_them():

@@ -1,68 +1,86 @@
-"""Finds words in blobs. SQL can't look into them, since they are compressed."""
+"""Tests cells for a search term, with the blobs behind them. SQL can't read a compressed blob."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 from sqlalchemy import Connection
 
-from gradewell.records.values import BATCH_BYTES, dumps
+from gradewell.records.folding import fold
+from gradewell.records.readable import readable_texts
+from gradewell.records.search import Term
+from gradewell.records.values import BATCH_BYTES, dumps, loads
 from gradewell.store.blobs import references as kinds
 from gradewell.store.blobs.reading import BlobReader
-from gradewell.store.blobs.references import REFERENCE, TEMPLATES
+from gradewell.store.blobs.references import MARKER, TEMPLATES
 from gradewell.store.bulk import PAGE
 
 
-def cells_with(connection: Connection, spellings: Sequence[str], cells: Iterable[str]) -> list[str]:
-    """The cells whose value has a word in one of these spellings, in any case."""
-    found, remaining, count = [], iter(cells), 1
-    while page := list(islice(remaining, count)):
-        scan = _BlobScan(connection, spellings)
-        found += scan.among(page)
-        # Take as many cells next as would have filled a batch this time.
-        count = max(1, min(2 * count, PAGE, count * BATCH_BYTES // (scan.blobs.size + 1)))
-    return found
+class CellSearch:
+    """Reads each blob once, and none below a part that has the term."""
 
-
-class _BlobScan:
-    """Reads each blob under some cells once, and none below a part that has the word."""
-
-    def __init__(self, connection: Connection, spellings: Sequence[str]) -> None:
-        self.blobs = BlobReader(connection, with_files=False)
-        self._in_text = [each.lower() for each in spellings]
-        self._in_json = [dumps(each)[1:-1] for each in self._in_text]
-        self._has_word: dict[str, bool] = {}
+    def __init__(
+        self, connection: Connection, term: Term, *, with_instructions: bool = True
+    ) -> None:
+        self._connection, self._term = connection, term
+        self._with_instructions = with_instructions
+        self._has_term: dict[str, bool] = {}
+        """By reference, and for a while by cell."""
         self._children: dict[str, list[str]] = {}
 
-    def among(self, cells: list[str]) -> list[str]:
-        level = {child for cell in cells for child in self._read_template(cell, cell)}
-        while level := level - self._has_word.keys():
-            level = set(self._read(level))
-        return list(filter(self._is_found, cells))
+    def among(self, cells: Iterable[str]) -> set[str]:
+        """The cells whose value has the term. Each must be given only once."""
+        found, packed = set(), []
+        for cell in cells:
+            if MARKER in cell:
+                packed.append(cell)
+            elif self._is_in_json(cell):
+                found.add(cell)
+        remaining, count = iter(packed), 1
+        while page := list(islice(remaining, count)):
+            blobs = BlobReader(self._connection, with_files=False)
+            level = {child for cell in page for child in self._read_template(cell, cell)}
+            while level := level - self._has_term.keys():
+                level = set(self._read(blobs, level))
+            found.update(filter(self._is_found, page))
+            for cell in page:
+                del self._has_term[cell]
+            # Take as many cells next as would have filled a batch this time.
+            count = max(1, min(4 * count, PAGE, count * BATCH_BYTES // (blobs.size + 1)))
+        return found
 
-    def _read(self, references: set[str]) -> list[str]:
-        """Notes which of these blobs have the word. It returns the references of the others."""
+    def _read(self, blobs: BlobReader, references: set[str]) -> list[str]:
+        """Note which of these blobs have the term. Return the references in the others."""
         skipped = kinds.BASE64, kinds.CHUNKED_TEXT
-        wanted = {each[2:] for each in references if each[1] not in skipped}
-        found, children = self.blobs.read(wanted), []
+        found, children = blobs.read({x[2:] for x in references if x[1] not in skipped}), []
         for reference in references:
             kind, text = reference[1], found.get(reference[2:], b"").decode(errors="replace")
             if kind == kinds.CHUNKED_TEXT:  # read whole, since a word may cross a cut
-                text = self.blobs.unpack(dumps(reference))
-            elif kind in TEMPLATES:
+                text = blobs.unpack(dumps(reference))
+            elif kind in TEMPLATES and text:
                 children += self._read_template(reference, text)
                 continue
-            words = self._in_json if kind == kinds.JSON else self._in_text
-            self._has_word[reference] = any(map(text.lower().__contains__, words))
+            is_json = kind == kinds.JSON and text
+            self._has_term[reference] = self._is_in_json(text) if is_json else self._is_in(text)
         return children
 
-    def _read_template(self, key: str, text: str) -> list[str]:
-        pieces = REFERENCE.split(text)
-        own = " ".join(pieces[::2]).lower()
-        self._has_word[key] = any(map(own.__contains__, self._in_json))
-        self._children[key] = children = [] if self._has_word[key] else pieces[1::2]
-        return children
+    def _read_template(self, key: str, template: str) -> list[str]:
+        texts = list(readable_texts(loads(template), with_instructions=self._with_instructions))
+        own = (text for text in texts if not text.startswith(MARKER))
+        found = self._has_term[key] = self._may_be_in(template) and any(map(self._term.is_in, own))
+        self._children[key] = [] if found else [x for x in texts if x.startswith(MARKER)]
+        return self._children[key]
 
     def _is_found(self, key: str) -> bool:
         if children := self._children.pop(key, None):
-            self._has_word[key] = any(map(self._is_found, children))
-        return self._has_word[key]
+            self._has_term[key] = any(map(self._is_found, children))
+        return self._has_term[key]
+
+    def _is_in_json(self, text: str) -> bool:
+        return self._may_be_in(text) and self._is_in(loads(text))
+
+    def _may_be_in(self, json: str) -> bool:
+        return "\\u" in json or self._term.core in fold(json)
+
+    def _is_in(self, value: object) -> bool:
+        texts = readable_texts(value, with_instructions=self._with_instructions)
+        return any(map(self._term.is_in, texts))

@@ -8,12 +8,13 @@ from sqlalchemy import ColumnElement, func, or_, select
 
 from gradewell.records.dataset import NO_SPLIT, ExampleFilter
 from gradewell.records.example import MODEL_WRITTEN, DatasetVersion
+from gradewell.records.pasted_ids import ids_in
 from gradewell.records.values import dumps, loads
 from gradewell.store.bulk import pages, raw_rows
 from gradewell.store.datasets.examples import Revisions, in_version
 from gradewell.store.schema import examples
 from gradewell.store.transactions import Store
-from gradewell.store.word_search import cells_hold, holds
+from gradewell.store.word_search import mentions
 
 _C = examples.c
 _AWAITS_REVIEW = _C.metadata.contains(dumps({"status": MODEL_WRITTEN})[1:-1])
@@ -64,10 +65,9 @@ def _matches(
         where.append(_AWAITS_REVIEW)
     with store.read() as connection:
         for word in wanted.words:
-            in_cells = cells_hold(connection, word, (_C.inputs, _C.outputs), *where)
-            where.append(
-                (_C.id == word) | holds(store.is_sqlite, word, json=[_C.metadata]) | in_cells
-            )
+            places = {"texts": [_C.metadata], "cells": [_C.inputs, _C.outputs]}
+            is_named = (_C.id == word) | _C.uuid.in_(ids_in(word))
+            where.append(is_named | mentions(connection, word, _C.revision, *where, **places))
         query = select(_C.revision).where(*where).order_by(_C.position, _C.revision).limit(limit)
         if (test := wanted.test) is None:
             return array("q", (revision for (revision,) in raw_rows(connection, query)))

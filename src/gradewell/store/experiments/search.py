@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, Text, cast, func, or_, select
+from sqlalchemy import Connection, select
 
 from gradewell.records.experiment import ExperimentRecord
+from gradewell.records.pasted_ids import ids_in
 from gradewell.store.bulk import Row, pages, raw_rows
 from gradewell.store.datasets.examples import among
 from gradewell.store.graders import newest_graders
@@ -21,8 +22,9 @@ from gradewell.store.schema import (
     spans,
     trials,
 )
+from gradewell.store.traces.by_id import roots_named
 from gradewell.store.transactions import Store
-from gradewell.store.word_search import Sql, cells_hold, holds
+from gradewell.store.word_search import Sql, is_among, keys_with
 
 Integers = NDArray[np.int64]
 
@@ -44,56 +46,56 @@ class Hits(NamedTuple):
     """The revisions that have it in their inputs or reference."""
     revisions: Integers
     repetitions: Integers
-    """The trials that have it in their answer, error or reasons."""
+    """The trials that have it in their answer, errors, tools' names or reasons, or as an id."""
 
 
 def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str]) -> list[Hits]:
-    """The hits of each word in an experiment's examples, answers and reasons."""
+    """The hits of each word in an experiment's examples and trials."""
 
-    def scan(found: Sql, texts: list[Sql], cells: list[Sql], *scope: Sql) -> list[Integers]:
-        """Fetch one text of numbers for each word. That is far faster than a row for each hit."""
+    def scan(word: str, key: Sql, texts: list[Sql], cells: list[Sql], *scope: Sql) -> Integers:
         with store.read() as connection:
-            tests = [
-                or_(
-                    *([holds(store.is_sqlite, word, texts)] if texts else []),
-                    *([cells_hold(connection, word, cells, *scope)] if cells else []),
-                )
-                for word in words
-            ]
-            joined = func.aggregate_strings(cast(found, Text), ",")
-            columns = [joined.filter(test) for test in tests] if words[1:] else [joined]
-            row = connection.execute(select(*columns).where(*scope, or_(*tests))).one()
-        return [np.fromstring(text or "", np.int64, sep=",") for text in row]
+            found = keys_with(connection, word, key, *scope, texts=texts, cells=cells)
+        return np.fromiter(found, np.int64, len(found))
+
+    def named(word: str) -> Integers:
+        with store.read() as connection:
+            roots = is_among(connection, _T.id, roots_named(connection, ids_in(word)))
+            query = select(_PLACE).where(roots, _T.experiment_pk + 0 == experiment.pk)
+            return np.fromiter(connection.scalars(query), np.int64)
 
     with store.read() as connection:
         graders = newest_graders(connection, experiment).values()
     pks = [pk for each in graders for pk in (each.pk, each.whole_pk)]
-    its_roots = spans.c.id == _T.id, _T.experiment_pk == experiment.pk
-    its_scores = _T.id == _S.span_id, _S.grader_pk.in_(pks), ~_S.superseded
-    its_examples = _E.dataset_pk == experiment.dataset_pk
+    s, its_trials = spans.c, _T.experiment_pk == experiment.pk
+    its_tools = its_trials, _T.tool_calls > 0, s.trace_id == _T.id, s.parent_id.is_not(None)
+    of_trials = (
+        ([s.error], [s.outputs], its_trials, s.id == _T.id),
+        ([s.name, s.error], [], *its_tools, s.kind == "tool"),
+        ([_S.comment, _S.text], [], _T.id == _S.span_id, _S.grader_pk.in_(pks), ~_S.superseded),
+        ([_S.comment], [], _T.id == _S.span_id, _S.experiment_pk == experiment.pk),
+    )
+    of_examples = [], [_E.inputs, _E.outputs], _E.dataset_pk == experiment.dataset_pk
+    found = []
     with ThreadPoolExecutor(3) as threads:
-        scans = (
-            threads.submit(scan, _PLACE, [spans.c.error], [spans.c.outputs], *its_roots),
-            threads.submit(scan, _PLACE, [_S.comment, _S.text], [], *its_scores),
-            threads.submit(scan, _E.revision, [], [_E.inputs, _E.outputs], its_examples),
-        )
-    return [
-        Hits(asked, *np.divmod(np.concatenate([answered, judged]), _REPETITIONS))
-        for answered, judged, asked in zip(*(each.result() for each in scans), strict=True)
-    ]
+        for word in words:
+            asked = threads.submit(scan, word, _E.revision, *of_examples)
+            scans = [threads.submit(scan, word, _PLACE, *each) for each in of_trials]
+            places = np.concatenate([named(word), *(each.result() for each in scans)])
+            found.append(Hits(asked.result(), *np.divmod(places, _REPETITIONS)))
+    return found
 
 
 def experiments_matching(store: Store, words: Sequence[str], dataset_pk: int | None) -> list[int]:
     """The experiments with every word in their name, tags or other texts, newest first."""
     c, tags = experiments.c, experiment_tags.c
-    query = select(c.pk).join_from(experiments, datasets).order_by(c.pk.desc())
-    for word in words:
-        tagged = select(tags.experiment_pk).where(holds(store.is_sqlite, word, [tags.tag]))
-        texts = c.name, c.target, c.description, datasets.c.name
-        query = query.where(holds(store.is_sqlite, word, texts, [c.metadata]) | c.pk.in_(tagged))
-    query = query.where(c.dataset_pk == dataset_pk) if dataset_pk else query
+    scope = [c.dataset_pk == datasets.c.pk, *([c.dataset_pk == dataset_pk] if dataset_pk else [])]
+    texts = c.name, c.target, c.description, c.metadata, datasets.c.name
     with store.read() as connection:
-        return list(connection.scalars(query))
+        found = set(connection.scalars(select(c.pk).where(*scope)))
+        for word in words:
+            tagged = keys_with(connection, word, tags.experiment_pk, texts=[tags.tag])
+            found &= tagged | keys_with(connection, word, c.pk, *scope, texts=texts)
+    return sorted(found, reverse=True)
 
 
 def place_of(connection: Connection, span_id: str) -> TrialLocation | None:

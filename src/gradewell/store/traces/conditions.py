@@ -35,6 +35,7 @@ from gradewell.records.filter import (
     Related,
     SpanFilter,
 )
+from gradewell.records.search import search_words
 from gradewell.records.trial import Status
 from gradewell.records.values import dumps, storable
 from gradewell.store.blobs.packing import Packer
@@ -47,7 +48,7 @@ from gradewell.store.schema import (
     traces,
     trials,
 )
-from gradewell.store.word_search import Sql, cells_hold, holds, words_in
+from gradewell.store.word_search import Sql, mentions
 
 Leaf = Callable[..., Sql]
 Test = Compare | Mentions | Related
@@ -143,11 +144,12 @@ class SpanConditions:
     def _leaf(self, condition: Test, *scope: Sql) -> Sql:
         c = self._table.c
         match condition:
-            case Mentions(words) if words_in(words) != [words]:
-                return combined(AllOf(tuple(map(Mentions, words_in(words)))), self._leaf, *scope)
-            case Mentions(word):
-                in_values = cells_hold(self._connection, word, (c.inputs, c.outputs), *scope)
-                return holds(self._is_sqlite, word, (c.name, c.error, c.thread_id)) | in_values
+            case Mentions(words):
+                places = {"texts": [c.name, c.error, c.thread_id], "cells": [c.inputs, c.outputs]}
+                found: list[Sql] = []
+                for word in search_words(words):
+                    found.append(mentions(self._connection, word, c.id, *scope, *found, **places))
+                return and_(true(), *found)
             case Related("metadata", part):
                 return has_entry(self._is_sqlite, c.metadata, part)
             case Related("feedback", part):
