@@ -84,7 +84,9 @@ def test_a_search_finds_what_a_person_reads(search, value, is_found):
 @pytest.mark.parametrize("padding", ["", "x " * 600], ids=["in the row", "in blobs"])
 def test_the_store_finds_the_same(any_store, padding):
     inputs = [{"given": value, "more": padding + "~" * n} for n, (_, value, _) in enumerate(CASES)]
-    dataset = gw.Dataset.changed(open_store(), "all", lambda x: x.put([Example(each) for each in inputs]))
+    dataset = gw.Dataset.changed(
+        open_store(), "all", lambda x: x.put([Example(each) for each in inputs])
+    )
     revisions = [each.revision for each in dataset]
     for search, _, _ in CASES:
         wanted = ExampleFilter(tuple(search_words(search)))

@@ -14,6 +14,7 @@ from sqlalchemy import func, select
 import gradewell as gw
 from gradewell.records.filter import AllOf, Compare, Mentions, Not, Related, SpanFilter
 from gradewell.records.ids import new_id
+from gradewell.records.search import term_of
 from gradewell.records.span_update import Attachment, SpanUpdate
 from gradewell.records.values import dumps
 from gradewell.store.attachments import links_of_spans, read_attachment
@@ -21,7 +22,7 @@ from gradewell.store.blobs.bundles import blobs_in
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.blobs.references import MARKER
-from gradewell.store.blobs.search import cells_with
+from gradewell.store.blobs.search import CellSearch
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.datasets.history import erase_examples
@@ -114,7 +115,7 @@ def test_search_finds_a_word_wherever_it_is(memory, other, place, word):
     text = prose(place, 40_000)
     cells = written(memory, [[other, text[:place] + word + text[place:]], [text]])
     with memory.read() as connection:
-        assert cells_with(connection, [word.upper()], cells) == cells[:1]
+        assert CellSearch(connection, term_of(word.upper())).among(cells) == {cells[0]}
 
 
 def test_very_deep_and_very_long_values(memory):
@@ -310,5 +311,5 @@ def test_credentials_are_hidden_inside_blobs_and_images_stay_whole():
     assert dumps([[span.inputs, span.outputs] for span in trial.spans]).count("[hidden]") == 5
     with open_store().read() as connection:
         cells = [dumps(f"{MARKER}s{each}") for each in connection.scalars(select(blobs.c.hash))]
-        assert cells_with(connection, ["[hidden]"], cells)
-        assert not cells_with(connection, [key[:14]], cells)
+        assert CellSearch(connection, term_of("[hidden]")).among(cells)
+        assert not CellSearch(connection, term_of(key[:14])).among(cells)

@@ -5,8 +5,10 @@ Case, accents, width, Unicode composition, the style of punctuation and `\\uXXXX
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
 from functools import cache
+from itertools import accumulate
 
 from gradewell.records.scripts import HAN, HANGUL
 
@@ -19,7 +21,10 @@ _ESCAPE = r"(?:\\u[dD][89abAB][0-9a-fA-F]{2})?\\u[0-9a-fA-F]{4}"
 _ESCAPES = re.compile(_ESCAPE)
 _MAY_CHANGE = re.compile(rf"[^\x00-\x7f{HANGUL}{HAN}]+")
 _JOINS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u1160-\u11ff\u3099\u309a\uff9e\uff9f"
-_CHARACTER = re.compile(rf"(?:{_ESCAPE}|.)[{_JOINS}]*", re.DOTALL)
+_PIECE = re.compile(
+    rf"(?P<plain>[\x00-\x5b\x5d-\x7f{HANGUL}{HAN}]+(?![{_JOINS}]))|(?:{_ESCAPE}|.)[{_JOINS}]*",
+    re.DOTALL,
+)
 _COMPATIBILITY_FORMS = (range(0x2E80, 0x2FE0), range(0xF900, 0xFB00), range(0xFF66, 0xFFA0))
 
 
@@ -43,13 +48,24 @@ def fold(text: str) -> str:
     return text.lower()
 
 
-def fold_with_places(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """The folded text, and for each of its characters the start and end of its source."""
-    parts, places = [], list[tuple[int, int]]()
-    for found in _CHARACTER.finditer(text):
-        parts.append(fold(found[0]))
-        places += [found.span()] * len(parts[-1])
-    return "".join(parts), places
+class FoldedText:
+    """A folded text that knows where each of its characters came from."""
+
+    def __init__(self, source: str) -> None:
+        self._pieces = list(_PIECE.finditer(source))
+        parts = [fold(piece[0]) for piece in self._pieces]
+        self._starts = [0, *accumulate(map(len, parts))]
+        self.text = "".join(parts)
+
+    def in_source(self, start: int, end: int) -> tuple[int, int]:
+        return self._source_of(start)[0], self._source_of(end - 1)[1]
+
+    def _source_of(self, place: int) -> tuple[int, int]:
+        number = bisect_right(self._starts, place) - 1
+        if not (piece := self._pieces[number])["plain"]:
+            return piece.span()
+        start = piece.start() + place - self._starts[number]
+        return start, start + 1
 
 
 def other_forms(letter: str) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from gradewell.records.errors import BadInput
-from gradewell.records.folding import fold, fold_with_places
+from gradewell.records.folding import FoldedText, fold
 from gradewell.records.particles import without_particle
 from gradewell.records.readable import readable_texts, without_files
 from gradewell.records.scripts import UNSPACED
@@ -108,12 +108,9 @@ def places_of(words: Iterable[str], text: str) -> list[tuple[int, int]]:
     """The start and end of each match of any word, in order. Overlapping ones are joined."""
     if not (patterns := [term_of(word).pattern for word in words]):
         return []
-    folded = fold(text)
-    found = [each.span() for pattern in patterns for each in pattern.finditer(folded)]
-    if found and (not text.isascii() or "\\u" in text):
-        folded, sources = fold_with_places(text)
-        spans = (each.span() for pattern in patterns for each in pattern.finditer(folded))
-        found = [(sources[start][0], sources[end - 1][1]) for start, end in spans]
+    folded = FoldedText(text)
+    matches = (each for pattern in patterns for each in pattern.finditer(folded.text))
+    found = [folded.in_source(*each.span()) for each in matches]
     joined: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if joined and start < joined[-1][1]:

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, normalise
 from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import HAN, KANA, cjk_language
+from gradewell.records.search import places_of, term_of
 from gradewell.records.translation import ngettext
 from gradewell.records.values import Fields, as_text
 from gradewell.reports.wording import gist
@@ -63,11 +64,10 @@ def language_attribute(text: str) -> str:
 def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Markup:
     """The start of a text, or the part around the first word that was searched for."""
     text = as_text(text).strip()
-    sought = re.compile("|".join(map(re.escape, words)), re.IGNORECASE) if words else None
-    first = sought.search(text) if sought and len(text) > most else None
-    start = first.start() - most // 8 if first and first.start() > most // 3 else 0
+    found = places_of(words, text) if len(text) > most else []
+    start = found[0][0] - most // 8 if found and found[0][0] > most // 3 else 0
     shown = "…" * (start > 0) + text[start : start + most] + "…" * (len(text) > start + most)
-    return marked(shown, (Mark(*each.span()) for each in sought.finditer(shown)) if sought else ())
+    return marked(shown, (Mark(*each) for each in places_of(words, shown)))
 
 
 def sentence(text: str, most: int = IN_FULL, boxed: bool = False) -> Markup:
@@ -201,7 +201,7 @@ def changed_fields(old: Example, new: Example) -> list[tuple[str, str, str]]:
 
 
 def _has_any(entry: FieldView, words: Sequence[str]) -> bool:
-    return any(word.lower() in entry.text.lower() for word in words)
+    return any(term_of(word).is_in(entry.text) for word in words)
 
 
 def entries(fields: Fields | None) -> list[FieldView]:

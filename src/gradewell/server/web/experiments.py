@@ -7,6 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from gradewell.records.filter import OutcomeFilter
+from gradewell.records.search import search_words
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
@@ -18,7 +19,6 @@ from gradewell.workspace.experiments.hints import quoted, resume_hint
 from gradewell.workspace.export.html import report_html
 from gradewell.workspace.review import queues as review
 from gradewell.workspace.views.overview import Overview
-from gradewell.workspace.views.paging import search_words
 from gradewell.workspace.views.side_by_side import settings_of
 from gradewell.workspace.views.trial_list import list_trials, listed_ids, whole_counts
 

@@ -5,6 +5,7 @@ import re
 from starlette.responses import Response
 
 from gradewell.analysis.traffic import ProjectReport
+from gradewell.records.search import search_words
 from gradewell.reports import project as project_words
 from gradewell.reports.html.trends import project_charts
 from gradewell.server.web.experiments import trial_query
@@ -14,7 +15,7 @@ from gradewell.store.traces.projects import projects_by
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.projects.project import Project, projects_in_use
 from gradewell.workspace.review import queues
-from gradewell.workspace.views.paging import page_of, search_words
+from gradewell.workspace.views.paging import page_of
 from gradewell.workspace.views.projects import list_traces, matching_ids
 
 page = Pages()

@@ -16,6 +16,7 @@ from gradewell.records.filter import (
     SpanFilter,
 )
 from gradewell.records.score import Score
+from gradewell.records.search import search_words
 from gradewell.records.trial import Trial
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
@@ -23,7 +24,7 @@ from gradewell.store.graders import StoredGrader, newest_graders
 from gradewell.store.traces.search import find_trace_ids
 from gradewell.workspace.projects.project import Project
 from gradewell.workspace.projects.traces import trials_of
-from gradewell.workspace.views.paging import Page, search_words
+from gradewell.workspace.views.paging import Page
 from gradewell.workspace.views.trial_list import PAGE_SIZE
 
 _SHOWS = ("all", "failed", "passed", "errors", "labelled")

@@ -20,10 +20,11 @@ from gradewell.analysis.summaries.repetitions import flaky_rows
 from gradewell.analysis.summaries.summary import failing_trials
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.filter import OutcomeFilter
+from gradewell.records.search import search_words
 from gradewell.records.trial import Status, Trial
 from gradewell.store.experiments.search import find_words
 from gradewell.workspace.views.overview import Overview
-from gradewell.workspace.views.paging import Page, search_words
+from gradewell.workspace.views.paging import Page
 
 PAGE_SIZE = 50
 FAILURES_FIRST, DATASET_ORDER = "failures", "order"
