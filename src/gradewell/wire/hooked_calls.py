@@ -6,12 +6,13 @@ from dataclasses import replace
 from operator import attrgetter
 
 from gradewell.records.span import Span
+from gradewell.records.values import Fields
 from gradewell.wire.deduplication import MOST_COMPARED, joined_spans, wrapper_of
 from gradewell.wire.finish_reasons import is_cut_off
 from gradewell.wire.messages import messages_in
-from gradewell.wire.model_requests import system_prompt_of
+from gradewell.wire.model_requests import parameters_of, system_prompt_of
 from gradewell.wire.tool_calls import newest_results
-from gradewell.wire.trace import CALL_ID, SEEN_BY, Trace, is_hooked, metadata_text
+from gradewell.wire.trace import CALL_ID, PARAMETERS, SEEN_BY, Trace, is_hooked, metadata_text
 
 _KINDS = ("llm", "embedding")
 
@@ -84,7 +85,9 @@ def _folded(host: Span, span: Span) -> Span | None:
     if span.kind == "llm" and span.outputs and _story(shown) != _story(span):
         return None
     seen = joined_spans(span, host)
-    own = {name: text for name in (SEEN_BY, CALL_ID) if (text := metadata_text(host, name))}
+    own: Fields = {name: text for name in (SEEN_BY, CALL_ID) if (text := metadata_text(host, name))}
+    if span.kind == "llm" and host.inputs and span.inputs:
+        own[PARAMETERS] = parameters_of(span.inputs)
     return replace(
         shown,
         error=host.error or span.error,

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from gradewell.records.values import Fields
 from gradewell.wire.messages import messages_in, read_call, result_text
-from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
+from gradewell.wire.shapes import as_dict, as_list, decoded, first_of, text_of
 
 Api = Literal["chat", "responses", "anthropic", "google", "bedrock", "embedding", "other", "free"]
 """A `free` call, such as a count of tokens, is not a step of a trace. Replay still answers it."""
@@ -62,7 +62,11 @@ _SERVER_FIELDS = ("tools", "mcp_servers", "data_sources")
 _SCHEMA = re.compile(r"function\w*|properties|\$defs|input_\w+|parameter_definitions")
 """In these parts of a tool, a name such as `headers` is that of an argument."""
 _SERVER_ADDRESS = re.compile(r"^(\w+://)(?:[^/?#]*@)?([^/?#]*).*", re.S)
-_SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
+SYSTEM_FIELDS = ("system", "instructions", "systemInstruction", "system_instruction")
+_SCHEMA_FIELDS = (
+    *("parameters", "input_schema", "inputSchema"),
+    *("parameters_json_schema", "parametersJsonSchema"),
+)
 HISTORY_FIELDS = ("messages", "input", "contents")
 
 
@@ -112,7 +116,7 @@ def without_logins(request: Fields) -> Fields:
 
 def system_prompt_of(request: Fields) -> str:
     """The instructions of a request, or of a model span's inputs. Empty if it has none."""
-    given = first_of(request, *_SYSTEM_FIELDS)
+    given = first_of(request, *SYSTEM_FIELDS)
     texts = [result_text(as_dict(given).get("parts", given))]
     for item in as_list(first_of(request, *HISTORY_FIELDS)):
         read = messages_in([item]) or []
@@ -122,19 +126,38 @@ def system_prompt_of(request: Fields) -> str:
     return "\n\n".join(filter(None, texts))
 
 
-def tools_offered_in(request: Fields) -> list[str]:
-    """The names of the tools that a request lets the model call."""
+def parameters_of(request: Fields) -> Fields:
+    """A request's tools and settings."""
+    return {name: value for name, value in options_of(request).items() if name not in SYSTEM_FIELDS}
+
+
+class OfferedTool(NamedTuple):
+    name: str
+    description: str
+    parameters: Fields
+    """The JSON Schema of its arguments."""
+
+
+def tool_definitions_in(request: Fields) -> list[OfferedTool]:
+    """The tools that a request lets the model call."""
     tools = first_of(request, "tools", "functions") or as_dict(request.get("toolConfig")).get(
         "tools"
     )
-    names = []
+    found = []
     for tool in map(as_dict, as_list(tools)):
         several = first_of(tool, "functionDeclarations", "function_declarations")
         for each in map(
             as_dict, as_list(several) or [first_of(tool, "function", "toolSpec") or tool]
         ):
-            names.append(text_of(each, "name", "type") or next(iter(each), ""))
-    return names
+            name = text_of(each, "name", "type") or next(iter(each), "")
+            schema = as_dict(decoded(first_of(each, *_SCHEMA_FIELDS)))
+            schema = as_dict(schema.get("json")) or schema
+            found.append(OfferedTool(name, text_of(each, "description") or "", schema))
+    return found
+
+
+def tools_offered_in(request: Fields) -> list[str]:
+    return [tool.name for tool in tool_definitions_in(request)]
 
 
 class ToolResult(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 from gradewell.records.span import Span, SpanKind, Usage
 from gradewell.records.values import Fields, loads
 from gradewell.wire.messages import as_arguments, messages_in
+from gradewell.wire.model_requests import parameters_of
 from gradewell.wire.otel_dialects import in_conventions
 from gradewell.wire.otel_messages import (
     Event,
@@ -18,7 +19,7 @@ from gradewell.wire.otel_messages import (
     tool_run_in,
 )
 from gradewell.wire.shapes import as_dict, decoded, first_of, text_of, unserialized, unwrapped
-from gradewell.wire.trace import CALL_ID, CONTROL_FLOW, INTERRUPT, INTERRUPTED, SEEN_BY
+from gradewell.wire.trace import CALL_ID, CONTROL_FLOW, INTERRUPT, INTERRUPTED, PARAMETERS, SEEN_BY
 from gradewell.wire.usage import add_billing, amount, read_usage, response_info
 
 _KIND_FIELDS = (
@@ -150,6 +151,9 @@ def describe_span(
     }
     if span.kind == "llm" and span.inputs:
         span.metadata.pop(_SYSTEM, None)
+        request = as_dict(decoded(attributes.get("gcp.vertex.agent.llm_request")))
+        if parameters := parameters_of(as_dict(request.get("config"))):
+            span.metadata[PARAMETERS] = parameters
     span.metadata[SEEN_BY] = f"{convention} {scope}".rstrip()
     if call_id:
         span.metadata[CALL_ID] = call_id

@@ -1,6 +1,9 @@
 """Separates a model's reasoning from its answer."""
 
 import re
+from collections.abc import Iterator
+
+from gradewell.wire.shapes import as_dict, as_list, text_of
 
 _TAGS = (
     "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|scratch_pad|inner_monologue|"
@@ -26,6 +29,31 @@ _WRAPPED = re.compile(
     re.I | re.S,
 )
 _ENDS_TURN = re.compile(r"<\|(?:end|return)\|>\Z")
+_BLOCKS = ("thinking", "reasoning", "reasoning_text", "summary_text", "reasoning.text")
+_FIELDS = ("reasoning_content", "reasoning", "thinking", "reasoningContent", "reasoningText")
+_HOLDERS = (
+    *("messages", "message", "choices", "candidates", "generations", "output", "kwargs", "data"),
+    *("content", "parts", "summary", "additional_kwargs"),
+)
+"""Where a response keeps its reply. A tool's argument may be named `reasoning` too."""
+_DEEPEST = 12
+
+
+def reasoning_in(response: object) -> list[str]:
+    """The reasoning that a provider sends beside a reply's text."""
+    return list(dict.fromkeys(_thoughts(response, _DEEPEST)))
+
+
+def _thoughts(value: object, depth: int, is_thought: bool = False) -> Iterator[str]:
+    for item in as_list(value) if depth else ():
+        yield from _thoughts(item, depth - 1, is_thought)
+    if not (depth and (fields := as_dict(value))):
+        return
+    is_thought = is_thought or fields.get("type") in _BLOCKS or fields.get("thought") is True
+    if text := text_of(fields, *_FIELDS, *(("text", "content") if is_thought else ())):
+        yield text
+    for name in (*_FIELDS, *_HOLDERS):
+        yield from _thoughts(fields.get(name), depth - 1, is_thought or name in _FIELDS)
 
 
 def without_reasoning(text: str) -> str:

@@ -11,13 +11,17 @@ from gradewell.evaluators.quotations import OMISSION, find_quotation
 from gradewell.records.conventions import normalise
 from gradewell.records.media import Media
 from gradewell.records.score import Score
-from gradewell.records.transcript import ToolCall, Transcript
-from gradewell.records.values import as_text, loads
+from gradewell.records.transcript import Message, ToolCall, Transcript
+from gradewell.records.values import as_text
 from gradewell.reports.html.markdown import markdown
-from gradewell.reports.html.text import IN_FULL, Mark, in_full
+from gradewell.reports.html.text import IN_FULL, Mark, in_full, scrolled
+from gradewell.reports.html.values import readable
 from gradewell.wire.media import media_in, named_files
+from gradewell.wire.messages import FailedResult, result_error
+from gradewell.wire.shapes import decoded
 
 MOST_TURNS = 300
+_MOST_PROMPTS, _FEWEST_FOLDED = 4, 3
 _LOOSE_SEARCH = 150_000
 """The most characters to search for inexact quotations, because that search is slow."""
 
@@ -29,11 +33,16 @@ class PassageView:
     """The text before it in the judge's prompt, which a quotation may include."""
     marks: list[Mark] = field(default_factory=list)
 
+    value: object = None
+    """What the text was made from, if that is JSON. Only the text can hold marks."""
+
     def html(self, most: int = IN_FULL) -> Markup:
-        return in_full(self.text, self.marks, most)
+        if self.value is None or self.marks:
+            return in_full(self.text, self.marks, most)
+        return scrolled(readable(self.value, most), self.text)
 
     def markdown(self, most: int = IN_FULL) -> Markup:
-        return markdown(self.text, self.marks, most)
+        return markdown(self.text, self.marks, most) if self.value is None else self.html(most)
 
 
 @dataclass(slots=True)
@@ -71,14 +80,19 @@ class ConversationView:
     """The number of turns omitted from the middle."""
     criteria: dict[str, list[Criterion]]
     """By score key."""
+    folded: range = range(0)
+    """The turns that are shown only on request."""
 
 
 def conversation_of(
-    transcript: Transcript, scores: dict[str, Score], name: str
+    transcript: Transcript, scores: dict[str, Score], name: str, whole: bool = False
 ) -> ConversationView:
     """Build the view. `name` makes its anchors unique in a page with several conversations."""
     turns = list(_turns(transcript))
-    left_out = max(len(turns) - MOST_TURNS, 0)
+    if all(turn.role != "system" for turn in turns):
+        prompts = transcript.system_prompts[:_MOST_PROMPTS]
+        turns[:0] = [TurnView("system", PassageView(each), []) for each in prompts]
+    left_out = 0 if whole else max(len(turns) - MOST_TURNS, 0)
     del turns[MOST_TURNS // 2 : MOST_TURNS // 2 + left_out]
     criteria: dict[str, list[Criterion]] = {}
     number = 0
@@ -96,6 +110,27 @@ def conversation_of(
     return ConversationView(turns, left_out, criteria)
 
 
+def messages_view(
+    messages: list[Message], *, whole: bool = False, fold: bool = False
+) -> ConversationView:
+    """One span's messages. With `fold`, those before the assistant's last turn are folded."""
+    waiting: dict[str | None, ToolCall] = {}
+    for message in messages:
+        for call in message.tool_calls:
+            call.ran, waiting[call.id] = True, call  # one span can't show that it never ran
+        if message.tool_call_id and (asked := waiting.pop(message.tool_call_id, None)):
+            asked.result = message.text
+            is_flagged = isinstance(message, FailedResult)
+            asked.error = message.text if is_flagged else result_error(message.text)
+    view = conversation_of(Transcript(messages), {}, "", whole)
+    roles = [turn.role for turn in view.turns]
+    first = next((n for n, role in enumerate(roles) if role != "system"), 0)
+    last = max((n for n, role in enumerate(roles) if role == "assistant"), default=0)
+    if fold and last - first >= _FEWEST_FOLDED:
+        view.folded = range(first, last)
+    return view
+
+
 def _turns(transcript: Transcript) -> Iterator[TurnView]:
     """The turns, with each tool result shown under its call."""
     in_messages = [call for message in transcript.messages for call in message.tool_calls]
@@ -105,7 +140,7 @@ def _turns(transcript: Transcript) -> Iterator[TurnView]:
             calls = list(map(_call, message.tool_calls))
             text = named_files(message.text.strip())
             files = dict.fromkeys([*message.media, *media_in(message.text)])
-            said = PassageView(text if message.role == "assistant" else _readable(text))
+            said = PassageView(text) if message.role == "assistant" else _passage(text)
             yield TurnView(message.role, said, calls, message.name, [("", x) for x in files])
     shown = set(map(id, in_messages))
     if rest := [_call(call) for call in transcript.tool_calls if id(call) not in shown]:
@@ -113,28 +148,24 @@ def _turns(transcript: Transcript) -> Iterator[TurnView]:
 
 
 def _call(call: ToolCall) -> CallView:
-    arguments = {x: PassageView(as_text(value), f"{x}: ") for x, value in call.arguments.items()}
+    arguments = {
+        name: PassageView(as_text(x), f"{name}: ", value=x if isinstance(x, dict | list) else None)
+        for name, x in call.arguments.items()
+    }
     result = call.error or call.result
-    name = PassageView(call.name, "tool call: ")
-    return CallView(
-        call,
-        name,
-        arguments,
-        None if result is None else PassageView(_readable(named_files(result))),
-    )
+    shown = None if result is None else _passage(named_files(result))
+    return CallView(call, PassageView(call.name, "tool call: "), arguments, shown)
 
 
-def _readable(text: str) -> str:
-    """Format JSON objects with one field on each line, and a blank line between objects."""
-    try:
-        value = loads(text) if text[:1] in "{[" and len(text) <= IN_FULL else None
-    except ValueError:
-        return text
+def _passage(text: str) -> PassageView:
+    """JSON objects get one field on each line, and a blank line between objects."""
+    if (value := decoded(text)) is text:
+        return PassageView(text)
     items: list[Any] = value if isinstance(value, list) else [value]
-    if not items or not all(item and isinstance(item, dict) for item in items):
-        return text
-    lines = ("\n".join(f"{name}: {as_text(x)}" for name, x in item.items()) for item in items)
-    return "\n\n".join(lines)
+    if items and all(item and isinstance(item, dict) for item in items):
+        lines = ("\n".join(f"{name}: {as_text(x)}" for name, x in item.items()) for item in items)
+        text = "\n\n".join(lines)
+    return PassageView(text, value=value)
 
 
 def _passages(turns: list[TurnView]) -> list[PassageView]:

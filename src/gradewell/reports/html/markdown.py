@@ -22,6 +22,8 @@ from gradewell.reports.html.text import (
 )
 from gradewell.wire.media import media_in, named_files
 
+_LONGEST = 200_000
+"""A longer text stays plain, since parsing is slow."""
 _LINK = '<a href="{0}" title="{0}" rel="noopener noreferrer">'
 _TAGS = {
     # These are not the page's own headings, so they stay out of its outline.
@@ -44,7 +46,7 @@ def markdown(
     files = shown_files((("", each) for each in media_in(text)), most)
     text = named_files(text)
     most = shown_length(most, marks)
-    if (tokens := parse(text[:most])) is None:
+    if min(len(text), most) > _LONGEST or (tokens := parse(text[:most])) is None:
         return in_full(text, marks, most, boxed) + files
     html = "".join(_with_marks(list(_pieces(tokens)), text, marks))
     shown = Markup(f'<div class="markdown" dir="auto"{language_attribute(text)}>{html}</div>')

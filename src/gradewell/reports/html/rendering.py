@@ -12,7 +12,16 @@ from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.records.translation import language, translate, translate_plural
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
-from gradewell.reports.html import charts, conversation, files, markdown, state, text, timeline
+from gradewell.reports.html import (
+    charts,
+    conversation,
+    files,
+    markdown,
+    state,
+    text,
+    timeline,
+    values,
+)
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -46,6 +55,7 @@ def new_environment(*folders: Path) -> Environment:
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
         *(files.files_in, files.shown_files, markdown.markdown),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
+        *(timeline.error_of, values.as_json, values.readable),
         *(state.changed_state_fields, state.differing_fields),
     )
     environment.globals |= {function.__name__: function for function in shown}

@@ -62,7 +62,8 @@ class BlobReader:
     def fetch(self, cells: Iterable[str | None]) -> None:
         """Read all that these cells need, one level of nesting at a time."""
         templates = [cell for cell in cells if cell and MARKER in cell]
-        while wanted := set(REFERENCE.findall(" ".join(templates))) - self._texts.keys():
+        # Subtracting the keys would go through all of them, for each cell of a long trace.
+        while wanted := set(REFERENCE.findall(" ".join(templates))).difference(self._texts):
             wanted = {each for each in wanted if self._with_files or each[1] != kinds.BASE64}
             found = self.read({each[2:] for each in wanted})
             templates = []

@@ -22,6 +22,8 @@ from gradewell.store.experiments.search import experiments_that_tried, place_of
 from gradewell.store.experiments.trials import read_traces, read_trials
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
+from gradewell.wire.shapes import as_dict
+from gradewell.wire.trace import PARAMETERS
 from gradewell.wire.transcript import transcript_of
 from gradewell.workspace.projects.traces import find_trace
 from gradewell.workspace.views.overview import Overviews
@@ -65,38 +67,48 @@ def find_span(store: Store, span_id: str) -> tuple[Span, ProjectRecord, Links]:
                 f"No trace has the id {span_id}. It was deleted, or has not arrived yet."
             )
         project = projects_by(connection, "pk", [stored.project_pk])[stored.project_pk]
-        return (
-            shown_spans([stored.span])[0],
-            project,
-            links_of_spans(connection, [span_id])[span_id],
-        )
+        attachments = links_of_spans(connection, [span_id])[span_id]
+    span = stored.span
+    if parameters := as_dict(stored.extras.get("extra")).get(PARAMETERS):  # from LangSmith's SDK
+        span.metadata = (span.metadata or {}) | {PARAMETERS: parameters}
+    return shown_spans([span])[0], project, attachments
+
+
+def spans_of_trace(store: Store, span_id: str) -> list[Span]:
+    """All spans of a span's trace, root first."""
+    span, *_ = find_span(store, span_id)
+    with store.read() as connection:
+        return shown_spans(read_traces(connection, [span.trace_id])[span.trace_id] or [span])
 
 
 def view_trace(overviews: Overviews, span_id: str) -> TraceView:
     store = overviews.store
     span, project, _ = find_span(store, span_id)
     with store.read() as connection:
-        spans = shown_spans(read_traces(connection, [span.trace_id])[span.trace_id] or [span])
         place = place_of(connection, span.trace_id)
-        annotations = [
-            each
-            for page in pages(each.id for each in spans)
-            for each in read_annotations(connection, AnnotationFilter(page))
-        ]
+        has_root = span.id == span.trace_id or bool(read_spans(connection, [span.trace_id]))
     record = summary = None
-    if place is None:
-        trial = find_trace(store, spans[0].id)
-        trial.spans = spans
+    if place is None and has_root:
+        trial = find_trace(store, span.trace_id)
+    elif place is None:
+        spans = spans_of_trace(store, span_id)
+        trial = replace(find_trace(store, spans[0].id), spans=spans)
     else:
         [record] = experiments_by_pk(store, [place.experiment_pk])
         trial = next(x for x in _trials_of(store, record, place.revision) if x.id == span.trace_id)
-        trial.spans, summary = spans, overviews.summary_of(record)
+        trial.spans, summary = spans_of_trace(store, span_id), overviews.summary_of(record)
+    with store.read() as connection:
+        annotations = [
+            each
+            for page in pages(each.id for each in trial.spans)
+            for each in read_annotations(connection, AnnotationFilter(page))
+        ]
     shown = (each for each in annotations if not _is_score(each, trial))
     return TraceView(
         span,
         project,
         trial,
-        transcript_of(trial.inputs, trial.outputs, spans),
+        transcript_of(trial.inputs, trial.outputs, trial.spans),
         sorted(shown, key=lambda each: each.sender is not None),
         experiment=record,
         summary=summary,
