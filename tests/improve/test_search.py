@@ -1,11 +1,12 @@
 import json
+import random
 import signal
 import sys
 import threading
 from pathlib import Path
 
 import pytest
-from support.commands import gradewell, start_gradewell, write
+from support.commands import start_gradewell, write
 from support.provider_server import Fail, Raw, ToolUse
 from support.replayed import chat
 
@@ -21,6 +22,8 @@ VAGUE, GOOD = "Answer the question.\n", "Always look it up."
 MODEL = "openai:gpt-4o-mini"
 COMMAND = ["improve", "golden.csv", "agent.py:agent", "-e", "exact_match", "--model", MODEL]
 COMMAND += ["--prompt", "prompt.txt"]
+ONE_DRAFT = 39
+"""The least budget for 20 examples. It goes to the writer, so no addition is tried."""
 
 
 class Models:
@@ -55,7 +58,7 @@ class Models:
 def models(provider, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     write("prompt.txt", VAGUE)
-    write("golden.csv", "question,answer\n" + "".join(f"door {n},code{n}x\n" for n in range(30)))
+    write("golden.csv", "question,answer\n" + "".join(f"door {n},code{n}x\n" for n in range(20)))
     write("settings.py", "from pathlib import Path\nPROMPT = Path('prompt.txt').read_text('utf-8')")
     write(
         "agent.py",
@@ -65,8 +68,8 @@ def models(provider, monkeypatch):
         from settings import PROMPT
 
         @gw.trace(kind="llm")
-        def chat(messages, model):
-            body = json.dumps({"model": model, "messages": messages}).encode()
+        def chat(messages, model, **options):
+            body = json.dumps({"model": model, "messages": messages, **options}).encode()
             url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
             key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
             return json.load(urllib.request.urlopen(urllib.request.Request(url, body, key)))
@@ -85,7 +88,7 @@ def models(provider, monkeypatch):
 
 
 def improve(target="agent.py:agent", evaluators=("exact_match",), **options):
-    defaults = {"prompt": "prompt.txt", "max_calls": 100, "model": MODEL, "progress": False}
+    defaults = {"prompt": "prompt.txt", "max_calls": ONE_DRAFT, "model": MODEL, "progress": False}
     return gw.improve_prompt(target, "golden.csv", evaluators, **defaults | options)
 
 
@@ -96,7 +99,7 @@ def test_an_agent_that_acts_is_improved_with_its_environment_and_user(models):
 
     cases = [
         {"inputs": {"scenario": f"door {n}"}, "outputs": {"expected_state": {"open": True}}}
-        for n in range(24)
+        for n in range(20)
     ]
     found = gw.improve_prompt(
         agent,
@@ -105,7 +108,7 @@ def test_an_agent_that_acts_is_improved_with_its_environment_and_user(models):
         environment=lambda: {"open": False},
         user=lambda scenario, messages: None if messages else scenario,
         parameter="system",
-        max_calls=100,
+        max_calls=ONE_DRAFT,
         model=MODEL,
         progress=False,
     )
@@ -138,12 +141,12 @@ def test_it_finds_a_prompt_proves_it_on_unseen_examples_and_applies_it_only_if_t
     models.before_reply = lambda _: seen.add(held.stat().st_size)
     found = improve()
     change = found.comparison.scores["exact_match"]
-    assert (found.improved, found.prompt, change.fixed, change.pairs) == (True, GOOD + "\n", 12, 12)
+    assert (found.improved, found.prompt, change.fixed, change.pairs) == (True, GOOD + "\n", 8, 8)
     assert f"-{VAGUE}+{GOOD}" in found.diff
     assert (held.read_text(), seen) == (VAGUE, {len(VAGUE)})
     assert found.spending.calls == len(models.server.requests)
 
-    assert not held_out() & {question for _, question in models.trials[:-24]}
+    assert not held_out() & {question for _, question in models.trials[:-16]}
     [request] = models.asked
     assert not any(f"{question}\n" in request.user for question in held_out())
     assert all(words in request.user for words in ("No idea.", "[reference]", "failures refused"))
@@ -151,8 +154,8 @@ def test_it_finds_a_prompt_proves_it_on_unseen_examples_and_applies_it_only_if_t
     assert (draft.summary().complete, draft.record.metadata["prompt"]) == (True, found.prompt)
 
     paid = len(models.server.requests)
-    assert run_command([*COMMAND, "--max-calls", "100", "--apply"]) == 0
-    assert "better on 12 held-out examples" in capsys.readouterr().out
+    assert run_command([*COMMAND, "--max-calls", str(ONE_DRAFT), "--apply"]) == 0
+    assert "better on 8 held-out examples" in capsys.readouterr().out
     assert (held.read_text(), len(models.server.requests)) == (GOOD + "\n", paid)
 
 
@@ -185,7 +188,7 @@ def test_a_prompt_that_is_a_parameter(models):
         improve(prompt="sistem")
 
 
-@pytest.mark.parametrize("max_calls", [53, 64, 90])
+@pytest.mark.parametrize("max_calls", [ONE_DRAFT, 50, 72])
 def test_a_budget_in_calls_holds_and_nothing_better_is_said(models, max_calls, capsys):
     models.drafts = [f"Try harder, take {n}." for n in range(50)]
     assert run_command([*COMMAND, "--max-calls", str(max_calls), "--apply"]) == 0
@@ -199,11 +202,12 @@ def test_a_budget_in_calls_holds_and_nothing_better_is_said(models, max_calls, c
 def test_a_budget_in_money_holds_and_leaves_enough_for_the_verdict(models):
     each = cost_of("gpt-4o-mini", "openai", Usage(100, 20))
     models.drafts = [GOOD, *(f"{GOOD} Take {n}." for n in range(50))]
-    models.knows = lambda n: n % 5 > 0
-    found = improve(max_calls=None, max_cost=130 * each)
+    unknown = split(gw.Dataset.save("golden.csv"), 0).rank[0].inputs["question"]
+    models.knows = lambda n: f"door {n}" != unknown
+    found = improve(max_calls=None, max_cost=110 * each)
     assert found.spending.cost == pytest.approx(len(models.server.requests) * each)
     assert (found.improved, "budget" in found.ended) == (True, True)
-    assert found.spending.cost <= 130 * each
+    assert found.spending.cost <= 110 * each
 
 
 def test_one_runaway_trial_is_held_to_the_budget_also_on_a_resume(models):
@@ -212,31 +216,31 @@ def test_one_runaway_trial_is_held_to_the_budget_also_on_a_resume(models):
             pass
         return "No idea."
 
-    limit = 130 * cost_of("gpt-4o-mini", "openai", Usage(100, 20))
+    limit = 110 * cost_of("gpt-4o-mini", "openai", Usage(100, 20))
     models.server.script = lambda request: models(request) if request.schema else "Hm."
     for _ in range(2):
         found = improve(agent, prompt=None, parameter="system", max_calls=None, max_cost=limit)
         assert not found.improved and "budget" in found.ended
         assert found.spending.cost == pytest.approx(limit, rel=0.05)
-        assert len(models.server.requests) < 135
+        assert len(models.server.requests) < 115
 
 
 @pytest.mark.parametrize(
     ("options", "words", "calls"),
     [
         ({"limit": 14}, "Too few examples.*there are 14", 0),
-        ({"max_calls": 52}, "takes 53 calls", 0),
+        ({"max_calls": 38}, "takes 39 calls", 0),
         ({"max_calls": None}, "Give the search a budget", 0),
         ({"max_cost": -1}, "above 0", 0),
-        ({"model": None}, "An LLM must write", 0),
+        ({"model": "embedded"}, "An LLM must write", 0),
         ({"prompt": "absent.txt"}, "Can't read the prompt file", 0),
         ({"evaluators": None}, "-e correctness", 0),
         ({"prompt": "system", "apply": True}, "writes to a prompt file", 0),
         ({"max_cost": 1, "model": "openai:homemade"}, "price of `openai:homemade`", 0),
         ({"max_cost": 1, "parameters": {"model": "homemade"}}, "price of the target's", 1),
         ({"max_cost": 0.0001}, "max_cost=", 1),
-        ({"prompt": "golden.csv"}, "never opened golden.csv", 9),
-        ({"parameters": {"system": "Another text."}}, "No model call .* held the prompt", 9),
+        ({"prompt": "golden.csv"}, "never opened golden.csv", 6),
+        ({"parameters": {"system": "Another text."}}, "No model call .* held the prompt", 6),
     ],
 )
 def test_a_search_that_can_not_work_is_refused_early_each_time(models, options, words, calls):
@@ -253,9 +257,9 @@ def test_a_missing_extra_names_its_install_command(models, monkeypatch):
 
 
 def test_pasted_answers_are_never_run(models):
-    table = " ".join(f"code{n}x" for n in range(30))
+    table = " ".join(f"code{n}x" for n in range(20))
     models.drafts = [f"look it up: {table}", VAGUE, GOOD]
-    found = improve()
+    found = improve(max_calls=ONE_DRAFT + 5)
     assert [each.rejected for each in found.candidates[1:]] == [
         "pastes in a reference answer",
         "repeats an earlier prompt",
@@ -263,6 +267,23 @@ def test_pasted_answers_are_never_run(models):
     ]
     assert not any(table in system for system, _ in models.trials)
     assert "pastes in a reference answer" in models.asked[1].user
+
+
+def test_the_writer_goes_on_from_the_additions_and_still_may_not_paste_their_answers(models):
+    def agent(question, system=VAGUE):
+        number = int(question.split()[-1])
+        is_helped = "Reply: code" in system and (number % 2 or "look it up" in system)
+        return f"code{number}x" if is_helped else "code"
+
+    shown = split(gw.Dataset.save("golden.csv"), 0).learn
+    models.drafts = [f"{GOOD} Say {shown[0].outputs['answer']}.", GOOD]
+    found = improve(agent, prompt=None, parameter="system", max_calls=100)
+    *_, added, pasted, written = found.candidates
+    assert (added.additions, 0 < added.score < 1) == (["form", "examples"], True)
+    assert pasted.rejected == "pastes in a reference answer"
+    assert "in this form: code<number>x" in models.asked[0].user
+    assert found.improved and found.prompt == written.prompt
+    assert written.prompt.startswith(GOOD) and written.prompt.count("Reply: code") == 4
 
 
 def test_a_gain_only_where_the_search_looked_is_not_applied(models):
@@ -287,7 +308,7 @@ def test_a_score_where_lower_is_better(models):
     def spaces(outputs):
         return gw.Score(value=2.0 + outputs["output"].count(" "), lower_is_better=True)
 
-    assert improve(evaluators=[spaces], max_calls=60).improved
+    assert improve(evaluators=[spaces]).improved
 
 
 def test_a_writer_that_is_denied_stops_the_search(models):
@@ -297,17 +318,20 @@ def test_a_writer_that_is_denied_stops_the_search(models):
     assert len(models.asked) == 1
 
 
-def test_a_writer_that_writes_nothing_is_an_error_and_can_be_replaced(models):
+def test_a_writer_that_writes_nothing_is_an_error_and_can_be_replaced(models, monkeypatch):
+    monkeypatch.setattr(random, "uniform", lambda low, high: 0)  # no pause between tries
     usual, models.drafts = models.drafts, [Raw(b"{}")] * 10
     with pytest.raises(gw.BadInput, match="wrote no prompt"):
         improve()
     models.drafts = usual
-    assert improve().improved
+    assert improve(max_calls=ONE_DRAFT + 1).improved
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
-@pytest.mark.parametrize(("stop", "after", "most"), [("SIGINT", 20, 53), ("SIGKILL", 40, 65)])
-def test_an_interrupted_search_resumes_within_the_same_budget(models, stop, after, most):
+@pytest.mark.parametrize(
+    ("stop", "after", "most"), [("SIGINT", 15, ONE_DRAFT), ("SIGKILL", 27, 43)]
+)
+def test_an_interrupted_search_resumes_within_the_same_budget(models, stop, after, most, capsys):
     reached, stopped = threading.Event(), threading.Event()
 
     def pause(_):
@@ -316,16 +340,30 @@ def test_an_interrupted_search_resumes_within_the_same_budget(models, stop, afte
             stopped.wait(60)
 
     models.before_reply = pause
-    command = [*COMMAND, "--max-calls", most, "--json"]
+    # A function as the writer saves the new process from loading a provider's SDK.
+    write(
+        "agent_writer.py",
+        """
+        from agent import chat
+
+        def draft(prompt, schema):
+            form = {"type": "json_schema", "json_schema": {"schema": schema}}
+            reply = chat([{"role": "user", "content": prompt}], "writer", response_format=form)
+            return reply["choices"][0]["message"]["content"]
+        """,
+    )
+    command = [each.replace(MODEL, "agent_writer.py:draft") for each in COMMAND]
+    command += ["--max-calls", str(most), "--json"]
     with start_gradewell(*command) as process:
         assert reached.wait(60)
         process.send_signal(getattr(signal, stop))
         _, said = process.communicate(timeout=60)
     stopped.set()
     assert stop == "SIGKILL" or (process.returncode, "same `improve` again" in said) == (3, True)
-    ran = gradewell(*command)
-    assert (ran.code, ran.json["improved"], len(models.asked)) == (0, True, 1), ran
-    assert len(models.server.requests) <= ran.json["spending"]["calls"] <= most
+    assert run_command(command) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert (found["improved"], len(models.asked)) == (True, 1)
+    assert len(models.server.requests) <= found["spending"]["calls"] <= most
 
 
 def test_the_handbook_starters_agent(models, monkeypatch, capsys):
@@ -337,22 +375,19 @@ def test_the_handbook_starters_agent(models, monkeypatch, capsys):
 
     def model(request):
         question, last = request.messages[1][1], request.messages[-1][1]
-        if request.schema:
-            return {"cause": "No tool.", "new_prompt": GOOD}
         steps = [
             ToolUse("search_faq", {"question": question}),
             ToolUse("pick_document", {"question": question}),
             ToolUse("search_document", {"name": last.split("\n")[0], "question": question}),
             last,
         ]
-        return steps[len(request.called)] if GOOD in request.system else "Probably."
+        return steps[len(request.called)] if "`search_faq`" in request.system else "Probably."
 
     models.server.script = model
     capsys.readouterr()
     command = (
         "improve golden.csv handbook_agent/llm.py:vague -e retrieval --prompt prompts/vague.txt"
     )
-    options = ["--model", MODEL, "--limit", "24", "--max-calls", "45", "--json"]
-    assert run_command([*command.split(), *options]) == 0
-    assert json.loads(capsys.readouterr().out)["prompt"] == GOOD + "\n"
-    assert "failures called no tool" in models.asked[0].user
+    assert run_command([*command.split(), "--limit", "20", "--max-calls", "32", "--json"]) == 0
+    rule = "call the tool that fits: `search_faq`, `pick_document`, `search_document`."
+    assert rule in json.loads(capsys.readouterr().out)["prompt"]

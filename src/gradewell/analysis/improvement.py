@@ -1,7 +1,7 @@
 """The result of a prompt search."""
 
 import difflib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from gradewell.analysis.comparisons.comparison import ComparisonResult
 from gradewell.records.values import Fields
@@ -17,6 +17,8 @@ class Candidate:
     """Its score on the ranking examples. None if it was dropped before that."""
     rejected: str | None = None
     """Why it was never run."""
+    additions: list[str] = field(default_factory=list)
+    """What was added to the user's prompt: `form`, `rules` or `examples`. Empty for an LLM's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class SearchSpending:
 class ImprovementResult:
     name: str
     source: str
-    """The prompt's file or parameter."""
+    """The prompt's file, parameter or `NAME@VERSION`."""
     keys: list[str]
     examples: dict[str, int]
     candidates: list[Candidate]
@@ -50,7 +52,10 @@ class ImprovementResult:
     complete: bool
     spending: SearchSpending
     can_apply: bool
+    is_stored: bool = False
     applied: bool = False
+    saved: str | None = None
+    """`NAME@VERSION` of the version that was saved, if the search began from a stored prompt."""
 
     @property
     def improved(self) -> bool:
@@ -75,6 +80,7 @@ class ImprovementResult:
     def as_dict(self) -> Fields:
         plain = ("name", "improved", "applied", "complete", "prompt", "diff", "ended", "examples")
         return {name: getattr(self, name) for name in plain} | {
+            "saved": self.saved,
             "comparison": self.comparison and self.comparison.as_dict(),
             "spending": asdict(self.spending),
             "candidates": [asdict(each) for each in self.candidates],

@@ -47,13 +47,14 @@ def improve(
     Run the same command again to continue a stopped search.
 
     Args:
-        prompt: The file that holds the prompt. It changes only with --apply.
+        prompt: The file that holds the prompt, or `NAME@VERSION` of a stored one.
         parameter: The target's parameter that takes the prompt, if it does not read the file.
         max_calls: The budget in calls: trials plus requests for a new prompt.
         max_cost: The budget in US dollars, for the target, the judge and --model together.
-        model: The LLM that writes prompts: `local` or `PROVIDER:MODEL`. Default: the judge.
+        model: The LLM that rewrites the prompt, after the additions that need none: `local`,
+            `PROVIDER:MODEL` or `none`. Default: the judge, if it is an LLM.
         key: The score to improve. Default: the mean of all.
-        apply: Write a prompt that proved better to the file.
+        apply: Write a prompt that proved better to the file, or save it as the next version.
         restart: Start again, with the full budget.
         limit: Use at most this many examples, sampled at random.
         seed: The random seed for the data split and the search order.

@@ -60,10 +60,7 @@ def run_baseline(
             "Fix that, and add --restart."
         )
     if runner.was_ignored(slot.text):
-        raise BadInput(
-            f"The target never opened {slot.name}, so a new prompt would change nothing. Name the "
-            "file that it reads, and the target as `file.py:name`; or use --parameter."
-        )
+        raise slot.ignored_error(slot.text, experiment.record)
     if not _reaches_a_model(slot.text, trials):
         raise BadInput(
             f"No model call of the target held the prompt in {slot.name}, so a new one would "

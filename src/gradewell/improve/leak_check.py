@@ -1,18 +1,17 @@
 """Rejects a prompt that leaks the test's answers or breaks its placeholders."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from gradewell.evaluators.fields import find_question, find_references
 from gradewell.evaluators.wording import units
+from gradewell.improve.additions.template import placeholders
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.example import Example
 from gradewell.records.values import as_text
 
 Phrase = tuple[str, ...]
 
-_PLACEHOLDER = re.compile(r"\{\{?\s*([^\W\d]\w*)\s*(?:[!:][^{}\s]{1,10})?\}\}?|\$\{(\w+)\}")
 _RUN_OF_WORDS = 6
 _RUN_OF_CHARACTERS = 10
 """A run this long from an answer is a copy. Characters are counted for Korean and Chinese."""
@@ -27,7 +26,7 @@ class LeakCheck:
     """Checks a new prompt. It may keep any phrase that the user's own prompt has."""
 
     def __init__(self, original: str, examples: Sequence[Example]) -> None:
-        self._placeholders = _placeholders(original)
+        self._placeholders = placeholders(original)
         self._longest = max(_LENGTH_ALWAYS_ALLOWED, 2 * len(original))
         self._forbidden: dict[Phrase, str] = {}
         for what, phrases in (("a question", _of_question), ("a reference answer", _of_answers)):
@@ -46,19 +45,15 @@ class LeakCheck:
             return f"is longer than {self._longest:,} characters"
         if found := self._found_in(prompt):
             return f"pastes in {max(self._forbidden[phrase] for phrase in found)}"
-        if lost := self._placeholders - _placeholders(prompt):
+        if lost := self._placeholders - placeholders(prompt):
             return f"drops the placeholder {listed(sorted(lost))}"
-        if self._placeholders and (added := _placeholders(prompt) - self._placeholders):
+        if self._placeholders and (added := placeholders(prompt) - self._placeholders):
             return f"adds the placeholder {listed(sorted(added))}"
         return None
 
     def _found_in(self, text: str) -> set[Phrase]:
         words = units(text)
         return {run for size in self._sizes for run in _runs(words, size) if run in self._forbidden}
-
-
-def _placeholders(prompt: str) -> set[str]:
-    return {one or other for one, other in _PLACEHOLDER.findall(prompt)}
 
 
 def _of_question(example: Example) -> Iterator[Phrase]:

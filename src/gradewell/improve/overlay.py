@@ -15,9 +15,10 @@ from gradewell.files.own_code import own_modules
 
 class Overlay:
     """A replacement for one file. With `own_imports` it also has its own copy of the user's
-    modules, since most read their prompt only when they are imported."""
+    modules, since most read their prompt only when they are imported. A stored prompt has no
+    path, and needs only that."""
 
-    def __init__(self, path: Path, replacement: Path, *, own_imports: bool) -> None:
+    def __init__(self, path: Path | None, replacement: Path, *, own_imports: bool) -> None:
         self.was_read = False
         self.modules: dict[str, ModuleType] = {}
         self._path, self._replacement, self._own_imports = path, replacement, own_imports
@@ -47,7 +48,9 @@ class Overlay:
 
     def _is_the_file(self, file: object) -> bool:
         with suppress(OSError, ValueError):
-            return isinstance(file, str | os.PathLike) and self._path.samefile(file)
+            return isinstance(file, str | os.PathLike) and bool(
+                self._path and self._path.samefile(file)
+            )
         return False
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from gradewell.api.experiment import Experiment
 from gradewell.engine.conversations.turns import opening_inputs
@@ -19,6 +20,8 @@ from gradewell.workspace.experiments.creating import new_experiment
 from gradewell.workspace.runs.replay import Baseline, open_baseline, replay_settings
 from gradewell.workspace.runs.run import Run
 
+_EXPERIMENTS_IN_MEMORY = 2
+
 
 class PromptRunner:
     def __init__(
@@ -27,16 +30,23 @@ class PromptRunner:
         self._slot, self._dataset, self._run = slot, dataset, run
         self._journal, self._budget = journal, budget
         self._tried: set[tuple[str, str]] = set()
+        self._experiments: dict[str, Experiment | None] = {}
+        self._stored = lru_cache(maxsize=_EXPERIMENTS_IN_MEMORY)(self._read_trials)
         for prompt in journal.prompts:
             for held_out in (False, True):
                 if experiment := self.find(prompt, held_out=held_out):
                     budget.update(experiment.results())
 
     def find(self, prompt: str, *, held_out: bool = False) -> Experiment | None:
-        try:
-            return Experiment.load(self._name(prompt, held_out), store=self._dataset.store)
-        except BadInput:
-            return None
+        if (name := self._name(prompt, held_out)) not in self._experiments:
+            try:
+                self._experiments[name] = Experiment.load(name, store=self._dataset.store)
+            except BadInput:
+                self._experiments[name] = None
+        return self._experiments[name]
+
+    def has_run(self, prompt: str) -> bool:
+        return prompt in self._journal.prompts and self.find(prompt) is not None
 
     def trials_left(
         self, prompt: str, examples: Sequence[Example], *, held_out: bool = False
@@ -61,10 +71,12 @@ class PromptRunner:
                 experiment = experiment or self._create(
                     prompt, target, examples, held_out, baseline
                 )
+                self._experiments[experiment.name] = experiment
+                self._stored.cache_clear()
                 try:
-                    was_cut = wait_for(self._execute(experiment, target, wave, baseline))
+                    was_cut = wait_for(self._execute(experiment, prompt, target, wave, baseline))
                 finally:
-                    self._note_reading(prompt)
+                    self._note_reading(prompt, experiment)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
             self._budget.update(experiment.results())
             if was_cut:
@@ -74,10 +86,10 @@ class PromptRunner:
         return experiment
 
     def trials(self, prompt: str, examples: Sequence[Example]) -> list[Trial]:
-        return _trials_of(self.find(prompt), examples)
+        return self._trials_of(self.find(prompt), examples)
 
     def was_ignored(self, prompt: str) -> bool:
-        """Whether the target has run without ever opening the prompt's file."""
+        """Whether the target has run without ever reading the prompt."""
         return self._journal.number_of(prompt) not in self._journal.read
 
     def _baseline_for(self, prompt: str, held_out: bool) -> Baseline | None:
@@ -88,8 +100,8 @@ class PromptRunner:
         own = self.find(self._slot.text, held_out=held_out)
         return open_baseline(own) if own else self._run.baseline
 
-    def _note_reading(self, prompt: str) -> None:
-        if self.was_ignored(prompt) and self._slot.was_read(prompt):
+    def _note_reading(self, prompt: str, experiment: Experiment) -> None:
+        if self.was_ignored(prompt) and self._slot.was_read(prompt, experiment.record):
             self._journal.read.append(self._journal.number_of(prompt))
             self._journal.save()
 
@@ -99,7 +111,7 @@ class PromptRunner:
     def _jobs(self, experiment: Experiment | None, examples: Sequence[Example]) -> list[Job]:
         return [
             (replace(trial, scores={}), None)
-            for trial in _trials_of(experiment, list({e.id: e for e in examples}.values()))
+            for trial in self._trials_of(experiment, list({e.id: e for e in examples}.values()))
             if self._is_unfinished(trial)
             and not (experiment and (experiment.id, trial.example_id) in self._tried)
         ]
@@ -134,12 +146,17 @@ class PromptRunner:
     async def _execute(
         self,
         experiment: Experiment,
+        prompt: str,
         target: LoadedTarget,
         jobs: list[Job],
         baseline: Baseline | None,
     ) -> bool:
         """Returns whether the limit on cost stopped it."""
-        options = replace(self._run.options, max_cost=self._budget.limit_for_run())
+        options = replace(
+            self._run.options,
+            max_cost=self._budget.limit_for_run(),
+            prompts=self._slot.scope_for(prompt),
+        )
         run = replace(self._run, target=target, baseline=baseline, options=options)
         async with run.opened(experiment.store):
             return bool(await run.execute(experiment, self._counted(jobs), len(jobs)))
@@ -151,15 +168,17 @@ class PromptRunner:
                 self._journal.save()
             yield job
 
+    def _trials_of(self, experiment: Experiment | None, examples: Sequence[Example]) -> list[Trial]:
+        """One for each example; missing where it has not run."""
+        stored = {} if experiment is None else self._stored(experiment.name)
+        return [
+            stored.get(example.id) or Trial("", example, 0, Status.MISSING, None, Measures())
+            for example in examples
+        ]
 
-def _trials_of(experiment: Experiment | None, examples: Sequence[Example]) -> list[Trial]:
-    """One for each example; missing where it has not run."""
-    stored: dict[str, Trial] = {}
-    if experiment is not None:
-        results, wanted = experiment.results(), {example.id for example in examples}
-        cells = [(row, 0) for row, each in enumerate(results.example_keys().ids) if each in wanted]
-        stored = {t.example_id: t for t in experiment.trials_at(results, cells, with_spans=True)}
-    return [
-        stored.get(example.id) or Trial("", example, 0, Status.MISSING, None, Measures())
-        for example in examples
-    ]
+    def _read_trials(self, name: str) -> dict[str, Trial]:
+        experiment = self._experiments[name]
+        assert experiment is not None
+        results = experiment.results()
+        cells = [(row, 0) for row in range(len(results.example_keys().ids))]
+        return {t.example_id: t for t in experiment.trials_at(results, cells, with_spans=True)}

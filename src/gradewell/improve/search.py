@@ -13,13 +13,15 @@ from gradewell.engine.environments.factory import require_environment
 from gradewell.engine.options import RunOptions
 from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
+from gradewell.improve.additions.search import AdditionSearch
 from gradewell.improve.baseline import check_cost, run_baseline
 from gradewell.improve.budget import BudgetExhausted, SearchBudget, require_budget, unknown_price
+from gradewell.improve.drafts import NO_BUDGET, Drafts
 from gradewell.improve.journal import Journal
 from gradewell.improve.parts import SearchSets, split
 from gradewell.improve.prompt_runner import PromptRunner
 from gradewell.improve.slot import Slot
-from gradewell.improve.writer import PromptWriter
+from gradewell.improve.writer import CASES_A_ROUND, PromptWriter
 from gradewell.models.bridge import wait_for
 from gradewell.records.errors import BadInput, missing_extra
 from gradewell.records.values import Fields, fingerprint
@@ -27,6 +29,7 @@ from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted, figure
 from gradewell.store.database import Store
 from gradewell.workspace.datasets.sources import as_dataset
+from gradewell.workspace.prompts.prompt import Prompt
 from gradewell.workspace.runs.replay import ReplaySource, baseline_for
 from gradewell.workspace.runs.run import Run
 
@@ -52,7 +55,7 @@ def improve_prompt(
     data: object,
     evaluators: object,
     *,
-    prompt: str | os.PathLike[str] | None = None,
+    prompt: str | os.PathLike[str] | Prompt | None = None,
     parameter: str | None = None,
     max_calls: int | None = None,
     max_cost: float | None = None,
@@ -79,21 +82,19 @@ def improve_prompt(
     Calling it again resumes the search. The other arguments are those of `evaluate`.
 
     Args:
-        prompt: The file that holds the prompt.
+        prompt: The file that holds the prompt, `NAME@VERSION` of a stored one, or a `gw.Prompt`.
         parameter: The target's parameter that takes the prompt, if it does not read the file.
         max_calls: The most trials and requests for a prompt, together.
         max_cost: The most US dollars, for the target, the judge and `model` together.
-        model: The LLM that writes prompts; the judge unless given.
+        model: The LLM that rewrites the prompt after the additions, which need none. It is the
+            judge, if that is an LLM, unless given. `"none"` for no LLM.
         key: The score to improve; the mean of all unless given. No other may get worse.
-        apply: Write a prompt that proved better to the file.
+        apply: Write a prompt that proved better to the file, or save it as the next version.
         restart: Start again, with the whole budget.
         limit: Use a random part of the examples.
         seed: Decides the split and the order of the search.
         replay: An earlier run of your own prompt, whose model calls are not paid for again.
     """
-    if find_spec("gepa") is None:
-        raise missing_extra("`improve`", "improve")
-    from gradewell.improve.optimizer import CASES_A_ROUND, Optimizer
 
     def say(line: str) -> None:
         if progress:
@@ -116,13 +117,21 @@ def improve_prompt(
     dataset = dataset.sample(limit=limit, seed=seed if limit else None)
     parts = split(dataset, seed)
     spare = min(options.max_concurrency, len(parts.held_out))
-    fewest_calls = 2 * (len(parts.held_out) + len(parts.rank) + CASES_A_ROUND) + 1 + spare
+    writer = PromptWriter.open(model, judge)
+    if writer is not None and find_spec("gepa") is None:
+        raise missing_extra("`improve` with an LLM that writes prompts", "improve")
+    one_draft = len(parts.rank) + (2 * CASES_A_ROUND + 1 if writer else 0)
+    fewest_calls = len(parts.rank) + one_draft + 2 * len(parts.held_out) + spare
     require_budget(max_calls, max_cost, fewest_calls)
     slot = Slot(target, prompt, parameter, parameters or {}, node, dataset.store)
-    if apply and slot.path is None:
-        raise BadInput("--apply writes to a prompt file. Name one with --prompt, or leave it out.")
-    writer = PromptWriter(judge if model is None else model)
-    if max_cost is not None and writer.likely_cost({}) is None:
+    if apply:
+        slot.require_applying()
+    if writer is None and not slot.is_plain_text:
+        raise BadInput(
+            f"Text can't be added to {slot.name} without breaking its syntax. Keep the prompt in a "
+            "text file of its own, use --parameter, or name an LLM to rewrite it with --model."
+        )
+    if max_cost is not None and writer is not None and writer.likely_cost({}) is None:
         raise unknown_price(f"`{writer.name}`")
 
     graders = wait_for(_graders(run, dataset.store))
@@ -134,22 +143,26 @@ def improve_prompt(
         say(f"Resuming {journal.name} after {counted(spent, 'call')}. --restart starts again.")
     say(
         f"{len(parts.learn):,} examples to learn from, {len(parts.rank):,} to rank prompts, "
-        f"{len(parts.held_out):,} held out for the verdict. {writer.name} writes the prompts."
+        f"{len(parts.held_out):,} held out for the verdict. "
+        + (f"{writer.name} writes the later drafts." if writer else "No LLM writes drafts.")
     )
     budget = SearchBudget(journal, max_calls, max_cost)
     runner = PromptRunner(slot, dataset, run, journal, budget)
-    if max_cost is not None and not journal.drafts:
+    if max_cost is not None and len(journal.prompts) <= 1 and not journal.drafts:
         check_cost(slot, runner, budget, parts.rank[0], fewest_calls)
     objective = run_baseline(slot, runner, budget, parts.rank, key)
-    own = [objective.value(trial) for trial in runner.trials(slot.text, parts.rank)]
-    say(f"Your prompt scores {figure(sum(own) / len(own))}.")
+    drafts = Drafts(slot, parts, runner, objective, budget, spare, say)
+    say(f"Your prompt scores {figure(drafts.best().score or 0.0)}.")
 
-    reserve = len(parts.held_out) + runner.trials_left(slot.text, parts.held_out, held_out=True)
-    optimizer = Optimizer(
-        slot, parts, runner, objective, writer, journal, budget, reserve, spare, say
-    )
-    ended = optimizer.run(seed)
-    best, comparison, complete = optimizer.best(), None, True
+    additions = AdditionSearch(drafts, run.evaluators, writer)
+    ended = additions.run() if slot.is_plain_text else ""
+    if writer is not None and not drafts.has_full_marks:
+        from gradewell.improve.optimizer import Optimizer
+
+        if ended == NO_BUDGET and len(drafts.candidates) == 1:
+            say("The budget leaves no room for the additions. Raise it, or use --model none.")
+        ended = Optimizer(drafts, writer, journal, *additions.best()).run(seed)
+    best, comparison, complete = drafts.best(), None, True
     if best.prompt != slot.text:
         comparison, complete = _verdict(slot.text, best.prompt, parts, runner, journal, budget, say)
     found = Improvement(
@@ -157,17 +170,18 @@ def improve_prompt(
         source=slot.name,
         keys=objective.keys,
         examples={part: len(getattr(parts, part)) for part in ("learn", "rank", "held_out")},
-        candidates=optimizer.candidates,
+        candidates=drafts.candidates,
         best=best,
         ended=ended,
         comparison=comparison,
         finalists=len(journal.finalists),
         complete=complete,
         spending=budget.spending(),
-        can_apply=slot.path is not None,
+        can_apply=slot.path is not None or slot.stored is not None,
+        is_stored=slot.stored is not None,
     )
     if apply and found.improved:
-        slot.apply(best.prompt)
+        found.saved = slot.apply(best.prompt, f"Found by {journal.name}, from {slot.name}.")
         found.applied = True
     return found
 

@@ -5,11 +5,16 @@ from collections.abc import Mapping
 from gradewell.improve.journal import Journal
 from gradewell.models.bridge import wait_for
 from gradewell.models.judges import Judges
+from gradewell.models.llm.client import JudgeClient
 from gradewell.models.llm.prompt import record, string
 from gradewell.models.prices import cost_of
 from gradewell.records.errors import BadInput, NoVerdict
 from gradewell.records.span import Usage
 from gradewell.records.values import storable
+
+CASES_A_ROUND = 3
+CASE_CHARACTERS = 3_000
+NO_WRITER = "none"
 
 _INSTRUCTIONS = """You revise the prompt of an AI agent. `current_prompt` is that prompt, and each \
 case shows what the agent did with it, what was expected, and how it was graded. `findings` counts \
@@ -28,20 +33,26 @@ _LIKELY_OUTPUT_TOKENS = 2_000
 
 
 class PromptWriter:
-    def __init__(self, model: object) -> None:
-        self._spec = model
-        judges = Judges(default=model)
+    def __init__(self, spec: object, client: JudgeClient, *, is_free: bool) -> None:
+        self._spec, self._backend, self._is_free = spec, client.backend, is_free
+        self.name = client.name
+
+    @classmethod
+    def open(cls, model: object, judge: object) -> "PromptWriter | None":
+        """The model that was named, or else the judge if that is an LLM."""
+        if isinstance(model, str) and model.strip().lower() == NO_WRITER:
+            return None
+        judges = Judges(default=(spec := judge if model is None else model))
         try:
-            judge = judges.open(None)
+            opened = judges.open(None)
         finally:
             wait_for(judges.aclose())
-        if (client := judge.llm) is None:
+        if opened.llm is None and model is not None:
             raise BadInput(
-                "An LLM must write the new prompts. Name one with --model (`local` or "
-                "PROVIDER:MODEL), or set GRADEWELL_JUDGE to one."
+                "An LLM must write the new prompts. Give --model `local` or PROVIDER:MODEL, or "
+                f"`{NO_WRITER}` to try only the additions that need no writer."
             )
-        self._backend, self._is_free = client.backend, judge.is_local
-        self.name = client.name
+        return opened.llm and cls(spec, opened.llm, is_free=opened.is_local)
 
     def likely_cost(self, material: Mapping[str, str]) -> float | None:
         """An estimate on the high side. None if the model's price is unknown."""
@@ -52,6 +63,11 @@ class PromptWriter:
         return cost_of(
             self._backend.model, self._backend.provider, usage, server=self._backend.server
         )
+
+    def first_cost(self, prompt: str) -> float:
+        """What a request for a revision of this prompt may cost, before its cases are known."""
+        material = {"current_prompt": prompt, "cases": " " * CASES_A_ROUND * CASE_CHARACTERS}
+        return self.likely_cost(material) or 0.0
 
     async def write(self, material: Mapping[str, str], journal: Journal) -> str | None:
         """The new prompt. None for an unusable reply, unless it is the first: that is an error."""
@@ -65,8 +81,8 @@ class PromptWriter:
         except NoVerdict as problem:
             if not journal.drafts:
                 raise BadInput(
-                    f"`{self.name}` wrote no prompt. {problem} Name another with --model; the "
-                    "search goes on from here."
+                    f"`{self.name}` wrote no prompt. {problem} Name another with --model, or "
+                    f"`{NO_WRITER}`; the search goes on from here."
                 ) from problem
             return None
         finally:

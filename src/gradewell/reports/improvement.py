@@ -1,11 +1,18 @@
 """The report of a prompt search."""
 
+import shlex
+
 from rich.console import Group, RenderableType
 
 from gradewell.analysis.improvement import Candidate, ImprovementResult, SearchSpending
 from gradewell.reports.layout import Diff, Heading, table
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import counted, dollars, figure
+
+
+def label(number: int, candidate: Candidate) -> str:
+    added = f" (+ {', '.join(candidate.additions)})" * bool(candidate.additions)
+    return f"draft {number}{added}" if number else "your prompt"
 
 
 def fate(candidate: Candidate) -> str:
@@ -19,7 +26,7 @@ def fate(candidate: Candidate) -> str:
 def draw_improvement(found: ImprovementResult, comparison: RenderableType | None) -> RenderableType:
     sizes = found.examples
     rows = (
-        [f"draft {number}" if number else "your prompt", fate(each), each.experiment or ""]
+        [label(number, each), fate(each), each.experiment or ""]
         for number, each in enumerate(found.candidates)
     )
     parts: list[RenderableType] = [
@@ -65,12 +72,17 @@ def _outcome(found: ImprovementResult) -> str:
 
 
 def _next_step(found: ImprovementResult) -> list[str]:
+    if found.saved and found.comparison:
+        baseline = found.comparison.baseline
+        return [
+            f"Saved it as {found.saved}. No label has moved. To put it in use:",
+            f"  gradewell prompt label {shlex.quote(found.saved)} production --against {baseline}",
+        ]
     if found.applied:
         return [f"Wrote it to {found.source}. The old one is in {found.candidates[0].file}"]
     if found.improved:
-        apply = (
-            f"To write it to {found.source}, run the same command with --apply. That costs nothing."
-        )
+        action = "save it as a new version" if found.is_stored else f"write it to {found.source}"
+        apply = f"To {action}, run the same command with --apply. That costs nothing."
         return [f"It is in {found.best.file}", *[apply] * found.can_apply]
     if not found.complete:
         return ["Run the same command again to continue. Raise the budget if it is used up."]

@@ -1,0 +1,1 @@
+"""Text that is added to a prompt by rule, with no model to write it."""
