@@ -188,7 +188,7 @@ def test_a_prompt_that_is_a_parameter(models):
         improve(prompt="sistem")
 
 
-@pytest.mark.parametrize("max_calls", [ONE_DRAFT, 50, 72])
+@pytest.mark.parametrize("max_calls", [ONE_DRAFT, 46, 56])
 def test_a_budget_in_calls_holds_and_nothing_better_is_said(models, max_calls, capsys):
     models.drafts = [f"Try harder, take {n}." for n in range(50)]
     assert run_command([*COMMAND, "--max-calls", str(max_calls), "--apply"]) == 0
@@ -202,8 +202,9 @@ def test_a_budget_in_calls_holds_and_nothing_better_is_said(models, max_calls, c
 def test_a_budget_in_money_holds_and_leaves_enough_for_the_verdict(models):
     each = cost_of("gpt-4o-mini", "openai", Usage(100, 20))
     models.drafts = [GOOD, *(f"{GOOD} Take {n}." for n in range(50))]
-    unknown = split(gw.Dataset.save("golden.csv"), 0).rank[0].inputs["question"]
-    models.knows = lambda n: f"door {n}" != unknown
+    parts = split(gw.Dataset.save("golden.csv"), 0)
+    unknown = {each.inputs["question"] for each in (parts.rank[0], *parts.learn[:3])}
+    models.knows = lambda n: f"door {n}" not in unknown
     found = improve(max_calls=None, max_cost=110 * each)
     assert found.spending.cost == pytest.approx(len(models.server.requests) * each)
     assert (found.improved, "budget" in found.ended) == (True, True)

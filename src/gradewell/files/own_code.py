@@ -11,12 +11,13 @@ from types import ModuleType
 from gradewell.records.identity import is_own_file
 
 
-def own_modules() -> Iterator[tuple[ModuleType, Path]]:
+def own_modules(among: Iterable[str] | None = None) -> Iterator[tuple[ModuleType, Path]]:
     """Each with its file. What is installed, gradewell and the running script are left out."""
-    for name, module in list(sys.modules.items()):
-        file = str(getattr(module, "__dict__", {}).get("__file__"))
+    loaded = sys.modules.copy()
+    for name in loaded if among is None else filter(loaded.__contains__, among):
+        file = str(getattr(loaded[name], "__dict__", {}).get("__file__"))
         if file.endswith(".py") and is_own_file(file) and name not in ("__main__", "__mp_main__"):
-            yield module, Path(file)
+            yield loaded[name], Path(file)
 
 
 def own_files_of(names: Iterable[str]) -> list[Path]:

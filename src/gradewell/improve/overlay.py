@@ -12,6 +12,9 @@ from typing import Any
 
 from gradewell.files.own_code import own_modules
 
+_not_own: set[str] = set()
+"""Modules that need no second look. There are thousands, and a search looks very often."""
+
 
 class Overlay:
     """A replacement for one file. With `own_imports` it also has its own copy of the user's
@@ -56,7 +59,9 @@ class Overlay:
 
 def _take_own_modules() -> dict[str, ModuleType]:
     """Remove the user's modules from `sys.modules`, with the packages that refer to them."""
-    own = {id(module) for module, _ in own_modules()}
-    paths = [name.split(".") for name, each in list(sys.modules.items()) if id(each) in own]
+    unknown = sys.modules.keys() - _not_own
+    own = {id(module) for module, _ in own_modules(unknown)}
+    paths = [name.split(".") for name in unknown if id(sys.modules.get(name)) in own]
     names = {".".join(path[:end]) for path in paths for end in range(1, len(path) + 1)}
+    _not_own.update(unknown - names)
     return {name: sys.modules.pop(name) for name in names if name in sys.modules}
