@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+from urllib.parse import quote
 from uuid import UUID
 
 import pytest
@@ -72,6 +73,7 @@ def test_every_kind_reads_back_and_counts_as_in_the_first_release(http):
     # A person never changes a mean, even through a client that calls itself an evaluator.
     by_kim = {"run_id": TRIALS[2], "key": "correct", "score": 1, "feedback_source": KIM | MODEL}
     post(http, "/feedback", by_kim)
+    http.cookies.set("gradewell_name", quote("李"))  # as the first release left it
     label(http, TRIALS[0], "fail", "李")
     assert mean() == pytest.approx(1 / 3)
     [own] = [x for _, x in gw.Experiment.load("sdk").results().labels if x.author == "李"]

@@ -18,7 +18,9 @@ def by_trial(labels: Iterable[tuple[Place, Annotation]]) -> dict[Place, list[Ann
 
 def settlement_of(labels: Iterable[Annotation], key: str) -> Annotation | None:
     """The latest label that settles this key on one trial."""
-    settling = (each for each in labels if each.settles and each.key == key)
+    settling = (
+        each for each in labels if each.settles and each.key == key and each.value is not None
+    )
     return max(settling, key=lambda each: each.modified_at, default=None)
 
 

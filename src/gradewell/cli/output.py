@@ -25,6 +25,7 @@ from gradewell.workspace.insights.divergences import divergence_rows
 from gradewell.workspace.insights.gates import Gate
 from gradewell.workspace.insights.perturbation import perturbation_of
 from gradewell.workspace.insights.reporting import gate_report
+from gradewell.workspace.runs.corrections import corrections_of
 
 OnStart = Callable[[Experiment], object]
 Force = Annotated[bool, Parameter(help="Overwrite the file even if this command did not write it.")]
@@ -64,6 +65,8 @@ def report(
         failed = experiment.trials_at(results, failing_cells(results, failures))
         shown = summarize(results).as_dict() | {"failures": list(map(trial_json, failed))}
         shown |= {"changes": divergence_rows(experiment, results)} if shown["replay"] else {}
+        shown["corrected_references"] = len(corrections_of(experiment.store, results))
+        shown["outdated_labels"] = len(results.outdated_labels)
         shown |= {"by": breakdown.as_dict()} if breakdown else {}
         if perturbed := perturbation_of(experiment, results):
             shown["perturbation"] = asdict(perturbed)

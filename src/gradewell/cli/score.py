@@ -14,6 +14,7 @@ def score(
     *,
     evaluators: options.Evaluators = None,
     data: str | None = None,
+    corrected: bool = False,
     name: str | None = None,
     judge: options.Judge = None,
     since: options.Since = None,
@@ -30,6 +31,8 @@ def score(
         source: An experiment or project to add scores to, or a file of results to import as
             an experiment.
         data: A file or dataset with corrected references. Makes a new experiment.
+        corrected: Grade against the references that were corrected in the experiment's own
+            dataset. Makes a new experiment, which has the labels and the other scores.
         name: Make a new experiment with this name.
         sample: For a project: the fraction of its traces to grade, such as 0.1.
         follow: For a project: keep grading new traces, until Ctrl-C.
@@ -39,7 +42,9 @@ def score(
         from gradewell.cli.projects import score_project
 
         unfit = {"column": columns != options.NO_COLUMNS, "gate": gates != options.NO_GATES}
-        options.refuse_for("A project", {"--data": data, "--name": name, **unfit})
+        options.refuse_for(
+            "A project", {"--data": data, "--corrected": corrected, "--name": name, **unfit}
+        )
         settings |= {"sample": 1.0 if sample is None else sample, "follow": follow}
         return score_project(project, evaluators, since, as_json=as_json, **settings)
     unfit = {"--since": since is not None, "--sample": sample is not None, "--follow": follow}
@@ -51,6 +56,7 @@ def score(
             source,
             evaluators,
             data=data,
+            corrected=corrected,
             name=name,
             columns=columns.columns(),
             gate=gate,

@@ -11,6 +11,7 @@ from typing import Any, Literal, ParamSpec
 
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import needs_transcript
+from gradewell.evaluators.literals import read_arguments
 from gradewell.records.errors import BadInput, did_you_mean, listed
 from gradewell.records.score import Scale, Score
 from gradewell.records.values import as_text
@@ -56,9 +57,10 @@ def factory(make: Callable[Options, Evaluator]) -> Callable[Options, Evaluator]:
                     f"`{name}` can't take {option}={value!r}. Give {_in_words(annotation)}."
                 )
         made = make(*values, **options)
+        call = _as_call(name, {k: v for k, v in bound.arguments.items() if k != "judge"})
         bound.apply_defaults()
         given = {k: v for k, v in bound.arguments.items() if k not in ("key", "judge")}
-        return replace(made, options=given | made.options, built_in=name)
+        return replace(made, options=given | made.options, built_in=name, call=call)
 
     return checked
 
@@ -86,6 +88,15 @@ def quoted(value: object, most: int = 80) -> str:
     text = as_text(value)
     text = text if len(text) <= most else text[: most - 1] + "…"
     return f'"{text}"' if isinstance(value, str) else text
+
+
+def _as_call(name: str, options: dict[str, Any]) -> str | None:
+    written = ", ".join(f"{option}={value!r}" for option, value in options.items())
+    try:
+        read_arguments(f"({written})")
+    except ValueError:
+        return None
+    return f"{name}({written})" if written else name
 
 
 def _fits(value: Any, annotation: Any) -> bool:

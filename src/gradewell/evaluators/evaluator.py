@@ -53,6 +53,8 @@ class Evaluator:
     for a reference and that turn has one."""
     built_in: str | None = None
     """The public name of the factory that made it."""
+    call: str | None = field(default=None, compare=False)
+    """The `-e` text of that factory's call, without its judge. None if an option is not plain."""
 
     @cached_property
     def judged(self) -> bool:

@@ -1,16 +1,21 @@
 """Converts the user's list of evaluators, and binds each to its judge."""
 
+import inspect
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gradewell.evaluators import BUILT_IN
 from gradewell.evaluators.evaluator import Evaluator, evaluator
+from gradewell.evaluators.returned import UNDECLARED
+from gradewell.evaluators.source import name_of
 from gradewell.files.modules import load_object
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Grader
 from gradewell.records.values import fingerprint, plain
+from gradewell.store.location import project_folder
 
 if TYPE_CHECKING:
     from gradewell.models.judges import Judge, Judges
@@ -43,10 +48,29 @@ def bind(each: Evaluator, judges: "Judges") -> BoundEvaluator:
     judge = each.open_judge(judges) if each.judged else None
     options = plain(each.options)
     identity = fingerprint(each.identity, judge and judge.fingerprint)
+    call = each.call if each.built_in else _reference_to(each)
     grader = Grader(
-        each.key, identity, each.key, each.scale, (judge and judge.name) or None, options
+        each.key, identity, each.key, each.scale, (judge and judge.name) or None, options, call
     )
     return BoundEvaluator(each, judge, grader)
+
+
+def _reference_to(each: Evaluator) -> str | None:
+    """`file.py:name`, for an evaluator at the top level of a file other than the main script."""
+    scope = getattr(inspect.unwrap(each.function), "__globals__", {})
+    if scope.get("__name__") == "__main__" or not scope.get("__file__"):
+        return None
+    is_plain = each.scale == UNDECLARED and each.key == name_of(each.function)
+    for name, value in list(scope.items()):
+        if isinstance(value, Evaluator):
+            is_it = value.function is each.function and value.key == each.key
+        else:
+            is_it = is_plain and value is each.function
+        if is_it:
+            path, project = Path(scope["__file__"]).resolve(), project_folder().resolve()
+            inside = path.relative_to(project) if path.is_relative_to(project) else path
+            return f"{inside.as_posix()}:{name}"
+    return None
 
 
 def _flattened(given: Any) -> list[Evaluator]:

@@ -118,3 +118,6 @@ class Grader:
     scale: Scale = Scale()
     judge: str | None = None
     options: Fields = field(default_factory=dict)
+    call: str | None = field(default=None, compare=False)
+    """The `-e` text that makes its evaluator, if there is one. Anyone who can write to the store
+    can set it, so it must never decide which code is loaded."""

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import Grader, Scale
-from gradewell.records.values import dumps, loads
+from gradewell.records.secrets import redact
+from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import insert_rows
 from gradewell.store.schema import graders
 
@@ -41,6 +42,7 @@ def register_grader(connection: Connection, experiment_pk: int, grader: Grader) 
         "judge": grader.judge,
         "scale": dumps(grader.scale),
         "options": dumps(grader.options),
+        "call": grader.call and redact(storable(grader.call)),
     }
     again = (
         'ON CONFLICT (experiment_pk, fingerprint, "key") DO UPDATE SET used_at = excluded.used_at'
@@ -81,7 +83,9 @@ def newest_graders(
             key = row.key or row.evaluator
             if whole.used_at >= used_at.get(key, 0):
                 scale, options = scale_from(row.scale), loads(row.options)
-                grader = Grader(key, row.fingerprint, row.evaluator, scale, row.judge, options)
+                grader = Grader(
+                    key, row.fingerprint, row.evaluator, scale, row.judge, options, row.call
+                )
                 newest[key] = StoredGrader(grader, row.pk, whole.pk, siblings)
                 used_at[key] = whole.used_at
     return newest

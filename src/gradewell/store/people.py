@@ -22,6 +22,9 @@ def claim_author(store: Store, browser: str, name: str, *, used_before: bool = F
 
     With `used_before`, labels under that name which no browser has claimed are this browser's.
     """
+    with store.read() as connection:
+        if author := _known(connection, browser, name):
+            return author
     with store.write(exclusive=True) as connection:
         if (author := _known(connection, browser, name)) is None:
             author = _free(connection, name, used_before)

@@ -148,7 +148,7 @@ def test_a_random_queue_is_blind_and_keeps_two_peoples_labels(open_tab):
     )
     press(first, "b")
     expect(first.get_by_role("button", name="Fail")).to_have_attribute("aria-pressed", "true")
-    expect(first.get_by_label("Note")).to_have_value("pf 근거 없음")
+    expect(first.get_by_role("textbox", name="Note")).to_have_value("pf 근거 없음")
 
     second = open_tab()
     second.goto(item)
@@ -165,16 +165,16 @@ def test_a_random_queue_is_blind_and_keeps_two_peoples_labels(open_tab):
 
 def test_a_reference_is_corrected_and_added_to_a_dataset_by_keys(tab):
     tab.goto(f"/traces/{trial_of(run_agent('first'), LEAVE_KO).id}")
-    reply = tab.locator(".keep .reply")
+    reply = tab.locator(".notice")
     for version, answer in ((2, "16일"), (3, "17일")):
         tab.keyboard.press("c")
         tab.keyboard.press("Control+a")
         tab.keyboard.type(answer)
-        tab.keyboard.press("Control+Enter")
+        press(tab, "Control+Enter")
         expect(reply).to_contain_text(f"version {version}: 1 example changed")
     tab.keyboard.press("d")
     tab.keyboard.type("hard cases")
-    tab.keyboard.press("Enter")
+    press(tab, "Enter")
     expect(reply).to_contain_text("1 example added")
 
     for name in ("golden", "hard cases"):

@@ -42,6 +42,10 @@ def model_folder(folder: Path | None) -> Path:
     return folder
 
 
+def is_downloaded(folder: Path | None) -> bool:
+    return folder is not None or _cached() is not None
+
+
 def _cached() -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 

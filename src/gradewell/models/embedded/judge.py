@@ -10,7 +10,12 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gradewell.models.embedded.download import FOLDER_SETTING, model_folder, model_identity
+from gradewell.models.embedded.download import (
+    FOLDER_SETTING,
+    is_downloaded,
+    model_folder,
+    model_identity,
+)
 from gradewell.models.embedded.verdict import Assessment, shipped_weights
 from gradewell.records.errors import BadInput, NoVerdict
 from gradewell.records.values import fingerprint
@@ -39,6 +44,10 @@ class EmbeddedJudge:
     def fingerprint(self) -> str:
         """Changes with the model and the weights, which are fitted again when a signal changes."""
         return fingerprint(model_identity(self._folder), shipped_weights())
+
+    @property
+    def is_downloaded(self) -> bool:
+        return is_downloaded(self._folder)
 
     def prepare(self) -> None:
         """Download the model if need be, and load it. Blocks."""

@@ -4,7 +4,9 @@ from starlette.applications import Starlette
 
 from gradewell.server.web import (
     comparisons,
+    corrections,
     datasets,
+    disagreements,
     experiments,
     labels,
     projects,
@@ -25,6 +27,8 @@ _MODULES = (
     sdk_links,
     datasets,
     queues,
+    disagreements,
+    corrections,
     projects,
     sign_in,
 )

@@ -46,7 +46,7 @@ class Person:
 
     def sign(self, name: str | None = None) -> str:
         """The author to store with a label or an edit. No other browser can then take it."""
-        if name is not None:
+        if name and name.strip():
             self.name = " ".join(name.split())[:LONGEST_NAME]
         self._has_signed = True
         self.author = self.full_name and people.claim_author(

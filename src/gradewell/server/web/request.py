@@ -14,19 +14,18 @@ from gradewell.records.filter import Range
 from gradewell.records.translation import _
 from gradewell.records.values import storable
 from gradewell.server.sessions import caller_of, local_path
+from gradewell.server.web.person import Person
 from gradewell.server.web.templating import address, templates
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import find_experiment
 from gradewell.wire.multipart import Part, parts_of
-from gradewell.workspace.review.queues import LONGEST_NAME, labeller_for
 from gradewell.workspace.views.overview import Overview, Overviews
 
-_NOTICE, _NAME, _THEME = "gradewell_notice", "gradewell_name", "gradewell_theme"
+_NOTICE, _THEME = "gradewell_notice", "gradewell_theme"
 _ZONE = "gradewell_zone"
 _PLACE = ("page", "after", "peek")
 """The parameters that say where in a list the reader is."""
 _MOST_FIELDS, _LONGEST_NOTICE = 10_000, 300
-_YEAR = 365 * 86_400
 
 
 class PageRequest:
@@ -35,6 +34,7 @@ class PageRequest:
         self.store: Store = request.app.state.store
         self.overviews: Overviews = request.app.state.overviews
         self.caller = caller_of(request)
+        self.person = Person(request)
         self.path: str = quote(request.scope["path"])
         self.origin = str(request.base_url).rstrip("/")
         self.query = {name: storable(value) for name, value in request.query_params.items()}
@@ -82,16 +82,6 @@ class PageRequest:
     def seen(self) -> int:
         """The dataset version whose changes a refusal showed, if the person went on anyway."""
         return whole_number(self.form.get("seen") or "0", "The version")
-
-    @property
-    def name(self) -> str:
-        """The name that the reviewer typed."""
-        remembered = storable(unquote(self.http.cookies.get(_NAME, "")))
-        return self.form.get("name", remembered or self.caller.name or "")[:LONGEST_NAME]
-
-    @property
-    def labeller(self) -> str:
-        return labeller_for(self.name, self.caller.name)
 
     @property
     def theme(self) -> str:
@@ -151,10 +141,6 @@ class PageRequest:
     def back_or(self, otherwise: str) -> str:
         """The page that the form wants to return to."""
         return local_path(self.form.get("back") or otherwise)
-
-    def with_name_kept(self, response: Response) -> Response:
-        response.set_cookie(_NAME, quote(self.name), _YEAR, httponly=True)
-        return response
 
 
 def go_to(place: str) -> Response:

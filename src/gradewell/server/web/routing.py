@@ -72,7 +72,8 @@ def _refusal(request: PageRequest, error: Outdated) -> Response:
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     def answer(request: PageRequest) -> Response:
         try:
-            with authored_by(request.labeller):
+            signs = request.http.method == "POST" and request.caller.can_write
+            with authored_by(request.person.sign() if signs else ""):
                 response = handler(request)
         except Outdated as error:
             response = _refusal(request, error)
@@ -83,6 +84,7 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
                 response = request.show(
                     "problem.html", status, problem=problem, missing=status == 404
                 )
+        request.person.remember(response)
         response.headers.update(HEADERS)
         return response
 

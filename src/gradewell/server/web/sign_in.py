@@ -1,7 +1,9 @@
-"""The pages to sign in with a key, and to sign out."""
+"""The pages to sign in with a key, to sign out, and to give one's name."""
 
 from starlette.responses import Response
 
+from gradewell.records.errors import BadInput
+from gradewell.records.translation import _
 from gradewell.server import sessions
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
@@ -29,3 +31,13 @@ def sign_in(request: PageRequest) -> Response:
 def sign_out(request: PageRequest) -> Response:
     sessions.sign_out(request.http, response := go_to("/sign-in"))
     return response
+
+
+@page("/person", "POST")
+def give_name(request: PageRequest) -> Response:
+    if not request.person.sign(request.form.get("signer")):
+        raise BadInput(_("Give your name, so that your labels are kept apart from other people's."))
+    if "same" in request.form:
+        request.person.join_namesake()
+    notice = _("Your labels and edits are signed `%(name)s`.", name=request.person.sign())
+    return request.done(notice, request.back_or("/"))

@@ -103,7 +103,8 @@ def select_items(queue: Queue, reviewer: str | None = None) -> Select[*tuple[Any
         (_LABEL.span_id == _ITEM.span_id)
         & (_LABEL["key"] == queue.key)
         & _LABEL.sender.is_(None)
-        & (_LABEL.modified_at >= _ITEM.added_at)
+        & (_LABEL.modified_at >= _ITEM.labels_since)
+        & _LABEL.number.is_not(None)
         & ~_LABEL.settles
     )
     if queue.drawn == "random":
@@ -117,8 +118,8 @@ def select_items(queue: Queue, reviewer: str | None = None) -> Select[*tuple[Any
 
 def _add(connection: Connection, queue: Queue, span_ids: Iterable[str]) -> None:
     now = time.time()
-    rows: list[Row] = [(queue.pk, span_id, now) for span_id in span_ids]
-    columns = ("queue_pk", "span_id", "added_at")
+    rows: list[Row] = [(queue.pk, span_id, now, now) for span_id in span_ids]
+    columns = ("queue_pk", "span_id", "added_at", "labels_since")
     insert_rows(connection, queue_items, columns, rows, "ON CONFLICT DO NOTHING")
 
 

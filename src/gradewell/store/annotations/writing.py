@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select, case, select
 from gradewell.records.annotation import Annotation, Source
 from gradewell.records.errors import NotFound
 from gradewell.records.ids import new_id
+from gradewell.records.values import dumps, storable
 from gradewell.store.annotations.placing import drop_unused_graders, place
 from gradewell.store.annotations.rows import (
     COLUMNS,
@@ -39,7 +40,9 @@ _REPLACE_LABEL = """
 ON CONFLICT (span_id, "key", author, settles) WHERE "key" IS NOT NULL AND sender IS NULL
 DO UPDATE SET number = excluded.number, modified_at = excluded.modified_at,
 comment = NULLIF(COALESCE(excluded.comment, annotations.comment), ''),
+correction = COALESCE(excluded.correction, annotations.correction),
 basis = excluded.basis, outdated = excluded.outdated, drawn = CASE
+WHEN annotations.number IS NULL AND annotations.drawn = 'random' THEN excluded.drawn
 WHEN annotations.drawn IN ('picked', 'file') THEN CASE
     WHEN excluded.drawn = 'picked' THEN annotations.drawn
     WHEN annotations.drawn = 'picked' AND excluded.drawn = 'random' THEN 'seen'
@@ -69,6 +72,15 @@ def write_labels(connection: Connection, experiment_pk: int, labels: Iterable[An
     if rows:
         insert_rows(connection, annotations, COLUMNS, rows, _REPLACE_LABEL)
         note_change(connection, [experiment_pk], "labels")
+
+
+def write_remarks(connection: Connection, label: Annotation) -> None:
+    """Store a stored label's comment and correction. Its verdict and its time stay as they are."""
+    comment = label.comment and storable(label.comment)
+    correction = None if label.correction is None else dumps(label.correction)
+    update = annotations.update().values(comment=comment or None, correction=correction)
+    changed = connection.scalars(update.where(_C.id == label.id).returning(_C.experiment_pk))
+    note_change(connection, changed.all(), "labels")
 
 
 def write_annotations(

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from gradewell.records.values import canonical
-from gradewell.store.bulk import raw_rows
+from gradewell.store.bulk import Lookup, raw_rows
 from gradewell.store.datasets.examples import read_examples
 from gradewell.store.schema import dataset_versions, examples
 from gradewell.store.transactions import Store
 
 _OLD, _NEW = examples.alias().c, examples.alias().c
+_CONTENTS = Lookup(select(examples.c.revision, examples.c.content), examples.c.revision)
 
 
 def newest_number(store: Store, dataset_pk: int) -> int:
@@ -44,3 +45,10 @@ def corrected_revisions(
         for old, new in pairs
         if canonical(old.inputs) == canonical(new.inputs)
     }
+
+
+def read_contents(store: Store, revisions: Sequence[int]) -> list[str]:
+    """Each revision's hash of its inputs, attachments and references."""
+    with store.read() as connection:
+        found = dict(_CONTENTS(connection, set(revisions)))
+    return [found[revision] for revision in revisions]

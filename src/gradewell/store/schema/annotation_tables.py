@@ -32,6 +32,7 @@ graders = Table(
     Column("judge", Text),
     required("scale", Text),
     required("options", Text),
+    Column("call", Text),
     UniqueConstraint("experiment_pk", "fingerprint", "key", name="one_grader_per_key"),
     sqlite_autoincrement=True,
 )
@@ -126,6 +127,7 @@ queue_items = Table(
     owner("queue_pk", "queues"),
     required("span_id", Text),
     required("added_at", Double),
+    required("labels_since", Double),  # a label from before this time is not the queue's
     UniqueConstraint("queue_pk", "span_id", name="one_item_per_span"),
     sqlite_autoincrement=True,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
-from rich.console import Group
+from rich.console import Group, RenderableType
 
 from gradewell.analysis.gates.result import GateResult
 from gradewell.analysis.results import Results
@@ -15,11 +15,14 @@ from gradewell.reports.comparison import draw_comparison
 from gradewell.reports.gate import draw_gate
 from gradewell.reports.perturbation import draw_perturbation
 from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
+from gradewell.reports.terminal import safe
+from gradewell.reports.wording import counted
 from gradewell.store.bulk import pages
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 from gradewell.workspace.insights.divergences import shared_changes
 from gradewell.workspace.insights.perturbation import perturbation_of
+from gradewell.workspace.runs.corrections import corrections_of, regrading_step
 
 _MUST_PASS_SHOWN = 5
 _TRIALS_AT_ONCE = 20
@@ -43,7 +46,8 @@ def summary_report(
     shows_changes = summary.replay and not is_meant_to_change
     changes = shared_changes(experiment, results) if shows_changes else []
     drawn = draw_summary(summary, first_failures, examples, finding, changes)
-    return Group(drawn, draw_perturbation(perturbed)) if perturbed else drawn
+    parts = [drawn, draw_perturbation(perturbed)] if perturbed else [drawn]
+    return Group(*parts, *_review_notes(experiment, results))
 
 
 def gate_report(
@@ -64,6 +68,20 @@ def stream_unsure(experiment: StoredExperiment) -> tuple[int, Iterator[Trial]]:
     cells = [(row, each) for row, each in np.argwhere(unsure_trials(results)).tolist()]
     batches = (experiment.trials_at(results, batch) for batch in pages(cells, _TRIALS_AT_ONCE))
     return len(cells), chain.from_iterable(batches)
+
+
+def _review_notes(experiment: StoredExperiment, results: Results) -> Iterator[RenderableType]:
+    if outdated := len(results.outdated_labels):
+        note = f"Not counted: {counted(outdated, 'label')} given against another reference."
+        yield Group("", safe(note, style="yellow"))
+    if corrected := corrections_of(experiment.store, results):
+        step = regrading_step(experiment, results)
+        note = (
+            f"Corrected since this run: the reference of {counted(len(corrected), 'example')}. "
+            "These scores use the old ones. To grade again"
+            f"{', in the script that ran it' * step.is_python}:"
+        )
+        yield Group("", safe(note, style="yellow"), safe(f"  {step.text}"))
 
 
 def _examples(experiment: StoredExperiment, results: Results, ids: list[str]) -> dict[str, Example]:

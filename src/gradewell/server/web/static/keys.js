@@ -17,7 +17,7 @@ function inBox(event, box) {
   if (noEnter !== undefined) box.blur();
   else if (enter) document.getElementById(enter).click();
   else if ((event.ctrlKey || event.metaKey) && !box.matches("[data-draft]")) {
-    box.form.querySelector("button").click();
+    box.form.querySelector("button:not([type=button])").click();
   } else return;
   event.preventDefault();
 }

@@ -4,10 +4,11 @@ Format 0001 kept a client's feedback, and copied it to `scores` or `labels` wher
 the feedback and its copy become one row.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, case, func, select
 
 from gradewell.records.annotation import Annotation, Sender, Source
 from gradewell.records.score import Scale, as_number
@@ -22,8 +23,12 @@ _Old = Row[*tuple[Any, ...]]
 
 
 def migrate(migration: Migration) -> None:
-    for name in ("graders", "queues", "queue_items"):
+    for name in ("graders", "queues"):
         migration.copy(name)
+    # An item that was still open stays open, even if its trace was labelled outside the queue.
+    item = migration.old["queue_items"].c
+    since = case((item.reviewed_at.is_(None), time.time()), else_=item.added_at)
+    migration.copy("queue_items", labels_since=since)
     migration.copy("scores", "annotations")
     _migrate_feedback(migration)
     _drop_replaced_votes(migration)

@@ -1,0 +1,42 @@
+"""Trials and traces on which people's labels disagree."""
+
+from dataclasses import dataclass
+
+from gradewell.analysis.labels import by_trial, deciding, open_disagreements
+from gradewell.records.annotation import Annotation
+from gradewell.records.project import ProjectRecord
+from gradewell.records.trial import Trial
+from gradewell.store.annotations.reviewing import contested_spans, read_votes
+from gradewell.store.database import Store
+from gradewell.store.traces.projects import projects_by
+from gradewell.workspace.projects.traces import trials_of
+
+
+@dataclass(frozen=True, slots=True)
+class Dispute:
+    span_id: str
+    key: str
+    labels: list[Annotation]
+
+
+def open_disputes(store: Store, project_pk: int | None = None) -> list[Dispute]:
+    """Those that nobody has settled, the newest first."""
+    with store.read() as connection:
+        span_ids = contested_spans(connection, project_pk)
+        votes = by_trial((each.span_id, each) for each in read_votes(connection, span_ids))
+    return [
+        Dispute(span_id, key, deciding(votes[span_id], key))
+        for span_id in span_ids
+        for key in open_disagreements(votes[span_id])
+    ]
+
+
+def dispute_rows(
+    store: Store, disputes: list[Dispute]
+) -> list[tuple[Dispute, Trial | None, ProjectRecord | None]]:
+    """Each with its trial, without scores, and its experiment or project."""
+    with store.read() as connection:
+        ids = list({each.span_id for each in disputes})
+        trials = {each.id: each for each in trials_of(connection, ids, with_spans=False)}
+        homes = projects_by(connection, "id", {x.labels[0].project_id for x in disputes})
+    return [(x, trials.get(x.span_id), homes.get(x.labels[0].project_id)) for x in disputes]
