@@ -110,14 +110,23 @@ def steps_between(since: float, until: float, most: int) -> tuple[int, Numbers]:
 
 def traffic_in(entries: NDArray[np.void], edges: Numbers) -> tuple[Traffic, list[Traffic]]:
     """The traffic of the whole period, and of each step. `entries` is sorted by start."""
-    columns = {name: entries[name].copy() for name in entries.dtype.names or ()}
-    columns["window"] = (columns["start"] / WINDOW).astype(np.int64)
+    columns = _columns(entries)
     cuts = columns["start"].searchsorted(edges).tolist()
     steps = [
         _traffic({name: each[slice(*cut)] for name, each in columns.items()}, *period)
         for cut, period in zip(pairwise(cuts), pairwise(edges.tolist()), strict=True)
     ]
     return _traffic(columns, float(edges[0]), float(edges[-1])), steps
+
+
+def traffic_of(entries: NDArray[np.void]) -> Traffic:
+    """The traffic of at least one entry. They are sorted by start."""
+    return _traffic(_columns(entries), float(entries["start"][0]), float(entries["start"][-1]))
+
+
+def _columns(entries: NDArray[np.void]) -> dict[str, Numbers]:
+    columns = {name: entries[name].copy() for name in entries.dtype.names or ()}
+    return columns | {"window": (columns["start"] / WINDOW).astype(np.int64)}
 
 
 def trend_of(

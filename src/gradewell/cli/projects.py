@@ -7,15 +7,24 @@ from cyclopts import Parameter
 from gradewell.cli.app import Exit
 from gradewell.cli.options import AsJson
 from gradewell.cli.output import Yes, confirm_deletion, print_json, stdout_to_stderr, trial_json
+from gradewell.cli.trace_options import ALL_TRACES, TraceOptions
 from gradewell.records.errors import BadInput
 from gradewell.records.period import moment_of
 from gradewell.records.secrets import redact
+from gradewell.records.trace_filter import TraceFilter
+from gradewell.reports.project import draw_project
+from gradewell.reports.project_breakdown import draw_groups
 from gradewell.reports.terminal import note, out
 from gradewell.reports.trial import draw_trial
 from gradewell.reports.wording import counted, when
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
-from gradewell.workspace.projects.project import STEPS_DRAWN, Project
+from gradewell.workspace.projects.breakdown import GROUPS_SHOWN, break_down
+from gradewell.workspace.projects.project import STEPS_DRAWN, Project, listed_traces
+from gradewell.workspace.projects.report import report_on
 from gradewell.workspace.projects.scoring import Grading
+from gradewell.workspace.projects.selection import NEWEST_FIRST
+
+_TRACES_SHOWN = 10
 
 
 def show_project(
@@ -25,13 +34,49 @@ def show_project(
     *,
     as_json: bool,
     failures: int = FAILURES_SHOWN,
+    traces: TraceOptions = ALL_TRACES,
+    limit: int | None = None,
+    sort: str | None = None,
 ) -> None:
-    report = project.report(since, until, steps=STEPS_DRAWN)
+    """The report. With a filter, a limit or an order, it ends with the traces that match."""
+    filters = traces.filters()
+    wanted = TraceFilter.of(since, until, filters)
+    terms = wanted.terms() + [f"sorted by {sort}"] * bool(sort)
+    lists_traces = bool(terms) or limit is not None
+    if limit is not None and limit < 0:
+        raise BadInput("--limit can't be negative.")
+    with project.selected(wanted) as found:
+        report, errors = report_on(found, STEPS_DRAWN), found.take(found.showing("errors"))
+        failed = listed_traces(errors, errors.ordered(NEWEST_FIRST, failures))
+        most = _TRACES_SHOWN if limit is None else limit
+        listed = listed_traces(found, found.ordered(sort or NEWEST_FIRST, most * lists_traces))
     if as_json:
-        failed = project.failures(report, failures)
-        print_json(report.as_dict() | {"failures": list(map(trial_json, failed))})
+        more = {"traces": list(map(trial_json, listed))} if lists_traces else {}
+        print_json(report.as_dict() | {"failures": list(map(trial_json, failed))} | more)
+    elif lists_traces:
+        out().print(draw_project(report, listed, terms or ["all"]))
     else:
-        out().print(project.draw(report, failures))
+        out().print(draw_project(report, failed))
+
+
+def show_groups(
+    project: Project,
+    by: str,
+    since: str | None,
+    until: str | None,
+    traces: TraceOptions,
+    limit: int | None,
+    *,
+    as_json: bool,
+) -> None:
+    wanted = TraceFilter.of(since, until, traces.filters())
+    with project.selected(wanted) as found:
+        groups = break_down(found, by, GROUPS_SHOWN if limit is None else limit)
+        report = report_on(found, STEPS_DRAWN) if as_json else None
+    if report:
+        print_json(report.as_dict() | {"by": groups.as_dict()})
+    else:
+        out().print(draw_groups(groups, wanted.terms()))
 
 
 def show_trace(project: Project, trace: str, *, as_json: bool) -> None:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from gradewell.analysis.traffic import WINDOW, ProjectReport, Traffic, Trend
 from gradewell.records.period import DAY, MINUTE
+from gradewell.records.score import Score
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import Cases, Heading, table
 from gradewell.reports.summary import spending, timing
@@ -20,22 +21,32 @@ _KEYS_IN_STEPS = 3
 _NAMES_SHOWN = 5
 
 
-def draw_project(report: ProjectReport, failures: Sequence[Trial]) -> RenderableType:
+def draw_project(
+    report: ProjectReport, traces: Sequence[Trial], terms: Sequence[str] = ()
+) -> RenderableType:
+    """`terms` describe a filter. With one, `traces` are those that match, and else the errors."""
     total = report.total
-    period = safe(f"{when(total.start)} to {when(total.end)}", style="dim")
+    period = period_line(total.start, total.end, terms)
     parts: list[RenderableType] = [Heading(report.name), period, ""]
     if not total.requests:
-        return Group(*parts, "No traces in this period.")
+        return Group(*parts, "No trace matches." if terms else "No traces in this period.")
     parts.append(table(("", ""), total_lines(report)))
     for heading, trends in (("score", report.scores), ("users' feedback", report.feedback)):
         if trends:
             rows = (trend_row(key, trend) for key, trend in trends.items())
             parts += ["", table((heading, "mean", "95% interval", "count"), rows)]
     parts += ["", _steps(report)]
-    if failures:
-        lines = [[("trace", str(UUID(each.id))), *trial_lines(each, [])] for each in failures]
-        parts.append(Cases("Last errors", lines))
+    if traces:
+        lines = [
+            [("trace", f"{UUID(x.id)} · {when(x.spans[0].start)}"), *trial_lines(x, _reasons(x))]
+            for x in traces
+        ]
+        parts.append(Cases("Traces" if terms else "Last errors", lines))
     return Group(*parts)
+
+
+def period_line(start: float, end: float, terms: Sequence[str]) -> Text:
+    return safe(" · ".join([f"{when(start)} to {when(end)}", *terms]), style="dim")
 
 
 def draw_projects(projects: Sequence[tuple[str, int, float | None]]) -> RenderableType:
@@ -107,3 +118,7 @@ def _figures(step: Traffic) -> tuple[str, ...]:
         *((seconds(latency.p50), seconds(latency.p95)) if latency else "––"),
         "–" if step.known_cost is None else dollars(step.known_cost) + "+" * (step.cost is None),
     )
+
+
+def _reasons(trace: Trial) -> list[Score]:
+    return list(trace.scores.values())[:_NAMES_SHOWN]

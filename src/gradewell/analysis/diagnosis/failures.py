@@ -14,8 +14,9 @@ from gradewell.analysis.outcomes import (
     scale_of,
     unanswered,
 )
-from gradewell.analysis.results import Results
+from gradewell.analysis.results import Numbers, Results
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.score import Scale
 from gradewell.records.trial import Status
 
 LABEL, ERROR = "label", "error"
@@ -97,15 +98,22 @@ def _by_score(results: Results, key: str) -> FailureSplit:
     if is_pass_fail(scale) or not graded.any():
         failed = outcomes.failing()
         return FailureSplit(key, f"failed `{key}`", failed, graded & ~failed, outcomes.unsure)
+    worse, rule = worse_half(values, scale, key)
+    worse |= unanswered(status)
+    return FailureSplit(key, rule, worse, graded & ~worse, outcomes.unsure)
+
+
+def worse_half(values: Numbers, scale: Scale, key: str) -> tuple[Mask, str]:
+    """The values in the worse half of the scale, or else of the values; and that rule in words."""
     sign = -1 if scale.lower_is_better else 1
-    signed = sign * values[graded]
+    signed = sign * values[~np.isnan(values)]
+    if not len(signed):
+        return np.zeros(values.shape, bool), f"failed `{key}`"
     cutoff = sign * sum(scale.range) / 2 if scale.range else float(np.median(signed))
     if not scale.range and cutoff == signed.min() < signed.max():
         cutoff = float(signed[signed > cutoff].min())
-    worse = sign * values < cutoff
     rule = f"scored {'over' if scale.lower_is_better else 'under'} {sign * cutoff:g} on `{key}`"
-    worse |= unanswered(status)
-    return FailureSplit(key, rule, worse, graded & ~worse, outcomes.unsure)
+    return sign * values < cutoff, rule
 
 
 def _by_label(results: Results) -> FailureSplit:

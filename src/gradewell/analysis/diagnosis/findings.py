@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 
 from gradewell.analysis.diagnosis import patterns
-from gradewell.analysis.diagnosis.patterns import PatternKind, Profile
+from gradewell.analysis.diagnosis.clusters import Clusters, clustered_test
+from gradewell.analysis.diagnosis.patterns import Pattern, PatternKind, Profile
 from gradewell.analysis.diagnosis.permutation import permutation_test
 from gradewell.analysis.diagnosis.table import PatternTable, tabulate
 from gradewell.analysis.outcomes import Mask, count
@@ -110,8 +111,28 @@ class DiagnosisResult:
         return asdict(DiagnosisResult(**own)) | {"sampled": self.sampled}
 
 
+@dataclass(frozen=True, slots=True)
+class Design:
+    """What is compared, and what the tests must allow for."""
+
+    failures: tuple[str, str] = "failure", "failures"
+    passes: tuple[str, str] = "pass", "passes"
+    """What one is called, and several."""
+    tests: int = 1
+    """How many searches for patterns share the budget of false findings."""
+    clusters: Clusters | None = None
+    """If the trials are production traces, their users and threads."""
+
+
+PLAIN = Design()
+
+
 def explain(
-    profiles: Sequence[Profile], *, sampled: bool = False, most: int = MOST_FINDINGS
+    profiles: Sequence[Profile],
+    *,
+    sampled: bool = False,
+    most: int = MOST_FINDINGS,
+    design: Design = PLAIN,
 ) -> tuple[list[Finding], list[Finding]]:
     """Find the findings and the observations.
 
@@ -119,10 +140,10 @@ def explain(
     repeats another.
     """
     table = tabulate(profiles)
-    writer = _FindingWriter(table, profiles, sampled)
+    writer = _FindingWriter(table, profiles, sampled, design)
     findings: list[Finding] = []
     left = np.ones(len(profiles), bool)
-    while len(findings) < most and (significant := _significant(table, left)):
+    while len(findings) < most and (significant := _significant(table, left, design)):
         row = _likeliest_cause(table, left, significant)
         finding = writer.finding(row, significant[row][1])
         finding.also += [writer.sentence(each) for each in _merged(table, row, significant)]
@@ -133,7 +154,32 @@ def explain(
     return findings, [each for each in observed if each.pattern not in reported]
 
 
-def _significant(table: PatternTable, left: Mask) -> dict[int, tuple[float, float]]:
+def distinct_patterns(table: PatternTable, design: Design) -> list[tuple[int, float]]:
+    """The rows and p-values of all significant patterns, but for those that others imply."""
+    significant = _significant(table, np.ones(len(table.failed), bool), design)
+    kept: list[int] = []
+    for row in sorted(significant, key=lambda row: table.patterns[row].kind):  # causes first
+        pattern = table.patterns[row]
+        earlier = ((table.patterns[each], _within(table, table.failed, row, each)) for each in kept)
+        if not any(
+            (other.kind is pattern.kind and (pattern.general or other.general))
+            or (pattern.kind in _IMPLIED.get(other.kind, ()) and shared >= _SAME)
+            for other, shared in earlier
+        ):
+            kept.append(row)
+    return [(row, significant[row][1]) for row in kept]
+
+
+def observation(
+    pattern: Pattern, shown: Mask, profiles: Sequence[Profile], design: Design, *, sampled: bool
+) -> Finding:
+    """Describe a pattern without a test."""
+    failed = np.array([each.failed for each in profiles])
+    table = PatternTable([pattern], shown[None], failed, np.arange(len(profiles)))
+    return _FindingWriter(table, profiles, sampled, design).finding(0, None)
+
+
+def _significant(table: PatternTable, left: Mask, design: Design) -> dict[int, tuple[float, float]]:
     """The strength and p-value of each significant pattern, by row, strongest first."""
     shown, failed = table.shown[:, left], table.failed[left]
     supports = shown.sum(axis=1)
@@ -144,6 +190,10 @@ def _significant(table: PatternTable, left: Mask) -> dict[int, tuple[float, floa
         return {}
     penalties = np.array([0.0 if table.patterns[row].kind.is_a_fault else _PENALTY for row in rows])
     strengths, p = permutation_test(shown[rows], failed, table.groups[left], penalties)
+    clusters = design.clusters and design.clusters.take(left)
+    if clusters and not clusters.are_independent and p.min() * design.tests < ALPHA:
+        p = np.maximum(p, clustered_test(shown[rows], failed, clusters))
+    p = p * design.tests
     return {
         int(rows[at]): (float(strengths[at]), float(p[at]))
         for at in np.argsort(-strengths, kind="stable")
@@ -232,6 +282,7 @@ class _FindingWriter:
     table: PatternTable
     profiles: Sequence[Profile]
     sampled: bool
+    design: Design
 
     def finding(self, row: int, p: float | None) -> Finding:
         pattern = self.table.patterns[row]
@@ -264,13 +315,13 @@ class _FindingWriter:
 
     def sentence(self, row: int) -> str:
         pattern, shown, failed = self.table.patterns[row], self.table.shown[row], self.table.failed
-        text = f"{self._share(shown[failed], 'failure', 'failures')} {pattern.words}"
+        text = f"{self._share(shown[failed], *self.design.failures)} {pattern.words}"
         if pattern == patterns.STILL_WRONG:
             text += " and were still wrong"
         if failed.all():
             return text
         did = "retrieved it" if pattern == patterns.STILL_WRONG else "did"
-        return f"{text}; {self._share(shown[~failed], 'pass', 'passes')} {did}"
+        return f"{text}; {self._share(shown[~failed], *self.design.passes)} {did}"
 
     def _share(self, shown: Mask, one: str, several: str) -> str:
         noun = "sampled " * self.sampled + (one if len(shown) == 1 else several)

@@ -73,9 +73,13 @@ def add_version(
 
 def find_version(store: Store, reference: str) -> PromptVersion:
     """Find `NAME@VERSION`, where VERSION is a number, a label, `latest` or the start of a hash."""
-    name, version = split_reference(reference)
     with store.read() as connection:
-        return _version(connection, prompt_named(connection, name), version)
+        return version_named(connection, reference)
+
+
+def version_named(connection: Connection, reference: str) -> PromptVersion:
+    name, version = split_reference(reference)
+    return _version(connection, prompt_named(connection, name), version)
 
 
 def list_versions(

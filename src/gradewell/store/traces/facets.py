@@ -4,18 +4,30 @@ Each row of `traces` holds its own facets. This index has a row for each of thei
 names the trace by its start and its slot in the rollups. Like the rollups, it can be rebuilt.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
 from gradewell.records.facets import Facets
 from gradewell.records.values import loads
-from gradewell.store.bulk import Row, insert_rows, row_batches
+from gradewell.store.bulk import Lookup, Row, insert_rows, row_batches
 from gradewell.store.schema import trace_facets, traces
 
 _F, _T = trace_facets.c, traces.c
 _COLUMNS = tuple(_F.keys())
+_LABELS = Lookup(select(_T.id, _T.thread_id, _T.facets), _T.id)
 _DELETE = trace_facets.delete().where(*(_F[name] == bindparam(f"its_{name}") for name in _COLUMNS))
+
+
+class TraceLabels(NamedTuple):
+    thread_id: str | None
+    facets: Facets
+
+
+def read_labels(connection: Connection, ids: Iterable[str]) -> dict[str, TraceLabels]:
+    rows = _LABELS(connection, ids)
+    return {key: TraceLabels(thread, loads(facets or "{}")) for key, thread, facets in rows}
 
 
 def index_rows(project_pk: int, start: float, slot: int, facets: Facets) -> list[Row]:

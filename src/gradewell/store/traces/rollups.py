@@ -10,6 +10,7 @@ rebuilds them.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +21,10 @@ from gradewell.store.bulk import Lookup, Row, pages, raw_rows
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import rollups, traces
 from gradewell.store.traces.facets import rebuild_index
+from gradewell.store.word_search import is_among
 
 Entries = NDArray[np.void]
+Slots = NDArray[np.int64]
 
 _COUNTS = ("unpriced_calls", "model_calls", "tool_calls", "tool_errors")
 ENTRY = np.dtype(
@@ -36,6 +39,7 @@ ENTRY = np.dtype(
 # NumPy moves whole entries many times faster as plain bytes.
 _OPAQUE = np.dtype((np.void, ENTRY.itemsize))
 _PAGE = 256
+_FEW = 20_000
 _MOST_TOKENS, _MOST_CALLS = 2**32 - 1, 2**16 - 1
 _C = rollups.c
 _LAST_PAGE = (
@@ -49,6 +53,40 @@ _ADD = rollups.insert().returning(_C.pk)
 _REPLACE = rollups.update().where(_C.pk == bindparam("page"))
 _T = traces.c
 _TRACES = select(_T.id, _T.started_at, _T.status, *(_T[name] for name in MEASURES))
+
+
+class TraceSet:
+    """Some traces' entries, in order of start. A column is copied only when it is read."""
+
+    def __init__(self, stored: Entries, order: NDArray[np.intp], slots: Slots) -> None:
+        self._stored, self._order, self.slots = stored, order, slots
+
+    def __len__(self) -> int:
+        return len(self.slots)
+
+    def __getitem__(self, column: str) -> NDArray[Any]:
+        return self._stored[column][self._order]
+
+    def entries(self) -> Entries:
+        return self._stored.view(_OPAQUE).take(self._order).view(ENTRY)
+
+    def take(self, chosen: NDArray[Any]) -> "TraceSet":
+        return TraceSet(self._stored, self._order[chosen], self.slots[chosen])
+
+    def period(self) -> tuple[float, float] | None:
+        """The first start and the last."""
+        starts = self._stored["start"]
+        return (float(starts[self._order[0]]), float(starts[self._order[-1]])) if self else None
+
+    def has(self, slots: Slots) -> NDArray[np.bool_]:
+        """For each trace, whether it is one of these."""
+        return _has(self.slots, slots)
+
+    def rows_of(self, slots: Slots) -> NDArray[np.intp]:
+        """The row of each slot, or -1."""
+        rows = np.full(max(self.slots.max(initial=0), slots.max(initial=0)) + 1, -1, np.intp)
+        rows[self.slots] = np.arange(len(self))
+        return rows[slots]
 
 
 def entry_of(start: float, status: Status, spent: Measures) -> Row:
@@ -118,18 +156,38 @@ def clear_entries(connection: Connection, slots: Iterable[int]) -> None:
     replace_entries(connection, dict.fromkeys(slots, blank))
 
 
-def read_entries(connection: Connection, project_pk: int, since: float, until: float) -> Entries:
-    """Read the entries that start from `since` and before `until`, in order of start."""
+def read_entries(
+    connection: Connection, project_pk: int, since: float, until: float, among: Slots | None = None
+) -> TraceSet:
+    """The traces that start from `since` and before `until`. `among` has the only slots wanted."""
     overlapping = _C.experiment_pk == project_pk, _C.last_start >= since, _C.first_start < until
-    query = select(_C.entries).where(*overlapping).order_by(_C.pk)
-    entries = np.frombuffer(b"".join(row[0] for row in raw_rows(connection, query)), ENTRY)
-    if not len(entries):
+    query = select(_C.pk, _C.entries).where(*overlapping).order_by(_C.pk)
+    if among is not None and len(among) <= _FEW:
+        query = query.where(is_among(connection, _C.pk, np.unique(among // _PAGE).tolist()))
+    found = list(raw_rows(connection, query))
+    entries = np.frombuffer(b"".join(row[1] for row in found), ENTRY)
+    sizes = np.array([len(row[1]) // ENTRY.itemsize for row in found], np.int64)
+    shifts = np.array([row[0] for row in found], np.int64) * _PAGE - (sizes.cumsum() - sizes)
+    slots = np.arange(len(entries)) + shifts.repeat(sizes)
+    if not found and not connection.execute(_LAST_PAGE, {"project": project_pk}).first():
         period = _T.experiment_pk == project_pk, _T.started_at >= since, _T.started_at < until
-        entries = np.fromiter(map(_entry_from, raw_rows(connection, _TRACES.where(*period))), ENTRY)
+        rows = list(raw_rows(connection, _TRACES.add_columns(_T.slot).where(*period)))
+        entries = np.array([_entry_from(row[:-1]) for row in rows], ENTRY)
+        slots = np.array([row[-1] for row in rows], np.int64)
     starts = entries["start"].copy()
-    order = starts.argsort(kind="stable")  # quick on what arrived nearly in order
-    first, last = starts.searchsorted([since, until], sorter=order)
-    return entries.view(_OPAQUE).take(order[first:last]).view(ENTRY)
+    is_wanted = (starts >= since) & (starts < until)
+    if among is not None:
+        is_wanted &= _has(slots, among)
+    order = np.flatnonzero(is_wanted)
+    order = order[starts[order].argsort(kind="stable")]  # quick on what arrived nearly in order
+    return TraceSet(entries, order, slots[order])
+
+
+def _has(slots: Slots, wanted: Slots) -> NDArray[np.bool_]:
+    """`np.isin`, by a table. Slots are small numbers."""
+    table = np.zeros(max(slots.max(initial=0), wanted.max(initial=0)) + 1, bool)
+    table[wanted] = True
+    return table[slots]
 
 
 def _columns(entries: Entries) -> dict[str, object]:

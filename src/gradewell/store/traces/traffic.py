@@ -1,34 +1,67 @@
 """Reads a project's traces and their scores by start time."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, case, func, null, select, tuple_, union_all
 
 from gradewell.records.annotation import Source
 from gradewell.records.filter import Position
+from gradewell.records.period import HOUR
 from gradewell.records.trial import Status
 from gradewell.store.annotations.rows import CLASS_NAME
 from gradewell.store.bulk import PAGE, Row, raw_rows
 from gradewell.store.rows import Form
-from gradewell.store.schema import annotations, graders, traces
+from gradewell.store.schema import annotations, graders, spans, traces
+from gradewell.store.word_search import is_among
 
 _T, _S = traces.c, annotations.c
 
 
-def scores_between(connection: Connection, pk: int, since: float, until: float) -> list[Row]:
-    """A grader's scores: the trace's start and status, the form, and the number or class."""
+class Scope(NamedTuple):
+    """The traces whose scores or feedback to read."""
+
+    project_pk: int
+    since: float
+    until: float
+    with_slots: bool = False
+    ids: Sequence[str] | None = None
+    """If given, they are looked up in place of the period."""
+
+
+def scores_between(connection: Connection, pk: int, scope: Scope) -> list[Row]:
+    """A grader's scores: the trace's start and status, the form, number, class and slot."""
     query = select(_S.traced_at, _S.traced_status, _S.form, _S.number, CLASS_NAME)
-    query = query.where(_S.grader_pk == pk, *_between(_S.traced_at, since, until))
+    query = query.where(_S.grader_pk == pk, *_in_period(scope))
+    if scope.ids is not None:
+        query = query.where(is_among(connection, _S.span_id, scope.ids))
+    slot = select(_T.slot).where(_T.id == _S.span_id).scalar_subquery()
+    query = query.add_columns(func.coalesce(slot, 0) if scope.with_slots else null())
     return list(raw_rows(connection, query))
 
 
-def feedback_between(connection: Connection, pk: int, since: float, until: float) -> list[Row]:
-    """End users' annotations: the span's start, the key, and the number or else the class."""
+def feedback_between(connection: Connection, scope: Scope, key: str | None = None) -> list[Row]:
+    """End users' annotations: the span's start, the key, the number or else the class, and slot."""
     query = select(_S.traced_at, _S["key"], _S.number, case((_S.number.is_(None), CLASS_NAME)))
-    theirs = _S.experiment_pk == pk, _S.source == int(Source.END_USER)
-    query = query.where(*theirs, *_between(_S.traced_at, since, until))
-    return list(raw_rows(connection, query))
+    project = _S.experiment_pk if scope.ids is None else _S.experiment_pk + 0
+    query = query.where(project == scope.project_pk, _S.source == int(Source.END_USER))
+    query = query.where(*_in_period(scope), *([] if key is None else [_S["key"] == key]))
+    if scope.ids is not None:
+        steps = select(spans.c.id).where(spans.c.parent_id.is_not(None))
+        steps = steps.where(is_among(connection, spans.c.trace_id, scope.ids))
+        roots = select(_T.id).where(is_among(connection, _T.id, scope.ids))
+        query = query.where(_S["key"].is_not(None), _S.span_id.in_(union_all(roots, steps)))
+    of_root = select(_T.slot).where(_T.id == _S.span_id).scalar_subquery()
+    of_step = select(_T.slot).where(_T.id == spans.c.trace_id, spans.c.id == _S.span_id)
+    slot = func.coalesce(of_root, of_step.scalar_subquery(), 0)
+    return list(raw_rows(connection, query.add_columns(slot if scope.with_slots else null())))
+
+
+def _in_period(scope: Scope) -> list[ColumnElement[bool]]:
+    if scope.ids is not None:
+        return [(_S.traced_at + 0).is_not(None)]  # `+ 0` keeps SQLite off the index of times
+    # A step starts later than its trace. Slots tell which are wanted.
+    return _between(_S.traced_at, scope.since, scope.until + HOUR * scope.with_slots)
 
 
 def error_kinds(connection: Connection, pk: int, since: float, until: float) -> dict[str, int]:

@@ -1,28 +1,36 @@
 """`gradewell.Project`: reads, grades and prunes a project's traces."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Unpack
 
+from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.traffic import ProjectReport
+from gradewell.analysis.traffic_groups import ProjectBreakdown
 from gradewell.models.bridge import blocking
 from gradewell.records import project as records
-from gradewell.records.errors import NotFound
-from gradewell.records.filter import Compare, SpanFilter
+from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.hiding import hidden_trials
 from gradewell.records.period import Moment, moment_of
 from gradewell.records.secrets import known_secrets
+from gradewell.records.trace_filter import Filters, TraceFilter
 from gradewell.records.trial import Trial
 from gradewell.store.database import Store, open_store
-from gradewell.store.traces import projects, pruning, search, traffic
+from gradewell.store.traces import projects, pruning, traffic
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
-from gradewell.workspace.projects import traces
+from gradewell.workspace.projects import traces as stored_traces
+from gradewell.workspace.projects.breakdown import GROUPS_SHOWN, break_down
 from gradewell.workspace.projects.catalog import delete_project
-from gradewell.workspace.projects.report import read_report
+from gradewell.workspace.projects.report import report_on
+from gradewell.workspace.projects.searching import WHOLE, Effort
+from gradewell.workspace.projects.selection import NEWEST_FIRST, Selection, select_traces
+from gradewell.workspace.projects.verdicts import add_verdicts
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from gradewell.workspace.projects.diagnosing import ProjectDiagnosis
     from gradewell.workspace.projects.scoring import Grading
 
 STEPS_DRAWN = 15
@@ -69,30 +77,106 @@ class Project:
             return traffic.size_of(connection, self.record.pk)
 
     def report(
-        self, since: Moment | None = None, until: Moment | None = None, *, steps: int = 60
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        steps: int = 60,
+        **filters: Unpack[Filters],
     ) -> ProjectReport:
-        """The figures of a period, in at most `steps` time steps. The default is all time."""
-        start, end = (None if each is None else moment_of(each) for each in (since, until))
-        return read_report(self.store, self.record, start, end, steps)
+        """The figures of a period, in at most `steps` time steps. The default is all time.
 
-    def failures(self, report: ProjectReport, limit: int = FAILURES_SHOWN) -> list[Trial]:
+        The filters are `user`, `tag`, `model`, `tool`, `failed_tool`, `prompt`, `thread`, `error`,
+        `metadata` (a dict), `search`, and `only`, which names an outcome such as `disliked`.
+        """
+        with self.selected(TraceFilter.of(since, until, filters)) as found:
+            return report_on(found, steps)
+
+    def breakdown(
+        self,
+        by: str,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        limit: int = GROUPS_SHOWN,
+        **filters: Unpack[Filters],
+    ) -> ProjectBreakdown:
+        """The figures of the `limit` largest groups. `by` names a filter, or a metadata key."""
+        with self.selected(TraceFilter.of(since, until, filters)) as found:
+            return break_down(found, by, limit)
+
+    def traces(
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        limit: int = 100,
+        sort: str = NEWEST_FIRST,
+        **filters: Unpack[Filters],
+    ) -> list[Trial]:
+        """The first traces that match, with their scores and feedback. `trace` adds the spans.
+
+        Args:
+            sort: `start`, `latency`, `cost`, `tokens`, `steps` or `score:KEY`. After `-`, the
+                highest are first.
+        """
+        if not isinstance(limit, int) or limit < 0:
+            raise BadInput(f"`limit` must be a whole number of traces, not {limit!r}.")
+        effort = Effort(limit) if sort == NEWEST_FIRST else WHOLE
+        with self.selected(TraceFilter.of(since, until, filters), effort) as found:
+            return listed_traces(found, found.ordered(sort, limit))
+
+    def failures(
+        self, report: ProjectReport, limit: int = FAILURES_SHOWN, **filters: Unpack[Filters]
+    ) -> list[Trial]:
         """The last traces in the report's period that ended in an error."""
-        where = Compare("status", "eq", "error"), Compare("start", "lt", report.total.end)
-        wanted = SpanFilter((self.record.pk,), since=report.total.start, where=where)
+        if not (limit and report.total.errors):
+            return []
+        with self.selected(TraceFilter.of(report.total.start, report.total.end, filters)) as found:
+            errors = found.take(found.showing("errors"))
+            return listed_traces(errors, errors.ordered(NEWEST_FIRST, limit))
+
+    def diagnose(
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        key: str | None = None,
+        against: Moment | tuple[Moment | None, Moment | None] | None = None,
+        most_traces: int | None = None,
+        **filters: Unpack[Filters],
+    ) -> "ProjectDiagnosis":
+        """Find what the failed or disliked traces share. With `since`, also find what changed.
+
+        Args:
+            key: `error`, `disliked`, `label`, or a score's or feedback's key. Default: each that
+                has a failure.
+            against: The start of the earlier period, or its start and end. Default: the period of
+                the same length that ends at `since`.
+            most_traces: How many traces to read for each comparison. More are sampled.
+        """
+        from gradewell.workspace.projects.diagnosing import TRACES_READ, diagnose_project
+
+        ends = against if isinstance(against, tuple) else (against, None)
+        start, end = (None if each is None else moment_of(each) for each in ends)
+        wanted = TraceFilter.of(since, until, filters)
+        most = TRACES_READ if most_traces is None else most_traces
+        return diagnose_project(self.store, self.record, wanted, key, (start, end), most)
+
+    @contextmanager
+    def selected(self, wanted: TraceFilter, effort: Effort = WHOLE) -> Iterator[Selection]:
         with self.store.read() as connection:
-            ids = search.find_trace_ids(connection, wanted, 0, limit)
-            found = traces.trials_of(connection, ids, with_spans=False)
-        return hidden_trials(found, known_secrets())
+            yield select_traces(connection, self.record, wanted, effort)
 
     def trace(self, trace: str) -> Trial:
         """One trace, with its spans and scores."""
-        return hidden_trials([traces.find_trace(self.store, trace)], known_secrets())[0]
+        return hidden_trials([stored_traces.find_trace(self.store, trace)], known_secrets())[0]
 
     def add_to_dataset(
         self, dataset: str, *trace_ids: str, outputs: object = None, splits: Sequence[str] = ()
     ) -> Dataset:
         """Make examples of traces. `outputs` is their reference, in place of the recorded one."""
-        return traces.add_traces(self.store, dataset, trace_ids, outputs, splits)
+        return stored_traces.add_traces(self.store, dataset, trace_ids, outputs, splits)
 
     async def ascore(
         self,
@@ -152,6 +236,13 @@ class Project:
 
     def __repr__(self) -> str:
         return f"<Project {self.name!r}>"
+
+
+def listed_traces(found: Selection, rows: Rows) -> list[Trial]:
+    """These traces with their scores, labels and feedback, and with credentials hidden."""
+    listed = stored_traces.trials_of(found.connection, found.ids(rows), with_spans=False)
+    add_verdicts(found.connection, found.project, listed)
+    return hidden_trials(listed, known_secrets())
 
 
 def projects_in_use(store: Store | None = None) -> list[tuple[Project, int, float | None]]:
