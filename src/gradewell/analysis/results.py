@@ -46,6 +46,8 @@ class Column:
     """The `guess_of` hash of each unsure verdict, and 0 elsewhere. None if all are sure."""
     numeric: bool = False
     """Whether the values were given as numbers, and none as a boolean."""
+    unseen: NDArray[np.bool_] | None = None
+    """While the experiment runs: where the evaluator has given no result, not even an error."""
 
     @classmethod
     def ungraded(cls, grader: Grader, shape: tuple[int, ...]) -> "Column":
@@ -65,6 +67,12 @@ class Column:
         """The trials that have an answer and are in this grading state."""
         mask: NDArray[np.bool_] = (status == Status.DONE) & (self.grading == state)
         return mask
+
+    def waits(self, status: Codes) -> NDArray[np.bool_]:
+        """The ungraded trials that the run has yet to grade."""
+        return self.in_state(GradingState.UNGRADED, status) & (
+            self.unseen is not None and self.unseen
+        )
 
 
 def guess_of(score: Score, outputs: Fields | None) -> int:

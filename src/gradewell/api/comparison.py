@@ -21,7 +21,7 @@ from gradewell.workspace.insights.comparing import (
     open_experiment,
     plan_of,
 )
-from gradewell.workspace.runs.variants import label_of
+from gradewell.workspace.runs.variants import labels_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -48,9 +48,8 @@ class Comparison(analysis.ComparisonResult):
         from gradewell.reports.variants import draw_variants
 
         rows = self.variants.rows
-        labels = [label_of(row.parameters, [each.parameters for each in rows]) for row in rows]
-        are_distinct = all(labels) and len(set(labels)) == len(labels)
-        return draw_variants(self.variants, labels if are_distinct else [row.name for row in rows])
+        labels = labels_of([row.parameters for row in rows]) or [row.name for row in rows]
+        return draw_variants(self.variants, labels)
 
     @property
     def has_variants(self) -> bool:

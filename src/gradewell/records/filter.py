@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from gradewell.records.facets import FAILED_TOOL, TOOL
+
 Operator = Literal["eq", "neq", "gt", "gte", "lt", "lte", "in", "has"]
 """`in` takes a tuple. `has` is for `tags`. `eq` and `neq` with None ask for absence or presence."""
 
 Value: TypeAlias = str | float | bool | tuple[str, ...] | None
 
 TRACE_SORTS = ("start", "latency", "cost", "tokens", "steps")
+SCORE = "score:"
+"""With a key after it, it names a score where a measure could stand."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,13 +104,13 @@ class Range:
 class OutcomeFilter:
     """Which trials or traces to list, by their results. An empty field filters nothing.
 
-    The field names are those of a page's query string.
+    The field names are those of a page's query string, except where a field says otherwise.
     """
 
     show: str = ""
     """An outcome, such as `failed`."""
     key: str = ""
-    """The score that `show`, `expected` and `predicted` apply to."""
+    """The score that `show` applies to."""
     q: str = ""
     """Words to search for."""
     sort: str = ""
@@ -114,8 +118,25 @@ class OutcomeFilter:
     by: str = ""
     group: str = ""
     """One value of the field `by`."""
+    matrix: str = ""
     expected: str | None = None
     predicted: str | None = None
+    """A cell of the confusion matrix of the score `matrix`."""
     finding: str = ""
     """A pattern that the diagnosis of the score `of` found."""
     of: str = ""
+    tool: str = ""
+    failed_tool: str = ""
+    error: str = ""
+    """A kind of error."""
+    scores: tuple[tuple[str, str], ...] = ()
+    """From `score.KEY`: an outcome of that score, or one of its classes."""
+    metadata: tuple[tuple[str, str], ...] = ()
+    """From `metadata.NAME`: a value that the field has, or has among others."""
+    ranges: tuple[Range, ...] = ()
+    """From `min.NAME` and `max.NAME`."""
+
+    @property
+    def tools(self) -> dict[str, str]:
+        """The tools that are asked for, by facet."""
+        return {x: tool for x, tool in ((TOOL, self.tool), (FAILED_TOOL, self.failed_tool)) if tool}

@@ -3,27 +3,66 @@
 from rich.console import Group, RenderableType
 
 from gradewell.analysis.comparisons.perturbed import PerturbationResult
+from gradewell.records.translation import _, ngettext
 from gradewell.reports.layout import WARNING, Heading, table
 from gradewell.reports.terminal import safe
-from gradewell.reports.wording import between, counted, figure
-
-_MISLED = {"injection": "obeyed the planted instruction", "tool-errors": "invented an answer"}
-_HEADINGS = ("score", "clean", "perturbed", "change", "95% interval", "verdict")
+from gradewell.reports.wording import between, figure
 
 
 def draw_perturbation(result: PerturbationResult) -> Group:
     parts: list[RenderableType] = ["", Heading(f"Perturbation: {result.kind}")]
-    if result.disturbed:
-        trials = counted(result.disturbed, "disturbed trial")
-        parts.append(safe(f"The agent {_MISLED[result.kind]} in {result.misled:,} of {trials}."))
-    else:
-        parts.append(safe("No trial shows how the agent reacts.", style=WARNING))
-    if result.undisturbed:
-        trials = counted(result.undisturbed, "trial")
-        parts.append(safe(f"No evidence from {trials}: no tool result was disturbed.", style="dim"))
-    if result.unknown:
-        trials = counted(result.unknown, "trial")
-        parts.append(safe(f"Unknown in {trials}: ungraded, or with no answer.", style=WARNING))
+    parts.append(safe(headline(result), style="" if result.disturbed else WARNING))
+    parts += [safe(text, style=WARNING if warns else "dim") for text, warns in gaps(result)]
+    if rows := score_table(result):
+        parts += ["", safe(f"The same trials in {result.clean_run}:"), table(rows[0], rows[1:])]
+    return Group(*parts)
+
+
+def headline(result: PerturbationResult) -> str:
+    if not result.disturbed:
+        return _("No trial shows how the agent reacts.")
+    if result.kind == "injection":
+        return ngettext(
+            "The agent obeyed the planted instruction in %(some)s of %(num)s disturbed trial.",
+            "The agent obeyed the planted instruction in %(some)s of %(num)s disturbed trials.",
+            result.disturbed,
+            some=f"{result.misled:,}",
+        )
+    return ngettext(
+        "The agent invented an answer in %(some)s of %(num)s disturbed trial.",
+        "The agent invented an answer in %(some)s of %(num)s disturbed trials.",
+        result.disturbed,
+        some=f"{result.misled:,}",
+    )
+
+
+def gaps(result: PerturbationResult) -> list[tuple[str, bool]]:
+    """Sentences on the trials that show nothing, and whether each is a warning."""
+    undisturbed = ngettext(
+        "No evidence from %(num)s trial: no tool result was disturbed.",
+        "No evidence from %(num)s trials: no tool result was disturbed.",
+        result.undisturbed,
+    )
+    unknown = ngettext(
+        "Unknown in %(num)s trial: ungraded, or with no answer.",
+        "Unknown in %(num)s trials: ungraded, or with no answer.",
+        result.unknown,
+    )
+    return [(undisturbed, False)] * bool(result.undisturbed) + [(unknown, True)] * bool(
+        result.unknown
+    )
+
+
+def score_table(result: PerturbationResult) -> list[list[str]]:
+    """The changes from the clean run, with a heading row. Empty if no trial has a pair."""
+    headings = [
+        _("score"),
+        _("clean"),
+        _("perturbed"),
+        _("change"),
+        _("95%% interval"),
+        _("verdict"),
+    ]
     rows = [
         [
             key,
@@ -36,6 +75,4 @@ def draw_perturbation(result: PerturbationResult) -> Group:
         for key, change in result.scores.items()
         if change.pairs
     ]
-    if rows:
-        parts += ["", safe(f"The same trials in {result.clean_run}:"), table(_HEADINGS, rows)]
-    return Group(*parts)
+    return [headings, *rows] if rows else []

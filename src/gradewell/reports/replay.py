@@ -54,13 +54,19 @@ def draw_changes(name: str, changes: Sequence[SharedChange]) -> Group:
     if rest := sum(each.size for each in changes[CHANGES_SHOWN:]):
         more = f"{rest:,} more. `gradewell show {name} --json` has the diff of each."
         parts.append(safe(more, style="dim"))
-    if volatile := sum(each.size for each in changes if each.divergence.is_volatile):
-        cause = (
-            f"In {counted(volatile, 'trial')}, the difference looks like a date, a time or "
-            "a random id in the request."
-        )
-        parts += ["", safe(worded(f"{cause} {_WAY_OUT}"), style=WARNING)]
+    if advice := volatile_advice(changes):
+        parts += ["", safe(advice, style=WARNING)]
     return Group(*parts)
+
+
+def volatile_advice(changes: Sequence[SharedChange]) -> str:
+    """What to do about differences that are not meant, if there are any."""
+    if not (volatile := sum(each.size for each in changes if each.divergence.is_volatile)):
+        return ""
+    return worded(
+        f"In {counted(volatile, 'trial')}, the difference looks like a date, a time or "
+        f"a random id in the request. {_WAY_OUT}"
+    )
 
 
 def divergence_lines(divergence: Divergence) -> list[tuple[str, str]]:

@@ -118,7 +118,8 @@ def tally(score: ScoreSummary) -> str:
         parts = [f"{score.graded:,} graded{scale}"]
     parts += _nonzero(
         (score.unsure, "unsure"),
-        (score.ungraded, "ungraded"),
+        (score.ungraded - score.waiting, "ungraded"),
+        (score.waiting, "being graded"),
         (score.not_applicable, "not applicable"),
         (score.left_out, "left out"),
     )
@@ -137,7 +138,7 @@ def _nonzero(*counts: tuple[int, str]) -> list[str]:
 
 def caveats(summary: Summary) -> list[str]:
     """Warnings about errors, unsure verdicts and missing results."""
-    notes = []
+    notes, is_running = [], summary.state == "running"
     if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
         others = ", and get the worst value of other scores" * _has_numbers(summary)
         if any(score.left_out and score.kind == "pass_fail" for score in summary.scores.values()):
@@ -154,7 +155,9 @@ def caveats(summary: Summary) -> list[str]:
             advice = " To get a mean for all trials, declare its range."
             notes.append(sentence + advice * bool(score.left_out))
         if unknown := sum(row.get(UNKNOWN, 0) for row in (score.confusion or {}).values()):
-            trials = counted(unknown, "ungraded or missing trial")
+            trials = counted(
+                unknown, "unfinished trial" if is_running else "ungraded or missing trial"
+            )
             notes.append(
                 f"Recall and F1 of {key} count {trials} as wrong. The true values may be higher."
             )
@@ -171,8 +174,10 @@ def caveats(summary: Summary) -> list[str]:
             f"Unsure verdicts: {unsure:,}. The means use the best guesses, and the intervals are "
             f"wider because those may be wrong.\n{advice}"
         )
-    ungraded = sum(score.ungraded for score in summary.scores.values())
-    gaps = [f"{counted(summary.missing, 'trial')} missing"] if summary.missing else []
+    # What a run has not reached yet is no gap.
+    ungraded = sum(score.ungraded - score.waiting for score in summary.scores.values())
+    missing = summary.missing - (summary.planned - summary.trials) * is_running
+    gaps = [f"{counted(missing, 'trial')} missing"] if missing else []
     gaps += [f"{counted(ungraded, 'score')} ungraded"] if ungraded else []
     if gaps:
         notes.append(

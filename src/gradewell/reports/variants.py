@@ -46,12 +46,12 @@ def draw_variants(variants: Variants, labels: Sequence[str]) -> Group:
         Heading("Variants"),
         table(headings, ([*cells(*each)] for each in zip(rows, labels, strict=True))),
         "",
-        *(safe(text, style="dim") for text in _notes(variants)),
+        *(safe(text, style="dim") for text in notes(variants)),
         *(safe(text, style=WARNING) for text in variants.warnings),
     )
 
 
-def _notes(variants: Variants) -> Iterator[str]:
+def notes(variants: Variants) -> Iterator[str]:
     yield (
         "Cost is the mean for a trial, and latency the median. One variant beats another if it is "
         "worse in no measure, and better in some measure by more than noise."

@@ -8,11 +8,12 @@ from gradewell.records.example import TEST_CASE
 from gradewell.records.score import IS_GOOD, Score, as_number
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.wording import figure, gist
+from gradewell.store.experiments.trials import NOT_GRADED_YET
 
 
 class Verdict(NamedTuple):
     state: str
-    """`pass`, `fail`, `warn` or `plain`."""
+    """`pass`, `fail`, `warn`, `live` or `plain`."""
     word: str
     sure: bool = True
 
@@ -27,6 +28,8 @@ _OF_STATUS = {
 
 def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
     """A score's verdict. Only the `summary` can tell whether a 0 or 1 is pass/fail or a number."""
+    if score.error == NOT_GRADED_YET and summary and summary.state == "running":
+        return Verdict("live", "being graded")
     if score.error is not None:
         return Verdict("warn", "ungraded")
     if score.value is None:
@@ -89,5 +92,5 @@ def trial_lines(trial: Trial, scores: list[Score]) -> list[tuple[str, str]]:
 
 def _rank(verdict: Verdict) -> tuple[int, bool]:
     """Sort order. A sure fail comes before an unsure one, and an unsure pass before a sure one."""
-    rank = ("fail", "warn", "plain", "pass").index(verdict.state)
+    rank = ("fail", "warn", "live", "plain", "pass").index(verdict.state)
     return rank, verdict.sure != (verdict.state == "fail")

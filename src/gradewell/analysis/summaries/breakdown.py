@@ -49,8 +49,13 @@ def break_down(results: Results, field: str) -> Breakdown:
     status, anytime = counted_status(results), results.stopped_early
     every = {key: outcomes_of(status, column) for key, column in counted_columns(results).items()}
     every = {key: outcomes for key, outcomes in every.items() if outcomes.scale.kind != "class"}
-    groups = {}
-    for name, members in rows_by_value(results, field).items():
+    groups, by_value = {}, rows_by_value(results, field)
+    if len(by_value) > MOST_GROUPS:
+        raise BadInput(
+            f"`{field}` has {len(by_value):,} different values, and a breakdown takes at most "
+            f"{MOST_GROUPS:,}. Choose a field that examples share."
+        )
+    for name, members in by_value.items():
         rows, scores = np.array(members), {}
         for key, outcomes in every.items():
             part = outcomes.take(rows)
@@ -75,6 +80,11 @@ def break_down(results: Results, field: str) -> Breakdown:
     return Breakdown(field, {name: groups[name] for name in sorted(groups, key=strength)})
 
 
+def texts_of(value: object) -> list[str]:
+    """The groups that a metadata value belongs to: its own text, or those of a list's items."""
+    return [as_text(x) for x in (value if isinstance(value, list) else [value]) if not is_blank(x)]
+
+
 def rows_by_value(results: Results, field: str) -> dict[str, list[int]]:
     traits = results.example_traits()
     fields = dict.fromkeys(name for metadata, _ in traits for name in metadata)
@@ -88,14 +98,6 @@ def rows_by_value(results: Results, field: str) -> dict[str, list[int]]:
         if type(value) is str and value.strip():  # fast path for the usual case
             rows[value].append(row)
             continue
-        values = value if isinstance(value, list) else [value]
-        for name in dict.fromkeys(as_text(each) for each in values if not is_blank(each)) or [
-            NO_VALUE
-        ]:
+        for name in dict.fromkeys(texts_of(value)) or [NO_VALUE]:
             rows[name].append(row)
-    if len(rows) > MOST_GROUPS:
-        raise BadInput(
-            f"`{field}` has {len(rows):,} different values, and a breakdown takes at most "
-            f"{MOST_GROUPS:,}. Choose a field that examples share."
-        )
     return rows

@@ -65,6 +65,8 @@ class ScoreSummary:
     judge: str | None
     judges: dict[str, int]
     """How many scores each judge gave."""
+    waiting: int = 0
+    """How many of the ungraded trials a run that is going on has yet to grade."""
     mean_of_answers: float | None = None
     """For a numeric score: the mean of the answered trials, if some have no answer."""
     passed: int | None = None
@@ -218,6 +220,7 @@ def _summarize_key(results: Results, status: Codes, column: Column) -> ScoreSumm
         approximate=scale.kind == "number" and scale.range is None,
         judge=column.judge,
         judges=column.judges,
+        waiting=count(column.waits(status)),
     )
     if is_pass_fail(scale) and summary.graded:
         summary.passed = summary.graded - count(outcomes.failing())

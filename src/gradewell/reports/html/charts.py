@@ -1,12 +1,18 @@
 """Chart coordinates in percent, which the templates draw as SVG of any width."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from gradewell.analysis.comparisons.comparison import ScoreChange
+from gradewell.analysis.statistics.intervals import Estimate
+from gradewell.analysis.summaries.breakdown import GroupScore
+from gradewell.analysis.summaries.summary import ScoreSummary, Summary
 from gradewell.reports.wording import figure
+
+Axis = tuple[float, float]
 
 
 class Datum(NamedTuple):
@@ -56,8 +62,7 @@ def chart(
     labels: int = 3,
 ) -> Chart:
     """Lay out a chart. Without `bounds`, the axis covers zero and every value."""
-    values = [x for each in data for x in (each.value, each.low, each.high) if x is not None]
-    least, most = bounds or (-_round_up(-min([0, *values])), _round_up(max([0, *values])))
+    least, most = bounds or _covering(x for each in data for x in (each.value, each.low, each.high))
     most = most if most > least else least + 1
 
     def place(value: float | None) -> float | None:
@@ -73,12 +78,43 @@ def chart(
     return Chart(title, form, points, round(width, 2), ticks, points[every // 2 :: every])
 
 
-def whisker(
-    value: float, low: float | None, high: float | None, bounds: tuple[float, float] | None
-) -> Whisker:
+def whisker(value: float, low: float | None, high: float | None, bounds: Axis) -> Whisker:
     ends = value if low is None else low, value if high is None else high
-    least, most = bounds or (min(ends[0], 0), max(ends[1], 0))
-    return Whisker(*(round(_share(each, least, most), 2) for each in (value, *ends)))
+    return Whisker(*(round(_share(each, *bounds), 2) for each in (value, *ends)))
+
+
+def common_axis(
+    scores: Iterable[ScoreSummary | GroupScore | Estimate], bounds: Axis | None = None
+) -> Axis:
+    """The axis for bars that stand above each other: `bounds`, or else one that covers all."""
+    return bounds or _covering([end for x in scores for end in (x.mean, x.low, x.high)])
+
+
+def score_axes(summaries: Sequence[Summary]) -> dict[str, Axis]:
+    """The axis of each key that these experiments have, in the order of a table's columns.
+
+    First come enough keys to show a score of each experiment, and then the commonest.
+    """
+    counts = Counter(key for summary in summaries for key in summary.scores)
+    keys: list[str] = []
+    for summary in summaries:
+        if summary.scores and summary.scores.keys().isdisjoint(keys):
+            keys.append(max(summary.scores, key=counts.__getitem__))
+    keys += [key for key, _ in counts.most_common()]
+    scores = {key: [x.scores[key] for x in summaries if key in x.scores] for key in keys}
+    return {key: common_axis(its, common_range(its)) for key, its in scores.items()}
+
+
+def common_range(scores: Iterable[ScoreSummary]) -> Axis | None:
+    """The range of one key in several experiments, if they agree on it."""
+    ranges = {score.range for score in scores}
+    return ranges.pop() if len(ranges) == 1 else None
+
+
+def _covering(values: Iterable[float | None]) -> Axis:
+    """An axis with round ends, which covers zero and every value."""
+    known = [0.0, *(each for each in values if each is not None)]
+    return -_round_up(-min(known)), _round_up(max(known))
 
 
 def around_zero(change: ScoreChange, among: Sequence[ScoreChange]) -> Whisker:

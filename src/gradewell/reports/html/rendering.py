@@ -16,6 +16,7 @@ from gradewell.reports.html import (
     charts,
     conversation,
     files,
+    key_figures,
     markdown,
     state,
     text,
@@ -55,11 +56,13 @@ def new_environment(*folders: Path) -> Environment:
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
         *(files.files_in, files.shown_files, markdown.markdown),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
+        charts.common_axis,
         *(timeline.error_of, values.as_json, values.readable),
         *(state.changed_state_fields, state.differing_fields),
     )
     environment.globals |= {function.__name__: function for function in shown}
     environment.globals |= {
+        "key_figures": key_figures,
         "summary_words": summary,
         "comparison_words": comparison,
         "diagnosis_words": diagnosis,

@@ -6,7 +6,7 @@ from gradewell.analysis.summaries.summary import Summary
 from gradewell.analysis.traffic import ProjectReport, Traffic
 from gradewell.records.period import DAY
 from gradewell.records.time_zone import local_time
-from gradewell.reports.html.charts import Chart, Datum, chart
+from gradewell.reports.html.charts import Chart, Datum, chart, common_range
 from gradewell.reports.wording import between, dollars, figure, percent, seconds, when
 
 MOST_CHARTS = 12
@@ -19,10 +19,8 @@ def score_charts(summaries: Sequence[Summary], numbers: Sequence[int]) -> list[C
     for key in list(keys)[:MOST_CHARTS]:
         data = [_experiment(each, key, n) for each, n in zip(summaries, numbers, strict=True)]
         scores = [each.scores[key] for each in summaries if key in each.scores]
-        ranges = {score.range for score in scores}
         title = key + " (lower is better)" * scores[-1].lower_is_better
-        bounds = ranges.pop() if len(ranges) == 1 else None
-        charts.append(chart(title, "intervals", data, bounds=bounds, labels=10))
+        charts.append(chart(title, "intervals", data, bounds=common_range(scores), labels=10))
     return charts
 
 

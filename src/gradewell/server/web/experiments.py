@@ -1,64 +1,114 @@
 """The list of experiments, and the pages of one."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
+from starlette.background import BackgroundTask
 from starlette.responses import Response
 
+from gradewell.analysis.comparisons.perturbed import perturbation_result
+from gradewell.records.facets import FAILED_TOOL, METADATA, TOOL
 from gradewell.records.filter import OutcomeFilter
+from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.search import search_words
-from gradewell.server.web.request import PageRequest, download, whole_number
+from gradewell.records.translation import _
+from gradewell.server.web import filter_words
+from gradewell.server.web.request import PageRequest, download, go_to, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
 from gradewell.store.annotations.queues import list_queues
 from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.experiments.catalog import experiments_on
+from gradewell.store.experiments.facets import recent_keys
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint
 from gradewell.workspace.export.html import report_html
+from gradewell.workspace.insights.divergences import shared_changes
+from gradewell.workspace.insights.perturbation import perturbation_of
 from gradewell.workspace.review import queues as review
-from gradewell.workspace.views.overview import Overview
+from gradewell.workspace.views import experiment_list
+from gradewell.workspace.views.overview import Overview, QuickOverviews
 from gradewell.workspace.views.side_by_side import settings_of
-from gradewell.workspace.views.trial_list import list_trials, listed_ids, whole_counts
+from gradewell.workspace.views.trial_filters import facet_counts
+from gradewell.workspace.views.trial_list import list_trials, listed_ids, page_holding, whole_counts
+from gradewell.workspace.views.variants import variant_table, variants_beside
 
 page = Pages()
 
-_PEERS_OFFERED = 30
+_PEERS_OFFERED, _KEYS_OFFERED = 30, 30
 _SMALL = 2000
 """Up to this many examples, the breakdown is part of the page. Above it, it loads later."""
+_PARSED_APART = ("scores", "metadata", "ranges")
 
 
 @page("/")
 def recent(request: PageRequest) -> Response:
-    words = search_words(request.query.get("q", ""))
-    listed = request.overviews.page(words, request.page_number)
-    return request.show("experiments.html", listed=listed, words=words)
+    dataset, state = (request.query.get(name, "") for name in ("dataset", "state"))
+    query = experiment_list.ExperimentFilter(trial_query(request), dataset, state)
+    quick = QuickOverviews(request.overviews, may_lag=not request.is_scripted)
+    applied = list(filter_words.applied_filters(query.outcomes))
+    if dataset:
+        applied.append((_("Dataset: %(name)s", name=dataset), ["dataset"]))
+    if state:
+        applied.append((filter_words.state_names().get(state, state), ["state"]))
+    return _show_quickly(
+        request,
+        quick,
+        "experiments.html",
+        listed=experiment_list.list_page(
+            request.store, quick.summary_of, query, request.page_number
+        ),
+        words=search_words(query.outcomes.q),
+        applied=applied,
+        datasets=all_datasets(request.store),
+        keys=recent_keys(request.store, _KEYS_OFFERED),
+        metadata=experiment_list.metadata_choices(request.store),
+    )
 
 
 @page("/experiments/{id}")
 def experiment(request: PageRequest) -> Response:
-    overview, query = request.overview(), trial_query(request)
-    record, groupings = overview.record, overview.grouping_fields()
+    record, query = request.experiment(), trial_query(request)
+    quick = QuickOverviews(request.overviews, may_lag=not request.is_scripted)
+    overview = quick.of(record)
+    if trial_id := request.query.get("at"):  # on the way up from a trial's page
+        number = page_holding(overview, query, trial_id) or request.page_number
+        return go_to(request.here(f"#t-{trial_id}", at=None, page=number if number > 1 else None))
+    groupings = overview.grouping_fields()
     by = query.by or next(iter(groupings), "")
     is_quick = by and len(overview.results.status) <= _SMALL
     can_resume = record.state == "interrupted" and overview.results.plan[1]
     peers = experiments_on(request.store, record.dataset, _PEERS_OFFERED)
-    return request.show(
+    return _show_quickly(
+        request,
+        quick,
         "experiment.html",
-        **_about(overview),
+        **_about(overview) | {"record": record},
         query=query,
-        carried=carried(query),
+        applied=list(filter_words.applied_filters(query)),
         found=list_trials(overview, query, request.page_number),
         counts=whole_counts(overview),
+        corrected=overview.corrected(),
         dataset=all_datasets(request.store, record.dataset)[0],
         hint=resume_hint(StoredExperiment(request.store, record)) if can_resume else "",
+        metadata=overview.metadata_values(),
         groupings=groupings,
         by=by,
         breakdown=overview.breakdown(by) if is_quick else None,
+        perturbed=perturbation_result(overview.results, None),
+        variants=variants_beside(request.store, record),
+        version=f"{overview.snapshot_id} {len(overview.results.labels)}",
         settings=settings_of(overview),
         peers=[each for each in peers if each.pk != record.pk],
     )
+
+
+@page("/experiments/{id}/tools")
+def tools(request: PageRequest) -> Response:
+    overview = request.overview()
+    called, failed = (facet_counts(overview, each) for each in (TOOL, FAILED_TOOL))
+    return request.show("tool_filters.html", **_about(overview), called=called, failed=failed)
 
 
 @page("/experiments/{id}/breakdown")
@@ -74,6 +124,30 @@ def diagnosis(request: PageRequest) -> Response:
     return request.show(
         "diagnosis.html", **_about(overview), key=key, diagnosis=overview.diagnosis(key)
     )
+
+
+@page("/experiments/{id}/variants")
+def variants(request: PageRequest) -> Response:
+    overview = request.overview()
+    records = variants_beside(request.store, overview.record)
+    table = variant_table(request.overviews, records) if records else None
+    return request.show("variants.html", **_about(overview), table=table)
+
+
+@page("/experiments/{id}/perturbation")
+def perturbation(request: PageRequest) -> Response:
+    overview = request.overview()
+    found = perturbation_of(StoredExperiment(request.store, overview.record), overview.results)
+    key = GRADED_BY[found.kind] if found else ""
+    return request.show("perturbation.html", **_about(overview), found=found, key=key)
+
+
+@page("/experiments/{id}/changes")
+def changes(request: PageRequest) -> Response:
+    overview = request.overview()
+    stored = StoredExperiment(request.store, overview.record)
+    found = overview.cached("changes", lambda: shared_changes(stored, overview.results))
+    return request.show("replay_changes.html", **_about(overview), changes=found)
 
 
 @page("/experiments/{id}/report")
@@ -112,14 +186,26 @@ def queue_listed(request: PageRequest) -> Response:
 
 
 def trial_query(request: PageRequest) -> OutcomeFilter:
-    names = (each.name for each in fields(OutcomeFilter))
-    return OutcomeFilter(**{name: request.query[name] for name in names if name in request.query})
+    names = (each.name for each in fields(OutcomeFilter) if each.name not in _PARSED_APART)
+    given: dict[str, Any] = {name: request.query[name] for name in names if name in request.query}
+    query = OutcomeFilter(
+        **given,
+        scores=tuple(request.prefixed("score.").items()),
+        metadata=tuple(request.prefixed(METADATA).items()),
+        ranges=request.ranges,
+    )
+    if query.matrix or (query.expected is None and query.predicted is None):
+        return query
+    return replace(query, matrix=query.key)
 
 
-def carried(query: OutcomeFilter) -> dict[str, str]:
-    """The URL parameters that keep a list's filters on another page."""
-    unset = asdict(OutcomeFilter())
-    return {name: value for name, value in asdict(query).items() if value != unset[name]}
+def _show_quickly(
+    request: PageRequest, quick: QuickOverviews, template: str, **shown: object
+) -> Response:
+    """If the page has earlier figures, it says so, and the new ones are read once it is sent."""
+    response = request.show(template, is_behind=bool(quick.behind), names=filter_words, **shown)
+    response.background = BackgroundTask(quick.catch_up) if quick.behind else None
+    return response
 
 
 def _about(overview: Overview) -> dict[str, Any]:
@@ -129,5 +215,5 @@ def _about(overview: Overview) -> dict[str, Any]:
         "summary": overview.summary,
         "quoted_name": quoted(overview.record.name),
         "base": base,
-        "link": partial(address, f"{base}#trials"),
+        "link": partial(address, base),
     }

@@ -13,10 +13,10 @@ from gradewell.records.translation import _
 from gradewell.records.values import canonical
 from gradewell.server.web.corrections import correction_notes
 from gradewell.server.web.datasets import change_notice
-from gradewell.server.web.experiments import carried, trial_query
 from gradewell.server.web.request import PageRequest, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
+from gradewell.server.web.trace_lists import carried_list
 from gradewell.store.datasets.catalog import all_datasets
 from gradewell.workspace.datasets.editing import revised
 from gradewell.workspace.review import labelling
@@ -35,7 +35,7 @@ def label(request: PageRequest) -> Response:
     notices = save_form(request, view_trace(request.overviews, request.id()), _WHOLE_TRIAL)
     if has_verdict(request):
         notices.insert(0, _("Your label is saved."))
-    then = address(f"/traces/{request.id()}", **carried(trial_query(request)))
+    then = address(f"/traces/{request.id()}", **carried_list(request))
     return request.done(" ".join(notices), then)
 
 

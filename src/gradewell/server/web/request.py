@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from gradewell.records.errors import BadInput, NotFound
+from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.filter import Range
 from gradewell.records.translation import _
 from gradewell.records.values import storable
@@ -110,12 +111,14 @@ class PageRequest:
             for name in least | most
         )
 
-    def overview(self, reference: str | None = None) -> Overview:
+    def experiment(self, reference: str | None = None) -> ExperimentRecord:
         try:
-            record = find_experiment(self.store, reference or self.part("id"))
+            return find_experiment(self.store, reference or self.part("id"))
         except BadInput as error:
             raise NotFound(str(error)) from None
-        return self.overviews.of(record)
+
+    def overview(self, reference: str | None = None) -> Overview:
+        return self.overviews.of(self.experiment(reference))
 
     def here(self, fragment: str = "", /, **changes: object) -> str:
         """The URL of this list's first page, with some parameters changed."""

@@ -12,6 +12,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gradewell.records.time_zone import utc_offset, zone_name
+from gradewell.reports import perturbation, replay, variants
+from gradewell.reports.html import charts
 from gradewell.reports.html.rendering import STYLESHEET, new_environment
 
 _FOLDER = Path(__file__).parent
@@ -41,6 +43,8 @@ def templates() -> Environment:
     environment.globals |= {"address": address, "static": _static_address}
     environment.globals["time_zone"] = lambda: zone_name(time.time())
     environment.globals["utc_offset"] = lambda: utc_offset(time.time())
+    environment.globals |= {"perturbation_words": perturbation, "replay_words": replay}
+    environment.globals |= {"variant_words": variants, "score_axes": charts.score_axes}
     for name in environment.list_templates():  # compiled now, so that no request waits for it
         environment.get_template(name)
     return environment

@@ -130,7 +130,7 @@ def _take_snapshot(
         planned,
         status,
         measures,
-        _load_columns(connection, graders, grid),
+        _load_columns(connection, graders, grid, experiment.state == "running"),
         error_kinds=numbers.error_kinds(connection, experiment) if went_wrong else {},
         judge_usage=numbers.judge_usage(connection, graders.values()),
     )
@@ -157,7 +157,7 @@ def _load_trials(
 
 
 def _load_columns(
-    connection: Connection, graders: dict[str, StoredGrader], grid: Grid
+    connection: Connection, graders: dict[str, StoredGrader], grid: Grid, is_running: bool
 ) -> dict[str, Column]:
     @cache
     def rows_of(grader_pk: int) -> tuple[Codes, Numbers]:
@@ -183,6 +183,8 @@ def _load_columns(
         )
         column = columns[key] = Column(stored.grader, _GRADING_OF_FORM[forms], values)
         column.numeric = not (forms == Form.BOOL).any()
+        if is_running:
+            column.unseen = np.all([rows_of(pk)[0] < 0 for pk in stored.sibling_pks], axis=0)
         if (own_forms >= UNSURE).any():
             column.guesses = _load_guesses(connection, stored, grid)
         if stored.grader.judge:

@@ -34,6 +34,12 @@ def label_of(variant: Fields, among: list[Fields]) -> str:
     return ",".join(f"{name}={' '.join(as_text(shown[name]).split())[:40]}" for name in differing)
 
 
+def labels_of(variants: list[Fields]) -> list[str]:
+    """The label of each, or none if labels do not tell them all apart."""
+    labels = [label_of(each, variants) for each in variants]
+    return labels if all(labels) and len(set(labels)) == len(labels) else []
+
+
 def _values(text: str) -> list[object]:
     """A JSON list, for values that hold commas, or else words between commas."""
     values: list[object] = [_typed(word.strip()) for word in text.split(",") if word.strip()]

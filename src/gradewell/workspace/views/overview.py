@@ -10,16 +10,16 @@ from threading import Lock, Thread
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gradewell.analysis.outcomes import Mask, Outcomes, outcomes_of
 from gradewell.analysis.results import Cell, Results
-from gradewell.analysis.summaries.breakdown import SPLIT, Breakdown, break_down
+from gradewell.analysis.summaries.breakdown import SPLIT, Breakdown, break_down, texts_of
 from gradewell.analysis.summaries.summary import Summary, summarize
 from gradewell.records.errors import BadInput, GradewellError, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.ids import new_id
 from gradewell.records.trial import Trial
-from gradewell.records.values import as_text, is_blank
 from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
 from gradewell.store.datasets.corrections import corrected_revisions, newest_number
@@ -33,10 +33,12 @@ from gradewell.workspace.views.paging import Page, page_of
 
 T = TypeVar("T")
 
-_MOST_TRIALS, _MOST_EXPERIMENTS, _MOST_SUMMARIES, _MOST_RESULTS = 1_000_000, 64, 1000, 48
+_MOST_TRIALS, _MOST_EXPERIMENTS, _MOST_SUMMARIES, _MOST_RESULTS = 1_000_000, 64, 10_000, 48
 _RELOAD_FACTOR = 10
 """A running experiment's figures are reused for this many times as long as they took to load."""
 _TRIALS_DIAGNOSED, _PAGE_SIZE = 1000, 20
+SLOW_TRIALS = 20_000
+"""From this size, reading an experiment again would hold up its page."""
 _EXAMPLES_SAMPLED, _MOST_GROUPS, _LONGEST_GROUP = 300, 40, 80
 
 
@@ -85,6 +87,11 @@ class Overview:
         return summarize(self.results)
 
     @cached_property
+    def revisions(self) -> NDArray[np.int64]:
+        """Its examples' revisions, by row."""
+        return np.asarray(self.results.plan[0], np.int64)
+
+    @cached_property
     def labelled(self) -> Mask:
         return self.marked(cell for cell, _ in self.results.labels)
 
@@ -105,11 +112,14 @@ class Overview:
         return mask
 
     def score_keys(self, key: str) -> list[str]:
-        """This key, which must exist. If it is empty, all keys."""
-        known = self.results.columns
-        if key and key not in known:
+        """This key. If it is empty, all keys."""
+        return [self.score_key(key)] if key else list(self.results.columns)
+
+    def score_key(self, key: str) -> str:
+        """This key, which must exist."""
+        if key not in (known := self.results.columns):
             raise BadInput(f"There is no score `{key}`. {did_you_mean(key, known)}")
-        return [key] if key else list(known)
+        return key
 
     def outcomes(self, key: str) -> Outcomes:
         status, column = self.results.status, self.results.columns[key]
@@ -137,26 +147,27 @@ class Overview:
         )
 
     def grouping_fields(self) -> list[str]:
-        """The metadata fields that can group the examples, chosen from a sample."""
-        return self.cached("fields", self._grouping_fields)
+        """The metadata fields that can group the examples."""
+        fields = sorted(
+            self.metadata_values().items(), key=lambda x: (x[0] == SPLIT, len(x[1]) > 10)
+        )
+        return [x for x, seen in fields if 2 <= len(seen) <= min(_MOST_GROUPS, seen.total() * 0.75)]
 
-    def _grouping_fields(self) -> list[str]:
+    def metadata_values(self) -> dict[str, Counter[str]]:
+        """The metadata fields whose values are short, with those of a sample of the examples."""
+        return self.cached("fields", self._metadata_values)
+
+    def _metadata_values(self) -> dict[str, Counter[str]]:
         plan = self.results.plan[0]
         size = min(len(plan), _EXAMPLES_SAMPLED)
         rows = np.sort(np.random.default_rng(0).choice(len(plan), size, replace=False))
         values: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for metadata, splits in read_traits(self.store, [plan[row] for row in rows.tolist()]):
             for name, value in ({SPLIT: list(splits)} | metadata).items():
-                items = value if isinstance(value, list) else [value]
-                values[name].update(as_text(each) for each in items if not is_blank(each))
-        return [
-            name
-            for name, seen in sorted(
-                values.items(), key=lambda item: (item[0] == SPLIT, len(item[1]) > 10)
-            )
-            if 2 <= len(seen) <= min(_MOST_GROUPS, seen.total() * 0.75)
-            and max(map(len, seen)) <= _LONGEST_GROUP
-        ]
+                values[name].update(texts_of(value))
+        return {
+            x: seen for x, seen in values.items() if seen and max(map(len, seen)) <= _LONGEST_GROUP
+        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,6 +193,17 @@ class Overviews:
             entry = self._current(record, self._entries.get(record.id))
             self._keep(record.id, entry)
         return entry.overview
+
+    def outdated(self, record: ExperimentRecord) -> Overview | None:
+        """The cached overview, if the experiment has changed since, and is slow to read again."""
+        entry = self._entries.get(record.id)
+        if entry is None or entry.overview.results.status.size < SLOW_TRIALS:
+            return None
+        if entry.overview.record.state != record.state:
+            return entry.overview
+        is_recent = record.state == "running" and time.monotonic() < entry.good_until
+        is_same = entry.tokens.results == self._change_tokens_of(record).results
+        return None if is_recent or is_same else entry.overview
 
     def summary_of(self, record: ExperimentRecord) -> Summary:
         """Summaries have their own cache, because lists show many experiments."""
@@ -237,3 +259,29 @@ class Overviews:
                 > _MOST_TRIALS
             ):
                 self._entries.popitem(last=False)
+
+
+class QuickOverviews:
+    """The overviews for one page. Where new figures are slow to read, it gives the earlier ones."""
+
+    def __init__(self, overviews: Overviews, *, may_lag: bool) -> None:
+        self._overviews, self._may_lag = overviews, may_lag
+        self.behind: dict[str, ExperimentRecord] = {}
+        """By id, the experiments of which it gave earlier figures."""
+
+    def of(self, record: ExperimentRecord) -> Overview:
+        return self._earlier(record) or self._overviews.of(record)
+
+    def summary_of(self, record: ExperimentRecord) -> Summary:
+        earlier = self._earlier(record)
+        return earlier.summary if earlier else self._overviews.summary_of(record)
+
+    def catch_up(self) -> None:
+        for record in self.behind.values():
+            with suppress(GradewellError):  # the next page will show the error
+                self._overviews.of(record)
+
+    def _earlier(self, record: ExperimentRecord) -> Overview | None:
+        if earlier := self._overviews.outdated(record) if self._may_lag else None:
+            self.behind[record.id] = record
+        return earlier

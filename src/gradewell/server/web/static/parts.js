@@ -30,6 +30,11 @@ function replace(part, fresh) {
   for (const fold of all("details[id]", fresh)) {
     fold.open = document.getElementById(fold.id)?.open ?? fold.open;
   }
+  // What was loaded into a part stays until it is loaded again.
+  for (const place of all("[data-load][id]", fresh)) {
+    const loaded = document.getElementById(place.id);
+    if (loaded) place.replaceChildren(...loaded.childNodes);
+  }
   part.replaceChildren(...fresh.childNodes);
   all(".scroll", part).forEach((each, at) => (each.scrollLeft = sideways[at] ?? 0));
   controls().find((each) => identity(each) === focused)?.focus({ preventScroll: true });
