@@ -14,6 +14,7 @@ from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.search import search_words
 from gradewell.records.translation import _
 from gradewell.server.web import filter_words
+from gradewell.server.web.corrections import correction_notes
 from gradewell.server.web.request import PageRequest, download, go_to, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
@@ -90,6 +91,7 @@ def experiment(request: PageRequest) -> Response:
         found=list_trials(overview, query, request.page_number),
         counts=whole_counts(overview),
         corrected=overview.corrected(),
+        corrections=correction_notes(overview),
         dataset=all_datasets(request.store, record.dataset)[0],
         hint=resume_hint(StoredExperiment(request.store, record)) if can_resume else "",
         metadata=overview.metadata_values(),
@@ -171,7 +173,8 @@ def calibration(request: PageRequest) -> Response:
 @page("/experiments/{id}/draw", "POST")
 def draw_queue(request: PageRequest) -> Response:
     size = whole_number(request.form.get("size", ""), "The size")
-    queue = review.draw_queue(request.overview(), size, request.form.get("key", ""))
+    labels = whole_number(request.form.get("labels", "1"), "The number of labels")
+    queue = review.draw_queue(request.overview(), size, request.form.get("key", ""), labels)
     return request.done("", f"/queues/{queue.id}/next")
 
 
