@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
@@ -81,3 +83,20 @@ def test_reviewers_who_disagree_do_not_raise_agreement():
     assert (report.labelled, report.disputed, report.tied) == (100, 10, 10)
     assert report.agreement == pytest.approx(alone.agreement - 0.03)
     assert report.corrected.mean == pytest.approx(0.7 * 65 / 70 + 0.3 * 6 / 30)
+
+
+def test_outdated_labels_are_not_counted_and_do_not_flatter_the_judge():
+    whole = calibrate(labelled(LABELS, "random")).scores["ok"]
+    results = labelled(LABELS, "random")
+    # The worst case: a reference is corrected wherever the judge was wrong.
+    errors = [x for x in results.labels if x[1].value != VERDICTS[x[0][0]]]
+    results.labels = [x for x in results.labels if x not in errors]
+    results.outdated_labels = [(cell, replace(x, outdated=True)) for cell, x in errors]
+    report = calibrate(results).scores["ok"]
+    assert (report.random_labels, report.outdated, report.outdated_in_sample) == (87, 13, 13)
+    assert report.agreement_low == pytest.approx(whole.agreement_low)
+    assert report.corrected.low < whole.corrected.low < whole.corrected.high < report.corrected.high
+
+    # A later label fills the place, whoever chose to give it.
+    results.labels += [(cell, replace(x, drawn="picked")) for cell, x in errors]
+    assert calibrate(results).scores["ok"].corrected == whole.corrected

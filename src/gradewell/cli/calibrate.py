@@ -1,5 +1,7 @@
 """`gradewell calibrate`"""
 
+from pathlib import Path
+
 from gradewell.api.experiment import Experiment
 from gradewell.cli.options import AsJson, ExperimentName
 from gradewell.cli.output import Force, print_json
@@ -43,6 +45,11 @@ def calibrate(
     found = Experiment.load(experiment)
     if size is not None and sheet is None:
         raise BadInput("--size is for a sheet. Add --sheet FILE.xlsx.")
+    if len({Path(x).stem for x in labels or ()}) < len(set(labels or ())):
+        raise BadInput(
+            "Labels are stored under their sheet's name, and two of these sheets have the same "
+            "one. Name each after its labeller."
+        )
     for path in labels or ():
         stored = calibration.read_sheet(
             found, path, key=key, columns=Columns(header_row=header_row, encoding=encoding)

@@ -7,11 +7,13 @@ from gradewell.cli.app import Exit
 from gradewell.cli.options import NO_GATES, AsJson, ExperimentName, GateOptions, Since, refuse_for
 from gradewell.cli.output import Force, print_json, report, trial_json
 from gradewell.records.errors import BadInput
-from gradewell.reports.terminal import note, out, print_json_list
+from gradewell.reports.terminal import note, out, print_json_list, safe
 from gradewell.reports.trial import draw_trial, draw_unsure
+from gradewell.reports.wording import gist
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.insights.reporting import stream_unsure
 from gradewell.workspace.projects.project import Project, projects_in_use
+from gradewell.workspace.runs.corrections import corrected_reference
 
 
 def list_experiments(*, limit: int = 20, as_json: AsJson = False) -> None:
@@ -84,10 +86,14 @@ def show(
         return report(found, as_json=as_json, failures=max(failures, 0), gate=gates.gate(), by=by)
     refuse_for("--example", of_summary)
     trials = found.trials_of(example)
+    corrected = corrected_reference(found, trials[0].example)
     if as_json:
-        print_json({"trials": list(map(trial_json, trials))})
+        print_json({"trials": list(map(trial_json, trials)), "corrected_reference": corrected})
     else:
         out().print(*map(draw_trial, trials))
+        if corrected is not None:
+            now = f"The reference has been corrected since this run. It is now: {gist(corrected)}"
+            out().print(safe(now, style="yellow"))
     return Exit.DONE
 
 

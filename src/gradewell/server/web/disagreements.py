@@ -26,9 +26,7 @@ _SHOWN = 50
 @page("/disagreements")
 def all_disagreements(request: PageRequest) -> Response:
     source = _source(request)
-    listed = page_of(
-        open_disputes(request.store, source and source.pk), request.page_number, _SHOWN
-    )
+    listed = page_of(open_disputes(request.store, source), request.page_number, _SHOWN)
     previews = dispute_rows(request.store, listed.items)
     return request.show("disagreements.html", listed=listed, previews=previews, source=source)
 
@@ -49,7 +47,7 @@ def settle(request: PageRequest) -> Response:
         return request.done(" ".join(notices), request.here())
     source = _source(request)
     then = address("/disagreements", of=source and source.id)
-    for left in open_disputes(request.store, source and source.pk)[:1]:
+    for left in open_disputes(request.store, source)[:1]:
         then = address(
             f"/disagreements/{left.span_id}", key=left.key or None, of=source and source.id
         )

@@ -28,6 +28,7 @@ from gradewell.workspace.export.html import report_html
 from gradewell.workspace.insights.divergences import shared_changes
 from gradewell.workspace.insights.perturbation import perturbation_of
 from gradewell.workspace.review import queues as review
+from gradewell.workspace.review.disagreements import open_disputes
 from gradewell.workspace.views import experiment_list
 from gradewell.workspace.views.overview import Overview, QuickOverviews
 from gradewell.workspace.views.side_by_side import settings_of
@@ -166,7 +167,13 @@ def calibration(request: PageRequest) -> Response:
         each for each in list_queues(request.store) if each.experiment_pk == overview.record.pk
     ]
     return request.show(
-        "calibration.html", **_about(overview), measured=measured, trials=trials, queues=queues
+        "calibration.html",
+        **_about(overview),
+        corrections=correction_notes(overview),
+        disputes=len(open_disputes(request.store, overview.record)),
+        measured=measured,
+        trials=trials,
+        queues=queues,
     )
 
 

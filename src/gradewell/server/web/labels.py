@@ -89,7 +89,7 @@ def about_forms(
 ) -> dict[str, Any]:
     """The template variables of the form, and of the mark of a corrected reference."""
     history = labelling.history_in(request.store, view)
-    current = history and history.current
+    current = history.current if history else None
     corrected = labelling.reference_for(view, current)
     if corrected and canonical(corrected.outputs) == canonical(view.trial.reference_outputs):
         corrected = None
@@ -117,7 +117,9 @@ def _example_shown(request: PageRequest, view: TraceView) -> Example | None:
         return None
     number = None if revision is None else whole_number(revision, "The example")
     history = labelling.history_in(request.store, view, number)
-    return history and (history.current if number is None else history.example)
+    if history is None:
+        return None
+    return history.current if number is None else history.example
 
 
 def _own_reference(request: PageRequest, view: TraceView, question: Question) -> Example:

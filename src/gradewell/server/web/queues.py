@@ -64,7 +64,7 @@ def queue(request: PageRequest) -> Response:
         listed=listed,
         previews=review.queue_rows(request.store, listed),
         source=source,
-        disputes=len(open_disputes(request.store, source and source.pk)),
+        disputes=len(open_disputes(request.store, source)),
         last=_just_labelled(request, progress),
     )
 

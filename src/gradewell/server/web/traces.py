@@ -34,7 +34,7 @@ def trace(request: PageRequest) -> Response:
     # The forms are about the whole trace, whichever span is being read.
     view = replace(view, span=spans[0])
     steps, forms, tries = timeline_of(spans), about_forms(request, view), []
-    if view.experiment:
+    if view.experiment and forms["history"]:
         ranges = forms["history"].ranges
         tries = traces.example_trials(request.overviews, view.experiment.dataset_pk, ranges)
     return request.show(

@@ -38,7 +38,8 @@ _REPLACE = "ON CONFLICT (id) WHERE id IS NOT NULL DO UPDATE SET " + ", ".join(
 # unless that value was about another reference.
 _REPLACE_LABEL = """
 ON CONFLICT (span_id, "key", author, settles) WHERE "key" IS NOT NULL AND sender IS NULL
-DO UPDATE SET number = excluded.number, modified_at = excluded.modified_at,
+DO UPDATE SET form = excluded.form, number = excluded.number,
+modified_at = excluded.modified_at,
 comment = NULLIF(COALESCE(excluded.comment, annotations.comment), ''),
 correction = COALESCE(excluded.correction, annotations.correction),
 basis = excluded.basis, outdated = excluded.outdated, drawn = CASE

@@ -50,5 +50,5 @@ def corrected_revisions(
 def read_contents(store: Store, revisions: Sequence[int]) -> list[str]:
     """Each revision's hash of its inputs, attachments and references."""
     with store.read() as connection:
-        found = dict(_CONTENTS(connection, set(revisions)))
+        found: dict[int, str] = dict(_CONTENTS(connection, set(revisions)))
     return [found[revision] for revision in revisions]

@@ -19,9 +19,12 @@ from gradewell.records.annotation import DRAWN_AT_RANDOM, Annotation
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.trial import Status
 from gradewell.records.values import as_text, is_blank, storable
-from gradewell.reports.wording import gist
+from gradewell.reports.terminal import note
+from gradewell.reports.wording import counted, gist
+from gradewell.store.annotations.listing import read_labels
 from gradewell.store.annotations.writing import write_labels
 from gradewell.store.experiments.search import place_of
+from gradewell.store.people import is_claimed
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.insights.comparing import trials_by_id
@@ -141,6 +144,9 @@ def read_sheet(
     # People filter a sheet to the rows that are left to label, which hides the labelled ones.
     table, labels = read_table(path, told, with_hidden_rows=True), {}
     labeller = storable(Path(path).stem)
+    with experiment.store.read() as connection:
+        if is_claimed(connection, labeller):  # a person on the pages has that name
+            labeller = storable(Path(path).name)
     for line, record in table.records:
         if _TRIAL not in record or _VERDICT not in record:
             raise BadInput(
@@ -161,8 +167,25 @@ def read_sheet(
                     f"{table.at(line)}: that is no trial of `{experiment.name}`. Name the "
                     f"experiment that the sheet came from, and do not edit its `{_TRIAL}` column."
                 )
+        earlier = {
+            each.span_id: each
+            for *_, each in read_labels(connection, experiment.record.pk)
+            if (each.author, each.key, each.sender) == (labeller, key or "", None)
+        }
         write_labels(connection, experiment.record.pk, labels.values())
+    if changed := sum(_replaces(x, earlier.get(x.span_id)) for x in labels.values()):
+        note(
+            f"This changed {counted(changed, 'label')} stored under the name `{labeller}`. "
+            "Give each person's sheet a name of its own, so that their labels are kept apart.",
+            "yellow",
+        )
     return len(labels)
+
+
+def _replaces(new: Annotation, old: Annotation | None) -> bool:
+    if old is None:
+        return False
+    return new.value != old.value or bool(old.comment and new.comment not in (None, old.comment))
 
 
 def _require_pass_fail(results: Results, key: str | None) -> None:

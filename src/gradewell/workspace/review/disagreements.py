@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gradewell.analysis.labels import by_trial, deciding, open_disagreements
 from gradewell.records.annotation import Annotation
+from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.project import ProjectRecord
 from gradewell.records.trial import Trial
 from gradewell.store.annotations.reviewing import contested_spans, read_votes
@@ -19,10 +20,12 @@ class Dispute:
     labels: list[Annotation]
 
 
-def open_disputes(store: Store, project_pk: int | None = None) -> list[Dispute]:
-    """Those that nobody has settled, the newest first."""
+def open_disputes(
+    store: Store, source: ProjectRecord | ExperimentRecord | None = None
+) -> list[Dispute]:
+    """Those that nobody has settled, in one experiment or project or in all, the newest first."""
     with store.read() as connection:
-        span_ids = contested_spans(connection, project_pk)
+        span_ids = contested_spans(connection, source.pk if source else None)
         votes = by_trial((each.span_id, each) for each in read_votes(connection, span_ids))
     return [
         Dispute(span_id, key, deciding(votes[span_id], key))

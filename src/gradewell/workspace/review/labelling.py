@@ -99,12 +99,12 @@ def give_label(
         if question.settles and answer.passed is not None:
             _require_no_newer_settlement(labels, question, answer)
         own = own_label(labels, span_id, answer.author, question)
-        note, is_joined = _merged_note((own and own.comment) or "", answer)
+        note, is_joined = _merged_note((own.comment or "") if own else "", answer)
         if own and answer.passed is None:
             correction = own.correction if answer.correction is None else answer.correction
             write_remarks(connection, replace(own, comment=note, correction=correction))
             return is_joined
-        basis = seen and content_hash(seen)
+        basis = content_hash(seen) if seen else None
         label = Annotation(
             span_id,
             answer.passed,

@@ -14,8 +14,10 @@ from gradewell.records.example import Example, content_hash
 from gradewell.records.score import Grader
 from gradewell.records.secrets import HIDDEN
 from gradewell.records.translation import _
+from gradewell.records.values import Fields
 from gradewell.store.database import Store
 from gradewell.store.datasets.corrections import corrected_revisions, newest_number, read_contents
+from gradewell.store.datasets.examples import read_examples
 from gradewell.store.datasets.versions import read_version
 from gradewell.store.locks import still_running
 from gradewell.workspace.datasets.dataset import Dataset
@@ -43,6 +45,15 @@ def corrections_of(store: Store, results: Results) -> dict[int, int]:
     """By revision, the current revision of each example whose reference has been corrected."""
     record = results.experiment
     return corrected_revisions(store, record.dataset_pk, record.dataset_version, results.plan[0])
+
+
+def corrected_reference(experiment: StoredExperiment, example: Example) -> Fields | None:
+    """The reference that one of its examples has now, if it has been corrected."""
+    store, record = experiment.store, experiment.record
+    found = corrected_revisions(
+        store, record.dataset_pk, record.dataset_version, [example.revision]
+    )
+    return next((each.outputs for each in read_examples(store, found.values())), None)
 
 
 def newest_dataset(experiment: StoredExperiment) -> Dataset:
