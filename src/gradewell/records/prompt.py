@@ -33,6 +33,9 @@ class PromptRecord:
     latest_hash: str | None = None
     labels: dict[str, int] = field(default_factory=dict)
 
+    def labels_of(self, version: "PromptVersion") -> list[str]:
+        return [label for label, number in self.labels.items() if number == version.number]
+
 
 @dataclass(frozen=True, slots=True)
 class PromptVersion:

@@ -7,7 +7,7 @@ doubled braces stand for one, as in Python: `{{question}}` is the text `{questio
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -93,6 +93,17 @@ class Template:
         found = (p.name for pieces in self.pieces for p in pieces if isinstance(p, Variable))
         return tuple(dict.fromkeys(found))
 
+    @property
+    def escaped_names(self) -> list[str]:
+        """The names in doubled braces, which their writer may have meant as variables."""
+        found = (each.groups() for text in self.texts for each in _BRACED.finditer(text))
+        return [name for a, name, b in found if name.isidentifier() and min(len(a), len(b)) == 2]
+
+    def edited_from(self, earlier: "Template") -> "Template":
+        """With the earlier one's defaults, for the variables that are still there."""
+        kept = {name: each for name, each in earlier.defaults.items() if name in self.variables}
+        return replace(self, defaults=kept | self.defaults)
+
     @cached_property
     def digest(self) -> str:
         return fingerprint(self.as_dict())
@@ -146,11 +157,12 @@ def pieces_of(text: str) -> Iterator[Piece]:
 
 def text_of_pieces(pieces: Iterable[Piece]) -> str:
     """The template that has these pieces."""
-    text, places = "", set()
+    parts, places, length = [], set(), 0
     for piece in pieces:
         if isinstance(piece, Variable):
-            places.add(len(text) + 1)
-        text += piece if isinstance(piece, str) else f"{{{piece.name}}}"
+            places.add(length + 1)
+        parts.append(piece if isinstance(piece, str) else f"{{{piece.name}}}")
+        length += len(parts[-1])
 
     def escaped(found: re.Match[str]) -> str:
         if not found[2].isidentifier():
@@ -158,7 +170,7 @@ def text_of_pieces(pieces: Iterable[Piece]) -> str:
         added = min(len(found[1]), len(found[3])) - (found.start(2) in places)
         return "{" * added + found[0] + "}" * added
 
-    return _BRACED.sub(escaped, text)
+    return _BRACED.sub(escaped, "".join(parts))
 
 
 def variable_name(name: str) -> str:

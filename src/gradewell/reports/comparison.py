@@ -15,6 +15,7 @@ from gradewell.analysis.comparisons.comparison import (
 from gradewell.analysis.statistics.intervals import ALPHA
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Diff, Heading, table
+from gradewell.reports.prompts import draw_changes
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import trial_lines
 from gradewell.reports.wording import between, counted, dollars, figure, first_few, percent, seconds
@@ -40,6 +41,7 @@ def draw_comparison(comparison: ComparisonResult, trials: ChangedTrials) -> Grou
         parts += [safe(note, style=WARNING) for note in contrast.notes]
         if changes := costs(contrast):
             parts.append(safe(changes, style="dim"))
+        parts += draw_changes(contrast)
         if names := files(contrast):
             parts += ["", safe(names, style="bold")]
         for file in [each for each in contrast.changed_files if each["diff"]][:_DIFFS_SHOWN]:

@@ -66,10 +66,11 @@ class Cases:
 
 @dataclass(frozen=True, slots=True)
 class Diff:
-    """A unified diff. It is shown only on a terminal."""
+    """A unified diff. Markdown leaves it out unless told, since a file's text stays local."""
 
     text: str
     longest_line: int | None = None
+    in_markdown: bool = False
 
     def __rich__(self) -> Group:
         styled = ((line, _DIFF_STYLES.get(line[:1], "dim")) for line in self.text.splitlines())

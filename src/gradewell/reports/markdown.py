@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from gradewell.reports.layout import WARNING, Cases, Heading, TableBlock
+from gradewell.reports.layout import WARNING, Cases, Diff, Heading, TableBlock
 from gradewell.reports.terminal import safe
 
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -39,6 +39,10 @@ def _blocks(part: RenderableType) -> Iterator[str]:
                 f"- {_fact(name, text, _LONGEST_PARAGRAPH)}" if name else f"  - {_text(text)}"
                 for name, text in rows
             )
+        case Diff(text, in_markdown=True):
+            code = "\n".join(safe(line[:_LONGEST_PARAGRAPH]).plain for line in text.splitlines())
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+            yield f"{fence}diff\n{code}\n{fence}"
         case Cases(heading, trials):
             yield f"### {_text(heading)}"
             for number, lines in enumerate(trials, 1):

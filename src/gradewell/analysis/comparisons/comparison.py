@@ -83,6 +83,10 @@ class Contrast:
     """Differences between the two experiments, other than the target."""
     changed_files: list[Fields] = field(default_factory=list)
     """The project's files that the target read and that differ: `path`, `change` and `diff`."""
+    changed_prompts: list[Fields] = field(default_factory=list)
+    """Each is a `PromptChange` as a dict."""
+    prompt_examples: int = 0
+    """The examples whose requests to models were compared. With none, prompts are unknown."""
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from gradewell.server.langsmith import (
     feedback,
     feedback_tokens,
     projects,
+    prompts,
     queues,
     runs,
     threads,
@@ -18,7 +19,18 @@ from gradewell.server.langsmith.routing import ApiRequest, ApiRoute
 from gradewell.workspace.projects.catalog import ensure_default_project
 
 # `/feedback/tokens` must come before `/feedback/{id}`.
-_MODULES = tracing, feedback_tokens, feedback, examples, datasets, projects, runs, threads, queues
+_MODULES = (
+    tracing,
+    feedback_tokens,
+    feedback,
+    examples,
+    datasets,
+    projects,
+    runs,
+    threads,
+    queues,
+    prompts,
+)
 _ROUTES = [route for module in _MODULES for route in module.route]
 _QUERIES = [route.path_regex for route in _ROUTES if route.only_reads]
 

@@ -41,6 +41,7 @@ from gradewell.workspace.insights.comparing import (
     plan_of,
 )
 from gradewell.workspace.insights.reporting import gate_report
+from gradewell.workspace.prompts.observed import add_changed_prompts
 
 
 class GateMissed(GradewellError, AssertionError):
@@ -121,8 +122,10 @@ class Gate:
         baseline = self._graded_like(experiment, results)
         must_pass = _must_pass(experiment.store, experiment.record.dataset_pk, plan_of(experiment))
         result = check_gates(results, self.thresholds, baseline, must_pass)
-        if result.comparison and self._against:
+        if result.comparison and self._against and self.baseline:
             add_changed_files(result.comparison, self._against, [experiment])
+            before = self._against, self.baseline
+            add_changed_prompts(result.comparison, before, [(experiment, results)])
         return result
 
     def _graded_like(self, experiment: StoredExperiment, results: Results) -> Results | None:

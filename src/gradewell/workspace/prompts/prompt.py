@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -97,7 +96,7 @@ class Prompt:
 
     def edited(self, content: str | Sequence[object]) -> "Prompt":
         """A draft with other content, to try with `evaluate(prompt=...)` before it is saved."""
-        template = replace(Template.of(content), defaults=self.record.template.defaults)
+        template = Template.of(content).edited_from(self.record.template)
         return Prompt(self.name, PromptVersion.draft(self.name, template))
 
     def format(self, /, **values: object) -> Any:

@@ -16,6 +16,7 @@ from gradewell.wire.transcript import transcript_of
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import FILES
 from gradewell.workspace.insights.comparing import add_changed_files
+from gradewell.workspace.prompts.observed import add_changed_prompts
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import Page
 
@@ -111,6 +112,8 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     pairing = _Pairing(compare_paired(pairings))
     first, *others = (StoredExperiment(each.store, each.record) for each in (baseline, *candidates))
     add_changed_files(pairing.comparison, first, others)
+    compared = list(zip(others, (each.results for each in candidates), strict=True))
+    add_changed_prompts(pairing.comparison, (first, baseline.results), compared)
     for paired in pairings:
         before, after = paired.paired_rows
         pairing.partners.append(np.full(size, -1, np.intp))

@@ -1,0 +1,1 @@
+"""Finds the prompts in model calls, and how they changed between two runs."""

@@ -1,0 +1,147 @@
+"""Compares the prompts of two runs. A change counts only if the other run's requests show it."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from rapidfuzz.distance import Indel
+
+from gradewell.analysis.prompts.finding import SHOWN_VALUE, SeenPrompt, SeenPrompts
+from gradewell.analysis.prompts.requests import VALUE, Kind
+
+_RELATED, _COMPARED = 0.5, 5000
+_LONG_LINE = 160
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=\S)|(?<=[。！？])(?=\S)")
+_CONTEXT = 1
+_VARIABLE = re.compile(r"\{[^\s{}]+\}|[{}\s]")
+
+Check = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class PromptChange:
+    kind: Kind | Literal["stored"]
+    name: str
+    change: Literal["changed", "added", "removed"]
+    diff: str
+    """Unified, without a header."""
+    baseline: str | None = None
+    candidate: str | None = None
+    """For a stored prompt, the versions that each run used."""
+
+
+def changes_between(before: SeenPrompts, after: SeenPrompts) -> list[PromptChange]:
+    """Give both runs' requests for the same examples."""
+    found: dict[tuple[str, str, str], PromptChange] = {}
+    for kind in (
+        kind for kind in ("system", "user", "tool") if kind in before.sent.keys() & after.sent
+    ):
+        for old, new in _paired(
+            *([p for p in x.prompts if p.kind == kind] for x in (before, after))
+        ):
+            name = (new or old or before.prompts[0]).name
+            was_sent, is_sent = (_sent_by(side, kind, name) for side in (before, after))
+            if (not old or is_sent(old.template)) and (not new or was_sent(new.template)):
+                continue
+            texts = (each.template if each else "" for each in (old, new))
+            diff = diff_of(*texts, lambda gone, come: is_sent(gone) and was_sent(come))  # noqa: B023
+            change = PromptChange(
+                kind,
+                name,
+                "changed" if old and new else "added" if new else "removed",
+                diff.replace(VALUE, SHOWN_VALUE),
+            )
+            found.setdefault((kind, name, diff), change)
+    return list(found.values())
+
+
+def diff_of(old: str, new: str, is_chance: Callable[[str, str], bool] | None = None) -> str:
+    """A unified diff. `is_chance` says which replaced lines only seem to differ."""
+    before, after = _lines(old), _lines(new)
+    lines: list[str] = []
+    hunks = Indel.opcodes(before, after).as_list()
+    gone: list[str] = []
+    come: list[str] = []
+    for tag, start, end, new_start, new_end in [*hunks, ("equal", 0, 0, 0, 0)]:
+        if tag != "equal":
+            gone += before[start:end]
+            come += after[new_start:new_end]
+            continue
+        if is_chance and gone and come and is_chance("\n".join(gone), "\n".join(come)):
+            lines += (f" {line}" for line in come)
+        else:
+            lines += [f"-{line}" for line in gone] + [f"+{line}" for line in come]
+        lines += (f" {line}" for line in before[start:end])
+        gone, come = [], []
+    changed = [number for number, line in enumerate(lines) if line[0] != " "]
+    if not changed and is_chance:
+        return diff_of(old, new)
+    return "\n".join(_near(lines, changed))
+
+
+def repeats(seen: PromptChange, stored: PromptChange) -> bool:
+    """Whether a stored prompt's diff already has every line of a change seen in the requests."""
+
+    def changed(change: PromptChange) -> set[str]:
+        lines = (_VARIABLE.sub("", line) for line in change.diff.splitlines() if line[:1] in "+-")
+        return {line for line in lines if line[1:]}
+
+    return seen.kind != "tool" and changed(seen) <= changed(stored)
+
+
+def _paired(
+    before: list[SeenPrompt], after: list[SeenPrompt]
+) -> Iterator[tuple[SeenPrompt | None, SeenPrompt | None]]:
+    """The most similar first. A prompt that was written anew pairs by its step's name."""
+    ranked = []
+    for i, old in enumerate(before):
+        for j, new in enumerate(after):
+            if old.kind != "tool" or old.name == new.name:
+                starts = old.template[:_COMPARED], new.template[:_COMPARED]
+                similarity = Indel.normalized_similarity(*starts)
+                if similarity >= _RELATED or old.name == new.name:
+                    ranked.append((-similarity, old.name != new.name, i, j))
+    partners: dict[int, int] = {}
+    for *_, i, j in sorted(ranked):
+        if j not in partners and i not in partners.values():
+            partners[j] = i
+    yield from ((before[partners[j]] if j in partners else None, x) for j, x in enumerate(after))
+    yield from ((old, None) for i, old in enumerate(before) if i not in partners.values())
+
+
+def _sent_by(side: SeenPrompts, kind: Kind, name: str) -> Check:
+    """Whether one of a run's requests could have been filled in from a template."""
+    texts = [each.text for each in side.sent[kind] if kind != "tool" or each.name == name]
+
+    def fits(text: str, pieces: list[str]) -> bool:
+        place = 0
+        for piece in pieces:
+            if (found := text.find(piece, place)) < 0:
+                return False
+            place = found + len(piece)
+        return True
+
+    def check(template: str) -> bool:
+        pieces = [each.strip() for each in template.split(VALUE)]
+        return any(fits(text, pieces) for text in texts)
+
+    return check
+
+
+def _lines(text: str) -> list[str]:
+    """A long line is split into its sentences, so that the one that changed is easy to see."""
+    return [
+        part
+        for line in text.splitlines()
+        for part in (_SENTENCE_END.split(line) if len(line) > _LONG_LINE else [line])
+    ]
+
+
+def _near(lines: list[str], changed: list[int]) -> Iterator[str]:
+    last = None
+    shown = {near for each in changed for near in range(each - _CONTEXT, each + _CONTEXT + 1)}
+    for number in sorted(shown.intersection(range(len(lines)))):
+        if last is not None and number > last + 1:
+            yield "@@"
+        yield lines[last := number]
