@@ -56,7 +56,8 @@ class PromptVersion:
     def from_dict(cls, stored: Fields) -> "PromptVersion":
         """Fields that a later release may add are ignored."""
         known = {name: stored[name] for name in cls.__slots__}
-        return cls(**known | {"template": Template.from_dict(stored["template"])})
+        known["template"] = Template.from_dict(stored["template"])
+        return cls(**known)
 
     def as_dict(self) -> Fields:
         return shallow_fields(self) | {"template": self.template.as_dict()}

@@ -7,7 +7,7 @@ from rapidfuzz.distance import LCSseq
 
 from gradewell.analysis.prompts.requests import VALUE
 
-_TOKEN = re.compile(r"[A-Za-zÀ-ɏ0-9_]+|.", re.S)
+TOKEN = re.compile(r"[A-Za-zÀ-ɏ0-9_]+|.", re.S)
 """Korean and Chinese are compared by character, since a value may touch the words around it."""
 _SHORTEST_INNER = 12
 """In bytes. Between two values, shorter common text is likely to be chance."""
@@ -70,7 +70,7 @@ def _is_label(run: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    tokens = _TOKEN.findall(text)
+    tokens = TOKEN.findall(text)
     if len(tokens) > 2 * _MOST_TOKENS:
         tokens[_MOST_TOKENS:-_MOST_TOKENS] = [VALUE]
     return tokens
