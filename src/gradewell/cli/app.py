@@ -36,6 +36,7 @@ _COMMANDS = {
     "improve": "improve:improve",
     "export": "read:export",
     "dataset": "dataset:app",
+    "prompt": "prompts:app",
     "serve": "serve:serve",
     "keys": "keys:app",
     "pull": "sync:pull",

@@ -25,6 +25,7 @@ from gradewell.workspace.insights.divergences import divergence_rows
 from gradewell.workspace.insights.gates import Gate
 from gradewell.workspace.insights.perturbation import perturbation_of
 from gradewell.workspace.insights.reporting import gate_report
+from gradewell.workspace.prompts.observed import prompts_as_dict, seen_prompts
 from gradewell.workspace.runs.corrections import corrections_of
 
 OnStart = Callable[[Experiment], object]
@@ -68,6 +69,7 @@ def report(
         shown["corrected_references"] = len(corrections_of(experiment.store, results))
         shown["outdated_labels"] = len(results.outdated_labels)
         shown |= {"by": breakdown.as_dict()} if breakdown else {}
+        shown["prompts"] = prompts_as_dict(experiment, seen_prompts(experiment, results))
         if perturbed := perturbation_of(experiment, results):
             shown["perturbation"] = asdict(perturbed)
         print_json(shown | ({"gate": gated.as_dict()} if gated.checks else {}))

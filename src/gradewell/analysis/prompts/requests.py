@@ -12,17 +12,19 @@ from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, dumps
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.messages import messages_in
-from gradewell.wire.model_requests import HISTORY_FIELDS, system_prompt_of
-from gradewell.wire.shapes import as_list, first_of, leaves, text_of
-from gradewell.wire.tool_definitions import tool_definitions_in
-from gradewell.wire.trace import OFFERED_TOOLS
+from gradewell.records.transcript import Message
+from gradewell.wire.model_requests import OfferedTool
+from gradewell.wire.model_span import read_model_span
+from gradewell.wire.shapes import as_dict, as_list, leaves
+from gradewell.wire.trace import is_hooked
 
 Kind = Literal["system", "user", "tool"]
 
 VALUE = "\ue000"
 """Stands for a value that was filled in. It is a private-use character."""
 
-_MOST_CALLS = 30
+_CALLS_READ = 8
+_TURN = re.compile(r"turn \d+")
 _SHORTEST_VALUE = 8
 """In bytes. A shorter value may be a word of the prompt itself."""
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -62,9 +64,11 @@ def requests_of(trial: Trial) -> Requests:
                 found.values.update(_texts_in(span.outputs))
         found.values.update(call.result for call in exchange.calls if call.result)
         # A long loop repeats its prompts. Its end may have others, such as a summary's.
-        for span in models[: _MOST_CALLS // 2] + models[_MOST_CALLS // 2 :][-_MOST_CALLS // 2 :]:
-            found.values |= said
-            _read_call(found, span, exchange, said)
+        read = {span.id for span in models[:_CALLS_READ] + models[-_CALLS_READ:]}
+        for span in models:
+            if span.id in read:
+                found.values |= said
+                _read_call(found, span, exchange, said)
             said.update(reply.text.strip() for reply in messages_in(span.outputs) or ())
     found.values = {each for each in found.values if len(each.encode()) >= _SHORTEST_VALUE}
     return found
@@ -82,50 +86,38 @@ def without_values(text: str, values: list[str], moment: float) -> str:
 
 
 def _read_call(found: Requests, span: Span, exchange: Exchange, said: set[str]) -> None:
-    request = span.inputs or {}
-    steps = (each for each in exchange.trace.ancestors(span) if each.kind != "llm")
-    step = next((each.name for each in steps if each.parent_id), "")
-    definitions = tool_definitions_in(request)
-    offered = as_list((span.metadata or {}).get(OFFERED_TOOLS)) or list(definitions)
-    tools = tuple(sorted(map(str, offered)))
-    system, written = system_prompt_of(request), _written(request, said)
-    if not system and written is None:
-        return  # a traced function whose arguments are not a model's request
-    found.seen |= {"system", "user"}
-    if definitions or (OFFERED_TOOLS in (span.metadata or ()) and not offered):
-        found.seen.add("tool")
-    sent = [SentText("system", step, tools, system), SentText("user", step, tools, written or "")]
-    sent += (SentText("tool", name, (), _described(each)) for name, each in definitions.items())
-    found.texts |= dict.fromkeys(each for each in sent if each.text.strip())
+    call = read_model_span(span)
+    if call.prompt:  # else it is a traced function whose arguments are not a request
+        steps = (each for each in exchange.trace.ancestors(span) if each.kind != "llm")
+        step = next((each.name for each in steps if each.parent_id), "")
+        step = "" if _TURN.fullmatch(step) else step
+        tools = tuple(sorted(each.name for each in call.tools))
+        system = "\n\n".join(each.text for each in call.prompt if each.role == "system")
+        sent = [SentText("system", step, tools, system)]
+        sent.append(SentText("user", step, tools, _written(call.prompt, said)))
+        found.seen |= {"system", "user"}
+        # Some spans have only the tools' names, and only the hook knows that there were none.
+        described = [each for each in call.tools if each.description or each.parameters]
+        if described or (is_hooked(span) and not tools):
+            found.seen.add("tool")
+            sent += (SentText("tool", each.name, (), _described(each)) for each in described)
+        found.texts |= dict.fromkeys(each for each in sent if each.text.strip())
 
 
-def _written(request: Fields, said: set[str]) -> str | None:
-    """The messages that the code wrote, and not a person or a model. None if it has no messages."""
-    history = first_of(request, *HISTORY_FIELDS, "prompts", "prompt")
-    if not (messages := messages_in(history) if isinstance(history, list) else None):
-        texts = [each for each in as_list(history) or [history] if isinstance(each, str)]
-        return "\n\n".join(each for each in texts if each.strip() not in said) if texts else None
-    own = [
-        each
-        for each in messages
-        if each.role in ("user", "assistant")
-        and each.text.strip()
-        and each.text.strip() not in said
-    ]
+def _written(prompt: list[Message], said: set[str]) -> str:
+    """The messages that the code wrote, and not a person or a model."""
+    turns = (each for each in prompt if each.role in ("user", "assistant") and each.text.strip())
+    own = [each for each in turns if each.text.strip() not in said]
     if len(own) == 1 and own[0].role == "user":
         return own[0].text
     return "\n\n".join(f"[{each.role}]\n{each.text}" for each in own)
 
 
-def _described(tool: Fields) -> str:
+def _described(tool: OfferedTool) -> str:
     """A tool's description, and a line for each of its parameters."""
-    lines = [text_of(tool, "description") or ""]
-    schema = first_of(tool, "parameters", "input_schema", "inputSchema", "parametersJsonSchema")
-    schema = schema.get("json", schema) if isinstance(schema, dict) else {}
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    for name, about in properties.items() if isinstance(properties, dict) else ():
-        needed = " (required)" * (name in as_list(schema.get("required")))
-        lines.append(f"{name}{needed}: {dumps(about)}")
+    lines, required = [tool.description], as_list(tool.parameters.get("required"))
+    for name, about in as_dict(tool.parameters.get("properties")).items():
+        lines.append(f"{name}{' (required)' * (name in required)}: {dumps(about)}")
     return "\n".join(filter(None, lines)) or "(no description)"
 
 

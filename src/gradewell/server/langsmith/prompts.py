@@ -8,6 +8,7 @@ from gradewell.records.prompt import PromptRecord, PromptVersion
 from gradewell.records.values import Fields, folded
 from gradewell.server.langsmith.routing import ApiRequest, Routes
 from gradewell.store.prompts import catalog, labels, versions
+from gradewell.store.prompts.manifests import last_manifest
 from gradewell.wire.field_reader import FieldReader, dashed
 from gradewell.wire.langsmith import TENANT
 from gradewell.wire.langsmith.manifests import manifest_for, template_in, with_model, without_model
@@ -120,7 +121,7 @@ def commit(call: ApiRequest) -> object:
 @route("GET", _COMMITS + "/{version}")
 def pull(call: ApiRequest) -> object:
     version = _version(call, call.request.path_params["version"])
-    number, manifest = versions.last_manifest(call.store, version)
+    number, manifest = last_manifest(call.store, version)
     if manifest is None or number != version.number:
         manifest = manifest_for(version.template, manifest)
     shaped = with_model if call.query.flag("include_model") else without_model

@@ -14,6 +14,7 @@ from gradewell.records.trial import Trial
 from gradewell.reports.comparison import draw_comparison
 from gradewell.reports.gate import draw_gate
 from gradewell.reports.perturbation import draw_perturbation
+from gradewell.reports.prompts import draw_prompts
 from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import counted
@@ -22,6 +23,8 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 from gradewell.workspace.insights.divergences import shared_changes
 from gradewell.workspace.insights.perturbation import perturbation_of
+from gradewell.workspace.prompts.observed import seen_prompts
+from gradewell.workspace.prompts.usage import used_by
 from gradewell.workspace.runs.corrections import corrections_of, regrading_step
 
 _MUST_PASS_SHOWN = 5
@@ -45,7 +48,9 @@ def summary_report(
     is_meant_to_change = perturbed is not None and perturbed.clean_run is not None
     shows_changes = summary.replay and not is_meant_to_change
     changes = shared_changes(experiment, results) if shows_changes else []
-    drawn = draw_summary(summary, first_failures, examples, finding, changes)
+    stored = [each.reference for each in used_by(experiment.record)]
+    prompts = draw_prompts(stored, seen_prompts(experiment, results))
+    drawn = draw_summary(summary, first_failures, examples, finding, changes, prompts)
     parts = [drawn, draw_perturbation(perturbed)] if perturbed else [drawn]
     return Group(*parts, *_review_notes(experiment, results))
 
