@@ -38,7 +38,9 @@ def test_a_prompt_through_its_life(client):
     assert client.pull_prompt("지원:prod").template == one.template  # from the SDK's cache
     pulled = client.pull_prompt("지원:prod", skip_cache=True)
     assert pulled.metadata["lc_hub_commit_hash"] == newer.commit_hash
-    run = gw.evaluate(lambda q: pulled.invoke({"질문": q}), [{"inputs": {"q": "?"}}], progress=False)
+    run = gw.evaluate(
+        lambda q: pulled.invoke({"질문": q}), [{"inputs": {"q": "?"}}], progress=False
+    )
     assert used_only(run.record, gw.Prompt.load("지원@2").record)
 
     assert client.like_prompt("지원") == {"likes": 1}
@@ -59,7 +61,10 @@ def test_both_sides_fill_in_the_same_text(client):
         'As {"a": {"b": {q} 年假}}, {q} or {}'
     )
     gw.Prompt.save("ours", [("system", text), ("placeholder", "{history}"), ("user", "{q}")])
-    messages = [("system", '{{"a": {{{q}}}}} {tone}'), MessagesPlaceholder("history", optional=True)]
+    messages = [
+        ("system", '{{"a": {{{q}}}}} {tone}'),
+        MessagesPlaceholder("history", optional=True),
+    ]
     pushed = {
         "theirs": ChatPromptTemplate([*messages, AIMessage("{q}")]).partial(tone="kind"),
         "mustache": ChatPromptTemplate([("user", "{q}: {{q}}")], template_format="mustache"),

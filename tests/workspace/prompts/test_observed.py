@@ -18,9 +18,16 @@ from gradewell.analysis.prompts.requests import Requests, SentText
 from gradewell.cli.app import run_command
 from gradewell.workspace.prompts.observed import seen_prompts
 
-QUESTIONS = ["Where is my parcel?", "환불은 언제 되나요?", "可以换货吗", "hi", "Why was I billed twice?", "Is it in stock?"]
+QUESTIONS = [
+    "Where is my parcel?",
+    "환불은 언제 되나요?",
+    "可以换货吗",
+    "hi",
+    "Why was I billed twice?",
+    "Is it in stock?",
+]
 DATA = [{"inputs": {"question": each}} for each in QUESTIONS]
-WORDS = "the order ships in two days 배송은 이틀 걸립니다 退货 需要 发票 refund . \n".split(" ")
+WORDS = re.findall(r"\S+|\n", "the order ships in two days 배송은 이틀 걸립니다 退货 需要 发票 refund .\n")
 
 
 @gw.trace(kind="llm")
@@ -78,7 +85,9 @@ def test_values_are_told_from_the_prompt():
     assert changes(first, other) == [("system", ["-Be brief.", "+Cite."])]
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%d", "%A, %B %d, %Y", "%Y년 %m월 %d일", "%Y年%m月%d日 %H:%M"])
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%A, %B %d, %Y", "%Y년 %m월 %d일", "%Y年%m月%d日 %H:%M"]
+)
 def test_another_day_is_no_change(form):
     def sent(moment, policy="2020-01-05"):
         text = f"Today: {time.strftime(form, time.gmtime(moment))}. The policy is of {policy}."
@@ -94,7 +103,10 @@ def test_another_day_is_no_change(form):
 @given(st.randoms(use_true_random=True), st.integers(4, 16))
 def test_values_alone_are_never_a_change(draw, examples):
     def sent():
-        made = (f"Use this:\n{noise(draw)}\n\nUser {draw.random()} asks: {noise(draw)}" for _ in "x" * examples)
+        made = (
+            f"Use this:\n{noise(draw)}\n\nUser {draw.random()} asks: {noise(draw)}"
+            for _ in "x" * examples
+        )
         trials = [{SentText("system", "", (), text): None} for text in made]
         return find_prompts([Requests(0, each, seen={"system"}) for each in trials])
 
@@ -142,9 +154,9 @@ def test_tool_descriptions_are_compared(provider, client):
         from openai import OpenAI
 
         create = OpenAI().chat.completions.create
-        return lambda question: create(
-            model="gpt-4o", messages=[{"role": "user", "content": question}], tools=tools
-        ).id
+        return lambda question: (
+            create(model="gpt-4o", messages=[{"role": "user", "content": question}], tools=tools).id
+        )
 
     before, after = (run(agent(each), DATA[:2]) for each in ("Search.", "Search the FAQ."))
     assert changes(before, after) == [("tool", ["-Search.", "+Search the FAQ."])]

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from gradewell.records.span import Span
+from gradewell.records.transcript import Message
 from gradewell.records.trial import Trial
-from gradewell.records.values import Fields, dumps
+from gradewell.records.values import dumps
 from gradewell.wire.exchange import Exchange, exchanges_of
 from gradewell.wire.messages import messages_in
-from gradewell.records.transcript import Message
 from gradewell.wire.model_requests import OfferedTool
 from gradewell.wire.model_span import read_model_span
 from gradewell.wire.shapes import as_dict, as_list, leaves
