@@ -21,6 +21,7 @@ from gradewell.workspace.insights.comparing import (
     open_experiment,
     plan_of,
 )
+from gradewell.workspace.prompts.observed import add_changed_prompts
 from gradewell.workspace.runs.variants import labels_of
 
 if TYPE_CHECKING:
@@ -105,4 +106,5 @@ def compare(baseline: Source, *candidates: Source, columns: Columns | None = Non
         [PairedExperiments(graded_alike((before, reference), side), side[1]) for side in sides]
     )
     add_changed_files(found, before, after)
+    add_changed_prompts(found, (before, reference), sides)
     return Comparison(found.baseline, found.candidates, sides, (before, reference))

@@ -42,6 +42,7 @@ def draw_summary(
     examples: Mapping[str, Example] | None = None,
     finding: str | None = None,
     changes: Sequence[SharedChange] = (),
+    prompts: Sequence[RenderableType] = (),
 ) -> Group:
     """The whole report. With `examples` (by id), flaky ones are named by their question."""
     parts: list[RenderableType] = [Heading(summary.name), safe(provenance(summary), style="dim")]
@@ -56,6 +57,7 @@ def draw_summary(
             parts.append(_flaky(score.flaky, examples or {}))
     if lines := metric_lines(summary):
         parts += ["", table(("", ""), lines)]
+    parts += prompts
     if changes:
         parts.append(draw_changes(shlex.quote(summary.name), changes))
     if finding:

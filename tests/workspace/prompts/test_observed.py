@@ -27,7 +27,9 @@ QUESTIONS = [
     "Is it in stock?",
 ]
 DATA = [{"inputs": {"question": each}} for each in QUESTIONS]
-WORDS = re.findall(r"\S+|\n", "the order ships in two days 배송은 이틀 걸립니다 退货 需要 发票 refund .\n")
+WORDS = re.findall(
+    r"\S+|\n", "the order ships in two days 배송은 이틀 걸립니다 退货 需要 发票 refund .\n"
+)
 
 
 @gw.trace(kind="llm")

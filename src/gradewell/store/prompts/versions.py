@@ -51,6 +51,7 @@ def add_version(
             )
         if prompt.latest:
             latest = _version(connection, prompt, LATEST)
+            template = template.edited_from(latest.template) if manifest is None else template
             is_same = manifest is None or manifest == _manifest(connection, latest)
             if is_same and latest.template == template:
                 return latest, False
@@ -95,12 +96,6 @@ def references_by_hash(connection: Connection) -> dict[str, str]:
     """`NAME@NUMBER` by the name and short hash, for every version."""
     rows = connection.execute(_VERSIONS.with_only_columns(prompts.c.name, _c.hash, _c.number))
     return {f"{name}@{commit[:SHORT_HASH]}": f"{name}@{number}" for name, commit, number in rows}
-
-
-def manifest_of(store: Store, version: PromptVersion) -> Fields | None:
-    """What a LangSmith client pushed, if the version came from one."""
-    with store.read() as connection:
-        return _manifest(connection, version)
 
 
 def _manifest(connection: Connection, version: PromptVersion) -> Fields | None:
