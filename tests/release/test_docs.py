@@ -49,6 +49,12 @@ def search(question):
 def graph(question):
     return {"answer": search(question)[0]["page_content"]}
 """
+PROMPTED_AGENT = """
+import gradewell as gw
+
+def answer(question):
+    return gw.Prompt.load("support@production").format(question=question)
+"""
 TAKEN_AS_GIVEN = """
 import pytest
 import gradewell as gw
@@ -103,6 +109,12 @@ def prepare(page):
         case "generating":
             write_documents()
             write("agent.py", AGENT + SEARCHING_AGENT)
+        case "prompts":
+            write("prompt.txt", "Hello. Answer {question}")
+            write("shorter.txt", "Answer {question}")
+            write("agent.py", PROMPTED_AGENT)
+            rows = [f"Question {n}?,15 days" for n in range(40)]
+            write("golden.csv", "\n".join(["question,answer", *rows]))
         case "improving":
             Path("golden.csv").unlink()
             write_starter("handbook", Path.cwd())

@@ -9,7 +9,7 @@ from gradewell.analysis.prompts.requests import VALUE
 
 TOKEN = re.compile(r"[A-Za-zÀ-ɏ0-9_]+|.", re.S)
 """Korean and Chinese are compared by character, since a value may touch the words around it."""
-_SHORTEST_INNER = 12
+_SHORTEST_INNER = 14
 """In bytes. Between two values, shorter common text is likely to be chance."""
 _MOST_TOKENS = 3000
 """Between the common lines, only this much of each end is compared."""
@@ -59,7 +59,7 @@ def _common_words(one: str, other: str) -> str:
     inner, their_inner = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
     blocks = LCSseq.editops(inner, their_inner).as_matching_blocks()
     runs = ("".join(inner[each.a : each.a + each.size]) for each in blocks)
-    kept = [run for run in runs if len(run.encode()) >= _SHORTEST_INNER or _is_label(run)]
+    kept = [run for run in runs if len(run.strip().encode()) >= _SHORTEST_INNER or _is_label(run)]
     joined = VALUE.join(["".join(ours[:start]), *kept, "".join(ours[len(ours) - end :])])
     return re.sub(f"{VALUE}+", VALUE, joined)
 
