@@ -7,8 +7,9 @@ from gradewell.records.example import Example
 from gradewell.store.database import store_in_memory
 from gradewell.store.datasets.catalog import ensure_dataset
 from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.differences import diff_of
 from gradewell.store.datasets.examples import revisions_of, stored_examples
-from gradewell.store.datasets.history import count_changes, diff_versions
+from gradewell.store.datasets.history import diff_versions
 
 CONTENT = st.dictionaries(st.sampled_from("abc가"), st.tuples(st.integers(0, 1), st.booleans()))
 STEPS = st.lists(st.tuples(st.sampled_from(["put", "replace_all", "remove"]), CONTENT), max_size=6)
@@ -54,12 +55,9 @@ def test_every_version_stays_as_it_was_written(steps):
 
     for old, before in written.items():
         for new, after in written.items():
-            counts, diff = (
-                count_changes(store, new, old.version),
-                diff_versions(store, new, old.version),
-            )
+            counts, diff = diff_of(store, old, new).counts, diff_versions(store, new, old.version)
             assert counts["added"] == len(after.keys() - before.keys())
             assert counts["removed"] == len(before.keys() - after.keys())
-            assert sum(counts.values()) == len(diff)
             differing = {name for name in before | after if before.get(name) != after.get(name)}
+            assert sum(counts.values()) == len(differing)
             assert {uuids[name] for name in differing} <= diff.keys()

@@ -204,6 +204,7 @@ def test_a_file_is_previewed_uploaded_and_edited(tab):
         ("인사", {"정답": "15일"}),
         ("총무", {"정답": "\n6일\n유급"}),
     ]
+    tab.get_by_role("link", name="Edit example 2").click()
     tab.get_by_role("button", name="Save as a new version").click()
     expect(tab.locator(".notice")).to_contain_text("Nothing changed")
 

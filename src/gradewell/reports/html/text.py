@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import orjson
 from markupsafe import Markup, escape
-from rapidfuzz.distance import Indel
 
 from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, normalise
 from gradewell.records.example import MODEL_WRITTEN, Example
-from gradewell.records.scripts import HAN, KANA, cjk_language
+from gradewell.records.scripts import cjk_language
 from gradewell.records.search import places_of, term_of
-from gradewell.records.translation import ngettext
-from gradewell.records.values import Fields, as_text
+from gradewell.records.translation import _, ngettext
+from gradewell.records.values import Fields, as_text, canonical, digest
+from gradewell.reports.html.word_changes import likeness, word_changes
 from gradewell.reports.wording import gist
 from gradewell.wire.media import named_files
 
@@ -22,13 +22,13 @@ IN_LIST, IN_FULL = 320, 20_000
 _LONG, _LONG_LINES = 1000, 14
 _MOST_ENTRIES, _DEEPEST = 60, 3
 _LEAST_ALIKE = 0.5
+_AROUND_A_CHANGE = 200
 _MAIN = {"user": {*QUESTION, "messages"}, "assistant": {*OUTPUT, *ANSWER, "messages"}}
 _TITLES = frozenset((*QUESTION, "subject", "title", "제목", "标题", "主题"))
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # The script decides which font draws a Han character, and where a line may break.
 _LANGUAGE_TAGS = {"Korean": "ko", "Japanese": "ja", "Chinese": "zh"}
 _QUOTED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
-_TOKEN = re.compile(rf"[{KANA}{HAN}]|[^\W{KANA}{HAN}]+|\s+|.")
 
 
 class Mark(NamedTuple):
@@ -115,33 +115,25 @@ def is_long(text: str) -> bool:
 
 
 def difference(before: str, after: str, *, always: bool = False) -> Markup:
-    """The later text with insertions and deletions marked. Very different texts get no marks."""
-    if before == after or max(len(before), len(after)) > IN_FULL:
-        return in_full(after)
-    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    words = ([token for token in side if token.strip()] for side in (old, new))
-    if not always and Indel.normalized_similarity(*words) < _LEAST_ALIKE:
-        return in_full(after)
-    text, marks = "", []
-    for gone, come, kept in _changes(old, new):
-        for tag, part in (("del", gone), ("ins", come)):
-            marks += [Mark(len(text), len(text) + len(part), tag)] if part else []
-            text += part
-        text += kept
-    return in_full(text, marks)
+    """The later text with insertions and deletions marked. Very different texts get no marks.
 
-
-def _changes(old: list[str], new: list[str]) -> Iterator[tuple[str, str, str]]:
-    """Yield (deleted, inserted, unchanged) texts. Changes separated only by a space are joined."""
-    gone = come = ""
-    for tag, *ends in Indel.opcodes(old, new).as_list():
-        was, now = "".join(old[ends[0] : ends[1]]), "".join(new[ends[2] : ends[3]])
-        if tag == "equal" and not (now.isspace() and (gone or come)):
-            yield gone, come, now
-            gone = come = ""
-        else:
-            gone, come = gone + was, come + now
-    yield gone, come, ""
+    With `always`, every change is marked, and long unchanged parts are left out.
+    """
+    if before == after:
+        return in_full(after)
+    is_huge = max(len(before), len(after)) > IN_FULL
+    if not always and (is_huge or likeness(before, after) < _LEAST_ALIKE):
+        return in_full(after)
+    parts: list[str] = []
+    marks, at = [], 0
+    for gone, come, kept in word_changes(before, after):
+        if always and len(kept) > 3 * _AROUND_A_CHANGE:
+            kept = f"{kept[:_AROUND_A_CHANGE]} […] {kept[-_AROUND_A_CHANGE:]}"
+        for tag, part in (("del", gone), ("ins", come), ("", kept)):
+            marks += [Mark(at, at + len(part), tag)] if part and tag else []
+            parts.append(part)
+            at += len(part)
+    return in_full("".join(parts), marks, boxed=not always)
 
 
 def main_entries(
@@ -184,20 +176,43 @@ def traits(metadata: Fields, words: Sequence[str] = (), most: int = 4) -> list[F
 
 def changed_fields(old: Example, new: Example) -> list[tuple[str, str, str]]:
     """The name, old text and new text of each changed field."""
-    before, after = (
-        {x.name: x.text for x in _flattened(fields, "", 0)}
-        for fields in (
-            {
-                "input": e.inputs,
-                "reference": e.outputs,
-                "metadata": e.metadata,
-                "splits": ", ".join(e.splits),
-            }
-            for e in (old, new)
-        )
-    )
-    pairs = ((name, before.get(name, ""), after.get(name, "")) for name in before | after)
-    return [each for each in pairs if each[1] != each[2] and {*each[1:]} != {"", "{}"}]
+    before, after = dict(_leaves_of(old)), dict(_leaves_of(new))
+    found = []
+    for path in before | after:
+        texts = [_leaf_text(side[path]) if path in side else "" for side in (before, after)]
+        if texts[0] == texts[1]:  # they may differ in type, as 1 and "1" do
+            texts = [canonical(x[path]).decode() if path in x else "" for x in (before, after)]
+        if texts[0] != texts[1]:
+            found.append((".".join(path), texts[0], texts[1]))
+    return found
+
+
+def _leaves_of(example: Example) -> Iterator[tuple[tuple[str, ...], object]]:
+    sections = {
+        _("input"): example.inputs,
+        _("reference"): example.outputs,
+        _("metadata"): example.metadata,
+        _("attachment"): example.attachments,
+    }
+    for name, fields in sections.items():
+        yield from _leaves(fields, (name,))
+    if example.splits:
+        yield (_("splits"),), ", ".join(sorted(example.splits))
+
+
+def _leaves(fields: Fields, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], object]]:
+    for name, value in fields.items():
+        if isinstance(value, dict) and value and len(path) < _DEEPEST:
+            yield from _leaves(value, (*path, name))
+        else:
+            yield (*path, name), value
+
+
+def _leaf_text(value: object) -> str:
+    """A file is shown by its kind and size, with a hash that tells two files apart."""
+    text = next(_flattened({"": value}, "", _DEEPEST)).text
+    named = named_files(text)
+    return text if named == text else f"{named} #{digest(text.encode())[:8]}"
 
 
 def _has_any(entry: FieldView, words: Sequence[str]) -> bool:

@@ -5,6 +5,7 @@ from starlette.applications import Starlette
 from gradewell.server.web import (
     comparisons,
     corrections,
+    dataset_forms,
     datasets,
     disagreements,
     experiments,
@@ -14,6 +15,7 @@ from gradewell.server.web import (
     sdk_links,
     sign_in,
     traces,
+    uploads,
 )
 from gradewell.server.web.routing import no_such_page
 from gradewell.server.web.templating import static_route, templates
@@ -25,6 +27,8 @@ _MODULES = (
     labels,
     comparisons,
     sdk_links,
+    uploads,
+    dataset_forms,
     datasets,
     queues,
     disagreements,

@@ -172,7 +172,7 @@ class ChangeSet:
             for write in page:
                 old, identity = None, str(UUID(write.uuid))
                 if write.uuid in seen:
-                    raise _repeated(identity)
+                    raise repeated_id(identity)
                 seen.add(write.uuid)
                 if row := current.get(write.uuid):
                     if row[-1] != self.dataset.pk:
@@ -234,7 +234,7 @@ class ChangeSet:
                 identity = first
                 while (revision := last.get(hash(identity), 0)) == _TAKEN:
                     if example.id:
-                        raise _repeated(example.id)
+                        raise repeated_id(example.id)
                     repeats[first] += 1
                     identity = repeat_id(first, repeats[first] + 1)
                 last[hash(identity)] = _TAKEN
@@ -380,5 +380,5 @@ def _labels(example: Example) -> tuple[str, str]:
     return dumps(metadata) if metadata else "{}", dumps(sorted(splits)) if splits else "[]"
 
 
-def _repeated(identity: str) -> BadInput:
+def repeated_id(identity: str) -> BadInput:
     return BadInput(f"Two examples have the id `{identity}`. Give each its own.")

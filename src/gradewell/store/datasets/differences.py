@@ -64,8 +64,13 @@ def diff_of(store: Store, old: DatasetVersion, new: DatasetVersion) -> RevisionD
         return read_diff(connection, new.dataset_pk, old.version, new.version)
 
 
-def read_diff(connection: Connection, dataset_pk: int, old: int, new: int) -> RevisionDiff:
-    """Compare two versions, in either order. An example that was changed back does not differ."""
+def read_diff(
+    connection: Connection, dataset_pk: int, old: int, new: int, *, exact: bool = False
+) -> RevisionDiff:
+    """Compare two versions, in either order.
+
+    An example that was changed back does not differ, unless `exact` asks for every new revision.
+    """
     went, came = _only_in(_OLD, old, new), _only_in(_NEW, new, old)
     same = [_OLD.c[name] == _NEW.c[name] for name in ("content", "metadata", "splits")]
     replaced = _OLD.outerjoin(
@@ -78,7 +83,7 @@ def read_diff(connection: Connection, dataset_pk: int, old: int, new: int) -> Re
         successors.add(after)
         if after is None:
             diff.removed.append(before)
-        elif not is_same:
+        elif exact or not is_same:
             diff.before.append(before)
             diff.after.append(after)
     arrived = select(_NEW.c.revision).where(_NEW.c.dataset_pk == dataset_pk, came)

@@ -1,17 +1,19 @@
-"""The revisions of an example, and the differences between versions."""
+"""The revisions of an example."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
-from gradewell.records.dataset import RevisionRange, StoredExample
-from gradewell.records.example import DatasetVersion
+from gradewell.records.dataset import RevisionPair, RevisionRange, StoredExample
+from gradewell.records.example import DatasetVersion, Example, keys_of
+from gradewell.records.values import Fields, dumps
 from gradewell.store.blobs.garbage import release_blobs
 from gradewell.store.blobs.writing import OwnerKind
 from gradewell.store.bulk import Lookup, pages
 from gradewell.store.change_tokens import note_change
-from gradewell.store.datasets.examples import WITH_VERSION, in_version, stored_examples, uuids_of
+from gradewell.store.datasets.differences import read_diff
+from gradewell.store.datasets.examples import WITH_VERSION, stored_examples, uuids_of
 from gradewell.store.datasets.versions import amend_version
 from gradewell.store.schema import attachments, dataset_versions, examples, experiments
 from gradewell.store.transactions import Store
@@ -35,6 +37,14 @@ def revisions_by_uuid(
     return dict(found)
 
 
+def has_inputs(connection: Connection, dataset_pk: int, inputs: Fields) -> bool:
+    """Whether a current example has these inputs. Long ones are found only by the id they give."""
+    same = (_C.inputs == dumps(inputs)) | (_C.id == keys_of(Example(inputs))[0])
+    query = select(_C.revision).filter_by(dataset_pk=dataset_pk, removed_in=None).where(same)
+    found = stored_examples(connection, connection.scalars(query).all())
+    return any(each.example.inputs == inputs for each in found)
+
+
 def revisions_of_example(store: Store, dataset_pk: int, revision: int) -> list[RevisionRange]:
     """List all revisions of this revision's example in the dataset, oldest first."""
     with store.read() as connection:
@@ -50,35 +60,12 @@ def current_examples(connection: Connection, uuids: Iterable[str]) -> dict[str, 
     return {each.uuid: each for each in stored_examples(connection, current)}
 
 
-def diff_versions(
-    store: Store, new: DatasetVersion, old: int, limit: int | None = None
-) -> dict[str, tuple[int | None, int | None]]:
-    """For each example that differs, by UUID: its revisions in version `old` and in `new`."""
-    went, came = _only_in(new.dataset_pk, old, new.version)
-    query = select(_C.uuid).where(went | came).order_by(_C.revision).limit(limit)
+def diff_versions(store: Store, new: DatasetVersion, old: int) -> dict[str, RevisionPair]:
+    """For each example with another revision, by UUID: those in version `old` and in `new`."""
     with store.read() as connection:
-        uuids = connection.scalars(query).all()
-        histories = revisions_by_uuid(connection, uuids)
-
-    def revision_in(version: int, uuid: str) -> int | None:
-        ours = (each for each in histories[uuid] if each.dataset_pk == new.dataset_pk)
-        return next((each.revision for each in ours if each.includes(version)), None)
-
-    return {uuid: (revision_in(old, uuid), revision_in(new.version, uuid)) for uuid in uuids}
-
-
-def count_changes(store: Store, new: DatasetVersion, old: int) -> dict[str, int]:
-    """Count the examples that were added, changed and removed between version `old` and `new`."""
-    went, came = _only_in(new.dataset_pk, old, new.version)
-    replaced = came & _C.uuid.in_(select(_C.uuid).where(went).correlate(None))
-    with store.read() as connection:
-
-        def count(condition: ColumnElement[bool]) -> int:
-            return connection.execute(select(func.count()).where(condition)).scalar_one()
-
-        added, removed = count(came), count(went)
-        changed = count(replaced) if added and removed else 0
-    return {"added": added - changed, "changed": changed, "removed": removed - changed}
+        pairs = list(read_diff(connection, new.dataset_pk, old, new.version, exact=True).pairs())
+        uuids = uuids_of(connection, (after or before or 0 for before, after in pairs))
+    return {uuids[after or before or 0]: (before, after) for before, after in pairs}
 
 
 def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
@@ -104,9 +91,3 @@ def erase_examples(connection: Connection, uuids: Iterable[str]) -> None:
             attachments.delete().where(*attached).returning(attachments.c.id)
         )
         release_blobs(connection, OwnerKind.ATTACHMENT, files.all())
-
-
-def _only_in(dataset_pk: int, one: int, other: int) -> list[ColumnElement[bool]]:
-    """The conditions for revisions that are only in the one version, and only in the other."""
-    first, second = in_version(dataset_pk, one), in_version(dataset_pk, other)
-    return [first & ~second, second & ~first]

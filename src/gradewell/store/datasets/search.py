@@ -25,8 +25,7 @@ def example_page(
 ) -> tuple[Revisions, int]:
     """Find one page of a version's matching revisions, and the number of all matches."""
     if not offset and wanted == ExampleFilter():  # the usual first page needs no full list
-        scope = in_version(version.dataset_pk, version.version)
-        return _matches(store, scope, wanted, limit), version.size
+        return _matches_in(store, version, wanted, limit)[:], version.size
     found = _matches_in(store, version, wanted)
     return found[offset : offset + limit], len(found)
 
@@ -51,8 +50,10 @@ def count_examples(store: Store, version: DatasetVersion) -> tuple[Counter[str],
 
 # Clients read a version page by page, so its matches are found only once.
 @lru_cache(maxsize=8)
-def _matches_in(store: Store, version: DatasetVersion, wanted: ExampleFilter) -> Revisions:
-    return _matches(store, in_version(version.dataset_pk, version.version), wanted)
+def _matches_in(
+    store: Store, version: DatasetVersion, wanted: ExampleFilter, limit: int | None = None
+) -> Revisions:
+    return _matches(store, in_version(version.dataset_pk, version.version), wanted, limit)
 
 
 def _matches(

@@ -22,7 +22,11 @@ def awaits_review(example: Example) -> bool:
 
 def accepted(examples: Iterable[Example]) -> Iterator[Example]:
     """Those that await review, marked as accepted."""
-    return (revised(e, {"metadata": {"status": ACCEPTED}}) for e in examples if awaits_review(e))
+    return map(as_accepted, filter(awaits_review, examples))
+
+
+def as_accepted(example: Example) -> Example:
+    return revised(example, {"metadata": {"status": ACCEPTED}} if awaits_review(example) else {})
 
 
 def find_examples(held: Iterable[Example], references: Sequence[str]) -> list[Example]:

@@ -1,16 +1,18 @@
 """Works out what a file's examples would change in a dataset, and restores earlier versions."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from gradewell.records.conventions import ANSWER, REFERENCE, normalise
+from gradewell.records.dataset import DatasetRecord
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example, keys_of, state_of
 from gradewell.records.values import canonical, digest
 from gradewell.store.database import Store
-from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.changes import ChangeSet, repeated_id
 from gradewell.store.datasets.examples import read_examples, revisions_of
+from gradewell.store.datasets.versions import version_at
 
 
 @dataclass(slots=True)
@@ -28,7 +30,12 @@ class Merge:
 
 def merge(held: Iterable[Example], new: list[Example], *, replaces: bool = False) -> Merge:
     """Plan to add and correct examples. With `replaces`, the dataset ends up just like the file."""
+    for identity, times in Counter(row.id for row in new if row.id).most_common(1):
+        if times > 1:
+            raise repeated_id(identity)
     unmatched = {example.id: example for example in held}
+    if not replaces:
+        new = _named_alike(list(unmatched.values()), new)
     taken = {*unmatched, *(example.id for example in new)}
     partners, plan = _match(unmatched, new, replaces), Merge(replaces)
     for place, example in enumerate(new):
@@ -44,9 +51,41 @@ def merge(held: Iterable[Example], new: list[Example], *, replaces: bool = False
     return plan
 
 
+def held_by(store: Store, dataset: DatasetRecord) -> list[Example]:
+    """The examples in the version that this record names."""
+    if not dataset.size:  # it may be so new that only its own transaction sees it
+        return []
+    return list(read_examples(store, revisions_of(store, version_at(store, dataset, None))))
+
+
 def restore_version(store: Store, changes: ChangeSet, earlier: DatasetVersion) -> None:
     changes.restored_from = earlier.version
     changes.replace_all(read_examples(store, revisions_of(store, earlier)))
+
+
+def _named_alike(held: list[Example], new: list[Example]) -> list[Example]:
+    """Give the rows' only input and only answer the dataset's names, which a target relies on."""
+
+    def renaming(ours: set[str], theirs: set[str]) -> dict[str, str]:
+        return {min(theirs): min(ours)} if len(ours) == len(theirs) == 1 and ours != theirs else {}
+
+    inputs = renaming(*({name for x in side for name in x.inputs} for side in (held, new)))
+    answers = renaming(
+        *(
+            set(filter(_is_answer, {name for x in side for name in x.outputs}))
+            for side in (held, new)
+        )
+    )
+    if not inputs and not answers:
+        return new
+    return [
+        replace(
+            row,
+            inputs={inputs.get(name, name): x for name, x in row.inputs.items()},
+            outputs={answers.get(name, name): x for name, x in row.outputs.items()},
+        )
+        for row in new
+    ]
 
 
 def _match(unmatched: dict[str, Example], new: list[Example], replaces: bool) -> dict[int, Example]:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from gradewell.files.examples import is_file_source
+from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.translation import _
@@ -26,9 +26,14 @@ def checked_name(name: str) -> str:
         raise BadInput(_("A dataset's name can't be blank."))
     if len(name) > _LONGEST_NAME:
         raise BadInput(_("A dataset's name has at most %(most)s characters.", most=_LONGEST_NAME))
-    if is_file_source(name):
+    if follows_a_file(name) or name.lower().endswith(".py"):
         raise BadInput(_("`%(name)s` would be read as a file. Choose another name.", name=name))
     return name
+
+
+def follows_a_file(name: str) -> bool:
+    """Whether a dataset of this name was stored from a file, which runs read again."""
+    return suffix_of(name) in SUFFIXES
 
 
 def name_of_file(file: str | os.PathLike[str]) -> str:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
-from gradewell.records.dataset import DatasetRecord, RevisionPair
-from gradewell.records.example import DatasetVersion, Example
+from gradewell.records.dataset import DatasetRecord, RevisionPair, RevisionRange
+from gradewell.records.example import DatasetDiff, DatasetVersion, Example
 from gradewell.store.database import Store
 from gradewell.store.datasets.differences import RevisionDiff
 from gradewell.store.datasets.examples import read_examples, uuids_of
 from gradewell.store.datasets.history import revisions_by_uuid
 from gradewell.store.datasets.versions import read_version, read_versions
-from gradewell.workspace.views.paging import Page
+from gradewell.workspace.views.paging import Page, page_of
 
-CHANGES_SHOWN, _VERSIONS_SHOWN = 50, 30
+CHANGES_SHOWN, _VERSIONS_SHOWN, _REVISIONS_SHOWN = 50, 30, 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,18 +47,42 @@ def change_page(store: Store, diff: RevisionDiff, kind: str, number: int) -> Pag
     return Page(_read(store, pairs), number, CHANGES_SHOWN, total)
 
 
+def planned_page(diff: DatasetDiff, number: int) -> Page[Change]:
+    """One page of changes that are not stored yet."""
+    changes = [Change(old, new) for old, new in diff.changed]
+    changes += [Change(old, None) for old in diff.removed] + [Change(None, x) for x in diff.added]
+    return page_of(changes, number, CHANGES_SHOWN)
+
+
 def signed_changes(store: Store, pairs: list[RevisionPair]) -> list[Change]:
     """These changes, each with the version that last touched its example."""
     revisions = [new or old or 0 for old, new in pairs]
     with store.read() as connection:
         uuids = uuids_of(connection, revisions)
         histories = revisions_by_uuid(connection, uuids.values())
-        lasts = (histories[uuids[revision]][-1] for revision in revisions)
-        versions = [
-            read_version(connection, each.dataset_pk, each.removed_in or each.added_in)
-            for each in lasts
-        ]
-    return [Change(x.old, x.new, v) for x, v in zip(_read(store, pairs), versions, strict=True)]
+    lasts = [histories[uuids[revision]][-1] for revision in revisions]
+    steps = [(pair, x.removed_in or x.added_in) for pair, x in zip(pairs, lasts, strict=True)]
+    return _signed(store, lasts[0].dataset_pk, steps) if lasts else []
+
+
+def changes_of_example(store: Store, ranges: list[RevisionRange]) -> list[Change]:
+    """An example's latest changes, the newest first."""
+    steps: list[tuple[RevisionPair, int]] = []
+    before = None
+    for each, after in zip_longest(ranges, ranges[1:]):
+        steps.append(((before, each.revision), each.added_in))
+        before = each.revision
+        if each.removed_in is not None and (after is None or after.added_in != each.removed_in):
+            steps.append(((before, None), each.removed_in))
+            before = None
+    return _signed(store, ranges[0].dataset_pk, steps[::-1][:_REVISIONS_SHOWN]) if ranges else []
+
+
+def _signed(store: Store, dataset_pk: int, steps: list[tuple[RevisionPair, int]]) -> list[Change]:
+    with store.read() as connection:
+        found = {n: read_version(connection, dataset_pk, n) for n in {step[1] for step in steps}}
+    changes = _read(store, (pair for pair, _ in steps))
+    return [Change(x.old, x.new, found[n]) for x, (_, n) in zip(changes, steps, strict=True)]
 
 
 def _read(store: Store, pairs: Iterable[RevisionPair]) -> list[Change]:

@@ -1,29 +1,33 @@
 """A paginated view of a dataset, and forms for its examples."""
 
 import tempfile
-from collections.abc import Mapping
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 
-from gradewell.files.tables import SUFFIXES, suffix_of
 from gradewell.files.writing import WRITABLE
 from gradewell.records.dataset import DatasetRecord, ExampleFilter, RevisionRange
 from gradewell.records.errors import BadInput, Conflict, NotFound, listed
-from gradewell.records.example import DatasetDiff, DatasetVersion, Example
+from gradewell.records.example import DatasetVersion, Example
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, is_blank, loads
 from gradewell.store.database import Store
 from gradewell.store.datasets import search
-from gradewell.store.datasets.examples import read_examples, revisions_of
-from gradewell.store.datasets.history import count_changes, diff_versions, revisions_of_example
+from gradewell.store.datasets.changes import ChangeSet
+from gradewell.store.datasets.differences import successors_of
+from gradewell.store.datasets.examples import Revisions, read_examples
+from gradewell.store.datasets.history import has_inputs, revisions_of_example
 from gradewell.store.datasets.versions import read_version
-from gradewell.workspace.datasets import editing
+from gradewell.workspace.datasets import decisions, editing
 from gradewell.workspace.datasets.dataset import Dataset, write_dataset
-from gradewell.workspace.datasets.sources import add_to
+from gradewell.workspace.datasets.naming import follows_a_file
 from gradewell.workspace.views.paging import Page
 
 PAGE_SIZE = 50
+TO_REVIEW = ExampleFilter(awaiting_review=True)
 SECTIONS = ("inputs", "outputs", "metadata")
 
 
@@ -51,7 +55,12 @@ class RevisionHistory:
 def version_of(store: Store, dataset: DatasetRecord, number: int | None) -> DatasetVersion:
     if number is not None and number != dataset.version and not 1 <= number <= dataset.version:
         raise NotFound(
-            f"`{dataset.name}` has no version {number}. Its newest is {dataset.version}."
+            _(
+                "`%(name)s` has no version %(number)s. Its newest is %(newest)s.",
+                name=dataset.name,
+                number=number,
+                newest=dataset.version,
+            )
         )
     with store.read() as connection:
         return read_version(connection, dataset.pk, dataset.version if number is None else number)
@@ -65,33 +74,39 @@ def list_examples(
     return Page(list(read_examples(store, revisions)), number, PAGE_SIZE, total)
 
 
-def changes_of(store: Store, version: DatasetVersion) -> tuple[dict[str, int], DatasetDiff]:
-    """The numbers of examples that a version added, changed and removed, and the first ones."""
-    pairs = diff_versions(store, version, version.version - 1, PAGE_SIZE).values()
-    went = read_examples(store, (old for old, _ in pairs if old))
-    came = read_examples(store, (new for _, new in pairs if new))
-    return count_changes(store, version, version.version - 1), editing.difference(went, came)
+def matching(store: Store, version: DatasetVersion, wanted: ExampleFilter) -> Revisions:
+    return search.example_page(store, version, wanted, 0, version.size)[0]
 
 
-def as_file(store: Store, version: DatasetVersion, form: str) -> tuple[str, bytes]:
-    """The name and content of the file to download."""
+def awaiting_review(store: Store, revisions: list[int]) -> list[int]:
+    return search.matches_among(store, revisions, TO_REVIEW)
+
+
+def as_file(
+    store: Store, version: DatasetVersion, revisions: Sequence[int], form: str
+) -> tuple[str, bytes]:
+    """The name and content of a file with these examples."""
     if f".{form}" not in WRITABLE:
-        raise BadInput(f"A dataset is written as one of {listed(WRITABLE)}.")
+        raise BadInput(_("A dataset is written as one of %(formats)s.", formats=listed(WRITABLE)))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"dataset.{form}")
-        write_dataset(Dataset(store, version, revisions_of(store, version)), path)
+        write_dataset(Dataset(store, version, array("q", revisions)), path)
         stem = Path(version.name).stem if follows_a_file(version.name) else version.name
         return f"{stem}.{form}", path.read_bytes()
 
 
-def follows_a_file(name: str) -> bool:
-    """Whether the dataset is named after a file. A run of that file overwrites edits made here."""
-    return suffix_of(name) in SUFFIXES
+def own_revisions(store: Store, dataset_pk: int, revisions: Iterable[int]) -> list[int]:
+    """These revisions in order, each once. One of another dataset is refused."""
+    found = sorted(set(revisions))
+    with store.read() as connection:
+        if len(successors_of(connection, dataset_pk, found)) < len(found):
+            raise NotFound(_("The dataset has no such example."))
+    return found
 
 
 def history_of(store: Store, dataset_pk: int, revision: int) -> RevisionHistory:
     if not (ranges := revisions_of_example(store, dataset_pk, revision)):
-        raise NotFound("The dataset has no such example.")
+        raise NotFound(_("The dataset has no such example."))
     example, last = read_examples(store, [revision, ranges[-1].revision])
     return RevisionHistory(example, ranges, last if ranges[-1].removed_in is None else None)
 
@@ -107,7 +122,7 @@ def boxes_of(example: Example, section: str) -> list[Box]:
 
 def blank_example(store: Store, version: DatasetVersion) -> Example:
     """An empty example with the same fields as the dataset's first one."""
-    first, _ = search.example_page(store, version, ExampleFilter(), 0, 1)
+    first = search.example_page(store, version, ExampleFilter(), 0, PAGE_SIZE)[0][:1]
     for example in read_examples(store, first):
         return Example(_emptied(example.inputs), _emptied(example.outputs))
     return Example({"question": ""})
@@ -128,66 +143,55 @@ def changes_in(form: Mapping[str, str], shown: Example) -> dict[str, Fields]:
                 changes[section][box.name] = _parsed(box.name, text) if box.is_json else text
     name, section = form.get("new.name", "").strip(), form.get("new.section", "")
     if name and section in SECTIONS:
+        if name in getattr(shown, section) and changes[section].get(name, "") is not None:
+            raise BadInput(_("There is a field `%(name)s` already. Change it above.", name=name))
         changes[section][name] = form.get("new.value", "")
     elif form.get("new.value"):
-        raise BadInput("Give the new field a name.")
+        raise BadInput(_("Give the new field a name."))
     return changes
 
 
 def edit_example(
-    store: Store, dataset: DatasetRecord, revision: int, form: Mapping[str, str]
+    store: Store, dataset: DatasetRecord, revision: int, form: Mapping[str, str], seen: int = 0
 ) -> Dataset:
-    """Save the form of that revision, unless someone else has changed the same field."""
-    history = history_of(store, dataset.pk, revision)
-    shown, current = history.example, history.current
-    if current is None:
-        raise Conflict("This example was removed from the dataset in the meantime.")
-    changes = changes_in(form, shown)
-    for section, fields in changes.items():
-        for name, value in fields.items():
-            if getattr(current, section).get(name) not in (
-                getattr(shown, section).get(name),
-                value,
-            ):
-                raise Conflict(
-                    f"`{name}` was changed after this page was loaded. Copy your text, and reload."
-                )
-    _require_input(editing.revised(current, changes))
+    """Save the form of that revision. With `accept` in it, the example is also accepted."""
+    shown = history_of(store, dataset.pk, revision).example
+    changes, accepts = changes_in(form, shown), "accept" in form
     is_moved = form.get("splits", ", ".join(shown.splits)) != ", ".join(shown.splits)
-    splits = _splits(form) if is_moved else None
-    return Dataset.load(dataset.name, store=store).edit(shown.id, splits=splits, **changes)
+
+    def revise(example: Example) -> Example:
+        example = editing.revised(example, changes)
+        if is_moved:
+            example.splits = splits_in(form["splits"])
+        if changes["inputs"]:
+            _require_input(example)
+        return editing.as_accepted(example) if accepts else example
+
+    # A person accepts the whole example, so they must have seen all of it.
+    return decisions.edit(store, dataset.pk, shown, revise, seen, merges=not accepts)
 
 
 def add_example(store: Store, version: DatasetVersion, form: Mapping[str, str]) -> Dataset:
     blank = blank_example(store, version)
     example = editing.revised(blank, changes_in(form, blank))
-    example.splits = _splits(form)
+    example.splits = splits_in(form.get("splits", ""))
     _require_input(example)
-    return add_to(store, version.name, [example])
+
+    def change(changes: ChangeSet) -> None:
+        if has_inputs(changes.connection, version.dataset_pk, example.inputs):
+            raise Conflict(_("The dataset has an example with this input. Edit that one."))
+        changes.add([example])
+
+    return Dataset.changed(store, version.dataset_pk, change)
 
 
-def decide(store: Store, dataset: DatasetRecord, revision: int, *, keep: bool) -> Dataset:
-    """Accept a model-written example, or remove an example."""
-    if (example := history_of(store, dataset.pk, revision).current) is None:
-        raise Conflict("This example was removed from the dataset in the meantime.")
-    newest = Dataset.load(dataset.name, store=store)
-    return newest.accept([example.id]) if keep else newest.remove(example.id)
-
-
-def accept_all(store: Store, seen: DatasetVersion) -> Dataset:
-    """Accept the examples in the version that the reviewer saw, but none added later."""
-    newest = Dataset.load(seen.name, store=store)
-    known = set(revisions_of(store, seen))
-    return newest.accept([x.id for x in newest if x.revision in known and editing.awaits_review(x)])
+def splits_in(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
 
 
 def _require_input(example: Example) -> None:
     if all(is_blank(value) or value in ([], {}) for value in example.inputs.values()):
-        raise BadInput("An example needs an input. Fill one in.")
-
-
-def _splits(form: Mapping[str, str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(str.strip, form.get("splits", "").split(",")))))
+        raise BadInput(_("An example needs an input. Fill one in."))
 
 
 def _as_form_text(value: object) -> str:
@@ -207,4 +211,9 @@ def _parsed(name: str, text: str) -> object:
     try:
         return loads(text)
     except ValueError as error:
-        raise BadInput(f"`{name}` must be JSON, with text in double quotes: {error}.") from None
+        problem = _(
+            "`%(name)s` must be JSON, with text in double quotes: %(error)s.",
+            name=name,
+            error=error,
+        )
+        raise BadInput(problem) from None

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from gradewell.records.search import search_words as search_words
-
 T = TypeVar("T")
 
 

@@ -47,12 +47,14 @@ async function show(form, response, signal) {
     return problem ? tell(form, problem, true) : response.json();
   }
   const html = await response.text();
-  if (!response.ok) return tell(form, html, true, "innerHTML");
+  if (!response.ok && !form.dataset.preview) return tell(form, html, true, "innerHTML");
   await pointerUp; // a button that moves or is replaced while it is pressed gets no click
   if (signal?.aborted) return;
   const focused = document.activeElement;
   const place = document.getElementById(form.dataset.preview);
   place.innerHTML = html;
+  place.ariaBusy = "false";
+  if (!response.ok) place.scrollIntoView();
   if (!focused.isConnected) document.getElementById(focused.id)?.focus();
 }
 
@@ -101,7 +103,8 @@ async function send(form, button, extra) {
 
 document.addEventListener("submit", async (event) => {
   const [form, pressed] = [event.target, event.submitter];
-  if (form.method !== "post" || "plain" in form.dataset || event.defaultPrevented) return;
+  const method = pressed?.formMethod || form.method;
+  if (method !== "post" || "plain" in form.dataset || event.defaultPrevented) return;
   event.preventDefault();
   // A refusal's `data-again` button repeats the refused request, with its own field added.
   const extra = pressed?.hasAttribute("data-again") ? pressed : null;
@@ -120,7 +123,6 @@ document.addEventListener("input", ({ target }) => {
   const form = target.form;
   if (!form?.dataset.preview) return;
   cancelPreview(form);
-  if (target.type === "file") document.getElementById(form.dataset.preview).replaceChildren();
   const isTyped = target.matches("textarea, input:not([type=file], [type=radio], [type=checkbox])");
   stateOf(form).timer = setTimeout(() => preview(form), isTyped ? TYPING_PAUSE_MS : 0);
 });
