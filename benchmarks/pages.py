@@ -41,6 +41,7 @@ from gradewell.workspace.review.queues import draw_queue
 from gradewell.workspace.views.overview import Overview
 
 SLOW_MS, REPEATS = 200, 5
+AS_SCRIPT = {"x-gradewell-script": "1"}
 TOPICS = ("leave", "pay", "travel", "remote work", "insurance", "hiring")
 TOOLS = ("search", "search", "calendar", "payroll")
 QUESTIONS = (
@@ -130,7 +131,7 @@ def served(folder):
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             headers = {"accept": "text/html"}
             with httpx.Client(
-                base_url=url, headers=headers, timeout=120, trust_env=False
+                base_url=url, headers=headers, timeout=120, trust_env=False, follow_redirects=True
             ) as client:
                 client.get("/health")
                 yield client, server.pid
@@ -147,16 +148,31 @@ def views(store):
     both = f"/compare?e={before.id}&e={after.id}"
     common = ("年假", "연차를", "handbook", "days", "규정", "员工")
     absent = ("病假", "출장비를", "sabbatical", "refund", "야근", "报销")
+    orders = ("score:similarity", "-score:correctness", "-cost", "tokens", "-steps", "-order")
+    every_filter = (
+        "score.correctness=failed&max.score:similarity=0.5&metadata.topic=pay&tool=search"
+        "&failed_tool=search&error=TimeoutError&sort=-latency"
+    )
     return {
         "experiments": "/",
+        "experiments, by score and range": "/?sort=-score:correctness&min.score:similarity=0.1",
+        "experiments that called a tool": "/?tool=payroll",
         "experiment": own,
         "experiment, page 1,000": f"{own}?page=1000",
         "experiment, failed, slowest first": f"{own}?show=failed&sort=-latency",
         "experiment, new search, many hits": [f"{own}?q={word}" for word in common],
         "experiment, new search, no hit": [f"{own}?q={word}" for word in absent],
-        "its breakdown panel": f"{own}/breakdown?by=topic",
-        "its diagnosis panel": f"{own}/diagnosis",
-        "experiment, one group": f"{own}?by=topic&group=pay",
+        "experiment, its breakdown panel": f"{own}/breakdown?by=topic",
+        "experiment, its diagnosis panel": f"{own}/diagnosis",
+        "experiment, until its diagnosis is whole": f"{own}/diagnosis?whole=1",
+        "experiment, one group": f"{own}?metadata.topic=pay",
+        "experiment, a new order": [f"{own}?sort={each}" for each in orders],
+        "experiment, a new range": [f"{own}?min.score:similarity=0.{n}" for n in range(6)],
+        "experiment, one tool": f"{own}?tool=payroll",
+        "experiment, every filter": f"{own}?{every_filter}",
+        "experiment, its menu of tools": f"{own}/tools",
+        "experiment, up from a trial": f"{own}?sort=-latency&at={trial}",
+        "experiment, its side panel": f"/traces/{trial}/panel",
         "trial": f"/traces/{trial}",
         "compare": both,
         "calibration": f"{own}/calibration",
@@ -184,10 +200,10 @@ def cpu_seconds(pid):
     return time.clock_gettime((~pid << 3) | 2)
 
 
-def timed(client, pid, address):
+def timed(client, pid, address, headers=None):
     """Milliseconds on the clock, and of the server's processor."""
     started, used = time.perf_counter(), cpu_seconds(pid)
-    client.get(address).raise_for_status()
+    client.get(address, headers=headers).raise_for_status()
     return (time.perf_counter() - started) * 1000, (cpu_seconds(pid) - used) * 1000
 
 
@@ -213,9 +229,10 @@ def run(folder, size, only):
         if "experiment" in addresses:
             with store.write() as connection:
                 note_change(connection, [Experiment.load("after", store=store).record.pk])
-            row(
-                "experiment, just after its trials changed", timed(*server, addresses["experiment"])
-            )
+            own = addresses["experiment"]
+            row("experiment, just after its trials changed", timed(*server, own))
+            # The page's script asks for them as soon as the page is shown.
+            row("experiment, until its new figures come", timed(*server, own, AS_SCRIPT))
 
 
 def main():

@@ -58,9 +58,7 @@ def recent(request: PageRequest) -> Response:
         request,
         quick,
         "experiments.html",
-        listed=experiment_list.list_page(
-            request.store, quick.summary_of, query, request.page_number
-        ),
+        listed=experiment_list.list_page(quick, query, request.page_number),
         words=search_words(query.outcomes.q),
         applied=applied,
         datasets=all_datasets(request.store),
@@ -123,9 +121,16 @@ def breakdown(request: PageRequest) -> Response:
 
 @page("/experiments/{id}/diagnosis")
 def diagnosis(request: PageRequest) -> Response:
+    """A first look, which asks for the `whole` diagnosis if that would read more trials."""
     overview, key = request.overview(), request.query.get("of", "")
+    is_quick = "whole" not in request.query
+    found = overview.diagnosis(key, quick=is_quick)
     return request.show(
-        "diagnosis.html", **_about(overview), key=key, diagnosis=overview.diagnosis(key)
+        "diagnosis.html",
+        **_about(overview),
+        key=key,
+        diagnosis=found,
+        is_first_look=is_quick and bool(found.failures) and found.sampled,
     )
 
 

@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 from sqlalchemy import Column, ColumnElement, Connection, func, select
@@ -12,7 +12,7 @@ from gradewell.records.example import TEST_CASE, DatasetVersion, Example
 from gradewell.records.values import Fields, is_blank, loads
 from gradewell.store.attachments import as_data_urls
 from gradewell.store.blobs.reading import BlobReader, unpack_each
-from gradewell.store.bulk import Lookup, Row, pages, raw_rows
+from gradewell.store.bulk import PAGE, Lookup, Row, pages, raw_rows
 from gradewell.store.retry import read_with_retry
 from gradewell.store.schema import dataset_versions, datasets, examples
 from gradewell.store.transactions import Store
@@ -20,6 +20,7 @@ from gradewell.store.transactions import Store
 Revisions: TypeAlias = "array[int]"
 """An ordered list of examples, at eight bytes each."""
 
+_SHORT_ROWS = 5000
 _C, _V = examples.c, dataset_versions.c
 _EXAMPLE = _C["id", "inputs", "outputs", "metadata", "splits", "extras"]
 WITH_VERSION = examples.join(
@@ -96,9 +97,14 @@ def read_keys(store: Store, revisions: Iterable[int]) -> tuple[list[str], list[s
 
 
 def read_traits(store: Store, revisions: Iterable[int]) -> list[tuple[Fields, tuple[str, ...]]]:
-    """Read the examples' metadata and splits."""
-    rows = _rows(store, revisions, _C.metadata, _C.splits)
-    return [(loads(metadata), tuple(loads(splits))) for _, metadata, splits in rows]
+    """Read the examples' metadata and splits. Examples that have the same share one copy."""
+
+    @lru_cache(maxsize=4096)
+    def traits(metadata: str, splits: str) -> tuple[Fields, tuple[str, ...]]:
+        return loads(metadata), tuple(loads(splits))
+
+    rows = _rows(store, revisions, _C.metadata, _C.splits, size=_SHORT_ROWS)
+    return [traits(metadata, splits) for _, metadata, splits in rows]
 
 
 def has_field(store: Store, revisions: Iterable[int], part: str, field: str | None) -> bool:
@@ -134,12 +140,14 @@ def among(column: ColumnElement[int], revisions: list[int]) -> ColumnElement[boo
     return column.between(low, high) if high - low < len(revisions) else column.in_(revisions)
 
 
-def _rows(store: Store, revisions: Iterable[int], *columns: Column[Any]) -> Iterator[Row]:
+def _rows(
+    store: Store, revisions: Iterable[int], *columns: Column[Any], size: int = PAGE
+) -> Iterator[Row]:
     query = select(_C.revision, *columns)
 
     def by_revision(page: list[int], connection: Connection) -> dict[int, Row]:
         rows = raw_rows(connection, query.where(among(_C.revision, page)))
         return {row[0]: row for row in rows}
 
-    for page in pages(revisions):
+    for page in pages(revisions, size):
         yield from map(read_with_retry(store, partial(by_revision, page)).__getitem__, page)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Text, cast, func, select
 
 from gradewell.records.experiment import ExperimentRecord
-from gradewell.records.values import dumps, loads
+from gradewell.records.values import loads
 from gradewell.store.bulk import raw_rows
 from gradewell.store.graders import SUMMARY, WHOLE
 from gradewell.store.schema import experiments, graders, trials
@@ -38,15 +38,6 @@ def trials_by_facet(
         name: {value: np.fromstring(",".join(x), np.int64, sep=",") for value, x in its.items()}
         for name, its in found.items()
     }
-
-
-def experiments_that_called(store: Store, facet: str, tool: str) -> set[int]:
-    """The experiments in which a trial has this tool as a value of this facet."""
-    mentions = _T.facets.contains(dumps(tool), autoescape=True)
-    query = select(_T.experiment_pk, _T.facets).where(mentions).distinct()
-    with store.read() as connection:
-        rows = raw_rows(connection, query)
-        return {pk for pk, facets in rows if tool in loads(facets).get(facet, ())}
 
 
 def recent_keys(store: Store, most: int) -> list[str]:

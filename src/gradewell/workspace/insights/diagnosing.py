@@ -115,7 +115,8 @@ def _profiles(
     rows = rows_to_read(split, most).tolist()
     remaining, row, revision = iter(rows), -1, None
     counted = split.failed | split.passed
-    for trial in read_trials(experiment.store, results.experiment, rows, with_spans=True):
+    source = experiment.store, results.experiment, rows
+    for trial in read_trials(*source, with_spans=True, known_plan=results.plan):
         if trial.example.revision != revision:
             row, revision = next(remaining), trial.example.revision
         if counted[cell := (row, trial.repetition)]:

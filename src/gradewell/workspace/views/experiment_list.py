@@ -14,8 +14,8 @@ from gradewell.records.search import search_words
 from gradewell.records.values import Fields, folded
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_by_pk, list_experiments
-from gradewell.store.experiments.facets import experiments_that_called
 from gradewell.store.experiments.search import experiments_matching
+from gradewell.workspace.views.overview import QuickOverviews
 from gradewell.workspace.views.paging import Page, page_of
 
 Row = tuple[ExperimentRecord, Summary]
@@ -46,19 +46,17 @@ class ExperimentFilter:
     state: str = ""
 
 
-def list_page(
-    store: Store, summary_of: SummaryOf, query: ExperimentFilter, number: int
-) -> Page[Row]:
+def list_page(overviews: QuickOverviews, query: ExperimentFilter, number: int) -> Page[Row]:
     """One page. Summaries off the page are read only if the filters or the order need them."""
-    outcomes = query.outcomes
+    store, summary_of, outcomes = overviews.store, overviews.summary_of, query.outcomes
     pks = experiments_matching(store, search_words(outcomes.q), None)
     if query == ExperimentFilter(OutcomeFilter(q=outcomes.q)):
         records = experiments_by_pk(store, page_of(pks, number, PAGE_SIZE).items)
         return Page([(each, summary_of(each)) for each in records], number, PAGE_SIZE, len(pks))
     wanted = set(pks)
-    for facet, tool in outcomes.tools.items():
-        wanted &= experiments_that_called(store, facet, tool)
     records = [each for each in list_experiments(store) if each.pk in wanted and _fits(each, query)]
+    for facet, tool in outcomes.tools.items():
+        records = [each for each in records if tool in overviews.facets_of(each).get(facet, ())]
     if outcomes.ranges or outcomes.error:
         records = [each for each in records if _has_figures(summary_of(each), outcomes)]
     page = page_of(_sorted(records, summary_of, outcomes.sort or NEWEST_FIRST), number, PAGE_SIZE)

@@ -25,9 +25,10 @@ from gradewell.store.database import Store
 from gradewell.store.datasets.corrections import corrected_revisions, newest_number
 from gradewell.store.datasets.examples import read_traits
 from gradewell.store.experiments.catalog import experiments_by_pk
+from gradewell.store.experiments.facets import trials_by_facet
 from gradewell.store.experiments.search import experiments_matching, trial_ids
 from gradewell.workspace.experiments.experiment import StoredExperiment
-from gradewell.workspace.insights.diagnosing import Diagnosis, examine
+from gradewell.workspace.insights.diagnosing import TRIALS_READ_FOR_SUMMARY, Diagnosis, examine
 from gradewell.workspace.results.loading import load_labels, load_results
 from gradewell.workspace.views.paging import Page, page_of
 
@@ -136,14 +137,24 @@ class Overview:
     def breakdown(self, field: str) -> Breakdown:
         return self.cached(("breakdown", field), lambda: break_down(self.results, field))
 
-    def diagnosis(self, key: str) -> Diagnosis:
-        """Diagnose this score, or else the first with failures. If none has any, use labels."""
+    def diagnosis(self, key: str, *, quick: bool = False) -> Diagnosis:
+        """Diagnose this score, or else the first with failures. If none has any, use labels.
+
+        A quick one reads as few trials as a run's summary does.
+        """
+        most = TRIALS_READ_FOR_SUMMARY if quick else _TRIALS_DIAGNOSED
+        most = min(most, max(self.results.status.size, 1))
         experiment, results = StoredExperiment(self.store, self.record), self.results
         labels = [(cell, each.value) for cell, each in results.labels if each.value in (0, 1)]
         has_failures = any(x.passed not in (None, x.graded) for x in self.summary.scores.values())
         return self.cached(
-            ("diagnosis", key, None if has_failures and key != "label" else hash(tuple(labels))),
-            lambda: examine(experiment, key or None, results, _TRIALS_DIAGNOSED),
+            (
+                "diagnosis",
+                key,
+                most,
+                None if has_failures and key != "label" else hash(tuple(labels)),
+            ),
+            lambda: examine(experiment, key or None, results, most),
         )
 
     def grouping_fields(self) -> list[str]:
@@ -212,6 +223,14 @@ class Overviews:
         key = repr(record), self._change_tokens_of(record)
         return self._summaries(key, lambda: self.of(record).summary)
 
+    def facets_of(self, record: ExperimentRecord) -> dict[str, set[str]]:
+        """The values that its trials have of each facet."""
+
+        def read() -> dict[str, set[str]]:
+            return {name: set(x) for name, x in trials_by_facet(self.store, record).items()}
+
+        return self._summaries(("facets", record.id, self._change_tokens_of(record).results), read)
+
     def page(
         self, words: Sequence[str], number: int, dataset_pk: int | None = None
     ) -> Page[tuple[ExperimentRecord, Summary]]:
@@ -265,6 +284,7 @@ class QuickOverviews:
     """The overviews for one page. Where new figures are slow to read, it gives the earlier ones."""
 
     def __init__(self, overviews: Overviews, *, may_lag: bool) -> None:
+        self.store, self.facets_of = overviews.store, overviews.facets_of
         self._overviews, self._may_lag = overviews, may_lag
         self.behind: dict[str, ExperimentRecord] = {}
         """By id, the experiments of which it gave earlier figures."""

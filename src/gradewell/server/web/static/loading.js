@@ -12,6 +12,7 @@ async function load(place) {
     const problem = await problemIn(response);
     if (problem) place.textContent = problem;
     else place.innerHTML = await response.text();
+    loadParts(place);
   } catch {
     place.dataset.load = address;
   }
