@@ -35,6 +35,17 @@ def test_import_says_how_the_file_was_read_and_what_changed(dataset):
     assert lines[-2:] == ["- outputs.정답: 15일", "+ outputs.정답: 20일"]
 
 
+def test_a_corrected_file_updates_and_a_version_is_restored_under_a_new_name(dataset, monkeypatch):
+    monkeypatch.setenv("GRADEWELL_AUTHOR", "민지")
+    write("fix.csv", "질문,정답\n연차는?,20일\n")
+    assert "there twice" in dataset("add", "golden", "fix.csv").err
+    assert dataset("rename", "golden", "규정").out == "`golden` is now `규정`.\n"
+    assert dataset("restore", "규정@1").out.endswith("version 3, 3 examples (1 removed).\n")
+    assert dataset("update", "규정", "fix.csv").out.endswith("version 4, 3 examples (1 changed).\n")
+    assert "restored from version 1, by 민지" in dataset("show", "규정").out
+    assert dataset("list", "--json").json["datasets"][0]["author"] == "민지"
+
+
 def test_every_command_has_json(dataset):
     def ask(*arguments):
         return dataset(*arguments, "--json").json

@@ -90,6 +90,8 @@ class ChangeSet:
     ) -> None:
         self.connection, self.dataset = connection, dataset
         self.counts = {"added": 0, "changed": 0, "removed": 0}
+        self.repeated = 0
+        """How many examples `add` took although another has the same inputs."""
         self.restored_from: int | None = None
         self._test_run = test_run
         amends = test_run is not None and versions.can_amend(connection, dataset, test_run)
@@ -152,6 +154,7 @@ class ChangeSet:
 
         last = self._last_revisions() | dict.fromkeys(map(hash, content_by_id), _TAKEN)
         for keys, example, old in self._matched(filter(is_new, new), last):
+            self.repeated += not example.id and keys_of(example)[0] in content_by_id
             self._stage(keys, example, old)
 
     def replace_all(self, new: Iterable[Example]) -> Revisions:

@@ -15,6 +15,7 @@ from gradewell.files.writing import write_examples
 from gradewell.records.audience import worded
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example, has_own_id
+from gradewell.records.translation import ngettext
 from gradewell.records.values import Fields
 from gradewell.store.database import Store, open_store
 from gradewell.store.datasets import catalog, versions
@@ -106,6 +107,16 @@ class Dataset:
             change(changes)
             dataset = cls(store, changes.finish())
         dataset._counts = changes.counts
+        if changes.repeated:
+            dataset.notes.append(
+                ngettext(
+                    "%(num)s question is now there twice, with different references. "
+                    "To correct a reference, edit the example or use `dataset update`.",
+                    "%(num)s questions are now there twice, with different references. "
+                    "To correct references, edit the examples or use `dataset update`.",
+                    changes.repeated,
+                )
+            )
         return dataset
 
     @staticmethod
@@ -335,6 +346,7 @@ class Dataset:
         self._require_whole()
         after = Dataset.changed(self.store, self.record.dataset_pk, change)
         self.record, self.revisions, self._counts = after.record, after.revisions, after._counts
+        self.notes += after.notes
         return self
 
     def _newest(self) -> "Dataset":
