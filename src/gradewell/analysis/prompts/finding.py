@@ -64,11 +64,14 @@ def find_prompts(trials: Sequence[Requests]) -> SeenPrompts:
         phrases = [each for part in _PHRASE_END.split(sent.text) if (each := part.strip())]
         sites[sent._replace(text="")].append(_Text(example, sent.text, phrases))
     users: defaultdict[tuple[Kind, str, str], set[int]] = defaultdict(set)
+    names: dict[str, str] = {}
     for site, texts in sites.items():
         groups = [texts] if site.kind == "tool" else list(_prompts_among(texts, site, len(trials)))
         for group in groups:
             if constant_size(template := constant_of([each.text for each in group])):
-                users[site.kind, site.name, template].update(each.example for each in group)
+                # Steps that send the same text share a prompt, under the first one's name.
+                name = names.setdefault(template, site.name) if site.kind != "tool" else site.name
+                users[site.kind, name, template].update(each.example for each in group)
     found.prompts = [SeenPrompt(*key, len(examples)) for key, examples in users.items()]
     found.prompts.sort(key=lambda each: _ORDER.index(each.kind))
     return found
@@ -76,16 +79,13 @@ def find_prompts(trials: Sequence[Requests]) -> SeenPrompts:
 
 def _with_values_marked(trials: Sequence[Requests]) -> Iterator[tuple[int, SentText]]:
     wholes = ["\n".join(each.text for each in trial.texts) for trial in trials]
+
+    def is_quoted(value: str) -> bool:
+        """An answer may quote the prompt. Then every example sends that text, not only its own."""
+        return all(value in x for x in wholes) and not all(value in x.values for x in trials)
+
     for example, trial in enumerate(trials):
-        # An answer may quote the prompt. Then other examples send that text without having it.
-        values = [
-            value
-            for value in trial.values
-            if value in wholes[example]
-            and not all(
-                value in whole for whole in wholes[:example] + wholes[example + 1 :] or [""]
-            )
-        ]
+        values = [each for each in trial.values if each in wholes[example] and not is_quoted(each)]
         marked: dict[SentText, None] = {}
         for sent in trial.texts:
             text = without_values(sent.text, [] if sent.kind == "tool" else values, trial.start)

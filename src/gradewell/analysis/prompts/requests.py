@@ -24,7 +24,7 @@ VALUE = "\ue000"
 """Stands for a value that was filled in. It is a private-use character."""
 
 _CALLS_READ = 8
-_TURN = re.compile(r"turn \d+")
+_UNNAMED_STEP = re.compile(r"turn \d+|Runnable.*")
 _SHORTEST_VALUE = 8
 """In bytes. A shorter value may be a word of the prompt itself."""
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d)?"
@@ -88,9 +88,8 @@ def without_values(text: str, values: list[str], moment: float) -> str:
 def _read_call(found: Requests, span: Span, exchange: Exchange, said: set[str]) -> None:
     call = read_model_span(span)
     if call.prompt:  # else it is a traced function whose arguments are not a request
-        steps = (each for each in exchange.trace.ancestors(span) if each.kind != "llm")
-        step = next((each.name for each in steps if each.parent_id), "")
-        step = "" if _TURN.fullmatch(step) else step
+        steps = (x.name for x in exchange.trace.ancestors(span) if x.kind != "llm" and x.parent_id)
+        step = next((name for name in steps if not _UNNAMED_STEP.fullmatch(name)), "")
         tools = tuple(sorted(each.name for each in call.tools))
         system = "\n\n".join(each.text for each in call.prompt if each.role == "system")
         sent = [SentText("system", step, tools, system)]

@@ -11,6 +11,7 @@ from gradewell.server.web import (
     experiments,
     labels,
     projects,
+    prompts,
     queues,
     sdk_links,
     sign_in,
@@ -34,6 +35,7 @@ _MODULES = (
     disagreements,
     corrections,
     projects,
+    prompts,
     sign_in,
 )
 
