@@ -24,7 +24,7 @@ def stored():
     return gw.Dataset.load("golden.csv")
 
 
-def test_edits_outlast_the_file_until_it_has_them_too():
+def test_edits_outlast_the_file_until_it_has_them_too(any_store):
     write(["a?,1,x", "b?,2,x", "c?,3,x"])
     read()
     stored().edit("a?", outputs={"answer": "one"}).remove("b?")

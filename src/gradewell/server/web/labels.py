@@ -72,8 +72,10 @@ def save_form(request: PageRequest, view: TraceView, question: Question) -> list
     with authored_by(answer.author):
         if "add" in form:
             notices.append(_add(request, view, shown))
-        elif shown and (changed := labelling.correct_reference(request.store, view, shown, form)):
-            notices.append(change_notice(changed))
+        elif shown and (
+            changed := labelling.correct_reference(request.store, view, shown, form, request.seen)
+        ):
+            notices += [change_notice(changed), *changed.notes]
             shown = revised(shown, {"outputs": typed})
     if not answer.is_empty:
         seen = labelling.reference_for(view, shown)

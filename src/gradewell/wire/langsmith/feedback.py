@@ -83,7 +83,9 @@ def feedback_out(given: Annotation) -> Fields:
     extras = dict(given.extras or {})
     extras.pop("verdict", None)
     sender = given.sender or ("evaluator" if given.source is Source.EVALUATOR else "person")
-    source = {"type": _TYPES[sender], "metadata": extras.pop("source", {})}
+    marks = {name: True for name in ("outdated", "settles") if getattr(given, name)}
+    about = extras.pop("source", {})
+    source = {"type": _TYPES[sender], "metadata": (about or {}) | marks if marks else about}
     return {
         "id": dashed(given.id),
         "run_id": dashed(given.span_id),
@@ -106,7 +108,8 @@ def feedback_stats(annotations: Iterable[Annotation]) -> Fields:
     """If an evaluator gives a key, what people give under that key stays out of its figures."""
     by_key = defaultdict(list)
     for each in annotations:
-        by_key[_key(each)].append(each)
+        if not each.outdated:
+            by_key[_key(each)].append(each)
     return {key: _stats(_without_people(given)) for key, given in by_key.items()}
 
 

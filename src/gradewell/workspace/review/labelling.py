@@ -145,14 +145,14 @@ def reference_for(view: TraceView, example: Example | None) -> Example | None:
 
 
 def correct_reference(
-    store: Store, view: TraceView, shown: Example, form: Mapping[str, str]
+    store: Store, view: TraceView, shown: Example, form: Mapping[str, str], seen: int
 ) -> Dataset | None:
     """Save the reference's fields that were changed in the form, as a new version."""
     if view.experiment is None or not changes_in(form, shown)["outputs"]:
         return None
     with store.read() as connection:
         dataset = dataset_by_pk(connection, view.experiment.dataset_pk)
-    return edit_example(store, dataset, shown.revision, form)
+    return edit_example(store, dataset, shown.revision, form, seen)
 
 
 def add_to_dataset(
