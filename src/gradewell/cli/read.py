@@ -1,11 +1,14 @@
 """`gradewell list`, `show` and `export`"""
 
+from typing import Any
+
 from rich.console import Group
 
 from gradewell.api.experiment import Experiment
 from gradewell.cli.app import Exit
 from gradewell.cli.options import NO_GATES, AsJson, ExperimentName, GateOptions, Since, refuse_for
 from gradewell.cli.output import Force, print_json, report, trial_json
+from gradewell.cli.trace_options import ALL_TRACES, TraceOptions
 from gradewell.records.errors import BadInput
 from gradewell.reports.terminal import note, out, print_json_list, safe
 from gradewell.reports.trial import draw_trial, draw_unsure
@@ -52,6 +55,9 @@ def show(
     since: Since = None,
     until: str | None = None,
     trace: str | None = None,
+    limit: int | None = None,
+    sort: str | None = None,
+    traces: TraceOptions = ALL_TRACES,
     gates: GateOptions = NO_GATES,
     as_json: AsJson = False,
 ) -> Exit:
@@ -62,22 +68,35 @@ def show(
         failures: How many failures to show.
         example: Show one example's trials and traces. Give its id, or words from its inputs.
         unsure: List the trials on which a judge was unsure.
-        by: Group the scores by this metadata field, or by `split`.
+        by: Group the scores by this metadata field, or by `split`. A project is also grouped by
+            `user`, `tag`, `model`, `tool`, `failed_tool`, `prompt`, `thread` or `error`.
         until: For a project: the end of the period. Default: now.
         trace: For a project: show the trace with this id.
+        limit: For a project: how many traces to list, or how many groups with --by.
+        sort: For a project: list traces by `start`, `latency`, `cost`, `tokens`, `steps` or
+            `score:KEY`. Write --sort=-cost for the highest first.
     """
     of_summary = {"--by": by, "gate": gates != NO_GATES}
+    of_lists = {"--limit": limit, "--sort": sort, **traces.flags()}
     if project := Project.find(name):
-        from gradewell.cli.projects import show_project, show_trace
+        from gradewell.cli.projects import show_groups, show_project, show_trace
 
-        refuse_for("A project", {"--example": example, "--unsure": unsure, **of_summary})
-        if trace is None:
-            show_project(project, since, until, as_json=as_json, failures=max(failures, 0))
-        else:
+        refuse_for(
+            "A project", {"--example": example, "--unsure": unsure, "gate": gates != NO_GATES}
+        )
+        if trace is not None:
+            refuse_for("--trace", {"--by": by, **of_lists})
             show_trace(project, trace, as_json=as_json)
+        elif by is not None:
+            refuse_for("--by", {"--sort": sort})
+            show_groups(project, by, since, until, traces, limit, as_json=as_json)
+        else:
+            listing: dict[str, Any] = {"traces": traces, "limit": limit, "sort": sort}
+            failures = max(failures, 0)
+            show_project(project, since, until, as_json=as_json, failures=failures, **listing)
         return Exit.DONE
     found = Experiment.load(name)
-    refuse_for("An experiment", {"--since": since, "--until": until, "--trace": trace})
+    refuse_for("An experiment", {"--since": since, "--until": until, "--trace": trace} | of_lists)
     if unsure:
         refuse_for("--unsure", {"--example": example, **of_summary})
         _show_unsure(found, as_json=as_json)

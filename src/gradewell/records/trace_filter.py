@@ -18,7 +18,6 @@ NO_VALUE = "(none)"
 """Stands for the traces that have no value in a field."""
 SHOWS = ("all", "failed", "passed", "disliked", "errors", "labelled")
 MEASURES = ("latency", "cost", "tokens", "steps")
-SCORE = "score:"
 
 OneOrMore = str | int | Sequence[str | int] | None
 

@@ -118,7 +118,7 @@ def test_a_projects_traces_are_filtered_and_become_examples(reader, server):
         ({"q": "출장비가"}, [TRAVEL_KO]),
     ):
         assert reader.questions(path, **asked) == expected, asked
-    assert "4 requests" in reader.text(path) and "$1.00" in reader.text(path)
+    assert "Requests 4" in reader.text(path) and "$1.00" in reader.text(path)
 
     item = reader.post(f"{path}/queue?show=errors").url.path
     reader.post(item, data={"verdict": "fail", "name": "one"}).raise_for_status()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
 _TINY = 1e-300
 
@@ -34,6 +35,7 @@ def _beta_lower_tail(x: float, a: float, b: float) -> float:
     return front * fraction
 
 
+@lru_cache(maxsize=4096)  # the small groups of a breakdown have the same counts
 def beta_quantile(q: float, a: float, b: float) -> float:
     if min(a, b) > 1e8:  # Practically normal, and the fraction would converge slowly.
         mean = a / (a + b)

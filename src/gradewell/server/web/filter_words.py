@@ -17,6 +17,7 @@ def outcome_names() -> dict[str, str]:
         "failed": _("Failed"),
         "passed": _("Passed"),
         "unsure": _("Unsure"),
+        "disliked": _("Disliked"),
         "errors": _("Errors"),
         "tool_errors": _("Tool errors"),
         "ungraded": _("Ungraded"),

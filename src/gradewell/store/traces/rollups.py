@@ -10,6 +10,7 @@ rebuilds them.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,28 +56,42 @@ _T = traces.c
 _TRACES = select(_T.id, _T.started_at, _T.status, *(_T[name] for name in MEASURES))
 
 
+class _Pages:
+    """Pages of entries. Joining them is slow, and a list by start does not need it."""
+
+    def __init__(self, pages: Sequence[bytes]) -> None:
+        self._pages = pages
+
+    @cached_property
+    def entries(self) -> Entries:
+        return np.frombuffer(b"".join(self._pages), ENTRY)
+
+    @cached_property
+    def starts(self) -> NDArray[np.float64]:
+        return np.concatenate([np.frombuffer(x, ENTRY)["start"] for x in (b"", *self._pages)])
+
+
 class TraceSet:
     """Some traces' entries, in order of start. A column is copied only when it is read."""
 
-    def __init__(self, stored: Entries, order: NDArray[np.intp], slots: Slots) -> None:
+    def __init__(self, stored: _Pages, order: NDArray[np.intp], slots: Slots) -> None:
         self._stored, self._order, self.slots = stored, order, slots
 
     def __len__(self) -> int:
         return len(self.slots)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._stored[column][self._order]
+        stored = self._stored
+        return (stored.starts if column == "start" else stored.entries[column])[self._order]
 
     def entries(self) -> Entries:
-        return self._stored.view(_OPAQUE).take(self._order).view(ENTRY)
+        return self._stored.entries.view(_OPAQUE).take(self._order).view(ENTRY)
 
     def take(self, chosen: NDArray[Any]) -> "TraceSet":
         return TraceSet(self._stored, self._order[chosen], self.slots[chosen])
 
-    def period(self) -> tuple[float, float] | None:
-        """The first start and the last."""
-        starts = self._stored["start"]
-        return (float(starts[self._order[0]]), float(starts[self._order[-1]])) if self else None
+    def start_of(self, row: int) -> float:
+        return float(self._stored.starts[self._order[row]])
 
     def has(self, slots: Slots) -> NDArray[np.bool_]:
         """For each trace, whether it is one of these."""
@@ -165,22 +180,22 @@ def read_entries(
     if among is not None and len(among) <= _FEW:
         query = query.where(is_among(connection, _C.pk, np.unique(among // _PAGE).tolist()))
     found = list(raw_rows(connection, query))
-    entries = np.frombuffer(b"".join(row[1] for row in found), ENTRY)
+    stored = _Pages([row[1] for row in found])
     sizes = np.array([len(row[1]) // ENTRY.itemsize for row in found], np.int64)
     shifts = np.array([row[0] for row in found], np.int64) * _PAGE - (sizes.cumsum() - sizes)
-    slots = np.arange(len(entries)) + shifts.repeat(sizes)
+    slots = np.arange(sizes.sum()) + shifts.repeat(sizes)
     if not found and not connection.execute(_LAST_PAGE, {"project": project_pk}).first():
         period = _T.experiment_pk == project_pk, _T.started_at >= since, _T.started_at < until
         rows = list(raw_rows(connection, _TRACES.add_columns(_T.slot).where(*period)))
-        entries = np.array([_entry_from(row[:-1]) for row in rows], ENTRY)
+        stored = _Pages([np.array([_entry_from(row[:-1]) for row in rows], ENTRY).tobytes()])
         slots = np.array([row[-1] for row in rows], np.int64)
-    starts = entries["start"].copy()
+    starts = stored.starts
     is_wanted = (starts >= since) & (starts < until)
     if among is not None:
         is_wanted &= _has(slots, among)
     order = np.flatnonzero(is_wanted)
     order = order[starts[order].argsort(kind="stable")]  # quick on what arrived nearly in order
-    return TraceSet(entries, order, slots[order])
+    return TraceSet(stored, order, slots[order])
 
 
 def _has(slots: Slots, wanted: Slots) -> NDArray[np.bool_]:

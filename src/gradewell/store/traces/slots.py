@@ -23,7 +23,7 @@ from gradewell.store.word_search import Sql, is_among
 
 _F, _T = trace_facets.c, traces.c
 _COLUMNS = {THREAD: _T.thread_id, ERROR: _T.error_kind}
-_MOST_NAMES = 200
+_MOST_NAMES, _FEW_VALUES = 200, 500
 
 
 class _Field(NamedTuple):
@@ -52,6 +52,8 @@ class TraceIndex:
     def by_value(self, name: str) -> dict[str, str]:
         """For each value of a field, its traces as a text that `slots_in` reads."""
         column, slot, scope = self._field(name)
+        if name not in _COLUMNS and len(few := self.values(name, _FEW_VALUES)) < _FEW_VALUES:
+            scope = *scope, column.in_(few)  # then only the period's part of each is read
         query = select(column, _joined(slot)).where(*scope).group_by(column)
         return dict(raw_rows(self._connection, query))
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gradewell.analysis.outcomes import Rows
-from gradewell.analysis.traffic_groups import ProjectBreakdown, group_of
+from gradewell.analysis.traffic_groups import ProjectBreakdown, TraceGroup, group_of
 from gradewell.engine.options import require_count
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.facets import METADATA, PROMPT, USER
+from gradewell.records.filter import SCORE
 from gradewell.records.trace_filter import FIELDS, NO_VALUE, THREAD
 from gradewell.store.traces.slots import TraceIndex, slots_in
 from gradewell.wire.client_metadata import THREAD_KEYS
@@ -35,6 +36,26 @@ def break_down(found: Selection, by: str, most: int = GROUPS_SHOWN) -> ProjectBr
         groups[value] = group_of(found.traces.take(rows).entries(), failed[rows], trends)
     period = found.since, found.until
     return ProjectBreakdown(found.project.name, field, *period, len(found), total, groups)
+
+
+def sorted_groups(found: ProjectBreakdown, sort: str) -> list[tuple[str, TraceGroup]]:
+    """The groups by one of their figures, or by it in reverse after `-`."""
+    name, sign = sort.removeprefix("-"), -1 if sort.startswith("-") else 1
+
+    def place(named: tuple[str, TraceGroup]) -> float:
+        group = named[1]
+        figures = {
+            "traces": group.traces,
+            "failed": group.failed / group.traces,
+            "errors": group.error_rate.mean,
+            "latency": group.latency.p50 if group.latency else None,
+            "cost": group.known_cost,
+        } | {SCORE + key: trend.mean for key, trend in group.scores.items()}
+        if name not in figures and not name.startswith(SCORE):
+            raise BadInput(f"Groups can't be sorted by `{name}`. {did_you_mean(name, figures)}")
+        return np.inf if (value := figures.get(name)) is None else sign * value
+
+    return sorted(found.groups.items(), key=place)
 
 
 def field_named(index: TraceIndex, name: str) -> str:

@@ -18,8 +18,9 @@ from gradewell.engine.options import require_count
 from gradewell.records.annotation import Source
 from gradewell.records.errors import BadInput
 from gradewell.records.facets import USER
+from gradewell.records.filter import SCORE
 from gradewell.records.project import ProjectRecord
-from gradewell.records.trace_filter import SCORE, TraceFilter
+from gradewell.records.trace_filter import TraceFilter
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.project_diagnosis import draw_project_diagnosis
 from gradewell.store.database import Store
@@ -27,13 +28,14 @@ from gradewell.store.traces.facets import TraceLabels
 from gradewell.workspace.insights.diagnosing import CASES_SHOWN, MOST_TRIALS_READ
 from gradewell.workspace.projects.periods import TESTS, compare_periods, earlier_period
 from gradewell.workspace.projects.profiles import ProfileReader, clusters_of, sample_of
+from gradewell.workspace.projects.searching import WHOLE, Effort
 from gradewell.workspace.projects.selection import Selection, select_traces
 from gradewell.workspace.projects.traces import trials_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-TRACES_READ = 2000
+TRACES_READ = 1000
 _MOST_OUTCOMES, _MOST_KINDS = 4, 3
 _ONE_SOURCE = 0.25
 """A user or thread with this share of the failures is pointed out."""
@@ -75,11 +77,12 @@ def diagnose_project(
     key: str | None = None,
     against: tuple[float | None, float | None] = (None, None),
     most_traces: int = TRACES_READ,
+    effort: Effort = WHOLE,
 ) -> ProjectDiagnosis:
     """All its tests share one budget of false findings."""
     require_count("most_trials", most_traces, MOST_TRIALS_READ)
     with store.read() as connection:
-        found = select_traces(connection, project, wanted)
+        found = select_traces(connection, project, wanted, effort)
         earlier = earlier_period(wanted, found.until, *against)
         every = [x for x in _outcomes(found) if x.failed.any()] if key is None else []
         outcomes = every[:_MOST_OUTCOMES] if key is None else [_outcome(found, key)]
@@ -90,7 +93,7 @@ def diagnose_project(
         diagnosis.outcomes = [_explain(found, x, reader, most_traces, tests) for x in outcomes]
         diagnosis.other_keys = [each.key for each in every[_MOST_OUTCOMES:]]
         if earlier:
-            before = select_traces(connection, project, earlier)
+            before = select_traces(connection, project, earlier, effort)
             diagnosis.change = compare_periods(before, found, reader, most_traces, tests)
     return diagnosis
 

@@ -17,7 +17,7 @@ from gradewell.store.traces.text_search import traces_with
 
 ALWAYS_READ = 2000
 """A search among this many traces reads them all."""
-_FIRST_READ, _MOST_AT_ONCE = 100, 5000
+_FIRST_READ, _MOST_AT_ONCE = 50, 5000
 
 
 class Effort(NamedTuple):
@@ -33,6 +33,14 @@ class Effort(NamedTuple):
 WHOLE = Effort()
 
 
+class Hits(NamedTuple):
+    has_every_word: Mask
+    unread: int
+    """How many of the oldest traces' text was not read."""
+    is_indexed: bool
+    """Whether the index gave hits among those."""
+
+
 def pasted_traces(connection: Connection, index: TraceIndex, search: str) -> Slots | None:
     """The project's traces that the search names, if it is only whole ids or links."""
     ids = [ids_in(word) for word in search_words(search)]
@@ -44,8 +52,7 @@ def pasted_traces(connection: Connection, index: TraceIndex, search: str) -> Slo
 
 def search_in(
     connection: Connection, index: TraceIndex, traces: TraceSet, search: str, effort: Effort
-) -> tuple[Mask, int]:
-    """Which traces have every word, and how many of the oldest were not read."""
+) -> Hits:
     hits = {word: traces.has(_indexed(connection, index, word)) for word in search_words(search)}
     is_indexed = not effort.reads_text and all(each.any() for each in hits.values())
     unread, found, deadline = len(traces), 0, time.monotonic() + effort.seconds
@@ -65,7 +72,7 @@ def search_in(
     has_all: Mask = np.logical_and.reduce(list(hits.values()))
     if not is_indexed:  # older hits would be listed with gaps between them
         has_all[:unread] = False
-    return has_all, unread
+    return Hits(has_all, unread, is_indexed)
 
 
 def _indexed(connection: Connection, index: TraceIndex, word: str) -> Slots:

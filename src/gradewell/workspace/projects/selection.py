@@ -12,9 +12,10 @@ from gradewell.analysis.results import Numbers
 from gradewell.records.annotation import Source
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.facets import METADATA, PROMPT
+from gradewell.records.filter import SCORE
 from gradewell.records.period import HOUR, MINUTE
 from gradewell.records.project import ProjectRecord
-from gradewell.records.trace_filter import MEASURES, NO_VALUE, SCORE, TraceFilter
+from gradewell.records.trace_filter import MEASURES, NO_VALUE, TraceFilter
 from gradewell.records.trial import Status
 from gradewell.store.annotations.verdicts import Verdicts
 from gradewell.store.database import Connection
@@ -44,6 +45,8 @@ class Selection:
     unsearched: int = 0
     """How many of the oldest traces a search did not read."""
     searched_from: float | None = None
+    is_indexed: bool = False
+    """Whether it has older traces too, in which the words are whole values of facets."""
 
     def __len__(self) -> int:
         return len(self.traces)
@@ -133,7 +136,7 @@ def select_traces(
         named.append(pasted)
     among = reduce(lambda one, other: one[np.isin(one, other)], named) if named else None
     traces = read_entries(connection, project.pk, *period, among)
-    first, last = traces.period() or (now - HOUR, now)
+    first, last = (traces.start_of(0), traces.start_of(-1)) if len(traces) else (now, now)
     until = max(now, math.nextafter(last, math.inf)) if wanted.until is None else wanted.until
     if (since := wanted.since) is None:
         since = first if len(traces) else max(until - HOUR, 0.0)
@@ -141,9 +144,11 @@ def select_traces(
     found = Selection(connection, project, rule, traces, since, until, is_whole=among is None)
     found = _narrowed(found, wanted)
     if wanted.search.strip() and pasted is None:
-        hits, unread = search_in(connection, index, found.traces, wanted.search, effort)
-        edge = float(found.traces["start"][unread]) if unread else None
-        found = replace(found.take(hits), unsearched=unread, searched_from=edge)
+        hits, unread, is_indexed = search_in(connection, index, found.traces, wanted.search, effort)
+        edge = found.traces.start_of(unread) if unread else None
+        found = replace(
+            found.take(hits), unsearched=unread, searched_from=edge, is_indexed=is_indexed
+        )
     return found
 
 

@@ -1,108 +1,100 @@
-"""Lists a project's traces, with the same filters as an experiment's trials."""
+"""Data for a project's pages: one page of its traces, and the choices of its filters."""
 
-from gradewell.analysis.traffic import ProjectReport
-from gradewell.records.annotation import Source
-from gradewell.records.errors import BadInput, did_you_mean
-from gradewell.records.filter import (
-    TRACE_SORTS,
-    AllOf,
-    AnyOf,
-    Compare,
-    Condition,
-    Mentions,
-    Not,
-    OutcomeFilter,
-    Related,
-    SpanFilter,
-)
-from gradewell.records.score import Score
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradewell.analysis.outcomes import count
+from gradewell.records.facets import FACETS, METADATA, PROMPT
+from gradewell.records.pasted_ids import ids_in
+from gradewell.records.score import Scale
 from gradewell.records.search import search_words
+from gradewell.records.trace_filter import SHOWS, TraceFilter
 from gradewell.records.trial import Trial
-from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
-from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
-from gradewell.store.graders import StoredGrader, newest_graders
-from gradewell.store.traces.search import find_trace_ids
-from gradewell.workspace.projects.project import Project
-from gradewell.workspace.projects.traces import trials_of
+from gradewell.store.prompts.versions import references_by_hash
+from gradewell.store.traces.by_id import roots_named
+from gradewell.store.traces.facets import TraceLabels, read_labels
+from gradewell.workspace.projects.project import Project, listed_traces
+from gradewell.workspace.projects.searching import Effort
+from gradewell.workspace.projects.selection import NEWEST_FIRST, Selection
 from gradewell.workspace.views.paging import Page
 from gradewell.workspace.views.trial_list import PAGE_SIZE
 
-_SHOWS = ("all", "failed", "passed", "errors", "labelled")
+PATIENT = Effort(seconds=10, reads_text=False)
+"""How long a page's search of text may go on."""
+QUICK_SIZE = 5000
+"""Up to this many traces, counts and figures are part of the page itself."""
+_MOST_COLUMNS, _MOST_KEYS, _MOST_SUGGESTED = 12, 20, 100
 
 
-def matching_ids(
-    project: Project, report: ProjectReport, query: OutcomeFilter, offset: int, limit: int
-) -> list[str]:
-    """One page of the ids of the traces in the report's period."""
-    sort, show, trends = (
-        query.sort or "-start",
-        query.show or "all",
-        report.feedback | report.scores,
+@dataclass(frozen=True, slots=True)
+class TraceList:
+    page: Page[Trial]
+    labels: dict[str, TraceLabels]
+    columns: list[str]
+    """The keys of scores and feedback."""
+    sortable: set[str]
+    elsewhere: str | None
+    """A trace that the search names by its id, and that the list does not have."""
+
+
+def effort_for(sort: str, rows: int) -> Effort:
+    """The newest hits can be listed before the older traces are searched."""
+    return PATIENT._replace(enough=rows + 1) if sort == NEWEST_FIRST else PATIENT
+
+
+def list_traces(found: Selection, wanted: TraceFilter, sort: str, number: int) -> TraceList:
+    rows = found.ordered(sort, number * PAGE_SIZE)[(number - 1) * PAGE_SIZE :]
+    traces = listed_traces(found, rows)
+    labels = read_labels(found.connection, (each.id for each in traces))
+    keys = dict.fromkeys(found.rule.graders) | dict.fromkeys(
+        sorted({key for each in traces for key in each.scores})
     )
-    for asked, known, what in ((sort.lstrip("-"), TRACE_SORTS, "order"), (show, _SHOWS, "filter")):
-        if asked not in known:
-            raise BadInput(f"There is no {what} `{asked}`. {did_you_mean(asked, known)}")
-    with project.store.read() as connection:
-        graders = newest_graders(connection, project.record)
-
-        def has_result(*, passed: bool) -> Condition:
-            tests = (
-                _has_score(key, graders.get(key), passed != trend.lower_is_better)
-                for key, trend in trends.items()
-                if trend.kind == "pass_fail" and query.key in ("", key)
-            )
-            return AnyOf(tuple(tests))
-
-        crashed, fails = Compare("status", "eq", "error"), has_result(passed=False)
-        shows: dict[str, tuple[Condition, ...]] = {
-            "all": (),
-            "failed": (AnyOf((crashed, fails)),),
-            "passed": (Compare("status", "eq", "success"), has_result(passed=True), Not(fails)),
-            "errors": (crashed,),
-            "labelled": (Compare("labelled", "eq", True),),
-        }
-        where = Compare("start", "lt", report.total.end), *shows[show]
-        wanted = SpanFilter(
-            (project.record.pk,),
-            since=report.total.start,
-            where=(*where, *map(_mentions, search_words(query.q))),
-            sort=sort.lstrip("-"),
-            descending=sort.startswith("-"),
-        )
-        return find_trace_ids(connection, wanted, offset, limit)
+    said = ((key, score.details or {}) for each in traces for key, score in each.scores.items())
+    by_users = {key for key, details in said if details.get("source") == "end_user"}
+    sortable = by_users | found.rule.graders.keys()
+    page = Page(traces, number, PAGE_SIZE, len(found), is_counted=not found.unsearched)
+    ids = [] if len(found) else [x for word in search_words(wanted.search) for x in ids_in(word)]
+    elsewhere = min(roots_named(found.connection, ids), default=None)
+    return TraceList(page, labels, list(keys)[:_MOST_COLUMNS], sortable, elsewhere)
 
 
-def _has_score(key: str, grader: StoredGrader | None, value: bool) -> Condition:
-    """The latest grader of the key gave this value. For a key with no grader, a user did."""
-    whose = Compare("grader", "eq", grader.pk) if grader else Compare("key", "eq", key)
-    return Related("feedback", AllOf((whose, Compare("score", "eq", value))))
+def outcome_counts(found: Selection, key: str) -> dict[str, int]:
+    return {show: count(found.showing(show, key)) for show in SHOWS}
 
 
-def _mentions(word: str) -> Condition:
-    """The word is in the root, or in any span if the root is only an empty HTTP request."""
-    below = AllOf((Compare("has_content", "eq", False), Related("trace", Mentions(word))))
-    return Related("root", AnyOf((Mentions(word), below)))
+def neighbour_of(
+    project: Project, wanted: TraceFilter, sort: str, trace: Trial, step: int
+) -> str | None:
+    """The id of the trace that is `step` places after this one in the list."""
+    for effort in dict.fromkeys((effort_for(sort, 2 * PAGE_SIZE), PATIENT)):
+        with project.selected(wanted, effort) as found:
+            rows = found.ordered(sort)
+            places = np.flatnonzero(found.traces.has(found.index.named([trace.id]))[rows]) + step
+            if len(places := places[(places >= 0) & (places < len(rows))]):
+                return found.ids(rows[places])[0]
+            if not found.unsearched:
+                break
+    return None
 
 
-def list_traces(
-    project: Project, report: ProjectReport, query: OutcomeFilter, number: int
-) -> Page[Trial]:
-    """One page of traces. End users' feedback is added to each trace's scores."""
-    offset = (number - 1) * PAGE_SIZE
-    found = matching_ids(project, report, query, offset, PAGE_SIZE + 1)
-    ids = found[:PAGE_SIZE]
-    with project.store.read() as connection:
-        trials = {each.id: each for each in trials_of(connection, ids, with_spans=False)}
-        scored = dict(read_scores(connection, ids, newest_graders(connection, project.record)))
-        votes = list(read_annotations(connection, AnnotationFilter(ids, sources=[Source.END_USER])))
-    trends = report.feedback | report.scores
-    for each in votes:
-        if each.span_id and each.key in report.feedback and not each.comparison_id:
-            value = each.text if each.value is None else each.value
-            scored[each.span_id].setdefault(each.key, Score(each.key, value, each.comment))
-    for identity, trial in trials.items():
-        trial.scores = {k: x for k, x in scored[identity].items() if x.error != NOT_GRADED_YET}
-        for key in trial.scores.keys() & trends.keys():
-            trial.scores[key].kind = "pass_fail" if trends[key].kind == "pass_fail" else "number"
-            trial.scores[key].lower_is_better = trends[key].lower_is_better
-    return Page(list(trials.values()), number, PAGE_SIZE, offset + len(found), is_counted=False)
+def fields_in_use(found: Selection) -> list[str]:
+    """The facets that the project has, with metadata last."""
+    names = found.index.names()
+    metadata = [name for name in names if name.startswith(METADATA)]
+    return [name for name in FACETS if name in names] + metadata[:_MOST_KEYS]
+
+
+def suggestions(found: Selection) -> dict[str, list[str]]:
+    """Some values of each facet. A prompt's versions are given by number, if they have one."""
+    values = {name: found.index.values(name, _MOST_SUGGESTED) for name in fields_in_use(found)}
+    if PROMPT in values:
+        references = references_by_hash(found.connection)
+        values[PROMPT] = sorted({references.get(each, each) for each in values[PROMPT]})
+    return values
+
+
+def key_scales(found: Selection) -> dict[str, Scale]:
+    rule = found.rule
+    feedback = {key: rule.scale(key) for key in rule.feedback_keys() if key not in rule.graders}
+    return dict(list((rule.score_scales | feedback).items())[:_MOST_KEYS])
