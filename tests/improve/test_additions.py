@@ -175,6 +175,8 @@ def test_worked_examples_come_only_from_the_learning_part_and_a_harmful_form_is_
     assert found.improved and found.best.additions == ["examples"]
     assert len(shown) == 4 and shown <= learn
     assert improve(agent, answers).as_dict() == found.as_dict()  # it resumes, and pays no more
+    private = improve(agent, answers, worked_examples=False)
+    assert not any(word in each.prompt for word in answers for each in private.candidates)
 
 
 def test_a_budget_for_one_draft_tries_all_the_additions_together():
@@ -241,14 +243,14 @@ def test_a_stored_prompt_gets_its_next_version_and_no_label_moves(capsys, monkey
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("sorter", "never used `sorter@1`"),
-        ("sorter@7", "sorter.*7"),
+        ("idle", "never used `idle@1`"),
+        ("idle@7", "idle.*7"),
         ("mine@2.txt", "never opened mine@2.txt"),
         ("absent.txt", "Can't read the prompt file"),
     ],
 )
 def test_a_prompt_is_a_file_if_there_is_one_and_else_a_stored_one(name, words):
-    gw.Prompt.save("sorter", "Sort it.")
+    gw.Prompt.save("idle", "Sort it.")
     Path("mine@2.txt").write_text("Sort it.")
     with pytest.raises(gw.BadInput, match=words):
         improve(lambda question: "", range(20), prompt=name, parameter=None)

@@ -31,7 +31,7 @@ class Models:
 
     def __init__(self, server):
         self.server, self.drafts, self.knows = server, [GOOD], lambda n: True
-        self.before_reply = lambda request: None
+        self.cue, self.before_reply = "look it up", lambda request: None
         server.script = self
 
     def __call__(self, request):
@@ -42,7 +42,7 @@ class Models:
                 {"cause": "It guesses.", "new_prompt": draft} if isinstance(draft, str) else draft
             )
         number = int(request.user.split()[-1])
-        right = "look it up" in request.system and self.knows(number)
+        right = self.cue in request.system and self.knows(number)
         return f"code{number}x" if right else "No idea."
 
     @property
@@ -68,8 +68,8 @@ def models(provider, monkeypatch):
         from settings import PROMPT
 
         @gw.trace(kind="llm")
-        def chat(messages, model, **options):
-            body = json.dumps({"model": model, "messages": messages, **options}).encode()
+        def chat(messages, model):
+            body = json.dumps({"model": model, "messages": messages}).encode()
             url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
             key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
             return json.load(urllib.request.urlopen(urllib.request.Request(url, body, key)))
@@ -90,6 +90,12 @@ def models(provider, monkeypatch):
 def improve(target="agent.py:agent", evaluators=("exact_match",), **options):
     defaults = {"prompt": "prompt.txt", "max_calls": ONE_DRAFT, "model": MODEL, "progress": False}
     return gw.improve_prompt(target, "golden.csv", evaluators, **defaults | options)
+
+
+def improve_by_form(models, *arguments, **options):
+    """The quickest search that finds something: the agent needs only the form of the answer."""
+    models.cue = "in this form"
+    return improve(*arguments, model="none", **options)
 
 
 def test_an_agent_that_acts_is_improved_with_its_environment_and_user(models):
@@ -163,26 +169,30 @@ def test_unsure_verdicts_prove_no_prompt_better(models):
     def guess(outputs, reference_outputs):
         return gw.Score(value=reference_outputs["answer"] in outputs.values(), sure=False)
 
-    found = improve(evaluators=[guess], apply=True)
-    assert found.best.prompt == GOOD + "\n"
+    found = improve_by_form(models, evaluators=[guess], apply=True)
+    assert found.best.score == 1
     assert (found.improved, found.applied, Path("prompt.txt").read_text()) == (False, False, VAGUE)
 
 
 def test_applying_keeps_the_files_form_and_an_edit_made_meanwhile(models):
-    Path("prompt.txt").write_bytes(b"\xef\xbb\xbfAnswer the question.\r\n")
-    models.drafts = ["항상 검색하세요:\nlook it up"]
-    assert improve(apply=True).applied
-    assert Path("prompt.txt").read_bytes().decode() == "\ufeff항상 검색하세요:\r\nlook it up\r\n"
+    Path("prompt.txt").write_bytes("\ufeff질문에 답하세요.\r\n".encode())
+    models.cue = "다른 말 없이 답만 다음 형식으로 쓰세요: code<숫자>x"
+    assert improve(model="none", apply=True).applied
+    written = Path("prompt.txt").read_bytes().decode()
+    assert written == f"\ufeff질문에 답하세요.\r\n\r\n{models.cue}\r\n"
 
     write("prompt.txt", VAGUE)
-    models.before_reply = lambda request: request.schema and write("prompt.txt", "Mine.")
+    models.before_reply = lambda request: write("prompt.txt", "Mine.")
     with pytest.raises(gw.BadInput, match="edited during the search"):
-        improve(apply=True, restart=True)
+        improve_by_form(models, apply=True, restart=True)
     assert Path("prompt.txt").read_text() == "Mine."
 
 
-def test_a_prompt_that_is_a_parameter(models):
-    found = improve(prompt=None, parameter="system")
+def test_a_prompt_that_is_a_parameter_and_a_score_where_lower_is_better(models):
+    def spaces(outputs):
+        return gw.Score(value=2.0 + outputs["output"].count(" "), lower_is_better=True)
+
+    found = improve_by_form(models, evaluators=[spaces], prompt="system", max_calls=32)
     assert (found.improved, found.candidates[0].prompt) == (True, VAGUE)
     with pytest.raises(gw.BadInput, match="Did you mean `system`"):
         improve(prompt="sistem")
@@ -291,7 +301,7 @@ def test_a_gain_only_where_the_search_looked_is_not_applied(models):
     gw.Dataset.save("golden.csv")
     unseen = held_out()
     models.knows = lambda n: f"door {n}" not in unseen
-    found = improve(apply=True)
+    found = improve_by_form(models, apply=True)
     assert (found.best.score, found.improved, found.applied) == (1, False, False)
     assert found.prompt == Path("prompt.txt").read_text() == VAGUE
 
@@ -300,16 +310,9 @@ def test_a_gain_that_costs_another_score_is_no_improvement(models):
     def modest(outputs):
         return outputs["output"] == "No idea."
 
-    found = improve(evaluators=["exact_match", modest], key="exact_match")
+    found = improve_by_form(models, evaluators=["exact_match", modest], key="exact_match")
     assert [each.verdict for each in found.comparison.scores.values()] == ["better", "worse"]
     assert not found.improved
-
-
-def test_a_score_where_lower_is_better(models):
-    def spaces(outputs):
-        return gw.Score(value=2.0 + outputs["output"].count(" "), lower_is_better=True)
-
-    assert improve(evaluators=[spaces]).improved
 
 
 def test_a_writer_that_is_denied_stops_the_search(models):
@@ -328,43 +331,47 @@ def test_a_writer_that_writes_nothing_is_an_error_and_can_be_replaced(models, mo
     assert improve(max_calls=ONE_DRAFT + 1).improved
 
 
+def resumes(models, capsys, command, most):
+    capsys.readouterr()
+    assert run_command(command) == 0
+    found = json.loads(capsys.readouterr().out)
+    return found["improved"] and len(models.server.requests) <= found["spending"]["calls"] <= most
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
-@pytest.mark.parametrize(
-    ("stop", "after", "most"), [("SIGINT", 15, ONE_DRAFT), ("SIGKILL", 27, 43)]
-)
-def test_an_interrupted_search_resumes_within_the_same_budget(models, stop, after, most, capsys):
+def test_a_search_resumes_after_ctrl_c_within_the_same_budget(models, capsys):
+    stopped, first = threading.Event(), threading.Lock()
+
+    def interrupt(_):
+        if len(models.server.requests) >= 15:
+            if first.acquire(blocking=False):
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            stopped.wait(60)
+
+    models.before_reply = interrupt
+    command = [*COMMAND, "--max-calls", str(ONE_DRAFT), "--json"]
+    assert run_command(command) == 3
+    stopped.set()
+    assert "same `improve` again" in capsys.readouterr().err
+    assert resumes(models, capsys, command, ONE_DRAFT) and len(models.asked) == 1
+
+
+def test_a_search_that_is_killed_in_its_verdict_resumes_within_the_same_budget(models, capsys):
     reached, stopped = threading.Event(), threading.Event()
 
     def pause(_):
-        if len(models.server.requests) >= after:
+        if len(models.server.requests) >= 16:
             reached.set()
             stopped.wait(60)
 
-    models.before_reply = pause
-    # A function as the writer saves the new process from loading a provider's SDK.
-    write(
-        "agent_writer.py",
-        """
-        from agent import chat
-
-        def draft(prompt, schema):
-            form = {"type": "json_schema", "json_schema": {"schema": schema}}
-            reply = chat([{"role": "user", "content": prompt}], "writer", response_format=form)
-            return reply["choices"][0]["message"]["content"]
-        """,
-    )
-    command = [each.replace(MODEL, "agent_writer.py:draft") for each in COMMAND]
-    command += ["--max-calls", str(most), "--json"]
+    models.cue, models.before_reply = "in this form", pause
+    command = [each.replace(MODEL, "none") for each in COMMAND] + ["--max-calls", "36", "--json"]
     with start_gradewell(*command) as process:
         assert reached.wait(60)
-        process.send_signal(getattr(signal, stop))
-        _, said = process.communicate(timeout=60)
+        process.kill()
+        process.communicate(timeout=60)
     stopped.set()
-    assert stop == "SIGKILL" or (process.returncode, "same `improve` again" in said) == (3, True)
-    assert run_command(command) == 0
-    found = json.loads(capsys.readouterr().out)
-    assert (found["improved"], len(models.asked)) == (True, 1)
-    assert len(models.server.requests) <= found["spending"]["calls"] <= most
+    assert resumes(models, capsys, command, 36)
 
 
 def test_the_handbook_starters_agent(models, monkeypatch, capsys):
@@ -389,6 +396,6 @@ def test_the_handbook_starters_agent(models, monkeypatch, capsys):
     command = (
         "improve golden.csv handbook_agent/llm.py:vague -e retrieval --prompt prompts/vague.txt"
     )
-    assert run_command([*command.split(), "--limit", "20", "--max-calls", "32", "--json"]) == 0
+    assert run_command([*command.split(), "--limit", "20", "--max-calls", "36", "--json"]) == 0
     rule = "call the tool that fits: `search_faq`, `pick_document`, `search_document`."
     assert rule in json.loads(capsys.readouterr().out)["prompt"]

@@ -26,6 +26,7 @@ def improve(
     model: str | None = None,
     judge: options.Judge = None,
     key: str | None = None,
+    no_worked_examples: bool = False,
     apply: bool = False,
     restart: bool = False,
     limit: int | None = None,
@@ -54,6 +55,7 @@ def improve(
         model: The LLM that rewrites the prompt, after the additions that need none: `local`,
             `PROVIDER:MODEL` or `none`. Default: the judge, if it is an LLM.
         key: The score to improve. Default: the mean of all.
+        no_worked_examples: Never quote your examples in a draft, as when they are private.
         apply: Write a prompt that proved better to the file, or save it as the next version.
         restart: Start again, with the full budget.
         limit: Use at most this many examples, sampled at random.
@@ -80,6 +82,7 @@ def improve(
             model=model,
             judge=judge,
             key=key,
+            worked_examples=not no_worked_examples,
             apply=apply,
             restart=restart,
             parameters=parameters,

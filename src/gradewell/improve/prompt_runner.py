@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from gradewell.analysis.results import Results
 from gradewell.api.experiment import Experiment
 from gradewell.engine.conversations.turns import opening_inputs
 from gradewell.engine.scheduler import Job
@@ -31,11 +32,12 @@ class PromptRunner:
         self._journal, self._budget = journal, budget
         self._tried: set[tuple[str, str]] = set()
         self._experiments: dict[str, Experiment | None] = {}
+        self._results: dict[str, Results] = {}
         self._stored = lru_cache(maxsize=_EXPERIMENTS_IN_MEMORY)(self._read_trials)
         for prompt in journal.prompts:
             for held_out in (False, True):
                 if experiment := self.find(prompt, held_out=held_out):
-                    budget.update(experiment.results())
+                    self._note_results(experiment)
 
     def find(self, prompt: str, *, held_out: bool = False) -> Experiment | None:
         if (name := self._name(prompt, held_out)) not in self._experiments:
@@ -78,7 +80,7 @@ class PromptRunner:
                 finally:
                     self._note_reading(prompt, experiment)
             self._tried.update((experiment.id, trial.example_id) for trial, _ in wave)
-            self._budget.update(experiment.results())
+            self._note_results(experiment)
             if was_cut:
                 self._budget.require_prices()
                 raise BudgetExhausted
@@ -179,6 +181,9 @@ class PromptRunner:
     def _read_trials(self, name: str) -> dict[str, Trial]:
         experiment = self._experiments[name]
         assert experiment is not None
-        results = experiment.results()
-        cells = [(row, 0) for row in range(len(results.example_keys().ids))]
-        return {t.example_id: t for t in experiment.trials_at(results, cells, with_spans=True)}
+        trials = experiment.stream(with_spans=True, results=self._results.get(name))
+        return {trial.example_id: trial for trial in trials}
+
+    def _note_results(self, experiment: Experiment) -> None:
+        self._results[experiment.name] = experiment.results()
+        self._budget.update(self._results[experiment.name])

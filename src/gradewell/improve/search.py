@@ -16,7 +16,7 @@ from gradewell.files.examples import Columns
 from gradewell.improve.additions.search import AdditionSearch
 from gradewell.improve.baseline import check_cost, run_baseline
 from gradewell.improve.budget import BudgetExhausted, SearchBudget, require_budget, unknown_price
-from gradewell.improve.drafts import NO_BUDGET, Drafts
+from gradewell.improve.drafts import FULL_MARKS, NO_BUDGET, Drafts
 from gradewell.improve.journal import Journal
 from gradewell.improve.parts import SearchSets, split
 from gradewell.improve.prompt_runner import PromptRunner
@@ -62,6 +62,7 @@ def improve_prompt(
     model: object = None,
     judge: object = None,
     key: str | None = None,
+    worked_examples: bool = True,
     apply: bool = False,
     restart: bool = False,
     parameters: Fields | None = None,
@@ -89,6 +90,7 @@ def improve_prompt(
         model: The LLM that rewrites the prompt after the additions, which need none. It is the
             judge, if that is an LLM, unless given. `"none"` for no LLM.
         key: The score to improve; the mean of all unless given. No other may get worse.
+        worked_examples: Whether a draft may quote learning examples with their answers.
         apply: Write a prompt that proved better to the file, or save it as the next version.
         restart: Start again, with the whole budget.
         limit: Use a random part of the examples.
@@ -154,8 +156,8 @@ def improve_prompt(
     drafts = Drafts(slot, parts, runner, objective, budget, spare, say)
     say(f"Your prompt scores {figure(drafts.best().score or 0.0)}.")
 
-    additions = AdditionSearch(drafts, run.evaluators, writer)
-    ended = additions.run() if slot.is_plain_text else ""
+    additions = AdditionSearch(drafts, run.evaluators, writer, may_quote=worked_examples)
+    ended = additions.run() if slot.is_plain_text else FULL_MARKS  # or else the writer goes on
     if writer is not None and not drafts.has_full_marks:
         from gradewell.improve.optimizer import Optimizer
 

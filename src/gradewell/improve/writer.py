@@ -52,7 +52,7 @@ class PromptWriter:
                 "An LLM must write the new prompts. Give --model `local` or PROVIDER:MODEL, or "
                 f"`{NO_WRITER}` to try only the additions that need no writer."
             )
-        return opened.llm and cls(spec, opened.llm, is_free=opened.is_local)
+        return None if opened.llm is None else cls(spec, opened.llm, is_free=opened.is_local)
 
     def likely_cost(self, material: Mapping[str, str]) -> float | None:
         """An estimate on the high side. None if the model's price is unknown."""

@@ -91,8 +91,8 @@ def _of_answers(known: list[tuple[Example, Any]], declared: bool, say: Phrases) 
         yield from _case(classes, say)
     elif _mostly([_NUMBER.fullmatch(text) for text in texts]):
         yield from _of_numbers(texts, say)
-    elif pattern := _pattern(texts, say):
-        yield say("pattern", pattern=pattern)
+    elif shape := _pattern(texts, say):
+        yield say("pattern", pattern=shape)
     else:
         examples = [example for example, _ in known]
         is_span = _mostly([_is_short(text) for text in texts])
@@ -159,7 +159,9 @@ def _of_calls(every: list[list[Expectation]], say: Phrases) -> Iterator[str]:
     tools = Counter(tool for each in series for tool in dict.fromkeys(each))
     if not series:
         return
-    yield say("calls", tools=", ".join(tool for tool, _ in tools.most_common(10)))
+    yield say("calls")
+    if usual := [tool for tool, count in tools.most_common(10) if count > 1]:
+        yield say("usual_tools", tools=", ".join(usual))
     common = [(each, count) for each, count in Counter(series).most_common(5) if count > 1]
     if any(len(each) > 1 for each, _ in common) and 2 * sum(n for _, n in common) > len(series):
         yield say("call_sequences", series="; ".join(" → ".join(each) for each, _ in common))

@@ -23,7 +23,9 @@ from gradewell.records.example import Example
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import as_text, dumps
 
-_MOST_TO_LEARN_FROM = 20
+_MOST_TO_READ = 1_000
+_MOST_TO_RUN = 20
+"""Of the learning examples."""
 _PASS = 0.8
 """A trial below this value of the objective counts as a failure."""
 
@@ -40,7 +42,12 @@ class Additions:
 
 class AdditionSearch:
     def __init__(
-        self, drafts: Drafts, evaluators: Sequence[Evaluator], writer: PromptWriter | None
+        self,
+        drafts: Drafts,
+        evaluators: Sequence[Evaluator],
+        writer: PromptWriter | None,
+        *,
+        may_quote: bool,
     ) -> None:
         self._writer = writer
         self._drafts, self._own, self._parts = drafts, drafts.slot.text, drafts.parts
@@ -50,7 +57,8 @@ class AdditionSearch:
         self._escapes = template.escapes_for(self._own)
         if drafts.slot.stored:
             self._escapes.insert(0, drafts.slot.stored.escape)
-        self._showable = showable(self._parts.learn, [*self._parts.rank, *self._parts.held_out])
+        others = [*self._parts.rank, *self._parts.held_out]
+        self._showable = showable(self._parts.learn[:_MOST_TO_READ], others) if may_quote else []
         self._scores = {Additions(): drafts.candidates[0].score or 0.0}
         self._prompts = {Additions(): self._own}
         self._kept = Additions()
@@ -112,7 +120,10 @@ class AdditionSearch:
 
     def _forms(self) -> dict[str, References]:
         """A list of texts may be one answer or a choice of answers, so there may be two forms."""
-        examples, references = [*self._parts.learn, *self._parts.rank], self._references
+        examples, references = (
+            [*self._parts.learn[:_MOST_TO_READ], *self._parts.rank],
+            self._references,
+        )
         if self._keeps_to_classes(examples):
             return {}
         readings = [references]
@@ -141,7 +152,7 @@ class AdditionSearch:
     def _learn(self) -> None:
         """Run the kept prompt on learning examples, if a draft still fits after that."""
         drafts, prompt = self._drafts, self._prompts[self._kept]
-        examples = (self._showable or self._parts.learn)[:_MOST_TO_LEARN_FROM]
+        examples = (self._showable or self._parts.learn)[:_MOST_TO_RUN]
         trials_left = drafts.runner.trials_left(prompt, examples)
         if not trials_left or self._has_room(trials_left + len(self._parts.rank)):
             trials = drafts.run(prompt, examples)
