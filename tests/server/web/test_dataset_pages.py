@@ -68,7 +68,7 @@ def test_a_stale_change_is_refused_until_the_person_has_seen_the_newer_one(
     assert [each.version for each in gw.Dataset.all()] == ([] if path == "delete" else [4])
 
 
-def test_of_simultaneous_edits_of_one_field_exactly_one_is_stored(server):
+def test_of_simultaneous_edits_of_one_field_exactly_one_is_stored(any_store, server):
     drafts()
     path = f"{dataset_path()}/examples/1"
 
@@ -99,7 +99,7 @@ def test_an_edit_is_stored_with_its_acceptance_and_can_bring_back_a_removed_exam
     assert reader.post(f"{own}/examples/new", data={"inputs.0": "q1"}).status_code == 409
 
 
-def test_bulk_actions_take_the_ticks_or_all_that_match(reader):
+def test_bulk_actions_take_the_ticks_or_all_that_match(any_store, reader):
     drafts(60)
     own = dataset_path()
 
@@ -155,7 +155,7 @@ def test_a_corrected_file_changes_its_examples_and_stores_only_what_was_previewe
     ]
 
 
-def test_any_two_versions_differ_word_by_word_on_as_many_pages_as_it_takes(reader):
+def test_any_two_versions_differ_word_by_word_on_as_many_pages_as_it_takes(any_store, reader):
     def save(days, size):
         answers = [f"연차는 {days}일 입니다. 年假是{'五六'[days % 2]}天" for _ in range(size)]
         rows = [{"question": f"q{n}", "answer": text} for n, text in enumerate(answers)]

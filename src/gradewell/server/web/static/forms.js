@@ -132,6 +132,10 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-remember]")) localStorage.setItem(target.name, target.value);
 });
 
+document.addEventListener("click", ({ target }) => {
+  if (target.matches(".reply [data-dismiss]")) tell(target.form, "", false);
+});
+
 document.addEventListener("pointerdown", ({ target }) => {
   if (!target.closest("button, label")) return;
   pointerUp = new Promise((resolve) => {
