@@ -21,8 +21,8 @@ from gradewell.reports.terminal import note, out
 from gradewell.reports.wording import counted
 from gradewell.store.database import open_store
 from gradewell.store.prompts import catalog, labels, versions
+from gradewell.workspace.insights.promotion import promote
 from gradewell.workspace.insights.reporting import gate_report
-from gradewell.workspace.prompts.promotion import promote
 from gradewell.workspace.prompts.prompt import Prompt, readable
 from gradewell.workspace.prompts.sources import note_changed
 from gradewell.workspace.prompts.usage import experiments_using, used_only

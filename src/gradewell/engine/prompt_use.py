@@ -7,9 +7,9 @@ from gradewell.records.prompt import PromptVersion
 from gradewell.records.span import Span
 from gradewell.records.values import distinct_json, json_bytes
 from gradewell.tracing.prompt_scope import PromptScope, Versions
-from gradewell.wire.prompt_names import OURS, prompts_named_in
+from gradewell.wire.prompt_names import prompts_named_in
 
-_LINES_SOUGHT = 5
+_MARKS = frozenset("{}[]<>$%")
 
 
 class PromptUse(NamedTuple):
@@ -28,7 +28,7 @@ class UseFinder:
         self._lines: dict[str, list[bytes]] = {}
 
     def uses(self, spans: list[Span], filled: Versions | None) -> list[PromptUse]:
-        """`filled` is what the trial itself filled in. Its root span gets their names."""
+        """`filled` is what the trial itself filled in."""
         pulled = {
             reference
             for span in spans
@@ -38,24 +38,25 @@ class UseFinder:
         found = [PromptUse(name, None, h, None) for name, h in (r.rsplit("@", 1) for r in pulled)]
         if not filled and not self._scope.prepared:
             return found
-        if filled:
-            named = [each.reference for each in filled.values()]
-            spans[0].metadata = (spans[0].metadata or {}) | {OURS: named if named[1:] else named[0]}
         requests = [span.inputs for span in spans if span.kind == "llm" and span.inputs]
         text = cache(lambda: distinct_json(requests))
         for each in (self._scope.prepared | (filled or {})).values():
             if each.hash not in self._lines:
-                self._lines[each.hash] = _longest_lines(each)
+                self._lines[each.hash] = _own_lines(each)
             lines = self._lines[each.hash] if requests else []
-            if each.hash not in self._sent and any(line in text() for line in lines):
+            if each.hash not in self._sent and lines and all(line in text() for line in lines):
                 self._sent.add(each.hash)
             was_sent = True if each.hash in self._sent else False if lines else None
             found.append(PromptUse(each.name, each.number, each.hash, was_sent))
         return found
 
 
-def _longest_lines(version: PromptVersion) -> list[bytes]:
-    """As they stand in JSON. Lines, since code may strip or indent the text on its way."""
-    texts = (each for pieces in version.template.pieces for each in pieces if isinstance(each, str))
-    lines = {line.strip() for text in texts for line in text.splitlines()} - {""}
-    return [json_bytes(line)[1:-1] for line in sorted(lines, key=len)[-_LINES_SOUGHT:]]
+def _own_lines(version: PromptVersion) -> list[bytes]:
+    """The lines of its longest message, as they stand in JSON.
+
+    Code may strip or indent the text, send only that message, or fill in marks of its own.
+    """
+    parts = ([x for x in pieces if isinstance(x, str)] for pieces in version.template.pieces)
+    longest = max(parts, key=lambda texts: sum(map(len, texts)), default=[])
+    lines = {line.strip() for text in longest for line in text.splitlines()}
+    return [json_bytes(line)[1:-1] for line in lines if line and _MARKS.isdisjoint(line)]

@@ -16,6 +16,7 @@ from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields
 from gradewell.tracing.strays import strays
 from gradewell.wire.hooked_calls import with_calls_folded
+from gradewell.wire.prompt_names import OURS
 from gradewell.wire.trace import STRAY_CALLS, UNTRACED, is_hooked
 
 OVERLOADED = "overloaded"
@@ -81,6 +82,9 @@ class TrialScope:
         root.first_token = first_token and self._own_time()(first_token)
         if self._waited > _WORTH_NOTING_SECONDS:
             root.metadata = (root.metadata or {}) | {"seconds_waited": round(self._waited, 3)}
+        if filled := self.recording.filled_prompts:
+            named = [each.reference for each in filled.values()]
+            root.metadata = (root.metadata or {}) | {OURS: named if named[1:] else named[0]}
         spans = [root, *self.recording.spans]
         spans = with_calls_folded(spans) if len(spans) > 2 else spans
         trial = Trial(self.id, example, repetition, Status.DONE, outputs, measure(spans))

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gradewell.integrations import opentelemetry, traceable
+from gradewell.integrations import hub_prompts, opentelemetry, traceable
 from gradewell.integrations.agents import openai_agents
 from gradewell.integrations.langchain import hooks as langchain
 from gradewell.integrations.model_calls import hook as model_calls
@@ -18,6 +18,7 @@ _HOOKS = (
     | opentelemetry.HOOKS
     | model_calls.HOOKS
     | traceable.HOOKS
+    | hub_prompts.HOOKS
     | openai_agents.HOOKS
 )
 """By the module that each one patches. None imports its library until the user's code does."""

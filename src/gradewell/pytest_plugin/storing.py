@@ -20,6 +20,8 @@ from gradewell.store.experiments.batch import Batch, GraderPks
 from gradewell.store.experiments.catalog import update_experiment
 from gradewell.store.graders import replace_grader
 from gradewell.store.locks import HEARTBEAT_SECONDS, lock_experiment
+from gradewell.store.prompts.uses import note_uses
+from gradewell.wire.prompt_names import prompts_named_in
 from gradewell.workspace.experiments.creating import new_experiment
 
 _CUT_SHORT = "The test failed before it gave this score."
@@ -72,6 +74,8 @@ class SuiteRun:
             stored = _Stored(trial.id, draft, trial.metadata["test"], is_done, has_passed)
             batch = self._batch(connection, payload, stored)
             batch.write(connection, self._record.pk, self._grader_pks)
+            if named := [x for span in trial.spans for x in prompts_named_in(span.metadata)]:
+                self._record.settings = note_uses(connection, self._record.pk, named)
         self._stored[case] = stored
         if time.perf_counter() - self._last_heartbeat > HEARTBEAT_SECONDS:
             self._update()

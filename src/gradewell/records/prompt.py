@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 
 from gradewell.records.errors import BadInput
+from gradewell.records.experiment import PROMPTS
 from gradewell.records.template import Template
 from gradewell.records.values import Fields, shallow_fields
 
@@ -82,6 +83,43 @@ class LabelMove:
     experiment: str | None = None
     """The experiment that passed the gate, if the move had one."""
     baseline: str | None = None
+
+
+@dataclass(slots=True)
+class RunPrompt:
+    """One version in one experiment. The experiment's settings have a list of these."""
+
+    name: str
+    version: int | None
+    hash: str
+    chosen: bool = False
+    """Whether --prompt named it."""
+    filled: bool = False
+    sent: bool | None = None
+    """Whether its text was in a request to a model. None if no request was seen."""
+    draft: Fields | None = None
+    """The template, if the registry does not have it."""
+
+    @property
+    def was_used(self) -> bool:
+        return self.filled and self.sent is not False
+
+    @property
+    def reference(self) -> str:
+        version = self.hash[:SHORT_HASH] if self.version is None else self.version or "draft"
+        return f"{self.name}@{version}"
+
+    def is_of(self, version: PromptVersion) -> bool:
+        """A draft counts for the version that it was saved as."""
+        is_same = version.hash.startswith(self.hash) or self.hash == version.template.digest
+        return self.name == version.name and is_same
+
+
+def run_prompts_in(settings: Fields) -> list[RunPrompt]:
+    try:
+        return [RunPrompt(**each) for each in settings.get(PROMPTS, ())]
+    except TypeError:  # an imported file's settings may hold anything
+        return []
 
 
 def split_reference(reference: str) -> tuple[str, str]:

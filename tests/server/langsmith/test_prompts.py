@@ -54,6 +54,20 @@ def test_a_prompt_through_its_life(client):
         client.pull_prompt("someone/rag", dangerously_pull_public_prompt=True)
 
 
+def test_experiments_know_the_version_that_was_pulled(client, golden):
+    first, second = (gw.Prompt.save("faq", f"{n}: {{question}}", labels=n) for n in ("old", "new"))
+
+    def agent(inputs):
+        return {"answer": client.pull_prompt("faq:old").invoke(inputs).to_string()}
+
+    theirs = client.evaluate(agent, data="golden", max_concurrency=0)
+    client.flush()
+    assert used_only(gw.Experiment.load(theirs.experiment_name).record, first.record)
+    ours = gw.evaluate(agent, "golden", prompt="faq@2", progress=False)
+    assert used_only(ours.record, second.record)
+    assert {trial.outputs["answer"][:3] for trial in ours} == {"new"}
+
+
 def test_both_sides_fill_in_the_same_text(client):
     values = {"q": "{q} 年假", "history": [HumanMessage("Earlier")]}
     text = 'As {"a": {"b": {q}}}, {{q}} or {}'

@@ -24,6 +24,7 @@ def folder(tmp_path, monkeypatch):
 
 def restart():
     cache._entries.clear()
+    cache._slow.clear()
 
 
 def test_it_follows_a_label_and_outlives_the_server(folder, caplog):

@@ -123,6 +123,25 @@ def test_a_prompt_filled_in_on_import_is_chosen_in_workers_too():
         gw.evaluate("on_import.py:agent", DATA, prompt="support@1", **OPTIONS)
 
 
+def test_an_older_text_that_shares_lines_is_not_the_version():
+    gw.Prompt.save("support", "You answer questions about our shop.\nCite.")
+
+    def stale(q):
+        return [answer(q), model([("system", "You answer questions about our shop.\nBe brief.")])]
+
+    with pytest.raises(gw.BadInput, match="held the whole text"):
+        gw.evaluate(stale, DATA, prompt="support@3", **OPTIONS)
+
+
+def test_a_resume_notices_that_a_held_prompt_is_another_version():
+    def holding(prompt):
+        return lambda q: prompt.format(q=q)
+
+    run = gw.evaluate(holding(gw.Prompt.load("support@1")), DATA, **OPTIONS)
+    with pytest.raises(gw.BadInput, match="has changed"):
+        gw.evaluate(holding(gw.Prompt.load("support@2")), experiment=run, **OPTIONS)
+
+
 def test_a_factory_gets_the_version():
     def build():
         system = answer("!")

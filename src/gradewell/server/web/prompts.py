@@ -14,8 +14,11 @@ from gradewell.records.translation import _
 from gradewell.server.web.request import PageRequest
 from gradewell.server.web.routing import Pages
 from gradewell.store.prompts import catalog, labels, versions
-from gradewell.workspace.prompts.production import production_of
+from gradewell.workspace.experiments.experiment import StoredExperiment
+from gradewell.workspace.prompts.observed import seen_prompts
+from gradewell.workspace.prompts.usage import used_by
 from gradewell.workspace.views.paging import page_of
+from gradewell.workspace.views.prompt_traffic import production_of
 from gradewell.workspace.views.prompts import version_rows
 
 page = Pages()
@@ -82,6 +85,16 @@ def label(request: PageRequest) -> Response:
     labels.move_label(request.store, version, label, current_author())
     notice = _("%(label)s is now on version %(number)s.", label=label, number=version.number)
     return request.done(notice, place_of(version.name, version.number))
+
+
+@page("/experiments/{id}/prompts")
+def of_experiment(request: PageRequest) -> Response:
+    overview = request.overview()
+    record, experiment = overview.record, StoredExperiment(request.store, overview.record)
+    seen = overview.cached("prompts", lambda: seen_prompts(experiment, overview.results))
+    return request.show(
+        "seen_prompts.html", record=record, stored=used_by(record), seen=seen, place_of=place_of
+    )
 
 
 def place_of(name: str, version: int | None = None) -> str:

@@ -19,12 +19,14 @@ from gradewell.store.annotations.writing import redirect_annotations, write_anno
 from gradewell.store.attachments import attach_to_span
 from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.arrivals import write_trials
+from gradewell.store.prompts.uses import note_uses
 from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
 from gradewell.store.traces.otel_ids import names_in_feedback, spans_named
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
 from gradewell.wire.facets import facets_of, tool_facets
 from gradewell.wire.field_reader import uuid_in
+from gradewell.wire.prompt_names import prompts_named_in
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
@@ -84,6 +86,7 @@ def refresh_traces(
             fresh[root.span.id] = root
     projects = projects_by(connection, "pk", (root.project_pk for root in roots))
     measured, arrivals = [], defaultdict(list)
+    prompts: defaultdict[int, list[str]] = defaultdict(list)
     for root in roots:
         project, span = projects[root.project_pk], root.span
         spans = [span, *(each.span for each in steps.get(span.id, ()))]
@@ -93,9 +96,12 @@ def refresh_traces(
         measured.append(Measured(root, project, status, error_kind, measures, facets))
         if project.is_from_sdk and root.example_uuid:
             arrivals[project.pk].append(measured[-1])
+            prompts[project.pk] += (x for each in spans for x in prompts_named_in(each.metadata))
     write_traces(connection, measured)
     for pk, its_arrivals in arrivals.items():
         write_trials(connection, projects[pk], its_arrivals)
+        if prompts[pk]:
+            note_uses(connection, pk, prompts[pk])
 
 
 def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[str]:

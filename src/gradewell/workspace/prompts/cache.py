@@ -34,10 +34,12 @@ class _Entry:
     copy: PromptVersion | None
     request: "Future[PromptVersion] | None" = None
     asked_at: float = 0.0
-    is_answering: bool = True
+    has_warned: bool = False
 
 
 _entries: dict[Key, _Entry] = {}
+_slow: set[str] = set()
+"""The servers that nothing waits for, until one of their answers is quick again."""
 
 
 def cached(key: Key, fetch: Fetch, max_age: float, timeout: float) -> PromptVersion:
@@ -46,6 +48,8 @@ def cached(key: Key, fetch: Fetch, max_age: float, timeout: float) -> PromptVers
     request, age = entry.request, time.monotonic() - entry.asked_at
     is_first = request is None
     if request is None or age >= (timeout if not request.done() else max_age if entry.copy else 0):
+        if request is not None and not request.done():
+            _warn(entry, f"{key[0]} does not answer.")
         request = entry.request = Future()
         entry.asked_at, age = time.monotonic(), 0.0
         # A thread, since a client's timeout does not cover DNS or a reply that only trickles.
@@ -58,10 +62,10 @@ def cached(key: Key, fetch: Fetch, max_age: float, timeout: float) -> PromptVers
                 f"{key[0]} did not answer in {timeout:g} seconds, and this machine has no copy of "
                 f"`{key[1]}@{key[2]}`."
             ) from None
-    if entry.is_answering and not request.done():
+    if key[0] not in _slow and not request.done():
         patience = min(_WAIT_AT_START if is_first else _WAIT_WITH_COPY, timeout)
         if wait([request], patience).not_done:
-            _note_failure(entry, f"{key[0]} is slow to answer.")
+            _slow.add(key[0])
     return entry.copy
 
 
@@ -73,26 +77,29 @@ def forget(address: str, name: str) -> None:
 
 
 def _ask(entry: _Entry, request: "Future[PromptVersion]", fetch: Fetch) -> None:
+    started = time.monotonic()
     try:
         found = fetch()
     except Exception as error:
-        _note_failure(entry, describe(error))
+        _warn(entry, describe(error))
         request.set_exception(error)
         return
+    if time.monotonic() - started < _WAIT_WITH_COPY:
+        _slow.discard(entry.key[0])
     if entry.request is request:  # a late answer must not replace a newer one
         is_new, entry.copy = found != entry.copy, found
         if is_new or not _path(entry.key).exists():
             _write(entry.key, found)
-        entry.is_answering = True
+        entry.has_warned = False
     request.set_result(found)
 
 
-def _note_failure(entry: _Entry, cause: str) -> None:
-    if entry.is_answering and entry.copy is not None:
+def _warn(entry: _Entry, cause: str) -> None:
+    if not entry.has_warned and entry.copy is not None:
+        entry.has_warned = True
         logging.getLogger("gradewell").warning(
             "Using the cached prompt %s for now. %s", entry.copy.reference, cause
         )
-    entry.is_answering = False
 
 
 def _path(key: Key) -> Path:

@@ -12,11 +12,12 @@ from gradewell.analysis.prompts.finding import SeenPrompts, find_prompts
 from gradewell.analysis.prompts.requests import requests_of
 from gradewell.analysis.results import Results
 from gradewell.records.errors import BadInput
+from gradewell.records.prompt import RunPrompt
 from gradewell.records.template import Template
 from gradewell.records.values import Fields
 from gradewell.store.prompts.versions import find_version
 from gradewell.workspace.experiments.experiment import StoredExperiment
-from gradewell.workspace.prompts.usage import RunPrompt, used_by
+from gradewell.workspace.prompts.usage import used_by
 
 Side = tuple[StoredExperiment, Results]
 

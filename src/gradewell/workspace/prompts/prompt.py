@@ -33,6 +33,8 @@ class Prompt:
     def __init__(self, name: str, version: PromptVersion | Callable[[], PromptVersion]) -> None:
         self.name = name
         self._own = version
+        # Public, so that it is part of the fingerprint of a target or evaluator that holds it.
+        self.loaded_hash = version.hash if isinstance(version, PromptVersion) else None
 
     @classmethod
     def load(

@@ -1,14 +1,13 @@
 """The versions of stored prompts that a run is given, and those that it really used."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from gradewell.engine.prompt_use import PromptUse
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.experiment import PROMPTS, ExperimentRecord
-from gradewell.records.prompt import DRAFT, SHORT_HASH, PromptVersion
+from gradewell.records.prompt import DRAFT, SHORT_HASH, PromptVersion, RunPrompt, run_prompts_in
 from gradewell.records.template import Template
-from gradewell.records.values import Fields
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_mentioning
 from gradewell.tracing.prompt_scope import PromptScope
@@ -17,45 +16,8 @@ from gradewell.workspace.prompts.prompt import Prompt
 PromptChoice = str | Prompt | Sequence[str | Prompt] | None
 
 
-@dataclass(slots=True)
-class RunPrompt:
-    """One version in one experiment. The experiment's settings have a list of these."""
-
-    name: str
-    version: int | None
-    hash: str
-    chosen: bool = False
-    """Whether --prompt named it."""
-    filled: bool = False
-    sent: bool | None = None
-    """Whether its text was in a request to a model. None if no request was seen."""
-    draft: Fields | None = None
-    """The template, if the registry does not have it."""
-
-    @property
-    def was_used(self) -> bool:
-        return self.filled and self.sent is not False
-
-    @property
-    def reference(self) -> str:
-        version = self.hash[:SHORT_HASH] if self.version is None else self.version or "draft"
-        return f"{self.name}@{version}"
-
-    def is_of(self, version: PromptVersion) -> bool:
-        """A draft counts for the version that it was saved as."""
-        is_same = version.hash.startswith(self.hash) or self.hash == version.template.digest
-        return self.name == version.name and is_same
-
-
-def prompts_of(record: ExperimentRecord) -> list[RunPrompt]:
-    try:
-        return [RunPrompt(**each) for each in record.settings.get(PROMPTS, ())]
-    except TypeError:  # an imported file's settings may hold anything
-        return []
-
-
 def used_by(record: ExperimentRecord) -> list[RunPrompt]:
-    return [each for each in prompts_of(record) if each.was_used]
+    return [each for each in run_prompts_in(record.settings) if each.was_used]
 
 
 def used_only(record: ExperimentRecord, version: PromptVersion) -> bool:
@@ -76,7 +38,7 @@ def scope_for(choice: PromptChoice, resumed: ExperimentRecord | None = None) -> 
         version = (each if isinstance(each, Prompt) else Prompt.load(each)).record
         if scope.chosen.setdefault(version.name, version) != version:
             raise BadInput(f"--prompt names two versions of `{version.name}`. Run each by itself.")
-    earlier = [] if resumed is None else prompts_of(resumed)
+    earlier = [] if resumed is None else run_prompts_in(resumed.settings)
     for known in earlier:
         if known.chosen:
             scope.chosen[known.name] = scope.chosen.get(known.name) or _version_of(known)
@@ -97,7 +59,7 @@ class Usage:
 
     def __init__(self, record: ExperimentRecord, scope: PromptScope) -> None:
         self._record, self._noted = record, set[PromptUse]()
-        self._known = {each.hash[:SHORT_HASH]: each for each in prompts_of(record)}
+        self._known = {each.hash[:SHORT_HASH]: each for each in run_prompts_in(record.settings)}
         for version in scope.chosen.values():
             draft = version.template.as_dict() if version.number == DRAFT else None
             chosen = RunPrompt(version.name, version.number, version.hash, True, draft=draft)
@@ -126,12 +88,12 @@ class Usage:
 
 def why_unused(record: ExperimentRecord) -> str | None:
     """Why its trials say nothing of a version that --prompt named. None if they all were used."""
-    for wanted in (each for each in prompts_of(record) if each.chosen):
+    for wanted in (each for each in run_prompts_in(record.settings) if each.chosen):
         others = [e.reference for e in used_by(record) if e.name == wanted.name and not e.chosen]
         if others:
             return (
                 f"The target used {listed(others)}, although --prompt names `{wanted.reference}`. "
-                "It got that version before the run, or from the LangSmith SDK. Have it call "
+                "It got that version before its trials began. Have it call "
                 f'gw.Prompt.load("{wanted.name}").format(...) each time that it answers.'
             )
         if not wanted.filled:
@@ -142,7 +104,7 @@ def why_unused(record: ExperimentRecord) -> str | None:
         if not wanted.was_used:
             return (
                 f"The target never used `{wanted.reference}`: it filled it in, but none of its "
-                "requests to a model held that text."
+                "requests to a model held the whole text."
             )
     return None
 

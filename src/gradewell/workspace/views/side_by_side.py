@@ -10,6 +10,7 @@ from gradewell.analysis.comparisons.paired import PairedExperiments
 from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.results import Cell, ExampleKeys, Numbers
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.experiment import PROMPTS
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.transcript import transcript_of
@@ -17,6 +18,7 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import FILES
 from gradewell.workspace.insights.comparing import add_changed_files
 from gradewell.workspace.prompts.observed import add_changed_prompts
+from gradewell.workspace.prompts.usage import used_by
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import Page
 
@@ -182,6 +184,7 @@ def settings_of(overview: Overview) -> dict[str, str]:
         "dataset": f"{record.dataset} version {record.dataset_version}",
         "repetitions": record.repetitions,
         **record.settings,
+        PROMPTS: ", ".join(each.reference for each in used_by(record)) or None,
         "metadata": record.metadata,
         "git": record.git,
         "evaluators": evaluators,
