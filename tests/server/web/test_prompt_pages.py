@@ -41,24 +41,23 @@ def test_a_version_has_its_diff_experiments_and_production_scores(reader):
     compared = reader.get("/compare?e=first&e=second").text
     assert "The prompt changed from 고객 지원@1 to 고객 지원@2" in compared
     assert "<script>document" not in compared + reader.get("/prompts/고객 지원").text
-    assert "고객 지원@2No request to a model was seen" in reader.text(
-        "/experiments/second/prompts"
-    )
+    assert "고객 지원@2No request to a model was seen" in reader.text("/experiments/second/prompts")
 
 
 def test_edits_never_overwrite_and_need_a_key_that_writes(reader, server):
     def post(path, **form):
         return reader.post(path, data=form).status_code
 
-    assert post("/prompts", name_of_prompt="faq", content="One\r\n{q}", name="li") == 200
+    reader.cookies.set("gradewell_name", "kim")
+    assert post("/prompts", name_of_prompt="faq", content="One\r\n{q}") == 200
     assert post("/prompts", name_of_prompt="faq", content="Other") == 409
     chat = {"role": ["system", "user"], "content": ["Two", "{q}"], "latest": "1"}
     assert post("/prompts/faq/1/save", **chat) == 200
     assert post("/prompts/faq/1/save", content="Late", latest="1") == 409
-    assert post("/prompts/faq/1/label", label="production", name="kim") == 200
+    assert post("/prompts/faq/1/label", label="production") == 200
     assert gw.Prompt.load("faq@production").text == "One\n{q}"
     assert gw.Prompt.load("faq").messages[0] == {"role": "system", "content": "Two"}
-    assert "Version 1 No gatekim" in reader.text("/prompts/faq")
+    assert "Version 1 No gate kim" in reader.text("/prompts/faq")
 
     key = create_key(server.store, "guest", can_write=False)
     with Reader(server.url, **{"x-api-key": key}) as guest:

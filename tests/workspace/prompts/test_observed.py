@@ -164,6 +164,25 @@ def test_tool_descriptions_are_compared(provider, client):
     assert changes(before, after) == [("tool", ["-Search.", "+Search the FAQ."])]
 
 
+def test_a_prompt_that_only_a_broken_example_met_is_compared():
+    def agent(rule):
+        def answer(question):
+            is_rare = question == "77"
+            ask(f"Escalate. {rule}" if is_rare else "You greet our customers.", question)
+            return not is_rare or rule == "Be calm."
+
+        return answer
+
+    def right(outputs) -> bool:
+        return outputs["output"]
+
+    data = gw.Dataset.save([{"inputs": {"question": str(n)}} for n in range(100)], name="many")
+    runs = [gw.evaluate(agent(x), data, [right], progress=False) for x in ("Be calm.", "Shout.")]
+    assert changes(*runs) == [("system", ["-Escalate. Be calm.", "+Escalate. Shout."])]
+    runs[0].export("old.jsonl")
+    assert changes("old.jsonl", runs[1]) == []
+
+
 def test_unseen_calls_say_nothing_but_stored_versions_still_do():
     seen, unseen = run(lambda question: ask("Be brief.", question)), run(lambda question: "")
     assert (changes(seen, unseen), changes(unseen, seen)) == ([], [])

@@ -6,7 +6,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from gradewell.analysis.comparisons.comparison import ComparisonResult, Contrast
+from gradewell.analysis.comparisons.comparison import ComparisonResult
+from gradewell.analysis.comparisons.pairing import pair_rows
+from gradewell.analysis.outcomes import Mask, Rows
 from gradewell.analysis.prompts.changes import PromptChange, changes_between, diff_of, repeats
 from gradewell.analysis.prompts.finding import SeenPrompts, find_prompts
 from gradewell.analysis.prompts.requests import requests_of
@@ -27,7 +29,8 @@ _CHANGED_READ = 4
 
 
 def seen_prompts(experiment: StoredExperiment, results: Results) -> SeenPrompts:
-    return _read((experiment, results), _spread(_rows_with_calls(results)))
+    rows = _some_of(np.flatnonzero(_has_calls(results)), EXAMPLES_READ)
+    return _read((experiment, results), np.sort(rows))
 
 
 def prompts_as_dict(experiment: StoredExperiment, seen: SeenPrompts) -> Fields:
@@ -47,55 +50,49 @@ def add_changed_prompts(
 ) -> None:
     for contrast, side in zip(comparison.candidates, candidates, strict=True):
         stored = _stored_changes(baseline[0], side[0])
-        rows = _paired_rows(contrast, baseline, side)
-        before, after = _read(baseline, list(rows.values())), _read(side, list(rows))
+        before, after = map(_read, (baseline, side), _paired_rows(baseline, side))
         seen = changes_between(before, after)
         seen = [each for each in seen if not any(repeats(each, known) for known in stored)]
         contrast.changed_prompts = list(map(asdict, stored + seen))
         contrast.prompt_examples = min(before.examples, after.examples)
 
 
-def _read(side: Side, rows: list[int]) -> SeenPrompts:
+def _read(side: Side, rows: Rows) -> SeenPrompts:
     experiment, results = side
     calls = np.nan_to_num(results.measures["model_calls"][rows])
-    cells = zip(rows, (calls > 0).argmax(axis=1).tolist(), strict=True)
+    cells = zip(rows.tolist(), (calls > 0).argmax(axis=1).tolist(), strict=True)
     trials = experiment.trials_at(results, cells, with_spans=True)
     return find_prompts(list(map(requests_of, trials)))
 
 
-def _rows_with_calls(results: Results) -> list[int]:
-    return list(np.flatnonzero((results.measures["model_calls"] > 0).any(axis=1)).tolist())
+def _has_calls(results: Results) -> Mask:
+    return np.asarray((results.measures["model_calls"] > 0).any(axis=1))
 
 
-def _spread(rows: list[int], most: int = EXAMPLES_READ) -> list[int]:
-    """The same rows every time. Not each n-th, which could meet only one kind of example."""
-    if len(rows) <= most:
-        return rows
-    return sorted(rows[place] for place in np.random.default_rng(0).choice(len(rows), most, False))
+def _some_of(rows: Rows, most: int) -> Rows:
+    """The same ones every time. Not each n-th, which could meet only one kind of example."""
+    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
 
 
-def _paired_rows(contrast: Contrast, baseline: Side, candidate: Side) -> dict[int, int]:
-    """The baseline's row by the candidate's, for some examples on which both called a model."""
+def _paired_rows(baseline: Side, candidate: Side) -> tuple[Rows, Rows]:
+    """Each side's rows of some examples on which both called a model."""
     before, after = baseline[1], candidate[1]
-    theirs = _rows_with_calls(before)
-    if not theirs or not (ours := _rows_with_calls(after)):
-        return {}
-    if baseline[0].store is candidate[0].store and before.plan[0] == after.plan[0]:
-        called = set(theirs)
-        partners = {row: row for row in ours if row in called}
+    called = _has_calls(before), _has_calls(after)
+    if not (called[0].any() and called[1].any()):
+        old = new = np.empty(0, np.intp)
+    elif baseline[0].store is candidate[0].store and before.plan[0] == after.plan[0]:
+        old = new = np.arange(len(after.status))
     else:
-        old, new = before.example_keys().contents, after.example_keys().contents
-        row_of = {old[row]: row for row in theirs}
-        partners = {row: row_of[new[row]] for row in ours if new[row] in row_of}
-    changed = [
-        each
-        for score in contrast.scores.values()
-        for each in score.broken_examples[:2] + score.fixed_examples[:2]
-    ][:_CHANGED_READ]
-    ids = after.example_keys().ids if changed and len(partners) > EXAMPLES_READ else []
-    first = [row for each in changed if each in ids and (row := ids.index(each)) in partners]
-    chosen = {*first, *_spread(list(partners), EXAMPLES_READ - len(first))}
-    return {row: partners[row] for row in sorted(chosen)}
+        old, new = pair_rows(before.example_keys(), after.example_keys())
+    is_seen, has_changed = called[0][old] & called[1][new], np.zeros(len(old), bool)
+    for key in before.columns.keys() & after.columns.keys():
+        has_changed |= (
+            abs(before.columns[key].values[old, 0] - after.columns[key].values[new, 0]) > 0
+        )
+    first = _some_of(np.flatnonzero(is_seen & has_changed), _CHANGED_READ)
+    is_seen[first] = False
+    chosen = np.union1d(first, _some_of(np.flatnonzero(is_seen), EXAMPLES_READ - len(first)))
+    return old[chosen], new[chosen]
 
 
 def _stored_changes(baseline: StoredExperiment, candidate: StoredExperiment) -> list[PromptChange]:

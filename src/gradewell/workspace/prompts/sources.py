@@ -7,7 +7,7 @@ from functools import lru_cache
 from gradewell.records.errors import BadInput, NotFound, StoreError, describe
 from gradewell.records.prompt import PromptVersion
 from gradewell.records.secrets import redact
-from gradewell.store.database import Store, open_store
+from gradewell.store.database import FILE_NAME, Store, open_store, store_in_memory
 from gradewell.store.location import locate
 from gradewell.store.prompts.versions import find_version
 from gradewell.workspace.prompts.cache import cached, forget
@@ -45,8 +45,11 @@ def fetch_version(
         return cached(
             (server, name, version), lambda: _ask(server, reference, key, timeout), max_age, timeout
         )
-    if (database := locate()[0]) is None:
-        return find_version(open_store(create=False), reference)
+    database, folder = locate()
+    if database is None:
+        file = folder / FILE_NAME
+        store = _opened(str(folder), file.stat().st_ino) if file.exists() else store_in_memory()
+        return find_version(store, reference)
     place = _without_password(database), name, version
     return cached(place, lambda: find_version(_opened(database), reference), max_age, timeout)
 
@@ -57,9 +60,14 @@ def note_changed(name: str) -> None:
         forget(_without_password(database), name)
 
 
+def _opened(location: str, inode: int = 0) -> Store:
+    """Opening takes longer than reading. A new file, or a forked process, opens it again."""
+    return _kept_open(location, inode, os.getpid())
+
+
 @lru_cache(maxsize=1)
-def _opened(database: str) -> Store:
-    return open_store(database)
+def _kept_open(location: str, _inode: int, _process: int) -> Store:
+    return open_store(location, create=False)
 
 
 def _without_password(database: str) -> str:
