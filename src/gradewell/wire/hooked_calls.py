@@ -34,6 +34,13 @@ def with_calls_folded(spans: list[Span]) -> list[Span]:
                 changed[span.id] = (
                     span if span.parent_id in hosts else replace(span, parent_id=host_id)
                 )
+    # A framework and its provider's SDK may each have a span of one call. Only one was folded.
+    by_id = {metadata_text(span, CALL_ID): span for span in hooked if span.kind == "llm"}
+    for host in hosts.values():
+        call_id = metadata_text(host, CALL_ID)
+        if host.id not in changed and call_id in by_id and call_id:
+            noted = {PARAMETERS: parameters_of(by_id[call_id].inputs or {})}
+            changed[host.id] = replace(host, metadata=(host.metadata or {}) | noted)
     return [kept for span in spans if (kept := changed.get(span.id, span))]
 
 

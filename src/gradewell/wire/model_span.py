@@ -56,7 +56,7 @@ class ModelSpan:
 
 def read_model_span(span: Span) -> ModelSpan:
     request, metadata = _request_in(span.inputs or {}), span.metadata or {}
-    prompt = messages_in({"messages": _history(first_of(request, *_PROMPTS))})
+    prompt = messages_in({"messages": _history(first_of(request, *_PROMPTS))}) or []
     if not prompt and (prompt := messages_in(request) or []):
         request = {name: value for name, value in request.items() if not messages_in(value)}
     options = _noted_options(metadata) | (_ungrouped(request) if prompt else {})
@@ -95,7 +95,7 @@ def _request_in(inputs: Fields) -> Fields:
 
 def _history(given: object) -> list[Any]:
     """Google lets a message leave out its role, and a request give only one message's parts."""
-    items = given if isinstance(given, list) else [given]
+    items: list[Any] = given if isinstance(given, list) else [given]
     fields = list(map(as_dict, items))
     if any(each.keys() & {"text", "inline_data", "file_data"} for each in fields) and not any(
         each.keys() & {"role", "type"} for each in fields

@@ -337,7 +337,7 @@ def test_the_links_that_the_sdk_prints_lead_to_pages(reader, client, golden, cap
     assert "3 examples in common" in follow(f"{printed[0]}%2C{printed[1].rpartition('=')[2]}")
     assert "Staff questions" in follow(golden.url)
     assert example.inputs["question"] in follow(example.url)
-    assert "Timeline" in follow(run.url) and "Timeline" in follow(client.get_run_url(run=run))
+    assert "Overview" in follow(run.url) and "Overview" in follow(client.get_run_url(run=run))
 
     # What a client changes later shows at once.
     liked = next(x for x in client.list_feedback(feedback_key=["exact"]) if x.score)

@@ -34,6 +34,11 @@ class Step:
     children: list["Step"] = field(default_factory=list, repr=False)
 
     @property
+    def repeats_usage(self) -> bool:
+        """Whether all its tokens are those of one child."""
+        return any(child.tokens == self.tokens for child in self.children)
+
+    @property
     def hint(self) -> str:
         """What tells it from other spans of its name: a tool's arguments, or the model."""
         span = self.span

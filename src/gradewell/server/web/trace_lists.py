@@ -6,6 +6,9 @@ from gradewell.records.translation import _
 from gradewell.server.web.experiments import trial_query
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.templating import address
+from gradewell.server.web.trace_query import trace_filter, trace_order
+from gradewell.workspace.projects.project import Project
+from gradewell.workspace.views.projects import neighbour_of
 from gradewell.workspace.views.traces import TraceView, view_trace
 from gradewell.workspace.views.trial_list import neighbour
 
@@ -31,6 +34,9 @@ def go_to_neighbour(request: PageRequest, by: int) -> Response:
     if view.experiment:
         overview = request.overviews.of(view.experiment)
         other = neighbour(overview, trial_query(request), view.trial, by)
+    elif view.project.is_project:
+        project = Project(request.store, view.project)
+        other = neighbour_of(project, trace_filter(request), trace_order(request), view.trial, by)
     if other:
         return go_to(address(f"/traces/{other}", **carried_list(request)))
     notice = _("That was the last of the list.") if by > 0 else _("That was the first of the list.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gradewell.records.pasted_ids import ids_in
 from gradewell.records.readable import readable_texts
 from gradewell.records.search import Query, term_of
 from gradewell.records.span import Span
@@ -39,11 +40,13 @@ def search_trace(spans: list[Span], search: str) -> Matches:
             by_part[id(part)] = set().union(*map(words_in_text, readable_texts(part)))
         return by_part[id(part)]
 
+    ids = tuple(ids_in(search.strip()))
     found = [
         span.id
         for span in spans
         if len(set().union(*map(words_in, _parts(span)))) == len(terms)
-        or span.id == search.strip().replace("-", "").lower()
+        or span.id.startswith(ids)
+        or span.id.endswith(ids)
     ]
     return Matches(found, list(spellings)[:_MOST_SPELLINGS])
 

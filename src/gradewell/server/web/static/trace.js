@@ -25,7 +25,7 @@ const CLICKS = {
   "[data-error]": nextError,
   "[data-raw]": () => choose(chosen.id, { isRaw: !chosen.isRaw }),
   "[data-whole]": () => choose(chosen.id, { isWhole: true }),
-  "a[href^='#q-']": async (link) => {
+  "a[href^='#q-'], a[href^='#turn-']": async (link) => {
     await showOverview();
     location.replace(link.hash);
   },
