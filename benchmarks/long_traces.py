@@ -61,7 +61,9 @@ def main():
             spans = list(islice(spans_under(root, runs), count - 1))
             spans.insert(0, Span(root, root, None, "shift", "chain", spans[0].start, spans[-1].end))
             ingest(store, [SpanUpdate.of_span(span, "long") for span in spans])
-            call = max((x for x in spans if x.kind == "llm"), key=lambda x: len(x.inputs["messages"]))
+            call = max(
+                (x for x in spans if x.kind == "llm"), key=lambda x: len(x.inputs["messages"])
+            )
             print(
                 f"{count:,} spans: page {cpu_of(client, f'/traces/{root}')},",
                 f"longest model call {cpu_of(client, f'/traces/{call.id}/span')},",

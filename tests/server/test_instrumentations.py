@@ -19,7 +19,9 @@ from gradewell.evaluators.fields import find_answer, find_question
 from gradewell.records.filter import SpanFilter
 from gradewell.store.database import open_store
 from gradewell.store.traces.search import find_spans
+from gradewell.wire.model_span import read_model_span
 from gradewell.wire.transcript import transcript_of
+from gradewell.workspace.views.traces import find_span
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="the set-ups run in forks")
 
@@ -133,6 +135,15 @@ def check_two_turns(name, expected):
     assert (total.tool_calls, total.input_tokens) == (2, 2 * expected["tokens"][0]), name
 
 
+def check_model_span(name, *, has_tools):
+    """What the trace page shows of the last model call."""
+    last = [span for span in turns_in(name)[-1].spans if span.kind == "llm"][-1]
+    call = read_model_span(find_span(open_store(), last.id)[0])
+    roles = [message.role for message in (call.prompt[0], call.prompt[-1], *call.reply)]
+    assert roles == ["system", "tool", "assistant"], name
+    assert [list(x.parameters["properties"]) for x in call.tools] == [["city"]] * has_tools, name
+
+
 def judged(provider, grade, *arguments):
     """What the judge was asked about the last turn."""
     provider.requests.clear()
@@ -147,6 +158,7 @@ def test_python(provider, in_process):
     for setup, (_, agents) in SETUPS.items():
         for agent in agents.keys() - {"search", "handoff", "approval"}:
             check_two_turns(f"{setup} {agent} http", in_process)
+            check_model_span(f"{setup} {agent} http", has_tools=setup != "strands")
             # With no span around them, an SDK's model calls are separate traces.
             if setup not in ("openinference", "openllmetry"):
                 check_two_turns(f"{setup} {agent}", in_process)

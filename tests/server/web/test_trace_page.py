@@ -112,6 +112,7 @@ def test_going_up_and_on_keeps_the_list(reader, server):
     path, ids = send_traces(server.store)
     html = reader.get(f"/traces/{ids[1]}?show=failed&page=2").text
     assert f'href="{path}?show=failed&amp;page=2#t-{ids[1]}" data-key="u"' in html
+    assert "failed" in words_of(re.search("<h1>.*</h1>", html)[0])  # by a thumbs-down
     moved = reader.get(f"/traces/{ids[1]}/next?show=failed")
     assert moved.url.raw_path.decode() == f"/traces/{ids[2]}?show=failed"
 

@@ -43,6 +43,7 @@ def trace(request: PageRequest) -> Response:
         **_about_span(request, chosen.id),
         view=view,
         steps=page_of(steps, _page_with(steps, chosen, _STEPS_IN_TREE), _STEPS_IN_TREE),
+        judged=traces.with_verdicts(request.store, view),
         all_steps=steps,
         errors=first_errors(steps),
         matches=asdict(search_trace([x.span for x in steps], request.query.get("find", ""))),
@@ -68,7 +69,8 @@ def matches(request: PageRequest) -> Response:
 def panel(request: PageRequest) -> Response:
     view = traces.view_trace(request.overviews, request.id())
     errors = first_errors(timeline_of(view.trial.spans))
-    return request.show("trace_panel.html", view=view, errors=errors)
+    judged = traces.with_verdicts(request.store, view)
+    return request.show("trace_panel.html", view=view, errors=errors, judged=judged)
 
 
 @page("/traces/{id}/json")

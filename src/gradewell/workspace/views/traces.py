@@ -26,6 +26,7 @@ from gradewell.wire.shapes import as_dict
 from gradewell.wire.trace import PARAMETERS
 from gradewell.wire.transcript import transcript_of
 from gradewell.workspace.projects.traces import find_trace
+from gradewell.workspace.projects.verdicts import add_verdicts
 from gradewell.workspace.views.overview import Overviews
 
 _EXPERIMENTS_SHOWN, _REPETITIONS_SHOWN = 12, 10
@@ -113,6 +114,15 @@ def view_trace(overviews: Overviews, span_id: str) -> TraceView:
         experiment=record,
         summary=summary,
     )
+
+
+def with_verdicts(store: Store, view: TraceView) -> Trial:
+    """The trial as its list judges it. A production trace also fails by feedback or a label."""
+    trial = replace(view.trial)
+    if view.project.is_project:
+        with store.read() as connection:
+            add_verdicts(connection, view.project, [trial])
+    return trial
 
 
 def example_trials(
