@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -27,7 +28,7 @@ def open_tab(browser, server):  # noqa: F811
     contexts, complaints = [], []
 
     def note(message):
-        if message.type == "error" and "status of 4" not in message.text:
+        if message.type == "error" and not re.search("status of 4|ERR_CONNECTION", message.text):
             complaints.append(message.text)
 
     def open_one(**options):

@@ -52,8 +52,11 @@ def test_a_failing_trace_is_two_clicks_from_the_first_page(tab):
     run_agent("first", wrong=[TRAVEL_EN], crashes=[LEAVE_KO])
     tab.goto("/")
     tab.get_by_role("link", name="first").click()
+    tab.locator("#diagnosis summary").click()
     expect(tab.locator("#diagnosis")).to_contain_text("2 of 4 trials failed")
     tab.locator("a.open").first.click()
+    expect(tab.locator("#side-panel")).to_contain_text("The figure is absent.")
+    press(tab, "Enter")
 
     expect(tab.locator("h1")).to_contain_text(f"failed {TRAVEL_EN}")
     expect(tab.locator(".judgement")).to_contain_text("The figure is absent.")
@@ -61,8 +64,8 @@ def test_a_failing_trace_is_two_clicks_from_the_first_page(tab):
     expect(tab.locator(".exchange")).to_contain_text("the index is down")
     press(tab, "j")
     expect(tab.locator(".call")).to_contain_text("The handbook's page on leave.")
-    tab.locator("summary.step", has_text="look_up").click()
-    expect(tab.locator("details[open] .span")).to_contain_text("topic")
+    tab.get_by_role("treeitem", name="look_up").click()
+    expect(tab.locator("#span")).to_contain_text("topic")
 
 
 def test_a_list_is_worked_from_the_keyboard_and_its_address_can_be_sent(open_tab, server):
@@ -78,10 +81,12 @@ def test_a_list_is_worked_from_the_keyboard_and_its_address_can_be_sent(open_tab
     expect(colleague.locator(".trials mark")).to_have_text("年假")
 
     tab.keyboard.press("j")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#side-panel")).to_contain_text(LEAVE_ZH)
     press(tab, "Enter")
     expect(tab.locator("h1")).to_contain_text(LEAVE_ZH)
-    tab.locator("summary.step").first.click()
-    expect(tab.locator("details[open] .span")).to_contain_text("Outputs")
+    tab.get_by_role("treeitem").last.click()
+    expect(tab.locator("#span")).to_contain_text("Result")
 
 
 def test_ticked_experiments_are_compared(tab):

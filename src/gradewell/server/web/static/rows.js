@@ -67,7 +67,7 @@ function close() {
 // Turns to the page before or after, and returns its nearest row.
 async function turnPage(by) {
   const link = document.querySelector(`main a[rel=${by > 0 ? "next" : "prev"}]`);
-  if (!link || !document.querySelector("[data-list] a.open")) return;
+  if (!link || !document.querySelector(":is([data-list], [data-live]) a.open")) return;
   const response = await request(link.pathname + link.search);
   if (await problemIn(response)) return;
   const page = await pageIn(response);
@@ -129,10 +129,13 @@ if (panel) {
   if (shownId()) show(shownId());
 }
 
-// A link that names a row, as the way up from a trace does, goes on from that row.
-const named = shownRow() ?? rows().find((row) => row.id && `#${row.id}` === location.hash);
-named?.querySelector("a.open").focus({ preventScroll: true });
-named?.scrollIntoView({ block: "nearest" });
+// A link that names a row, as the way up from a trace does, goes on from that row. The browser
+// takes the focus away when it goes to a fragment, so this waits until the page has loaded.
+addEventListener("load", () => {
+  const named = shownRow() ?? rows().find((row) => row.matches(":target"));
+  named?.querySelector("a.open").focus({ preventScroll: true });
+  named?.scrollIntoView({ block: "nearest" });
+});
 
 // An empty field filters nothing, so it stays out of the URL.
 document.addEventListener("formdata", ({ target, formData }) => {
