@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
+from gradewell.records.time_zone import zone_name
 from gradewell.records.translation import language, translate, translate_plural
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
 from gradewell.reports.html import (
@@ -44,7 +45,7 @@ def new_environment(*folders: Path) -> Environment:
     environment.globals |= {"gettext": _gettext, "ngettext": _ngettext, "language": language}
     shown = (
         *(wording.between, wording.counted, wording.dollars, wording.figure, wording.gist),
-        *(wording.percent, wording.seconds, wording.when, worded),
+        *(wording.percent, wording.seconds, wording.when, worded, zone_name),
         *(
             text.difference,
             text.entries,

@@ -215,7 +215,7 @@ def trial_query(request: PageRequest) -> OutcomeFilter:
 
 
 def _show_quickly(
-    request: PageRequest, quick: QuickOverviews, template: str, **shown: object
+    request: PageRequest, quick: QuickOverviews, template: str, **shown: Any
 ) -> Response:
     """If the page has earlier figures, it says so, and the new ones are read once it is sent."""
     response = request.show(template, is_behind=bool(quick.behind), names=filter_words, **shown)

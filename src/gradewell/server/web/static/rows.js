@@ -14,14 +14,14 @@ let loading = new AbortController();
 let steps = Promise.resolve();
 // Where the shown row last stood, in case an update moves it to another page.
 let lastPlace = 0;
+let lastText = "";
 
 function setAddress(search, id) {
   const parameters = new URLSearchParams(search);
   if (id) parameters.set("peek", id);
   else parameters.delete("peek");
-  const address = new URL(location.href);
-  [address.search, address.hash] = [parameters, ""];
-  history.replaceState(null, "", address);
+  // Relative, since the SDK's links have a user name that `location` does not show.
+  history.replaceState(null, "", location.pathname + (parameters.size ? `?${parameters}` : ""));
 }
 
 function markShown() {
@@ -29,11 +29,11 @@ function markShown() {
   for (const row of rows()) row.ariaCurrent = row === shown ? "true" : null;
   panel.querySelector("[data-place]").textContent = shown?.dataset.place ?? "";
   if (!shown) return;
-  lastPlace = rows().indexOf(shown);
+  [lastPlace, lastText] = [rows().indexOf(shown), shown.textContent];
   panel.querySelector("[data-whole]").href = shown.querySelector("a.open").href;
 }
 
-async function show(id) {
+async function show(id, scrollTop = 0) {
   setAddress(location.search, id);
   const address = panel.dataset.content.replace("{}", encodeURIComponent(id));
   panel.hidden = false;
@@ -52,9 +52,16 @@ async function show(id) {
   }
   if (signal.aborted) return;
   inside.ariaBusy = "false";
-  inside.scrollTop = 0;
+  inside.scrollTop = scrollTop;
   loadParts(inside);
   inside.dispatchEvent(new Event("panel-loaded", { bubbles: true }));
+}
+
+// A row that an update changed, as when its verdict came, is loaded again.
+function followUpdate() {
+  const shown = shownRow();
+  if (shown && shown.textContent !== lastText) show(shownId(), inside.scrollTop);
+  else markShown();
 }
 
 function close() {
@@ -125,7 +132,7 @@ function onKey(event) {
 if (panel) {
   document.addEventListener("click", onClick);
   document.addEventListener("keydown", onKey, true);
-  document.addEventListener("parts-replaced", markShown);
+  document.addEventListener("parts-replaced", followUpdate);
   if (shownId()) show(shownId());
 }
 
