@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from gradewell.workspace.insights.gates import Gate as Gate
     from gradewell.workspace.insights.gates import GateMissed as GateMissed
     from gradewell.workspace.projects.project import Project as Project
+    from gradewell.workspace.projects.scales import declare_scale as declare_scale
+    from gradewell.workspace.projects.threads import Thread as Thread
     from gradewell.workspace.prompts.prompt import Prompt as Prompt
     from gradewell.workspace.review.calibration import calibrate as calibrate
 
@@ -61,6 +63,7 @@ _HOMES = {
     "Prompt": "workspace.prompts.prompt",
     "Score": "records.score",
     "Target": "integrations.target",
+    "Thread": "workspace.projects.threads",
     "Transcript": "records.transcript",
     "Trial": "records.trial",
     "Usage": "records.span",
@@ -69,6 +72,7 @@ _HOMES = {
     "ascore": "api.scoring",
     "calibrate": "workspace.review.calibration",
     "compare": "api.comparison",
+    "declare_scale": "workspace.projects.scales",
     "diagnose": "api.diagnosis",
     "environment": "tracing.environment",
     "evaluate": "api.evaluate",

@@ -30,6 +30,7 @@ _COMMANDS = {
     "score": "score:score",
     "list": "read:list_experiments",
     "show": "read:show",
+    "threads": "threads:threads",
     "compare": "compare:compare",
     "diagnose": "diagnose:diagnose",
     "calibrate": "calibrate:calibrate",
@@ -43,6 +44,7 @@ _COMMANDS = {
     "push": "sync:push",
     "tag": "manage:tag",
     "delete": "manage:delete",
+    "scale": "scale:scale",
     "prune": "projects:prune",
 }
 

@@ -135,6 +135,9 @@ def add(
     *,
     values: Values = None,
     trace: list[str] | None = None,
+    thread: list[str] | None = None,
+    project: str | None = None,
+    scenario: bool = False,
     answer: str | None = None,
     split: Splits = None,
     columns: ColumnOptions = NO_COLUMNS,
@@ -145,14 +148,27 @@ def add(
     Args:
         file: A file of examples. Those that the dataset has already are skipped.
         trace: The id of a trace to make an example of. A dataset that is absent is created.
+        thread: The id of a thread to make an example of, which plays all its turns.
+        project: The thread's project, if several have a thread with that id.
+        scenario: Make a scenario for a simulated user of the trace or thread.
         answer: The right answer for that trace, in place of the one that it gave.
     """
-    if trace:
-        from gradewell.workspace.projects.traces import add_traces
+    if trace or thread:
+        from gradewell.workspace.projects.examples import add_threads, add_traces
+        from gradewell.workspace.projects.threads import project_with_thread
 
-        refuse_for("--trace", {"file": file, "--set": values, "column": columns != NO_COLUMNS})
-        return _report(add_traces(open_store(), dataset, trace, answer, split or ()), as_json)
-    refuse_for("Without --trace, `add`", {"--answer": answer})
+        unfit = {"file": file, "--set": values, "column": columns != NO_COLUMNS}
+        store, splits = open_store(), split or ()
+        if thread:
+            refuse_for("--thread", {**unfit, "--trace": trace})
+            home = project_with_thread(store, thread[0], project)
+            added = add_threads(store, dataset, home, thread, answer, splits, as_scenario=scenario)
+        else:
+            refuse_for("--trace", {**unfit, "--project": project})
+            added = add_traces(store, dataset, trace or (), answer, splits, as_scenario=scenario)
+        return _report(added, as_json)
+    of_traces = {"--answer": answer, "--scenario": scenario, "--project": project}
+    refuse_for("Without --trace or --thread, `add`", of_traces)
     found = Dataset.load(dataset)
     if file is not None and split:
         raise BadInput("--split goes with --set. For a file, add a column named `split`.")

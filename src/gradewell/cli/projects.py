@@ -8,7 +8,8 @@ from gradewell.cli.app import Exit
 from gradewell.cli.options import AsJson
 from gradewell.cli.output import Yes, confirm_deletion, print_json, stdout_to_stderr, trial_json
 from gradewell.cli.trace_options import ALL_TRACES, TraceOptions
-from gradewell.records.errors import BadInput
+from gradewell.evaluators.grading import as_evaluators
+from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.period import moment_of
 from gradewell.records.secrets import redact
 from gradewell.records.trace_filter import TraceFilter
@@ -19,7 +20,12 @@ from gradewell.reports.trial import draw_trial
 from gradewell.reports.wording import counted, when
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.projects.breakdown import GROUPS_SHOWN, break_down
-from gradewell.workspace.projects.project import STEPS_DRAWN, Project, listed_traces
+from gradewell.workspace.projects.project import (
+    STEPS_DRAWN,
+    Project,
+    listed_traces,
+    projects_in_use,
+)
 from gradewell.workspace.projects.report import report_on
 from gradewell.workspace.projects.scoring import Grading
 from gradewell.workspace.projects.selection import NEWEST_FIRST
@@ -97,7 +103,9 @@ def score_project(
         incomplete = not options["follow"]
     if grading.stopped_because:
         note(f"Stopped: {grading.stopped_because}.", "yellow")
-    note(f"Graded {counted(grading.graded, 'trace')}.")
+    note(f"Graded {counted(grading.graded, 'thread' if options['threads'] else 'trace')}.")
+    if grading.active:
+        note(f"Not idle yet: {counted(grading.active, 'thread')}. --idle sets how long to wait.")
     if grading.ungraded or incomplete or grading.stopped_because:
         left = f"{grading.ungraded:,} are ungraded. " if grading.ungraded else ""
         left += f"The first: {redact(grading.first_error)} " if grading.first_error else ""
@@ -105,6 +113,19 @@ def score_project(
         incomplete = True
     show_project(project, since, as_json=as_json, failures=0)
     return Exit.INCOMPLETE if incomplete else Exit.DONE
+
+
+def wait_for_project(name: str, evaluators: object) -> Project | None:
+    """Wait for a new project's first trace. None after Ctrl-C."""
+    if not as_evaluators(evaluators):  # a mistake shows now, and not when the first trace comes
+        raise BadInput(f"Name the evaluators to grade `{name}` with, as in -e relevance.")
+    known = [each.name for each, *_ in projects_in_use()]
+    hint = f" {did_you_mean(name, known)}" if known else ""
+    note(f"`{name}` has no trace yet. Waiting for the first; Ctrl-C stops.{hint}")
+    try:
+        return Project.wait_for(name)
+    except KeyboardInterrupt:
+        return None
 
 
 def prune(

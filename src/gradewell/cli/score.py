@@ -1,10 +1,16 @@
 """`gradewell score`"""
 
+import os
+from contextlib import suppress
+
 from gradewell.api import scoring
 from gradewell.api.experiment import Experiment
 from gradewell.cli import options
 from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
+from gradewell.records.errors import BadInput, NotFound
+from gradewell.records.period import duration_of
+from gradewell.records.thread import DEFAULT_IDLE
 from gradewell.workspace.projects.project import Project
 
 
@@ -20,6 +26,8 @@ def score(
     since: options.Since = None,
     sample: float | None = None,
     follow: bool = False,
+    threads: bool = False,
+    idle: str | None = None,
     limits: options.LimitOptions = options.NO_LIMITS,
     columns: options.ColumnOptions = options.NO_COLUMNS,
     gates: options.GateOptions = options.NO_GATES,
@@ -36,18 +44,28 @@ def score(
         name: Make a new experiment with this name.
         sample: For a project: the fraction of its traces to grade, such as 0.1.
         follow: For a project: keep grading new traces, until Ctrl-C.
+        threads: For a project: grade whole conversations, once they are idle.
+        idle: How long a thread must have had no turn, such as 30s. Default: 10min.
     """
     settings = limits.keywords(judge=judge)
-    if project := Project.find(source):
-        from gradewell.cli.projects import score_project
+    project = Project.find(source)
+    if project or (follow and not _names_results(source)):
+        from gradewell.cli.projects import score_project, wait_for_project
 
         unfit = {"column": columns != options.NO_COLUMNS, "gate": gates != options.NO_GATES}
         options.refuse_for(
             "A project", {"--data": data, "--corrected": corrected, "--name": name, **unfit}
         )
         settings |= {"sample": 1.0 if sample is None else sample, "follow": follow}
+        settings |= {
+            "threads": threads or idle is not None,
+            "idle": duration_of(idle or DEFAULT_IDLE),
+        }
+        if (project := project or wait_for_project(source, evaluators)) is None:
+            return Exit.DONE
         return score_project(project, evaluators, since, as_json=as_json, **settings)
     unfit = {"--since": since is not None, "--sample": sample is not None, "--follow": follow}
+    unfit |= {"--threads": threads, "--idle": idle is not None}
     options.refuse_for(f"`{source}` is not a project, so `score`", unfit)
     gate = gates.gate()
 
@@ -66,3 +84,10 @@ def score(
         )
 
     return run_and_report([work], gate, as_json=as_json)
+
+
+def _names_results(source: str) -> bool:
+    """Whether it is a file or an experiment, and so will never be a project."""
+    with suppress(NotFound, BadInput):
+        return os.path.isfile(source) or Experiment.load(source) is not None
+    return False

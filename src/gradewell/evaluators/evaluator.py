@@ -51,6 +51,8 @@ class Evaluator:
     whole: bool = False
     """True if it reads a whole conversation at once. It then grades a single turn only if it asks
     for a reference and that turn has one."""
+    for_thread: Callable[..., Any] | None = None
+    """A function that grades a production thread at once, where `function` grades one answer."""
     built_in: str | None = None
     """The public name of the factory that made it."""
     call: str | None = field(default=None, compare=False)

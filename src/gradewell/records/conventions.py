@@ -45,6 +45,8 @@ SCENARIO = _names("scenario user_scenario 시나리오 사용자시나리오 场
 HISTORY = _names("messages chat_history history conversation turns 대화 대화기록 对话 对话历史")
 """What was said before the question, or in place of one."""
 
+THREAD_ID = _names("thread_id session_id conversation_id")
+
 REFERENCE = _names("""
     reference references reference_answer reference_answers reference_output reference_outputs
     reference_response ground_truth ground_truths ground_truth_answer gt truth expected

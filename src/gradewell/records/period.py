@@ -19,6 +19,17 @@ _MINUTES_OR_MONTHS = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?) ?[mM]")
 _LAST_SECOND = 253_402_000_000  # in the year 9999
 
 
+def duration_of(given: str | float | timedelta) -> float:
+    """Seconds, from a number of them or from a length such as `10min`."""
+    seconds = given.total_seconds() if isinstance(given, timedelta) else given
+    if isinstance(seconds, str):
+        length = _AGE.fullmatch("0s" if seconds.strip() == "0" else seconds.strip())
+        seconds = float(length[1]) * _UNITS[length[2]] if length else math.nan
+    if not 0 <= seconds < math.inf:
+        raise BadInput(f"`{given!s:.60}` is not a length of time. Write 30s, 10min, 2h or 1d.")
+    return seconds
+
+
 def moment_of(given: Moment) -> float:
     """Seconds since the epoch. A date or time with no zone is a local one."""
     if isinstance(given, str) and (unclear := _MINUTES_OR_MONTHS.fullmatch(given.strip())):

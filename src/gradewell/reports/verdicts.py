@@ -1,11 +1,13 @@
 """The verdict of a score or a trial in words, for every kind of report."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.example import TEST_CASE
 from gradewell.records.score import IS_GOOD, Score, as_number
+from gradewell.records.thread import ThreadSummary
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.wording import figure, gist
 from gradewell.store.experiments.trials import NOT_GRADED_YET
@@ -49,7 +51,23 @@ def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
 def outcome_of(trial: Trial, summary: Summary | None = None) -> Verdict:
     if trial.status is not Status.DONE:
         return _OF_STATUS[trial.status]
-    verdicts = (verdict for _, verdict in worst_first(trial, summary))
+    return _worst(verdict for _, verdict in worst_first(trial, summary))
+
+
+def thread_outcome(thread: ThreadSummary) -> Verdict:
+    if thread.errors:
+        return _OF_STATUS[Status.FAILED]
+    return _worst(verdict for _score, verdict in ranked(thread.scores.values()))
+
+
+def ranked(scores: Iterable[Score]) -> list[tuple[Score, Verdict]]:
+    """Scores that carry their own scale, with their verdicts, worst first."""
+    given = (each for each in scores if each.value is not None or each.error or each.comment)
+    return sorted(((each, verdict_of(each)) for each in given), key=lambda each: _rank(each[1]))
+
+
+def _worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The outcome of verdicts that are sorted worst first. A rating's word is only its number."""
     worst = next((each for each in verdicts if each.state != "plain"), Verdict("plain", "done"))
     return worst._replace(word={"pass": "passed", "fail": "failed"}.get(worst.state, worst.word))
 

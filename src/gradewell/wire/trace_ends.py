@@ -4,6 +4,8 @@ Its root is often a bare HTTP request. The question is then what the outermost s
 first model call was given, and the answer is what the one around the last model call returned.
 """
 
+import ast
+import re
 from collections.abc import Callable
 from operator import attrgetter
 
@@ -15,15 +17,16 @@ from gradewell.wire.documents import found_by_search
 from gradewell.wire.messages import messages_in
 from gradewell.wire.model_requests import HISTORY_FIELDS
 from gradewell.wire.shapes import as_dict, as_list, first_of, text_of
-from gradewell.wire.trace import Trace, end_of
+from gradewell.wire.trace import GRAPH_STEP, Trace, end_of
 
 _QUOTED = 80
 """A prompt holds a passage if it holds this many of its first characters."""
+_COMMAND = re.compile(r"Command\((?:resume=(.{0,10000})|(?:update|goto)=.*)\)", re.DOTALL)
 
 
 def is_complete(root: Span) -> bool:
     """Whether a root has the question and the answer, so that no other span is needed."""
-    return bool(root.inputs and root.outputs)
+    return bool(root.inputs and root.outputs) and resume_value([root]) is None
 
 
 def ends_of(spans: list[Span]) -> tuple[Fields, Fields | None]:
@@ -38,11 +41,15 @@ def ends_of(spans: list[Span]) -> tuple[Fields, Fields | None]:
     inputs, outputs = asked.inputs or {}, answered.outputs
     if asked.kind == "llm" and asked is not root:
         inputs = _question_in(inputs, trace)
+    if (value := resume_value(spans)) is not None:
+        inputs = _resumed(outputs or {}, spans) or ({} if value == "" else {"resume": value})
+    elif not inputs:
+        inputs = _resumed(outputs or {}, spans) or inputs
     if not outputs or not _shows_text(answered):
         return inputs, None
     if answered.kind == "llm" and answered is not root:
         return inputs, _answer_in(outputs)
-    return _resumed(inputs, outputs) or inputs, outputs
+    return inputs, outputs
 
 
 def _outermost(trace: Trace, step: Span, part: Callable[[Span], object]) -> Span:
@@ -74,15 +81,47 @@ def _query_behind(prompt: str, trace: Trace) -> str | None:
     return None
 
 
-def _resumed(inputs: Fields, outputs: Fields) -> Fields | None:
-    """A graph that resumes is given no question. Its state has the one that it is answering."""
+def resume_value(spans: list[Span]) -> object:
+    """What a graph that paused was resumed with, or "" for nothing. None for any other trace."""
+    entry = next((each for each in spans if each.inputs), spans[0])
+    if GRAPH_STEP in (entry.metadata or ()):
+        # Some instrumentations leave out a graph's inputs if they are null.
+        return "" if any(each.id == entry.parent_id and each.outputs for each in spans) else None
+    return _resume_value(entry.inputs or {})
+
+
+def first_state(spans: list[Span]) -> Fields:
+    """The state that a graph's first node got."""
+    nodes = (each for each in spans if GRAPH_STEP in (each.metadata or ()) and each.inputs)
+    return next((each.inputs or {} for each in sorted(nodes, key=attrgetter("start"))), {})
+
+
+def _resume_value(inputs: Fields) -> object:
     given = next(iter(inputs.values())) if len(inputs) == 1 else inputs
-    if given and not {"resume", "goto"} <= as_dict(given).keys():  # LangGraph's `Command`
-        return None
-    items = as_list(outputs.get("messages"))
-    roles = ([each.role for each in messages_in([item]) or ()] for item in items)
-    asked = [place for place, its in enumerate(roles, 1) if "user" in its]
-    return {"messages": items[: asked[-1]]} if asked else None
+    if inputs.keys() == {"input"} and given in (None, "null"):
+        return ""
+    if isinstance(given, str) and (command := _COMMAND.fullmatch(given)):
+        try:
+            return ast.literal_eval(command[1] or "''")
+        except (ValueError, TypeError, SyntaxError, RecursionError):
+            return command[1]
+    if {"resume", "goto"} <= (fields := as_dict(given)).keys():  # LangGraph's `Command`
+        return next((x for x in (fields["resume"], fields.get("update")) if x is not None), "")
+    return None
+
+
+def _resumed(outputs: Fields, spans: list[Span]) -> Fields | None:
+    """A graph that resumes is given no question. Its state has the one that it is answering."""
+    before = first_state(spans)
+    for state in (outputs, before):
+        items = as_list(state.get("messages"))
+        roles = ([each.role for each in messages_in([item]) or ()] for item in items)
+        if asked := [place for place, its in enumerate(roles, 1) if "user" in its]:
+            return {"messages": items[: asked[-1]]}
+        if questions := conventions.named(state, conventions.QUESTION):
+            return {name: state[name] for name in questions if state[name] is not None} or None
+    answers = conventions.named(before, conventions.OUTPUT + conventions.ANSWER)
+    return {name: value for name, value in before.items() if name not in answers} or None
 
 
 def _answer_in(response: Fields) -> Fields:

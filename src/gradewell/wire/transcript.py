@@ -26,6 +26,8 @@ from gradewell.wire.trace import (
     metadata_text,
 )
 
+_MESSAGE_FIELDS = ("message", "text", "content")
+
 
 def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> Transcript:
     """`spans` has the root first, or is empty."""
@@ -85,6 +87,31 @@ def transcript_of(inputs: Fields, outputs: Fields | None, spans: list[Span]) -> 
 def offered_tools(model: Span) -> list[str]:
     noted = as_list(as_dict(model.metadata).get(OFFERED_TOOLS))
     return noted or tools_offered_in(model.inputs or {})
+
+
+def split_exchange(
+    inputs: Fields, outputs: Fields, spans: list[Span]
+) -> tuple[list[Message], list[Message], Fields]:
+    """What the agent was given, the messages that it added, and its outputs without the former."""
+    exchange = Exchange(inputs, outputs, spans)
+    messages, returned = _conversation(exchange), exchange.output_messages
+    asked = [place for place, each in enumerate(returned, 1) if each.role == "user"]
+    if exchange.echoed == len(returned) or not (exchange.echoed or asked):
+        start = len(_opening(exchange))
+    else:
+        start = exchange.echoed or asked[-1]
+        start -= bool(exchange.tools and messages[start - 1].tool_calls)  # they waited, and ran now
+    for message in messages:
+        if message.role == "assistant":
+            message.text = without_reasoning(message.text)
+    given = messages[:start]
+    if exchange.echoed == len(returned) > len(given):  # only the state shows the history
+        given = returned
+    elif not (exchange.input_messages or exchange.echoed) and (
+        question := _text_in(inputs, conventions.QUESTION + _MESSAGE_FIELDS)
+    ):
+        given = [Message("user", question)]  # without the ids and settings beside it
+    return given, messages[start:], exchange.new_outputs()
 
 
 def _is_unread(model: Span) -> bool:

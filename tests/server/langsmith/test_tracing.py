@@ -10,7 +10,7 @@ from langsmith.utils import LangSmithError, LangSmithNotFoundError
 
 import gradewell as gw
 from gradewell.store.database import open_store
-from gradewell.workspace.projects.traces import add_traces
+from gradewell.workspace.projects.examples import add_traces
 
 USAGE = {"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100}
 

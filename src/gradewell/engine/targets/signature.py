@@ -12,7 +12,7 @@ from typing import Any
 from gradewell.engine.targets.history import question_in
 from gradewell.integrations.inputs import with_one_question
 from gradewell.integrations.target import Conversation, with_history
-from gradewell.records.conventions import QUESTION, named, normalise
+from gradewell.records.conventions import QUESTION, THREAD_ID, named, normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
 from gradewell.records.syntax import nested_code
 from gradewell.records.values import Fields
@@ -48,6 +48,8 @@ class Signature:
         ]
         self.names = [each.name for each in self._named]
         self._required = [each.name for each in self._named if each.default is each.empty]
+        # An optional `session_id` keeps its default.
+        self._supplied = (*_CONVERSATION_FIELDS, *named(self._required[1:], THREAD_ID))
         self._needs_names = (
             len(self._required) > 1
             or first.annotation in (str, "str")
@@ -89,7 +91,7 @@ class Signature:
             return partial(function, given)
         if "messages" in sources and "messages" not in given:
             given = given | {"messages": [{"role": "user", "content": question_in(inputs)}]}
-        given = {"thread_id": conversation.thread_id} | given
+        given = dict.fromkeys(named(sources, THREAD_ID), conversation.thread_id) | given
         arguments = {name: given[field] for name, field in sources.items()}
         if sources.get(self._first.name) == "messages" and self._takes_text:
             arguments[self._first.name] = question_in({"messages": inputs["messages"]})
@@ -104,9 +106,7 @@ class Signature:
             is_a_field = first in inputs and len(inputs) == 1
             if self._needs_dict or not (is_a_field or is_for_inputs(first)):
                 return None
-        sources = {
-            name: name for name in self.names if name in inputs or name in _CONVERSATION_FIELDS
-        }
+        sources = {name: name for name in self.names if name in inputs or name in self._supplied}
         unused = [field for field in inputs if field not in sources]
         absent = [
             name

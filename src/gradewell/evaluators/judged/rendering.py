@@ -16,14 +16,22 @@ def numbered(name: str, texts: Sequence[str]) -> dict[str, str]:
 def render_transcript(transcript: Transcript, outputs: Fields) -> str:
     steps = list(_steps(transcript))
     said = {message.text.strip() for message in transcript.messages}
-    rest = {
+    if (rest := _unsaid(outputs, said)) and as_text(outputs) not in said:
+        steps.append(("final output", _fields(rest)))
+    return render_steps(steps)
+
+
+def _unsaid(outputs: Fields, said: set[str]) -> Fields:
+    """The outputs that the messages do not show. A conversation has outputs for each turn."""
+    turns = outputs.get("turns")
+    if isinstance(turns, list) and all(isinstance(each, dict) for each in turns):
+        rests = [_unsaid(each, said) for each in turns]
+        outputs = outputs | {"turns": rests if any(rests) else None}
+    return {
         name: value
         for name, value in outputs.items()
         if name != "messages" and value not in (None, [], {}) and as_text(value).strip() not in said
     }
-    if rest and as_text(outputs) not in said:
-        steps.append(("final output", _fields(rest)))
-    return render_steps(steps)
 
 
 def render_steps(steps: Sequence[tuple[str, str]]) -> str:

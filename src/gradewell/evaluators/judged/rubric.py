@@ -9,12 +9,13 @@ from gradewell.evaluators.building import factory
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import find_answer, find_question, find_references
 from gradewell.evaluators.judged.empty_answer import empty_answer_verdict
+from gradewell.evaluators.judged.files import showing_files
 from gradewell.evaluators.judged.history import earlier_turns
-from gradewell.evaluators.judged.rendering import numbered
+from gradewell.evaluators.judged.rendering import numbered, render_transcript
 from gradewell.evaluators.judged.task import REASONING, JudgeTask
 from gradewell.models.judges import Consultation
 from gradewell.models.llm.prompt import boolean, number, one_of, record
-from gradewell.models.local.questions import RULE
+from gradewell.models.local.questions import RULE, THREAD_RULE, Question
 from gradewell.records.errors import BadInput, NoVerdict
 from gradewell.records.score import NOT_APPLICABLE, Scale, Score, ScoreKind
 from gradewell.records.transcript import Transcript
@@ -25,6 +26,15 @@ TASK = """You assess the answer that an assistant gave to a request, on this poi
 
 {scale}
 Length earns nothing by itself, and neither does what the answer says about its own quality."""
+
+THREAD_TASK = """You assess a whole conversation between a user and an assistant, on this \
+point and no other:
+{question}
+
+{scale}
+Each step opens with a heading in square brackets at the very start of a line; indented lines are \
+only that step's text. Length earns nothing by itself, and neither does what the assistant says \
+about its own work."""
 
 _MOST_LEVELS = 101
 
@@ -90,13 +100,24 @@ def rubric(
         asked = find_question(inputs, request)
         material = earlier_turns(asked, inputs, transcript)
         material |= {"request": asked, **numbered("reference", references), "answer": given}
+        return await ask(task, material, judge, local_question)
+
+    async def grade_thread(outputs: Fields, judge: Consultation, transcript: Transcript) -> Score:
+        text = THREAD_TASK.format(question=question, scale=rating.words)
+        whole = JudgeTask(text, instructions, votes, "user's messages")
+        material = {"conversation": render_transcript(transcript, outputs)}
+        short = replace(THREAD_RULE, text=THREAD_RULE.text.format(question))
+        return await ask(whole, material, judge, short)
+
+    async def ask(task: JudgeTask, material: Fields, judge: Consultation, short: Question) -> Score:
         if rating.kind == "pass_fail":
-            return await task.yes_or_no(judge, material, rating.field, local_question)
+            return await task.yes_or_no(judge, material, rating.field, short)
         return await task.ask(judge, material, schema, read)
 
     options = {"scale": rating.words}
     declared = Scale(rating.kind, rating.range, lower_is_better)
-    return task.evaluator(key, grade, declared, judge, options)
+    made = task.evaluator(key, grade, declared, judge, options)
+    return replace(made, for_thread=showing_files(grade_thread))
 
 
 def _read_scale(scale: Any) -> _RubricScale:

@@ -57,6 +57,10 @@ RULE = Question(
     "You assess an assistant's answer on one point and no other. Reply with only Yes or No.",
     "About the answer: {}",
 )
+THREAD_RULE = Question(
+    "You assess a conversation on one point and no other. Reply with only Yes or No.",
+    "About the conversation: {}",
+)
 MET = Question(
     "You grade an assistant against a criterion. The transcript shows its messages and tool "
     "calls. Reply with only Yes or No.",

@@ -15,6 +15,7 @@ from gradewell.server.web import (
     queues,
     sdk_links,
     sign_in,
+    threads,
     traces,
     uploads,
 )
@@ -35,6 +36,7 @@ _MODULES = (
     disagreements,
     corrections,
     projects,
+    threads,
     prompts,
     sign_in,
 )

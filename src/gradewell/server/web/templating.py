@@ -15,6 +15,7 @@ from gradewell.records.time_zone import utc_offset, zone_name
 from gradewell.reports import perturbation, replay, variants
 from gradewell.reports.html import charts
 from gradewell.reports.html.rendering import STYLESHEET, new_environment
+from gradewell.reports.verdicts import ranked
 
 _FOLDER = Path(__file__).parent
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -41,6 +42,7 @@ def address(path: str, /, **parameters: object) -> str:
 def templates() -> Environment:
     environment = new_environment(_FOLDER / "templates")
     environment.globals |= {"address": address, "static": _static_address}
+    environment.globals["ranked"] = ranked
     environment.globals["time_zone"] = lambda: zone_name(time.time())
     environment.globals["utc_offset"] = lambda: utc_offset(time.time())
     environment.globals |= {"perturbation_words": perturbation, "replay_words": replay}

@@ -48,7 +48,7 @@ _OTHER = annotations.alias().c
 _IS_SETTLED = (
     select(_OTHER.pk)
     .where(_OTHER.span_id == _A.span_id, _OTHER["key"] == _A["key"], _OTHER.settles)
-    .where(_OTHER.modified_at > _A.modified_at)
+    .where(_OTHER.number.is_not(None), ~_A.settles | (_OTHER.modified_at > _A.modified_at))
     .correlate(annotations)
     .exists()
 )
@@ -107,7 +107,7 @@ class Verdicts:
             keyed = [_A["key"] == key] if key else []
             parts.append(_traces_of(ours, _IS_LABEL, *keyed, _rates(LABEL_SCALE, good)))
         if Source.END_USER in sources:
-            keys = [key] if key else self._feedback_keys()
+            keys = [key] if key else self.feedback_keys()
             rated = ((_A["key"] == each) & _rates(self.scale(each), good) for each in keys)
             parts.append(_traces_of(ours, _A.source == _FROM_USER, *period, or_(false(), *rated)))
         return union_all(*parts)
@@ -133,7 +133,7 @@ class Verdicts:
             query = select(_A.scale).where(*its, _A.scale.is_not(None)).order_by(_A.pk.desc())
             if scale.range is None and (stated := self._connection.scalar(query.limit(1))):
                 scale = replace(scale, range=scale_from(stated).range)
-            self._scales[key] = self._with_kind(scale, _A.pk, *its, _A.source == _FROM_USER)
+            self._scales[key] = self._with_kind(scale, _A.pk, *its)
         return self._scales[key]
 
     def _with_kind(self, scale: Scale, order: ColumnElement[Any], *its: _Sql) -> Scale:
@@ -150,7 +150,7 @@ class Verdicts:
             return replace(LABEL_SCALE, lower_is_better=scale.lower_is_better)
         return replace(scale, kind=scale.kind or "number")
 
-    def _feedback_keys(self) -> Iterator[str]:
+    def feedback_keys(self) -> Iterator[str]:
         """One look into the index for each key, in place of a scan of all feedback."""
         sent = _A.experiment_pk == self._project.pk, _A.sender.is_not(None)
         key: str | None = ""
@@ -175,9 +175,18 @@ def current_on_traces(connection: Connection, ids: Sequence[str]) -> list[tuple[
     ]
 
 
+def about_threads(
+    connection: Connection, project: ProjectRecord, thread_ids: Sequence[str]
+) -> list[Annotation]:
+    """What clients said of these threads without naming a run, oldest first."""
+    query = FULL_ROWS.where(_A.span_id == project.id, _A.thread_id.in_(thread_ids))
+    return list(map(annotation_from, raw_rows(connection, query.order_by(_A.modified_at))))
+
+
 def _traces_of(*where: _Sql) -> Select[str]:
     span = spans.alias()
-    return select(span.c.trace_id).where(span.c.id == _A.span_id, *where).correlate(None)
+    joined = select(span.c.trace_id).join_from(annotations, span, span.c.id == _A.span_id)
+    return joined.where(*where).correlate(None)
 
 
 def _rates(scale: Scale, good: bool) -> _Sql:

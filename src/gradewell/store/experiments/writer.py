@@ -92,6 +92,14 @@ class Writer:
             if again:
                 self._batch.regraded[grader.fingerprint].append(span_id)
 
+    def replace_scores(
+        self, span_id: str, grader: Grader, scores: list[Score], earlier: Iterable[str]
+    ) -> None:
+        """Add scores in place of those that the grader gave to any of the `earlier` spans."""
+        with self._lock:
+            self._batch.gradings.append((span_id, grader, scores))
+            self._batch.regraded[grader.fingerprint].extend(earlier)
+
     def add_verdict(self, key: str, verdict: str) -> None:
         with self._lock:
             self._batch.verdicts[key] = verdict
@@ -151,7 +159,8 @@ class Writer:
                 connection.execute(mine.values(settings=dumps(settings)))
             batch.write(connection, self._experiment_pk, grader_pks)
             if self._is_project:
-                date_scores(connection, self._experiment_pk, {each[0] for each in batch.gradings})
+                scored = {each[0] for each in batch.gradings}.union(*batch.regraded.values())
+                date_scores(connection, self._experiment_pk, scored)
             if heartbeat_is_due:
                 connection.execute(mine.values(heartbeat=time.time()))
                 self._last_heartbeat = time.monotonic()

@@ -1,7 +1,10 @@
 """`gradewell.Project`: reads, grades and prunes a project's traces."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, Unpack
 
 from gradewell.analysis.outcomes import Rows
@@ -11,12 +14,14 @@ from gradewell.models.bridge import blocking
 from gradewell.records import project as records
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.hiding import hidden_trials
-from gradewell.records.period import Moment, moment_of
+from gradewell.records.period import Moment, duration_of, moment_of
 from gradewell.records.secrets import known_secrets
+from gradewell.records.thread import DEFAULT_IDLE, ThreadSummary
 from gradewell.records.trace_filter import Filters, TraceFilter
 from gradewell.records.trial import Trial
 from gradewell.store.database import Store, open_store
 from gradewell.store.traces import projects, pruning, traffic
+from gradewell.store.traces.threads import ThreadFilter
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.experiment import FAILURES_SHOWN
 from gradewell.workspace.projects import traces as stored_traces
@@ -25,6 +30,7 @@ from gradewell.workspace.projects.catalog import delete_project
 from gradewell.workspace.projects.report import report_on
 from gradewell.workspace.projects.searching import WHOLE, Effort
 from gradewell.workspace.projects.selection import NEWEST_FIRST, Selection, select_traces
+from gradewell.workspace.projects.threads import Thread, list_threads, read_thread
 from gradewell.workspace.projects.verdicts import add_verdicts
 
 if TYPE_CHECKING:
@@ -34,6 +40,7 @@ if TYPE_CHECKING:
     from gradewell.workspace.projects.scoring import Grading
 
 STEPS_DRAWN = 15
+_POLL_SECONDS = 0.5
 
 
 class Project:
@@ -56,6 +63,13 @@ class Project:
             return cls.load(reference)
         except NotFound:
             return None
+
+    @classmethod
+    def wait_for(cls, reference: str) -> "Project":
+        """The project with this name, once its first trace has arrived."""
+        while (found := cls.find(reference)) is None:
+            time.sleep(_POLL_SECONDS)
+        return found
 
     @classmethod
     def all(cls, *, store: Store | None = None) -> list["Project"]:
@@ -173,10 +187,62 @@ class Project:
         return hidden_trials([stored_traces.find_trace(self.store, trace)], known_secrets())[0]
 
     def add_to_dataset(
-        self, dataset: str, *trace_ids: str, outputs: object = None, splits: Sequence[str] = ()
+        self,
+        dataset: str,
+        *trace_ids: str,
+        outputs: object = None,
+        splits: Sequence[str] = (),
+        scenario: bool = False,
     ) -> Dataset:
-        """Make examples of traces. `outputs` is their reference, in place of the recorded one."""
-        return stored_traces.add_traces(self.store, dataset, trace_ids, outputs, splits)
+        """Make examples of traces, each with the earlier turns of its thread.
+
+        `outputs` is their reference, in place of the recorded one. With `scenario`, they are for a
+        simulated user.
+        """
+        from gradewell.workspace.projects.examples import add_traces
+
+        return add_traces(self.store, dataset, trace_ids, outputs, splits, as_scenario=scenario)
+
+    def threads(
+        self,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        *,
+        show: str = "all",
+        sort: str = "last",
+        limit: int = 50,
+        offset: int = 0,
+    ) -> list[ThreadSummary]:
+        """The conversations with a turn in the period.
+
+        Args:
+            show: `all`, or those with a turn that `failed`, was `disliked` or has `errors`.
+            sort: `last`, `turns` or `cost`, highest first.
+        """
+        if limit < 1 or offset < 0:
+            raise BadInput("The limit must be 1 or more, and the offset 0 or more.")
+        start = 0.0 if since is None else moment_of(since)
+        wanted = ThreadFilter(start, math.inf if until is None else moment_of(until), show, sort)
+        return list_threads(self.store, self.record, wanted, offset, limit)
+
+    def thread(self, thread_id: str) -> Thread:
+        """One conversation, with its turns, cost and scores."""
+        return read_thread(self.store, self.record, thread_id)
+
+    def add_threads_to_dataset(
+        self,
+        dataset: str,
+        *thread_ids: str,
+        outputs: object = None,
+        splits: Sequence[str] = (),
+        scenario: bool = False,
+    ) -> Dataset:
+        """Make examples that play each thread's turns again, or scenarios for a simulated user."""
+        from gradewell.workspace.projects.examples import add_threads
+
+        return add_threads(
+            self.store, dataset, self.record, thread_ids, outputs, splits, as_scenario=scenario
+        )
 
     async def ascore(
         self,
@@ -185,6 +251,8 @@ class Project:
         sample: float = 1.0,
         since: Moment | None = None,
         follow: bool = False,
+        threads: bool = False,
+        idle: str | float | timedelta = DEFAULT_IDLE,
         judge: object = None,
         max_concurrency: int | None = None,
         timeout: float | None = None,
@@ -200,14 +268,18 @@ class Project:
             since: Only the traces that started after this time.
             follow: Keep grading new traces until cancelled or out of budget. Without `since`, it
                 starts with the traces that arrived in the last hour.
+            threads: Grade whole threads in place of single traces, and again if one goes on.
+            idle: How long a thread must have had no turn: seconds, or a length such as `10min`.
             grading: The counts to update, so that the caller has them after an interruption.
         """
         from gradewell.engine.options import RunOptions
         from gradewell.evaluators.grading import as_evaluators
-        from gradewell.workspace.projects.scoring import Choice, Grading, grade_project
+        from gradewell.workspace.projects.backlog import Choice
+        from gradewell.workspace.projects.scoring import Grading, grade_project
         from gradewell.workspace.runs.run import Run
 
-        choice = Choice(sample, None if since is None else moment_of(since), follow)
+        start = None if since is None else moment_of(since)
+        choice = Choice(sample, start, follow, duration_of(idle) if threads else None)
         options = RunOptions.of(max_concurrency=max_concurrency, timeout=timeout, max_cost=max_cost)
         run = Run(as_evaluators(evaluators), options, judge=judge, cache=cache, progress=progress)
         await grade_project(self.store, self.record, run, choice, grading := grading or Grading())

@@ -12,20 +12,31 @@ from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
 
 
 def add_verdicts(connection: Connection, project: ProjectRecord, trials: Sequence[Trial]) -> None:
-    """Set each trace's `scores`, from all its spans. Of several under one key, a bad one shows."""
-    rule, by_id = Verdicts(connection, project), {each.id: each for each in trials}
-    for identity, scores in read_scores(connection, list(by_id), rule.graders):
-        by_id[identity].scores = {
+    found = verdicts_of(connection, project, [each.id for each in trials])
+    for each in trials:
+        each.scores = found[each.id]
+
+
+def verdicts_of(
+    connection: Connection, project: ProjectRecord, trace_ids: list[str]
+) -> dict[str, dict[str, Score]]:
+    """Each trace's scores, from all its spans. Of several under one key, a bad one shows."""
+    rule = Verdicts(connection, project)
+    by_trace = {
+        identity: {
             key: _on_scale(score, rule.score_scales[key], is_score=True)
             for key, score in scores.items()
             if score.error != NOT_GRADED_YET
         }
-    for trace_id, given in current_on_traces(connection, list(by_id)):
-        scores, score = by_id[trace_id].scores, as_score(rule, given)
+        for identity, scores in read_scores(connection, trace_ids, rule.graders)
+    }
+    for trace_id, given in current_on_traces(connection, trace_ids):
+        scores, score = by_trace[trace_id], as_score(rule, given)
         if given.source is not Source.EVALUATOR and given.key in rule.graders:
             score.key += " (label)" if given.source is Source.REVIEWER else " (feedback)"
         if score.key not in scores or not is_bad(scores[score.key]):
             scores[score.key] = score
+    return by_trace
 
 
 def as_score(rule: Verdicts, given: Annotation) -> Score:

@@ -18,7 +18,7 @@ from gradewell.store.datasets.catalog import dataset_by_pk
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import revised
 from gradewell.workspace.datasets.sources import add_to
-from gradewell.workspace.projects.traces import add_traces
+from gradewell.workspace.projects.examples import add_traces
 from gradewell.workspace.views.datasets import RevisionHistory, changes_in, edit_example, history_of
 from gradewell.workspace.views.traces import TraceView
 
