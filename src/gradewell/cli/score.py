@@ -1,7 +1,7 @@
 """`gradewell score`"""
 
-import os
 from contextlib import suppress
+from pathlib import Path
 
 from gradewell.api import scoring
 from gradewell.api.experiment import Experiment
@@ -89,5 +89,5 @@ def score(
 def _names_results(source: str) -> bool:
     """Whether it is a file or an experiment, and so will never be a project."""
     with suppress(NotFound, BadInput):
-        return os.path.isfile(source) or Experiment.load(source) is not None
+        return Path(source).is_file() or Experiment.load(source) is not None
     return False

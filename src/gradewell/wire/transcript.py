@@ -183,7 +183,7 @@ def _opening(exchange: Exchange) -> list[Message]:
         asked = next(iter(inputs.values())) if len(inputs) == 1 else inputs
         return [Message("user", as_text(asked))] if inputs else []
     question = _text_in(inputs, conventions.QUESTION)
-    is_new = question and question != given[-1].text
+    is_new = question and (question != given[-1].text or given[-1].role == "assistant")
     return [*given, Message("user", question or "")] if is_new else given
 
 
