@@ -27,7 +27,11 @@ _BOOKKEEPING = frozenset(
     )
 )
 _INSTRUCTIONS = frozenset(("system", "instructions", "system_instruction", "tools", "functions"))
-_BASE64 = re.compile(r"data:[\w/+.-]+;base64,[\w+/=-]*|(?<![\w+/-])[\w+/-]{256,}", re.ASCII)
+_SHORTEST_RUN = 256
+_BASE64 = re.compile(
+    rf"data:[\w/+.-]+;base64,[\w+/=-]*|(?<![\w+/-])[\w+/-]{{{_SHORTEST_RUN},}}", re.ASCII
+)
+_KEY = re.compile(r'"(?:(?<=[{,]")[^"\0]*":(?=["{\[\dtfn-]))')
 _SHORTEST_FILE = 30
 _FEWEST_LETTERS = 32  # a DNA sequence or a hexadecimal number has fewer
 
@@ -51,6 +55,18 @@ def readable_texts(value: object, *, with_instructions: bool = True) -> Iterator
             left += item
         elif item is not None:
             yield str(item)
+
+
+def is_simple(json: str) -> bool:
+    """Whether compact JSON has no escape, message or file, so that `without_keys` can read it."""
+    return len(json) < _SHORTEST_RUN and not (
+        "\\" in json or '"role":' in json or '"type":' in json or ";base64," in json
+    )
+
+
+def without_keys(json: str) -> str:
+    """The values of simple JSON, with its punctuation. Far faster than `readable_texts`."""
+    return _KEY.sub(" ", json)
 
 
 def without_files(text: str) -> str:

@@ -1,15 +1,15 @@
 """Search: parses what a person typed, tests texts against it, and finds the places to mark."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 
 from gradewell.records.errors import BadInput
 from gradewell.records.folding import FoldedText, fold
 from gradewell.records.particles import without_particle
-from gradewell.records.readable import readable_texts, without_files
+from gradewell.records.readable import readable_texts, without_files, without_keys
 from gradewell.records.scripts import UNSPACED
 from gradewell.records.values import storable
 
@@ -36,11 +36,19 @@ class Term:
     """Finds it in folded text."""
     core: str
     """Folded letters that every match has. Empty if it has only symbols."""
+    is_one_word: bool = False
+    """Whether it is only letters and digits, which the syntax of JSON can't match."""
 
     def is_in(self, text: str) -> bool:
         if not self.pattern.search(fold(text)):
             return False
         return (rest := without_files(text)) == text or bool(self.pattern.search(fold(rest)))
+
+    def in_simple_json(self, texts: Sequence[str]) -> Iterator[str]:
+        """Those of some simple JSON texts that have the word. They are folded all at once."""
+        if self.core not in (joined := fold(without_keys("\0".join(texts)))):
+            return iter(())
+        return compress(texts, map(self.pattern.search, joined.split("\0")))
 
     def is_in_value(self, value: object) -> bool:
         return any(map(self.is_in, readable_texts(value)))
@@ -97,7 +105,8 @@ def term_of(word: str) -> Term:
             needs_a_gap = not _IS_UNSPACED.search(before[-1] + part[0])
             pattern += (r"[\W_]+" if needs_a_gap else r"[\W_]*") + re.escape(part)
     runs = _LETTERS.findall(" ".join(parts))
-    return Term(re.compile(pattern), max(runs, key=lambda run: len(run.encode()), default=""))
+    core = max(runs, key=lambda run: len(run.encode()), default="")
+    return Term(re.compile(pattern), core, parts == [core] and core not in "null")
 
 
 def is_phrase(word: str) -> bool:

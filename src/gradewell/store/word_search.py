@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -26,6 +27,7 @@ from gradewell.records.values import dumps
 from gradewell.store.blobs.references import MARKER
 from gradewell.store.blobs.search import CellSearch
 from gradewell.store.bulk import row_batches
+from gradewell.store.schema import blobs
 
 Sql = ColumnElement[Any]
 
@@ -44,11 +46,13 @@ def keys_with(
     """The `key` of each row in the scope that has the word. `texts` are plain text or JSON."""
     term, is_sqlite = term_of(word), connection.dialect.name == "sqlite"
     tests = [_may_hold(is_sqlite, term.core, each) for each in (*texts, *cells)]
-    tests += [_has(is_sqlite, each, MARKER) for each in cells]
+    if cells and connection.scalar(select(blobs.c.hash).limit(1)):
+        tests += [_has(is_sqlite, each, MARKER) for each in cells]
     search, found = CellSearch(connection, term, with_instructions=with_instructions), set()
-    for rows in row_batches(connection, select(key, *texts, *cells).where(*scope, or_(*tests))):
+    for batch in row_batches(connection, select(key, *texts, *cells).where(*scope, or_(*tests))):
         for place in range(1, 1 + len(texts) + len(cells)):
-            values = {row[place] for row in rows if row[place] and row[0] not in found}
+            rows = [row for row in batch if row[0] not in found] if found else batch
+            values = set(filter(None, map(itemgetter(place), rows)))
             is_text = place <= len(texts)
             having = set(filter(term.is_in_value, values)) if is_text else search.among(values)
             found.update([row[0] for row in rows if row[place] in having] if having else ())

@@ -6,7 +6,7 @@ from itertools import islice
 from sqlalchemy import Connection
 
 from gradewell.records.folding import fold
-from gradewell.records.readable import readable_texts
+from gradewell.records.readable import is_simple, readable_texts
 from gradewell.records.search import Term
 from gradewell.records.values import BATCH_BYTES, dumps, loads
 from gradewell.store.blobs import references as kinds
@@ -29,12 +29,16 @@ class CellSearch:
 
     def among(self, cells: Iterable[str]) -> set[str]:
         """The cells whose value has the term. Each must be given only once."""
-        found, packed = set(), []
+        found, packed, simple = set(), [], []
+        is_quick = self._term.is_one_word and self._with_instructions
         for cell in cells:
             if MARKER in cell:
                 packed.append(cell)
+            elif is_quick and is_simple(cell):
+                simple.append(cell)
             elif self._is_in_json(cell):
                 found.add(cell)
+        found.update(self._term.in_simple_json(simple))
         remaining, count = iter(packed), 1
         while page := list(islice(remaining, count)):
             blobs = BlobReader(self._connection, with_files=False)

@@ -67,10 +67,10 @@ def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str])
         graders = newest_graders(connection, experiment).values()
     pks = [pk for each in graders for pk in (each.pk, each.whole_pk)]
     s, its_trials = spans.c, _T.experiment_pk == experiment.pk
-    its_tools = its_trials, _T.tool_calls > 0, s.trace_id == _T.id, s.parent_id.is_not(None)
+    its_steps = s.trace_id == _T.id, s.parent_id.is_not(None), s.kind == "tool"
     of_trials = (
-        ([s.error], [s.outputs], its_trials, s.id == _T.id),
-        ([s.name, s.error], [], *its_tools, s.kind == "tool"),
+        ([s.error, _T.facets], [s.outputs], its_trials, s.id == _T.id),
+        ([s.error], [], its_trials, _T.tool_errors > 0, *its_steps),
         ([_S.comment, _S.text], [], _T.id == _S.span_id, _S.grader_pk.in_(pks), ~_S.superseded),
         ([_S.comment], [], _T.id == _S.span_id, _S.experiment_pk == experiment.pk),
     )
