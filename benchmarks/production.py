@@ -1,11 +1,14 @@
-"""Times a project's report on a large store: python benchmarks/production.py [--spans N]"""
+"""Times the pages of a large project: python benchmarks/production.py [--traces N]"""
 
 import argparse
-import os
 import random
 import statistics
 import tempfile
 import time
+from pathlib import Path
+
+from large_project import COMMON_TOOL, RARE_TOOL, build
+from pages import row, served, timed
 
 import gradewell as gw
 from gradewell.records.annotation import Annotation
@@ -16,6 +19,7 @@ from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import open_store
 from gradewell.workspace.projects.ingest import ingest
 
+REPEATS = 3
 DAYS, BATCH, SHARE_RATED = 30, 1000, 0.1
 
 
@@ -44,28 +48,51 @@ def fill(store, traces, spans_each):
         ingest(store, pieces, feedback)
 
 
+def addresses(store):
+    """By name, a page of the project. Each search is for something that is there."""
+    shop = gw.Project.load("shop", store=store)
+    own, [old] = f"/projects/{shop.id}", shop.traces("20d", "19d", limit=1)
+    user, day = old.metadata["user_id"], f"{own}?since=24h"
+    return {
+        "a day's list": day,
+        "a day's failed traces": f"{day}&show=failed",
+        "the whole list": own,
+        "a thread of 200 turns, as a list": f"{own}?thread=chat-0-1",
+        "a thread of 200 turns, as a conversation": f"{own}/thread?id=chat-0-1",
+        "search: a trace's id": f"{own}?q={old.id}",
+        "search: a user": f"{own}?q={user}",
+        "search: a rare tool": f"{own}?q={RARE_TOOL}",
+        "search: the tool of half the traces": f"{own}?q={COMMON_TOOL}",
+        "search: a common word": f"{own}?q=employee",
+        "filter: a user": f"{own}?user={user}",
+        "filter: the tool of half the traces": f"{own}?tool={COMMON_TOOL}",
+        "a day's charts": f"{own}/charts?since=24h",
+        "a day by tool": f"{own}/breakdown?since=24h&by=tool",
+        "a day by user": f"{own}/breakdown?since=24h&by=user",
+        "the month's key figures": f"{own}/figures",
+    }
+
+
+def run(folder, traces, only):
+    store = open_store(folder)
+    if not gw.Project.all(store=store):
+        build(store, folder / "store.db", traces)
+    print(f"{'ms on the clock (of the processor)':<44}{'first load':>18}{'later loads':>18}")
+    with served(folder) as server:
+        for name, address in addresses(store).items():
+            if only in name:
+                first, *later = (timed(*server, address) for _ in range(1 + REPEATS))
+                row(name, first, [statistics.median(each) for each in zip(*later, strict=True)])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spans", type=int, default=1_000_000)
-    parser.add_argument("--spans-each", type=int, default=5, help="spans in a trace")
-    parser.add_argument("--store", help="a folder or URL to keep, and to reuse if it is filled")
+    parser.add_argument("--traces", type=int, default=1_000_000)
+    parser.add_argument("--store", type=Path, help="a folder to keep, and to reuse if it is filled")
+    parser.add_argument("--only", default="", help="time only the pages with this in their name")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["GRADEWELL_STORE"] = options.store or folder
-        if gw.Project.find("shop") is None:
-            fill(open_store(), options.spans // options.spans_each, options.spans_each)
-        project = gw.Project.load("shop")
-        for since in ("24h", "7d", None):
-            walls, cpus = [], []
-            for _ in range(5):
-                wall, cpu = time.perf_counter(), time.process_time()
-                report = project.report(since)
-                walls.append(1000 * (time.perf_counter() - wall))
-                cpus.append(1000 * (time.process_time() - cpu))
-            print(
-                f"{since or 'all':>4} {report.total.requests:>9,} traces  "
-                f"{statistics.median(walls):4.0f} ms, {statistics.median(cpus):4.0f} ms of CPU"
-            )
+        run(options.store or Path(folder), options.traces, options.only)
 
 
 if __name__ == "__main__":

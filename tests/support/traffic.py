@@ -3,9 +3,10 @@
 import random
 import time
 
+from support.production import request, thumb, under
+
 from gradewell.records.period import DAY
 from gradewell.records.span import Usage
-from support.production import request, thumb, under
 
 TOOLS = ("lookup_order", "refund", "track_parcel", "search_faq")
 

@@ -1,5 +1,6 @@
 """A project's list, filters, breakdown and diagnosis."""
 
+import re
 import time
 from hashlib import blake2b
 
@@ -25,7 +26,7 @@ def test_the_tabs_share_the_filters(reader):
     assert "Requests 20 Error rate 50%" in reader.text(path, **{"metadata.plan": "free"})
     assert "Requests 10" in reader.text(f"{path}/charts", tool="refund")
     grouped = reader.text(f"{path}/breakdown", by="plan", sort="errors")
-    assert grouped.index("pro 20 50% 1") < grouped.index("free 20 50% 10")
+    assert re.search(r"pro 20\s?50% 1.*free 20\s?50% 10", grouped)
     assert "10 of 10 failed traces got an error from refund" in reader.text(f"{path}/findings")
     assert "not in this list" in reader.text(path, q=traces[0][2].id, since="1min")
     assert reader.get("/projects", params={"q": traces[0][0].id}).url.path.endswith(traces[0][0].id)

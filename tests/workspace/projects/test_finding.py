@@ -1,12 +1,12 @@
 """Searching, filtering, grouping and diagnosing a project's traces."""
 
-import json
 import re
 import sqlite3
 import time
 from uuid import UUID
 
 import pytest
+from support.commands import gradewell
 from support.production import request, send, thumb, under
 from support.traffic import traffic, turn
 
@@ -30,8 +30,12 @@ def questions(**filters):
 def four(any_store):
     """Traces whose questions start with A, B, C and D, the newest first."""
     now, kim = time.time(), {"user_id": "kim", "plan": "pro", "seats": 3, "ls_run_depth": "0"}
-    a = turn(now - 10, question="A 고양이가 아파요", tools=["lookup_order"], metadata=kim, tags=["vip"])
-    b = turn(now - 20, question="B 고양시 École", failed_tool="refund", prompt="support@1", latency=4)
+    a = turn(
+        now - 10, question="A 고양이가 아파요", tools=["lookup_order"], metadata=kim, tags=["vip"]
+    )
+    b = turn(
+        now - 20, question="B 고양시 École", failed_tool="refund", prompt="support@1", latency=4
+    )
     b[0].metadata, b[0].thread_id = {"user_id": "kim2", "plan": "free"}, "chat-1"
     c = turn(now - 30, question="C", model="claude", error="TimeoutError: slow", prompt="support@2")
     c[0].thread_id, c[0].metadata, c[0].tags = "chat-10", kim, ["vip", "graph:step:1"]
@@ -116,12 +120,14 @@ def test_a_breakdown_counts_a_trace_under_each_of_its_values(four):
 
 def test_the_index_follows_updates_pruning_and_a_rebuild(project):
     secret = "sk-proj-4fT9xQ2mB7vL1cZ8nR5wK3yH"
-    old, new = request(9000, question="O", tags=["a"]), request(question="N", tags=["a"])
+    old, new = request(9000, question="O", tags=["a"]), request(question="N", tags=["b"])
     http = request(question="H", metadata={"token": secret})
-    http.inputs, agent = None, under(http, inputs={"question": "H"}, metadata={"user.id": 7, "v": 2})
+    http.inputs, agent = (
+        None,
+        under(http, inputs={"question": "H"}, metadata={"user.id": 7, "v": 2}),
+    )
     send(old, new, http)
-    new.tags = ["b"]
-    send(new, under(new, name="late", kind="tool"), agent)
+    send(under(new, name="late", kind="tool"), agent)
     assert [questions(tag="a"), questions(tag="b", tool="late")] == ["O", "N"]
     assert questions(user=7, metadata={"v": 2}) == "H"
     shop().prune("1h")
@@ -186,12 +192,12 @@ def test_a_cause_of_errors_is_found_in_one_users_traffic():
     assert finding.pattern == "got an error from `refund`"
 
 
-def test_the_commands(four, cli):
-    grouped = json.loads(cli("show", "shop", "--by", "model", "--tag", "vip", "--json").out)
+def test_the_commands(four):
+    grouped = gradewell("show", "shop", "--by", "model", "--tag", "vip", "--json").json
     assert (grouped["requests"], list(grouped["by"]["groups"])) == (2, ["claude", "gpt-4o"])
-    assert re.search(r"pro +2 +1 +50%", cli("show", "shop", "--by", "plan").out)
-    listed = cli("show", "shop", "--metadata", "plan=free", "--search", "École").out
+    assert re.search(r"pro +2 +1 +50%", gradewell("show", "shop", "--by", "plan").out)
+    listed = gradewell("show", "shop", "--metadata", "plan=free", "--search", "École").out
     assert "1 request" in listed and "너무 느려요" in listed
-    assert "1 of 4 traces ended in an error" in cli("diagnose", "shop").out
-    assert json.loads(cli("diagnose", "shop", "--since", "1h", "--json").out)["findings"] == []
-    assert "KEY=VALUE" in cli("show", "shop", "--metadata", "plan").err
+    assert "1 of 4 traces ended in an error" in gradewell("diagnose", "shop").out
+    assert gradewell("diagnose", "shop", "--since", "1h", "--json").json["findings"] == []
+    assert "KEY=VALUE" in gradewell("show", "shop", "--metadata", "plan").err

@@ -5,16 +5,16 @@ between users, and within each user's traces, which works even if there are only
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gradewell.analysis.diagnosis.permutation import PERMUTATIONS
 from gradewell.analysis.outcomes import Mask, Rows
 from gradewell.analysis.results import Numbers
+from gradewell.analysis.statistics.distributions import normal_tail
 
 _MANY_THREADS = 10
 """With fewer, the threads of a user are tied together by their common mean."""
@@ -61,11 +61,10 @@ def clustered_test(shown: Mask, failed: Mask, clusters: Clusters) -> Numbers:
     """
     random, observed = np.random.default_rng(0), np.full(len(shown), -np.inf)
     kinds = []
-    for values, outcome, members in _centred(shown.T.astype(np.float32), failed, clusters):
-        names, evidence = _sums(values * outcome[:, None], members)
-        evidence /= np.maximum(np.sqrt(np.square(evidence).sum(axis=0)), 1e-6)
-        observed = np.maximum(observed, evidence.sum(axis=0))
-        kinds.append((names, evidence.astype(np.float32)))
+    for each in _evidence(shown.T.astype(np.float64), failed, clusters):
+        spread = np.maximum(np.sqrt(np.square(each.shares).sum(axis=0)), 1e-6)
+        observed = np.maximum(observed, each.total / spread)
+        kinds.append((each.names, (each.shares / spread).astype(np.float32)))
     size, best = int(max(names.max() for names, _ in kinds)) + 1, []
     for done in range(0, PERMUTATIONS, _FLIPS_AT_ONCE):
         shape = min(_FLIPS_AT_ONCE, PERMUTATIONS - done), size
@@ -73,33 +72,46 @@ def clustered_test(shown: Mask, failed: Mask, clusters: Clusters) -> Numbers:
         draws = [signs[:, names].astype(np.float32) @ evidence for names, evidence in kinds]
         best.append(np.hstack(draws).max(axis=1))
     as_strong = PERMUTATIONS - np.sort(np.concatenate(best)).searchsorted(observed - 1e-4)
-    return (1 + as_strong) / (1 + PERMUTATIONS)
+    # Flips around one dominant cluster vary too little, so the normal tail is the least p.
+    return np.maximum((1 + as_strong) / (1 + PERMUTATIONS), list(map(normal_tail, observed)))
 
 
 def difference_test(values: Numbers, is_later: Mask, clusters: Clusters) -> float:
     """The two-sided p-value for a difference in the mean of two sets of traces."""
     sign = np.sign(values[is_later].mean() - values[~is_later].mean())
     strongest = 0.0
-    for centred, side, members in _centred(values[:, None], is_later, clusters):
-        evidence = _sums(centred[:, 0] * side, members)[1]
+    for each in _evidence(values[:, None], is_later, clusters):
         # With rare events, the clusters of a small set may all agree by chance.
-        if_independent = np.square(centred).mean() * np.square(side).sum()
-        if (variance := max(np.square(evidence).sum(), if_independent)) > 1e-12:
-            strongest = max(strongest, sign * evidence.sum() / math.sqrt(variance))
-    return min(1.0, 2 * math.erfc(strongest / math.sqrt(2)))
+        if (variance := max(np.square(each.shares).sum(), each.variance_if_independent[0])) > 1e-18:
+            strongest = max(strongest, sign * each.total[0] / math.sqrt(variance))
+    return min(1.0, 4 * normal_tail(strongest))  # two sides, and two kinds of evidence
 
 
-def _centred(
-    values: NDArray[Any], outcome: Mask, clusters: Clusters
-) -> list[tuple[Numbers, Numbers, Rows]]:
-    """Values and outcomes less their means, with their clusters: overall, and within users."""
-    both = np.column_stack([values, outcome])
-    names, sums = _sums(both, clusters.strata)
-    places = names.searchsorted(clusters.strata)
-    overall = both - both.mean(axis=0)
-    within = both - (sums / np.bincount(places)[:, None])[places]
-    sides = (overall, clusters.users), (within, clusters.parts)
-    return [(each[:, :-1], each[:, -1], members) for each, members in sides]
+class _Evidence(NamedTuple):
+    """The covariance of each column with the outcome, as a sum over the traces."""
+
+    total: Numbers
+    names: Rows
+    shares: Numbers
+    """For each named cluster, how far the total falls without it (a jackknife)."""
+    variance_if_independent: Numbers
+
+
+def _evidence(values: Numbers, outcome: Mask, clusters: Clusters) -> Iterator[_Evidence]:
+    """Between users, and then within them."""
+    both, everyone = np.column_stack([values, outcome]), np.zeros(len(outcome), np.intp)
+    for strata, members in ((everyone, clusters.users), (clusters.strata, clusters.parts)):
+        names, sums = _sums(both, strata)
+        places = names.searchsorted(strata)
+        sizes = np.bincount(places)
+        centred = both - (sums / sizes[:, None])[places]
+        products = centred[:, :-1] * centred[:, -1:]
+        names, own = _sums(centred, members)
+        _, firsts, counts = np.unique(members, return_index=True, return_counts=True)
+        rest = np.maximum(sizes[places[firsts]] - counts, 1)[:, None]
+        shares = _sums(products, members)[1] + own[:, :-1] * own[:, -1:] / rest
+        squares = np.square(centred).sum(axis=0)
+        yield _Evidence(products.sum(axis=0), names, shares, squares[:-1] * squares[-1] / len(both))
 
 
 def _sums(values: Numbers, members: Rows) -> tuple[Rows, Numbers]:
