@@ -34,7 +34,7 @@ def diagnose(
         judge: With `PROVIDER:MODEL`, that LLM also groups the failures and suggests a fix. With
             `embedded`, no LLM is called. Default: GRADEWELL_JUDGE.
         cases: How many examples to show for each finding.
-        most_trials: Read at most this many. More are sampled. Default: 5,000 trials, or 2,000
+        most_trials: Read at most this many. More are sampled. Default: 5,000 trials, or 1,000
             traces.
         until: For a project: the end of the period. Default: now.
         against: For a project: the earlier period to compare with, as `START` or `START..END`.

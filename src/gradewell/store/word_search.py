@@ -48,7 +48,7 @@ def keys_with(
     tests = [_may_hold(is_sqlite, term.core, each) for each in (*texts, *cells)]
     if cells and connection.scalar(select(blobs.c.hash).limit(1)):
         tests += [_has(is_sqlite, each, MARKER) for each in cells]
-    search, found = CellSearch(connection, term, with_instructions=with_instructions), set()
+    search, found = CellSearch(connection, term, with_instructions=with_instructions), set[Any]()
     for batch in row_batches(connection, select(key, *texts, *cells).where(*scope, or_(*tests))):
         for place in range(1, 1 + len(texts) + len(cells)):
             rows = [row for row in batch if row[0] not in found] if found else batch

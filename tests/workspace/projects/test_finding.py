@@ -129,7 +129,7 @@ def test_the_index_follows_updates_pruning_and_a_rebuild(project):
     send(old, new, http)
     send(under(new, name="late", kind="tool"), agent)
     assert [questions(tag="a"), questions(tag="b", tool="late")] == ["O", "N"]
-    assert questions(user=7, metadata={"v": 2}) == "H"
+    assert [each.id for each in shop().traces(user=7, metadata={"v": 2})] == [http.id]
     shop().prune("1h")
     with sqlite3.connect(project / ".gradewell/store.db") as database:
         values = {value for (value,) in database.execute("SELECT value FROM trace_facets")}

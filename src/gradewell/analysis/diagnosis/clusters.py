@@ -73,7 +73,8 @@ def clustered_test(shown: Mask, failed: Mask, clusters: Clusters) -> Numbers:
         best.append(np.hstack(draws).max(axis=1))
     as_strong = PERMUTATIONS - np.sort(np.concatenate(best)).searchsorted(observed - 1e-4)
     # Flips around one dominant cluster vary too little, so the normal tail is the least p.
-    return np.maximum((1 + as_strong) / (1 + PERMUTATIONS), list(map(normal_tail, observed)))
+    p: Numbers = np.maximum((1 + as_strong) / (1 + PERMUTATIONS), [*map(normal_tail, observed)])
+    return p
 
 
 def difference_test(values: Numbers, is_later: Mask, clusters: Clusters) -> float:

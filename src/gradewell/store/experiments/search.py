@@ -27,6 +27,8 @@ from gradewell.store.transactions import Store
 from gradewell.store.word_search import Sql, is_among, keys_with
 
 Integers = NDArray[np.int64]
+_Searched = tuple[list[Sql], list[Sql], list[Sql]]
+"""Columns of text, columns of cells, and the conditions on their rows."""
 
 _E, _S, _T = examples.c, annotations.c, trials.c
 _REPETITIONS = 2**20
@@ -52,7 +54,8 @@ class Hits(NamedTuple):
 def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str]) -> list[Hits]:
     """The hits of each word in an experiment's examples and trials."""
 
-    def scan(word: str, key: Sql, texts: list[Sql], cells: list[Sql], *scope: Sql) -> Integers:
+    def scan(word: str, key: Sql, searched: _Searched) -> Integers:
+        texts, cells, scope = searched
         with store.read() as connection:
             found = keys_with(connection, word, key, *scope, texts=texts, cells=cells)
         return np.fromiter(found, np.int64, len(found))
@@ -68,18 +71,19 @@ def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str])
     pks = [pk for each in graders for pk in (each.pk, each.whole_pk)]
     s, its_trials = spans.c, _T.experiment_pk == experiment.pk
     its_steps = s.trace_id == _T.id, s.parent_id.is_not(None), s.kind == "tool"
-    of_trials = (
-        ([s.error, _T.facets], [s.outputs], its_trials, s.id == _T.id),
-        ([s.error], [], its_trials, _T.tool_errors > 0, *its_steps),
-        ([_S.comment, _S.text], [], _T.id == _S.span_id, _S.grader_pk.in_(pks), ~_S.superseded),
-        ([_S.comment], [], _T.id == _S.span_id, _S.experiment_pk == experiment.pk),
-    )
-    of_examples = [], [_E.inputs, _E.outputs], _E.dataset_pk == experiment.dataset_pk
+    on_trials = _T.id == _S.span_id
+    of_trials: list[_Searched] = [
+        ([s.error, _T.facets], [s.outputs], [its_trials, s.id == _T.id]),
+        ([s.error], [], [its_trials, _T.tool_errors > 0, *its_steps]),
+        ([_S.comment, _S.text], [], [on_trials, _S.grader_pk.in_(pks), ~_S.superseded]),
+        ([_S.comment], [], [on_trials, _S.experiment_pk == experiment.pk]),
+    ]
+    of_examples: _Searched = [], [_E.inputs, _E.outputs], [_E.dataset_pk == experiment.dataset_pk]
     found = []
     with ThreadPoolExecutor(3) as threads:
         for word in words:
-            asked = threads.submit(scan, word, _E.revision, *of_examples)
-            scans = [threads.submit(scan, word, _PLACE, *each) for each in of_trials]
+            asked = threads.submit(scan, word, _E.revision, of_examples)
+            scans = [threads.submit(scan, word, _PLACE, each) for each in of_trials]
             places = np.concatenate([named(word), *(each.result() for each in scans)])
             found.append(Hits(asked.result(), *np.divmod(places, _REPETITIONS)))
     return found

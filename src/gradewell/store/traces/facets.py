@@ -5,6 +5,7 @@ names the trace by its start and its slot in the rollups. Like the rollups, it c
 """
 
 from collections.abc import Collection, Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
@@ -47,5 +48,6 @@ def rebuild_index(connection: Connection, project_pk: int) -> None:
     query = select(_T.started_at, _T.slot, _T.facets)
     query = query.where(_T.experiment_pk == project_pk, _T.facets.is_not(None))
     for batch in row_batches(connection, query):
-        new = [x for *place, its in batch for x in index_rows(project_pk, *place, loads(its))]
+        rows = (index_rows(project_pk, start, slot, loads(its)) for start, slot, its in batch)
+        new = list(chain.from_iterable(rows))
         update_index(connection, (), new)

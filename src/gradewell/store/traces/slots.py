@@ -125,8 +125,8 @@ class TraceIndex:
             # `+ 0` makes SQLite look a thread up, in place of scanning the period.
             start = _T.started_at + 0 if name == THREAD else _T.started_at
             return _Field(column, _T.slot, (*its, *self._during(start)))
-        its = _F.experiment_pk == self.project_pk, _F.name == facet_text(name)
-        return _Field(_F.value, _F.slot, (*its, *self._during(_F.started_at)))
+        named = _F.experiment_pk == self.project_pk, _F.name == facet_text(name)
+        return _Field(_F.value, _F.slot, (*named, *self._during(_F.started_at)))
 
     def _during(self, start: Sql) -> tuple[Sql, Sql]:
         return start >= self.since, start < self.until

@@ -147,7 +147,8 @@ def _explain(
     found: Selection, outcome: _Outcome, reader: ProfileReader, most: int, tests: int
 ) -> DiagnosisResult:
     sides = np.flatnonzero(outcome.failed), np.flatnonzero(outcome.passed)
-    result = DiagnosisResult(found.project.name, outcome.key, outcome.rule, *map(len, sides), [])
+    sizes = len(sides[0]), len(sides[1])
+    result = DiagnosisResult(found.project.name, outcome.key, outcome.rule, *sizes, [])
     if not result.failures:
         return result
     failed, passed = sample_of(*sides, most)

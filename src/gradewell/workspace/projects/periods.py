@@ -55,8 +55,8 @@ def compare_periods(
     before: Selection, after: Selection, reader: ProfileReader, most: int, tests: int
 ) -> PeriodChange:
     change = PeriodChange(before.since, before.until, len(before), len(after))
-    ended = (np.flatnonzero(x.traces["status"] != Status.MISSING) for x in (before, after))
-    earlier, later = sample_of(*ended, most=most)
+    ended = [np.flatnonzero(x.traces["status"] != Status.MISSING) for x in (before, after)]
+    earlier, later = sample_of(ended[0], ended[1], most)
     if min(len(earlier), len(later)) < FEW_PASSES:
         return change
     change.figures = list(_changed_figures(before, after, tests))
@@ -80,7 +80,8 @@ def _changed_figures(before: Selection, after: Selection, tests: int) -> Iterato
     labels: dict[tuple[bytes, bytes], Clusters] = {}
     for name in shared:
         figure, every = new[name], (old[name].values, new[name].values)
-        rows = sample_of(*(np.flatnonzero(np.isfinite(each)) for each in every), most=_MOST_TESTED)
+        known = [np.flatnonzero(np.isfinite(each)) for each in every]
+        rows = sample_of(known[0], known[1], _MOST_TESTED)
         if (sample := (rows[0].tobytes(), rows[1].tobytes())) not in labels:
             ids = before.ids(rows[0]) + after.ids(rows[1])
             by_id = read_labels(after.connection, ids)

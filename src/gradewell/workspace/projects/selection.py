@@ -98,9 +98,9 @@ class Selection:
             case "cost":
                 return np.where(traces["unpriced_calls"] > 0, np.nan, traces["cost"])
             case "tokens":
-                return traces["input_tokens"].astype(float) + traces["output_tokens"]
+                return _sum_of(traces, "input_tokens", "output_tokens")
             case "steps":
-                return traces["model_calls"].astype(float) + traces["tool_calls"]
+                return _sum_of(traces, "model_calls", "tool_calls")
         if name.startswith(SCORE):
             return self.key_values(name.removeprefix(SCORE)).of_each_trace(len(self))
         known = ["start", *MEASURES, f"{SCORE}KEY"]
@@ -150,6 +150,11 @@ def select_traces(
             found.take(hits), unsearched=unread, searched_from=edge, is_indexed=is_indexed
         )
     return found
+
+
+def _sum_of(traces: TraceSet, one: str, other: str) -> Numbers:
+    total: Numbers = traces[one].astype(float) + traces[other]
+    return total
 
 
 def _with_value(
