@@ -140,7 +140,7 @@ def diff(old: str, new: str | None = None, /, *, as_json: AsJson = False) -> Non
         if before.number == 1:
             raise BadInput(f"`{before.name}` has only one version.")
         before = versions.find_version(store, f"{before.name}@{before.number - 1}")
-    changes = diff_of(*(readable(each).template.as_text() for each in (before, after)))
+    changes = diff_of(readable(before).template.as_text(), readable(after).template.as_text())
     if as_json:
         print_json({"old": before.reference, "new": after.reference, "diff": changes})
     elif changes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from gradewell.analysis.comparisons.comparison import Contrast
+from gradewell.analysis.prompts.constant import FEW_EXAMPLES
 from gradewell.analysis.prompts.finding import SeenPrompts
 from gradewell.records.translation import _
 from gradewell.records.values import Fields
@@ -41,8 +42,17 @@ def draw_changes(contrast: Contrast) -> Iterator[RenderableType]:
             ]
         if lines:
             yield Diff("\n".join(lines), in_markdown=True)
+    if caveat := few_examples(contrast):
+        yield safe(caveat, style="dim")
     if more := contrast.changed_prompts[CHANGES_SHOWN:]:
         yield safe(f"--json has {counted(len(more), 'more change')} to prompts.", style="dim")
+
+
+def few_examples(contrast: Contrast) -> str:
+    is_inferred = any(each["kind"] in ("system", "user") for each in contrast.changed_prompts)
+    if not is_inferred or contrast.prompt_examples >= FEW_EXAMPLES:
+        return ""
+    return _("With so few examples, a value that was filled in may look like part of a prompt.")
 
 
 def change_title(change: Fields) -> str:

@@ -1,5 +1,7 @@
 """The pages of prompts."""
 
+import re
+
 import pytest
 from langsmith import Client, trace, tracing_context
 from opentelemetry.sdk.trace import TracerProvider
@@ -36,8 +38,8 @@ def test_a_version_has_its_diff_experiments_and_production_scores(reader):
     assert "firstpolite 0.00" in page
     assert "second" in reader.text(f"/prompts/고객 지원/{new.record.hash[:8]}")
     scores = reader.text("/prompts/고객 지원/2/production")
-    assert "고객 지원@2 20 1.00" in scores
-    assert "고객 지원@1 10 0.00" in scores
+    assert re.search(r"지원@2 \S+ \S+ 20 1.00", scores)  # 2 traces, 0 errors
+    assert re.search(r"지원@1 \S+ \S+ 10 0.00", scores)
     compared = reader.get("/compare?e=first&e=second").text
     assert "The prompt changed from 고객 지원@1 to 고객 지원@2" in compared
     assert "<script>document" not in compared + reader.get("/prompts/고객 지원").text

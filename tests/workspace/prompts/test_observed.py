@@ -130,6 +130,33 @@ def test_each_agent_has_its_own_prompt(opening):
     assert changes(before, after) == [("system", lines)]
 
 
+def test_routed_agents_may_share_their_opening():
+    def agent(rule):
+        def answer(question):
+            billing = f"You settle invoices, and explain each of their lines. {rule}"
+            own = billing if question.isascii() else "You trace parcels with the carrier."
+            return ask(f"You work for Acme.\n{own}\nBe kind.", question)
+
+        return answer
+
+    [(_, lines)] = changes(run(agent("Cite.")), run(agent("Apologise.")))
+    assert [line.split()[-1] for line in lines] == ["Cite.", "Apologise."]
+
+
+@pytest.mark.parametrize("form", ["Be kind.\nContext:\n{}", "<docs>{}</docs> Be kind."])
+def test_other_documents_are_no_change_of_the_prompt(form):
+    documents = [
+        "Parcels arrive within two working days.",
+        "환불은 구매 후 7일 안에 신청할 수 있습니다.",
+    ]
+    documents += ["Invoices are sent by e-mail each month.", "Gift cards never lose their value."]
+
+    def agent(found):
+        return lambda question: ask(form.format(found[question.isascii()]), question)
+
+    assert changes(run(agent(documents[:2])), run(agent(documents[2:]))) == []
+
+
 def test_routed_agents_and_instructions_in_the_user_message():
     def agent(limit):
         def answer(question):

@@ -8,7 +8,7 @@ from typing import Literal
 from rapidfuzz.distance import Indel
 
 from gradewell.analysis.prompts.finding import SHOWN_VALUE, SeenPrompt, SeenPrompts
-from gradewell.analysis.prompts.requests import VALUE, Kind
+from gradewell.analysis.prompts.requests import KINDS, VALUE, Kind
 
 _RELATED, _COMPARED = 0.5, 5000
 _LONG_LINE = 160
@@ -33,27 +33,30 @@ class PromptChange:
 
 def changes_between(before: SeenPrompts, after: SeenPrompts) -> list[PromptChange]:
     """Give both runs' requests for the same examples."""
-    found: dict[tuple[str, str, str], PromptChange] = {}
-    for kind in (
-        kind for kind in ("system", "user", "tool") if kind in before.sent.keys() & after.sent
-    ):
-        for old, new in _paired(
-            *([p for p in x.prompts if p.kind == kind] for x in (before, after))
-        ):
-            name = (new or old or before.prompts[0]).name
-            was_sent, is_sent = (_sent_by(side, kind, name) for side in (before, after))
-            if (not old or is_sent(old.template)) and (not new or was_sent(new.template)):
-                continue
-            texts = (each.template if each else "" for each in (old, new))
-            diff = diff_of(*texts, lambda gone, come: is_sent(gone) and was_sent(come))  # noqa: B023
-            change = PromptChange(
-                kind,
-                name,
-                "changed" if old and new else "added" if new else "removed",
-                diff.replace(VALUE, SHOWN_VALUE),
-            )
-            found.setdefault((kind, name, diff), change)
+    found: dict[object, PromptChange] = {}
+    for kind in (each for each in KINDS if each in before.sent and each in after.sent):
+        olds, news = ([x for x in side.prompts if x.kind == kind] for side in (before, after))
+        for name, old, new in _paired(olds, news):
+            was_sent, is_sent = _sent_by(before, kind, name), _sent_by(after, kind, name)
+            if change := _change(kind, name, old, new, was_sent, is_sent):
+                # One edit may show in several prompts that share a part.
+                lines = tuple(line for line in change.diff.splitlines() if line[:1] in "+-")
+                found.setdefault((kind, name, lines), change)
     return list(found.values())
+
+
+def _change(
+    kind: Kind, name: str, old: str, new: str, was_sent: Check, is_sent: Check
+) -> PromptChange | None:
+    def is_chance(gone: str, come: str) -> bool:
+        return (not gone or is_sent(gone)) and (not come or was_sent(come))
+
+    if is_chance(old, new):
+        return None
+    diff = diff_of(old, new, is_chance).replace(VALUE, SHOWN_VALUE)
+    return PromptChange(
+        kind, name, "changed" if old and new else "added" if new else "removed", diff
+    )
 
 
 def diff_of(old: str, new: str, is_chance: Callable[[str, str], bool] | None = None) -> str:
@@ -90,10 +93,11 @@ def repeats(seen: PromptChange, stored: PromptChange) -> bool:
     return seen.kind != "tool" and changed(seen) <= changed(stored)
 
 
-def _paired(
-    before: list[SeenPrompt], after: list[SeenPrompt]
-) -> Iterator[tuple[SeenPrompt | None, SeenPrompt | None]]:
-    """The most similar first. A prompt that was written anew pairs by its step's name."""
+def _paired(before: list[SeenPrompt], after: list[SeenPrompt]) -> Iterator[tuple[str, str, str]]:
+    """A name and two templates, of which one may be empty.
+
+    The most similar pair first. A prompt that was written anew pairs by its step's name.
+    """
     ranked = []
     for i, old in enumerate(before):
         for j, new in enumerate(after):
@@ -106,8 +110,11 @@ def _paired(
     for *_, i, j in sorted(ranked):
         if j not in partners and i not in partners.values():
             partners[j] = i
-    yield from ((before[partners[j]] if j in partners else None, x) for j, x in enumerate(after))
-    yield from ((old, None) for i, old in enumerate(before) if i not in partners.values())
+    for j, new in enumerate(after):
+        yield new.name, before[partners[j]].template if j in partners else "", new.template
+    yield from (
+        (x.name, x.template, "") for i, x in enumerate(before) if i not in partners.values()
+    )
 
 
 def _sent_by(side: SeenPrompts, kind: Kind, name: str) -> Check:

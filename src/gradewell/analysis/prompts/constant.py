@@ -7,12 +7,15 @@ from rapidfuzz.distance import LCSseq
 
 from gradewell.analysis.prompts.requests import VALUE
 
+FEW_EXAMPLES = 4
+"""With fewer, a value is hard to tell from the prompt."""
 TOKEN = re.compile(r"[A-Za-zÀ-ɏ0-9_]+|.", re.S)
 """Korean and Chinese are compared by character, since a value may touch the words around it."""
 _SHORTEST_INNER = 14
 """In bytes. Between two values, shorter common text is likely to be chance."""
-_MOST_TOKENS = 3000
-"""Between the common lines, only this much of each end is compared."""
+_COMPARED = 10_000
+"""Between the common lines, only this many characters of each end are compared."""
+_BETWEEN_VALUES = re.compile(rf"{VALUE}(?:[^\n:：{VALUE}]*{VALUE})+")
 _VALUES = re.compile(rf"{VALUE}(?:[\W_]*{VALUE})+")
 
 
@@ -21,13 +24,16 @@ def constant_of(texts: Sequence[str]) -> str:
     first, *others = sorted(dict.fromkeys(texts), key=len)
     for other in others:
         first = common_text(first, other)
+    if 0 < len(others) < FEW_EXAMPLES - 1:  # so few values often share a phrase by chance
+        first = _BETWEEN_VALUES.sub(VALUE, first)
     return _VALUES.sub(VALUE, first)
 
 
 def common_text(one: str, other: str) -> str:
     """Whole lines are matched first, and then the words of the lines between them."""
     ours, theirs = _lines(one), _lines(other)
-    found, done, their_done = [], 0, 0
+    found: list[str] = []
+    done = their_done = 0
     for block in LCSseq.editops(ours, theirs).as_matching_blocks():
         same = "".join(ours[block.a : block.a + block.size])
         # A blank line or a rule may be in a value as well, so it is no anchor.
@@ -70,10 +76,9 @@ def _is_label(run: str) -> bool:
 
 
 def _tokens(text: str) -> list[str]:
-    tokens = TOKEN.findall(text)
-    if len(tokens) > 2 * _MOST_TOKENS:
-        tokens[_MOST_TOKENS:-_MOST_TOKENS] = [VALUE]
-    return tokens
+    if len(text) > 2 * _COMPARED:
+        text = text[:_COMPARED] + VALUE + text[-_COMPARED:]
+    return TOKEN.findall(text)
 
 
 def _shared_start(one: list[str], other: list[str]) -> int:

@@ -8,15 +8,23 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from gradewell.analysis.prompts.constant import constant_of, constant_size
-from gradewell.analysis.prompts.requests import VALUE, Kind, Requests, SentText, without_values
+from gradewell.analysis.prompts.constant import common_text, constant_of, constant_size
+from gradewell.analysis.prompts.requests import (
+    KINDS,
+    VALUE,
+    Kind,
+    Requests,
+    SentText,
+    without_values,
+)
 
 SHOWN_VALUE = "{…}"
 
-_ORDER = ("system", "user", "tool")
 _PHRASE_END = re.compile(rf"[\n:：。{VALUE}]|[.!?]\s")
 _LONG_PHRASE = 30
 _ALIKE, _COMPARED = 0.8, 2000
+_LABELLED_SLOT = re.compile(rf"""(?:[:：>\]"`]|^#.*\n)[^.!?。]{{0,40}}{VALUE}""", re.M)
+_MOST_AGENTS = 4
 _MOST_SEEN_ONCE = 2
 _MOST_TEXTS = 40
 
@@ -73,7 +81,7 @@ def find_prompts(trials: Sequence[Requests]) -> SeenPrompts:
                 name = names.setdefault(template, site.name) if site.kind != "tool" else site.name
                 users[site.kind, name, template].update(each.example for each in group)
     found.prompts = [SeenPrompt(*key, len(examples)) for key, examples in users.items()]
-    found.prompts.sort(key=lambda each: _ORDER.index(each.kind))
+    found.prompts.sort(key=lambda each: KINDS.index(each.kind))
     return found
 
 
@@ -99,11 +107,12 @@ def _with_values_marked(trials: Sequence[Requests]) -> Iterator[tuple[int, SentT
 
 def _prompts_among(texts: list[_Text], site: SentText, examples: int) -> Iterator[list[_Text]]:
     """The copies of each template. What only one example sent is likely to be a value."""
-    repeats = Counter(each.text for each in texts)
+    distinct = len({each.text for each in texts})
+    are_few = distinct <= min(_MOST_AGENTS, len(texts) // 2)
+    may_join = _differ_by_a_value if are_few else _may_share_a_template
     groups: list[list[_Text]] = []
     for text in texts:
-        is_fixed = repeats[text.text] > 1
-        alike = (group for group in groups if _may_share_a_template(group[0], text, is_fixed))
+        alike = (group for group in groups if may_join(group[0], text))
         if group := next(alike, None):
             group.append(text)
         elif len(groups) < _MOST_TEXTS:
@@ -114,13 +123,21 @@ def _prompts_among(texts: list[_Text], site: SentText, examples: int) -> Iterato
     return (group for group in groups if keeps_once or group[0].example != group[-1].example)
 
 
-def _may_share_a_template(one: _Text, other: _Text, is_fixed: bool) -> bool:
-    """A text that several examples send unchanged is more likely to be a prompt of its own."""
-    if one.phrases[:1] == other.phrases[:1]:
+def _differ_by_a_value(one: _Text, other: _Text) -> bool:
+    """A few texts that are sent again and again are agents' prompts, unless they have a slot.
+
+    A slot is short, as for a name, or has a label such as `Context:` or `<documents>`.
+    """
+    common = common_text(one.text, other.text)
+    differing = max(constant_size(each.text) for each in (one, other)) - constant_size(common)
+    is_short = differing < min(_LONG_PHRASE, constant_size(common))
+    return is_short or _LABELLED_SLOT.search(common) is not None
+
+
+def _may_share_a_template(one: _Text, other: _Text) -> bool:
+    if one.phrases[0] == other.phrases[0] or one.phrases[-1] == other.phrases[-1]:
         return True
-    shared = set(one.phrases).intersection(other.phrases)
-    is_same_end = one.phrases[-1:] == other.phrases[-1:]
-    if not is_fixed and (is_same_end or any(len(x.encode()) >= _LONG_PHRASE for x in shared)):
+    if any(len(x.encode()) >= _LONG_PHRASE for x in set(one.phrases).intersection(other.phrases)):
         return True
     starts = one.text[:_COMPARED], other.text[:_COMPARED]
     return Indel.normalized_similarity(*starts, score_cutoff=_ALIKE) > 0

@@ -19,6 +19,7 @@ from gradewell.wire.shapes import as_dict, as_list, leaves
 from gradewell.wire.trace import is_hooked
 
 Kind = Literal["system", "user", "tool"]
+KINDS: tuple[Kind, ...] = ("system", "user", "tool")
 
 VALUE = "\ue000"
 """Stands for a value that was filled in. It is a private-use character."""
@@ -127,7 +128,7 @@ def _texts_in(value: object) -> Iterator[str]:
 @lru_cache(maxsize=16)
 def _passing(today: date) -> re.Pattern[str]:
     """Ids, times, and the usual ways to write the day that it was in any time zone."""
-    forms = []
+    forms: list[str] = []
     for day in (today + timedelta(days) for days in (-1, 0, 1)):
         y, m, d = day.year, f"0?{day.month}", f"0?{day.day}(?:st|nd|rd|th)?"
         month, weekday = f"(?:{day:%B}|{day:%b}\\.?)", day.weekday()

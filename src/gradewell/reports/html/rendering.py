@@ -25,7 +25,7 @@ from gradewell.reports.html import (
     values,
 )
 from gradewell.reports.html.diffs import diff_lines
-from gradewell.reports.prompts import change_title
+from gradewell.reports.prompts import change_title, few_examples
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -61,7 +61,7 @@ def new_environment(*folders: Path) -> Environment:
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
         charts.common_axis,
         *(timeline.error_of, values.as_json, values.readable),
-        *(diff_lines, change_title),
+        *(diff_lines, change_title, few_examples),
         *(state.changed_state_fields, state.differing_fields),
     )
     environment.globals |= {function.__name__: function for function in shown}

@@ -18,7 +18,7 @@ from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.prompts.observed import seen_prompts
 from gradewell.workspace.prompts.usage import used_by
 from gradewell.workspace.views.paging import page_of
-from gradewell.workspace.views.prompt_traffic import production_of
+from gradewell.workspace.views.prompt_traffic import TRACES_READ, production_of
 from gradewell.workspace.views.prompts import version_rows
 
 page = Pages()
@@ -60,7 +60,7 @@ def prompt(request: PageRequest) -> Response:
         listed=listed,
         chosen=chosen,
         other=other,
-        diff=diff_of(*(each.as_text() for each in pair)) if is_readable else None,
+        diff=diff_of(pair[0].as_text(), pair[1].as_text()) if is_readable else None,
         moves=labels.label_history(store, found, _MOVES_SHOWN),
         place_of=place_of,
     )
@@ -69,8 +69,8 @@ def prompt(request: PageRequest) -> Response:
 @page("/prompts/{name}/{version}/production")
 def production(request: PageRequest) -> Response:
     version = _version(request)
-    found = production_of(request.store, version.name)
-    return request.show("prompt_production.html", version=version, found=found)
+    found = production_of(request.store, version)
+    return request.show("prompt_production.html", version=version, found=found, most=TRACES_READ)
 
 
 @page("/prompts/{name}/{version}/save", "POST")

@@ -79,7 +79,7 @@ def with_model(manifest: Fields) -> Fields:
 def manifest_for(template: Template, earlier: Fields | None = None) -> Fields:
     """A LangChain template. It keeps the model and output schema of an earlier, pushed version."""
     needed = [each for each in template.variables if each not in template.defaults]
-    common = {"input_variables": sorted(needed), "partial_variables": template.defaults}
+    common: Fields = {"input_variables": sorted(needed), "partial_variables": template.defaults}
     pushed = without_model(earlier or {})
     if template.text is not None:
         made = _text_out(template.text, **common)
@@ -144,7 +144,9 @@ def _f_string(text: str) -> Iterator[Piece]:
     for literal, name, spec, conversion in parsed:
         if spec or conversion:
             raise _Unreadable(f"a format for the variable `{name}`")
-        yield from [literal] if name is None else [literal, Variable(variable_name(name))]
+        yield literal
+        if name is not None:
+            yield Variable(variable_name(name))
 
 
 def _double_braced(text: str, syntax: str) -> Iterator[Piece]:

@@ -30,7 +30,7 @@ def promote(
     store: Store, version: PromptVersion, label: str, gate: Gate, experiment: str | None = None
 ) -> Promotion:
     """Without `experiment`, the version's newest one is checked, and never its best."""
-    label, baseline = checked_label(label), gate.baseline and gate.baseline.experiment
+    label, baseline = checked_label(label), gate.baseline.experiment if gate.baseline else None
     if baseline and used_only(baseline, version):
         raise BadInput(
             f"The baseline `{baseline.name}` used `{version.reference}` itself, so it can't show "
@@ -44,7 +44,8 @@ def promote(
         raise BadInput(f"`{found.name}` is no evidence for `{version.reference}`: {why}.")
     result = gate.check(found, results := found.results())
     if result.passed and result.checks:
-        move_label(store, version, label, current_author(), found.name, baseline and baseline.name)
+        against = baseline.name if baseline else None
+        move_label(store, version, label, current_author(), found.name, against)
         note_changed(version.name)
     elif result.passed:
         raise BadInput("The gate checks nothing. Give --against, --min or --max.")

@@ -1,45 +1,65 @@
-"""The traces and scores of each version of a prompt, in the projects that use it."""
+"""The scores of each version of a prompt, on its newest traces in the projects that use it."""
 
-import time
+import math
 from dataclasses import dataclass
 
 from gradewell.analysis.traffic_groups import TraceGroup
-from gradewell.records.facets import PROMPT
-from gradewell.records.period import DAY
+from gradewell.records.facets import PROMPT, facet_text
 from gradewell.records.project import ProjectRecord
+from gradewell.records.prompt import PromptVersion
 from gradewell.records.trace_filter import TraceFilter
-from gradewell.store.database import Store
+from gradewell.store.database import Connection, Store
+from gradewell.store.prompts.catalog import find_prompt
+from gradewell.store.prompts.traffic import newest_starts
+from gradewell.store.prompts.versions import list_versions
+from gradewell.store.traces.projects import list_projects
 from gradewell.workspace.projects.breakdown import break_down
-from gradewell.workspace.projects.project import Project
 from gradewell.workspace.projects.selection import select_traces
 
-DAYS = 30
+TRACES_READ = 2000
+_VERSIONS_SOUGHT, _VERSIONS_SHOWN = 50, 6
+
+
+@dataclass(frozen=True, slots=True)
+class VersionTraffic:
+    reference: str
+    last_start: float
+    group: TraceGroup
 
 
 @dataclass(frozen=True, slots=True)
 class ProjectUse:
     project: ProjectRecord
-    versions: dict[str, TraceGroup]
-    """By reference, newest first. One that the registry lacks has the hash that traces gave."""
+    versions: list[VersionTraffic]
+    """Newest first."""
 
     @property
     def keys(self) -> list[str]:
-        return list(dict.fromkeys(key for each in self.versions.values() for key in each.scores))
+        return list(dict.fromkeys(key for each in self.versions for key in each.group.scores))
 
 
-def production_of(store: Store, name: str) -> list[ProjectUse]:
-    wanted, found = TraceFilter(time.time() - DAYS * DAY, fields={PROMPT: (name,)}), []
-    for project in Project.all(store=store):
+def production_of(store: Store, chosen: PromptVersion) -> list[ProjectUse]:
+    """The chosen version, and the newest others that have traces."""
+    newest = list_versions(store, find_prompt(store, chosen.name), limit=_VERSIONS_SOUGHT)
+    others, found = [each for each in newest if each != chosen], []
+    for project in list_projects(store):
         with store.read() as connection:
-            traces = select_traces(connection, project.record, wanted)
-            groups = break_down(traces, PROMPT).groups if len(traces) else {}
-        # A trace may name other prompts too.
-        own = sorted((each for each in groups if each.startswith(f"{name}@")), key=_newest_first)
-        if own:
-            found.append(ProjectUse(project.record, {each: groups[each] for each in own}))
+            used = [x for x in others if newest_starts(connection, project.pk, x, 1)]
+            shown = sorted([chosen, *used[:_VERSIONS_SHOWN]], key=lambda each: -each.number)
+            versions = list(filter(None, (_traffic(connection, project, each) for each in shown)))
+        if versions:
+            found.append(ProjectUse(project, versions))
     return found
 
 
-def _newest_first(reference: str) -> int:
-    version = reference.rpartition("@")[2]
-    return -int(version) if version.isdecimal() else 0
+def _traffic(
+    connection: Connection, project: ProjectRecord, version: PromptVersion
+) -> VersionTraffic | None:
+    if not (starts := newest_starts(connection, project.pk, version, TRACES_READ)):
+        return None
+    period = starts[0], math.nextafter(starts[-1], math.inf)
+    traces = select_traces(
+        connection, project, TraceFilter(*period, {PROMPT: (version.reference,)})
+    )
+    group = break_down(traces, PROMPT).groups.get(facet_text(version.reference))
+    return group and VersionTraffic(version.reference, starts[-1], group)
