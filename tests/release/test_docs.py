@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 ONLY_PARSED = re.compile(
-    r".* (embedded,)?local\b|serve|.*--labels|.*--follow|dataset accept \S+( 3f9a1c2e)?$"
+    r".* (embedded,)?local\b|serve|watch|.*--labels|.*--follow|dataset accept \S+( 3f9a1c2e)?$"
 )
 """They never end, wait for a person, download a model, or name an example of the reader's."""
 

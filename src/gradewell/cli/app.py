@@ -39,6 +39,7 @@ _COMMANDS = {
     "dataset": "dataset:app",
     "prompt": "prompts:app",
     "serve": "serve:serve",
+    "watch": "watch:watch",
     "keys": "keys:app",
     "pull": "sync:pull",
     "push": "sync:push",

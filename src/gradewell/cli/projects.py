@@ -8,7 +8,6 @@ from gradewell.cli.app import Exit
 from gradewell.cli.options import AsJson
 from gradewell.cli.output import Yes, confirm_deletion, print_json, stdout_to_stderr, trial_json
 from gradewell.cli.trace_options import ALL_TRACES, TraceOptions
-from gradewell.evaluators.grading import as_evaluators
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.period import moment_of
 from gradewell.records.secrets import redact
@@ -115,10 +114,8 @@ def score_project(
     return Exit.INCOMPLETE if incomplete else Exit.DONE
 
 
-def wait_for_project(name: str, evaluators: object) -> Project | None:
+def wait_for_project(name: str) -> Project | None:
     """Wait for a new project's first trace. None after Ctrl-C."""
-    if not as_evaluators(evaluators):  # a mistake shows now, and not when the first trace comes
-        raise BadInput(f"Name the evaluators to grade `{name}` with, as in -e relevance.")
     known = [each.name for each, *_ in projects_in_use()]
     hint = f" {did_you_mean(name, known)}" if known else ""
     note(f"`{name}` has no trace yet. Waiting for the first; Ctrl-C stops.{hint}")

@@ -8,6 +8,7 @@ from gradewell.api.experiment import Experiment
 from gradewell.cli import options
 from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
+from gradewell.evaluators.grading import as_evaluators
 from gradewell.records.errors import BadInput, NotFound
 from gradewell.records.period import duration_of
 from gradewell.records.thread import DEFAULT_IDLE
@@ -61,7 +62,10 @@ def score(
             "threads": threads or idle is not None,
             "idle": duration_of(idle or DEFAULT_IDLE),
         }
-        if (project := project or wait_for_project(source, evaluators)) is None:
+        # A mistake shows now, and not when the first trace comes.
+        if not project and not as_evaluators(evaluators):
+            raise BadInput(f"Name the evaluators to grade `{source}` with, as in -e relevance.")
+        if (project := project or wait_for_project(source)) is None:
             return Exit.DONE
         return score_project(project, evaluators, since, as_json=as_json, **settings)
     unfit = {"--since": since is not None, "--sample": sample is not None, "--follow": follow}

@@ -3,6 +3,7 @@
 from starlette.applications import Starlette
 
 from gradewell.server.web import (
+    alerts,
     comparisons,
     corrections,
     dataset_forms,
@@ -36,6 +37,7 @@ _MODULES = (
     disagreements,
     corrections,
     projects,
+    alerts,
     threads,
     prompts,
     sign_in,

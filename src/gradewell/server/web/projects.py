@@ -13,6 +13,7 @@ from gradewell.reports import project_breakdown, project_diagnosis
 from gradewell.reports.html.project_figures import figures_of, headline_of
 from gradewell.reports.html.trends import project_charts
 from gradewell.server.web import filter_words, trace_query
+from gradewell.server.web.alerts import about_alerts
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
@@ -162,4 +163,5 @@ def _about(its: Project, wanted: TraceFilter, found: Selection) -> dict[str, Any
         "sought": search_words(wanted.search),
         "applied": list(trace_query.applied_to_traces(wanted)),
         **_WORDS,
+        **about_alerts(its),
     }

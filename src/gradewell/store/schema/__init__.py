@@ -6,6 +6,7 @@ indexes as will do, since each costs more than the row itself.
 
 # ruff: noqa: F403
 
+from gradewell.store.schema.alert_tables import *
 from gradewell.store.schema.annotation_tables import *
 from gradewell.store.schema.columns import adapt_to_postgresql as adapt_to_postgresql
 from gradewell.store.schema.columns import schema as schema

@@ -26,7 +26,7 @@ from gradewell.workspace.runs.run import Run
 POLL_SECONDS = 1.0
 """A new trace must be unchanged for this long, because its root may arrive before its children."""
 
-_LOOK_BACK = HOUR
+LOOK_BACK = HOUR
 
 
 @dataclass(slots=True)
@@ -66,7 +66,7 @@ async def grade_project(
             backlog = kind(store, project.pk, run, choice, writer)
             # By default, following starts an hour ago, because grading all traces is costly.
             only_recent = choice.follow and choice.since is None
-            first = time.time() - _LOOK_BACK - (choice.idle or 0)
+            first = time.time() - LOOK_BACK - (choice.idle or 0)
             changes = range(int(first * 1e6) * only_recent, backlog.end())
             if choice.follow:
                 await asyncio.sleep(POLL_SECONDS)

@@ -1,0 +1,1 @@
+"""Watches a project: tests its new traces against limits, and posts alerts."""
