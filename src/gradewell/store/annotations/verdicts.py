@@ -128,12 +128,12 @@ class Verdicts:
     def scale(self, key: str) -> Scale:
         """The scale of end users' feedback: as declared, or else as the feedback last stated it."""
         if key not in self._scales:
-            its = _A.experiment_pk == self._project.pk, _A["key"] == key, _A.sender.is_not(None)
+            its = _A.experiment_pk == self._project.pk, _A["key"] == key
             scale = declared_scale(self._connection, key)
             query = select(_A.scale).where(*its, _A.scale.is_not(None)).order_by(_A.pk.desc())
             if scale.range is None and (stated := self._connection.scalar(query.limit(1))):
                 scale = replace(scale, range=scale_from(stated).range)
-            self._scales[key] = self._with_kind(scale, _A.pk, *its)
+            self._scales[key] = self._with_kind(scale, _A.pk, *its, _A.sender.is_not(None))
         return self._scales[key]
 
     def _with_kind(self, scale: Scale, order: ColumnElement[Any], *its: _Sql) -> Scale:

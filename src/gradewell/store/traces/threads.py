@@ -43,22 +43,23 @@ def find_thread_ids(
 ) -> list[str]:
     rule, ours = Verdicts(connection, project), _in_threads(project.pk)
     if wanted.sort in _RANKS:
-        query = select(_T.thread_id).where(*ours).group_by(_T.thread_id)
         if wanted != ThreadFilter(sort=wanted.sort):
             matching = _matching(rule, project.pk, wanted, wanted.since).correlate(None)
-            query = query.where(_T.thread_id.in_(matching))
+            ours = _T.experiment_pk == project.pk, _T.thread_id.in_(matching)
+        query = select(_T.thread_id).where(*ours).group_by(_T.thread_id)
         query = query.order_by(_RANKS[wanted.sort].desc().nulls_last(), _T.thread_id)
         return list(connection.scalars(query.offset(offset).limit(limit)))
     newest = select(func.max(_T.started_at)).where(*ours, _T.started_at < wanted.until)
     last, period, count = connection.scalar(newest) or 0.0, DAY, offset + limit
+    first = max(connection.scalar(select(func.min(_T.started_at)).where(*ours)) or 0, wanted.since)
     rows = _ROWS_FOR_A_THREAD * count
     # The newest traces usually name enough threads, so it reads more only when they do not.
     while True:
-        since = max(last - period, wanted.since)
+        since = max(last - period, first)
         query = _matching(rule, project.pk, wanted, since).order_by(_T.started_at.desc())
         named = connection.scalars(query.limit(rows)).all()
         found = list(dict.fromkeys(named))
-        if len(found) >= count or (len(named) < rows and since == wanted.since):
+        if len(found) >= count or (len(named) < rows and since == first):
             return found[offset:count]
         rows, period = (rows * 8, period) if len(named) == rows else (rows, period * 8)
 

@@ -29,8 +29,14 @@ def outcomes(*roots):
     with project.store.read() as connection:
         trials = trials_of(connection, [each.id for each in roots], with_spans=False)
         add_verdicts(connection, project.record, trials)
-        rule, words = Verdicts(connection, project.record), {x.id: outcome_of(x).word for x in trials}
-        for condition, shown in ((rule.failed(), ("failed", "error")), (rule.passed(), ("passed",))):
+        rule, words = (
+            Verdicts(connection, project.record),
+            {x.id: outcome_of(x).word for x in trials},
+        )
+        for condition, shown in (
+            (rule.failed(), ("failed", "error")),
+            (rule.passed(), ("passed",)),
+        ):
             found = set(connection.scalars(select(traces.c.id).where(condition))) & words.keys()
             assert found == {identity for identity, word in words.items() if word in shown}
     return list(words.values())
@@ -48,8 +54,12 @@ def test_the_latest_vote_counts_on_any_span_and_so_does_a_label(any_store):
     )
     step = under(inside)
     send(thumb(up_down, 1), thumb(up_down, 0), thumb(down_up, 0), thumb(down_up, 1))
-    send(thumb(commented, 0), thumb(commented, comment="틀렸어요"), thumb(inside, 1), thumb(step, 0))
-    send(step, thumb(two_people, 0, author="a"), thumb(two_people, 1, author="b"), thumb(reviewed, 1))
+    send(
+        thumb(commented, 0), thumb(commented, comment="틀렸어요"), thumb(inside, 1), thumb(step, 0)
+    )
+    send(
+        step, thumb(two_people, 0, author="a"), thumb(two_people, 1, author="b"), thumb(reviewed, 1)
+    )
     label(reviewed, False)
     label(settled, False)
     label(settled, True, author="李", settles=True)

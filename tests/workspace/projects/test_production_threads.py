@@ -65,7 +65,9 @@ def said(messages):
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
-    st.lists(st.tuples(*[st.sampled_from(["yes", "네", "好的", "Again?"])] * 2), min_size=1, max_size=5),
+    st.lists(
+        st.tuples(*[st.sampled_from(["yes", "네", "好的", "Again?"])] * 2), min_size=1, max_size=5
+    ),
     st.sampled_from(STYLES),
 )
 def test_each_message_shows_once_even_if_the_words_repeat(pairs, style):
@@ -105,7 +107,9 @@ def test_a_thread_is_exactly_its_id_and_the_list_has_its_figures(any_store):
 
 
 def test_a_question_that_crashed_shows_once_and_untraced_turns_come_first():
-    crashed = request(50, thread_id="a", inputs={"messages": chat([*TALK[:1], ("Hm?",)])}, error="E")
+    crashed = request(
+        50, thread_id="a", inputs={"messages": chat([*TALK[:1], ("Hm?",)])}, error="E"
+    )
     again = chat([*TALK[:1], ("Hm?",), ("Hello?",)])
     send(crashed, request(40, thread_id="a", inputs={"messages": again}))
     thread = shop().thread("a")
@@ -239,7 +243,9 @@ def test_a_thread_becomes_a_scenario_for_a_simulated_user():
 
 def test_a_reference_goes_where_its_neighbours_have_theirs():
     crashed = request(error="E")
-    send(request(outputs={"reply": "x"}), crashed, other := request(outputs={"output": "y"}, age=99))
+    send(
+        request(outputs={"reply": "x"}), crashed, other := request(outputs={"output": "y"}, age=99)
+    )
     gw.Dataset.save([Example({"question": "q"}, {"expected": "a"})], name="golden")
 
     shop().add_to_dataset("golden", other.id)
@@ -252,7 +258,10 @@ def test_a_reference_goes_where_its_neighbours_have_theirs():
 @pytest.mark.parametrize("resumed", [None, "Command(resume='yes')", {"resume": 1, "goto": []}])
 @pytest.mark.parametrize("error", [None, "KeyError: 'x'"])
 def test_a_resumed_graph_has_the_question_of_its_state(resumed, error):
-    root, state = request(inputs={"input": resumed}, error=error), {"topic": "환불", "answer": "old"}
+    root, state = (
+        request(inputs={"input": resumed}, error=error),
+        {"topic": "환불", "answer": "old"},
+    )
     bare = request(inputs={"input": None})
     send(root, bare, under(root, inputs=state, metadata={"langgraph_step": 2}))
     assert shop().trace(root.id).inputs == {"topic": "환불"}
