@@ -100,7 +100,12 @@ def entries(size, pass_rate):
 def fill_experiments(store, size):
     for name, rate in (("before", 0.75), ("after", 0.8)):
         made = record_experiment(
-            store, "golden", lambda rate=rate: entries(size, rate), target="agent", name=name
+            store,
+            "golden",
+            lambda rate=rate: entries(size, rate),
+            target="agent",
+            name=name,
+            settings={"parameters": {"rate": rate}},
         )
     draw_queue(Overview.of(made), 200)
 
@@ -165,6 +170,7 @@ def views(store):
         "experiment, its breakdown panel": f"{own}/breakdown?by=topic",
         "experiment, its diagnosis panel": f"{own}/diagnosis",
         "experiment, until its diagnosis is whole": f"{own}/diagnosis?whole=1",
+        "experiment, its table of variants": f"{own}/variants",
         "experiment, one group": f"{own}?metadata.topic=pay",
         "experiment, a new order": [f"{own}?sort={each}" for each in orders],
         "experiment, a new range": [f"{own}?min.score:similarity=0.{n}" for n in range(6)],

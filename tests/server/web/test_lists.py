@@ -9,20 +9,26 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
+from langsmith import traceable
 from support.agents import chat_completions
 from support.examples import echo, run, same
 from support.pages import words_of
 from support.provider_server import Say, ToolUse
+from support.released import restore
+from support.sdk import client, golden  # noqa: F401
 
 import gradewell as gw
 from gradewell.analysis.traffic import steps_between
 from gradewell.evaluators import classification, contains
+from gradewell.records.filter import OutcomeFilter
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate
 from gradewell.records.time_zone import in_zone, local_time
 from gradewell.workspace.projects.ingest import ingest
 from gradewell.workspace.views import overview
+from gradewell.workspace.views.trial_filters import facet_counts
+from gradewell.workspace.views.trial_list import listed_ids
 
 SIZE = 24
 DATA = [
@@ -245,6 +251,31 @@ def test_a_perturbation_a_replays_changes_and_tools_that_have_no_span(reader, pr
     )
     assert reader.questions("/experiments/new", show="changed") == ["Mars"]
     assert "<del>Mars</del><ins>Venus</ins>" in reader.get("/experiments/new/changes").text
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_tools_of_the_sdks_trials_are_known(reader, client, golden):  # noqa: F811
+    @traceable(run_type="tool", client=client)
+    def look_up():
+        return "A founder"
+
+    def target(inputs):
+        return {"answer": look_up() if "signs" in inputs["question"] else ""}
+
+    path = f"/experiments/{client.evaluate(target, golden.name).experiment_name}"
+    client.flush()
+    assert reader.questions(path, tool="look_up") == ["Who signs off?"]
+
+
+def test_the_tools_of_the_first_releases_trials_are_known(project):
+    restore("0001-full")
+    calling = [each for each in gw.Experiment.all() if each.summary().efficiency.tool_calls]
+    for experiment in calling:
+        found = overview.Overview.of(experiment)
+        tools = facet_counts(found, "tool")
+        listed = {x for name in tools for x in listed_ids(found, OutcomeFilter(tool=name), 1000)}
+        assert listed == {trial.id for trial in experiment if trial.measures.tool_calls}
+    assert calling
 
 
 def test_times_are_shown_and_read_in_the_readers_zone(reader, server):

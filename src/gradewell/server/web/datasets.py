@@ -9,9 +9,11 @@ from starlette.responses import Response
 from gradewell.records.dataset import NO_SPLIT, DatasetRecord, ExampleFilter
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetVersion
+from gradewell.records.filter import OutcomeFilter
 from gradewell.records.search import search_words
 from gradewell.records.translation import _, ngettext
 from gradewell.reports.html.trends import score_charts
+from gradewell.server.web.experiments import show_quickly
 from gradewell.server.web.request import PageRequest, download, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.store.datasets.catalog import all_datasets, dataset_by_id
@@ -23,6 +25,8 @@ from gradewell.workspace.datasets.editing import awaits_review
 from gradewell.workspace.datasets.naming import follows_a_file
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.views import dataset_versions, datasets
+from gradewell.workspace.views.experiment_list import ExperimentFilter, list_page
+from gradewell.workspace.views.overview import QuickOverviews
 from gradewell.workspace.views.paging import page_of
 from gradewell.workspace.views.traces import example_trials
 
@@ -67,10 +71,13 @@ def examples(request: PageRequest) -> Response:
 @page("/datasets/{id}/experiments")
 def experiments(request: PageRequest) -> Response:
     dataset, version = chosen_version(request, request.query)
-    listed = request.overviews.page([], request.page_number, dataset.pk)
+    quick = QuickOverviews(request.overviews, may_lag=not request.is_scripted)
+    listed = list_page(quick, ExperimentFilter(OutcomeFilter(), dataset.name), request.page_number)
     numbers = [listed.total - listed.offset - n for n in range(len(listed.items))]
     summaries = [summary for _record, summary in reversed(listed.items)]
-    return request.show(
+    return show_quickly(
+        request,
+        quick,
         "dataset_experiments.html",
         dataset=dataset,
         version=version,

@@ -54,7 +54,7 @@ def recent(request: PageRequest) -> Response:
         applied.append((_("Dataset: %(name)s", name=dataset), ["dataset"]))
     if state:
         applied.append((filter_words.state_names().get(state, state), ["state"]))
-    return _show_quickly(
+    return show_quickly(
         request,
         quick,
         "experiments.html",
@@ -80,7 +80,7 @@ def experiment(request: PageRequest) -> Response:
     is_quick = by and len(overview.results.status) <= _SMALL
     can_resume = record.state == "interrupted" and overview.results.plan[1]
     peers = experiments_on(request.store, record.dataset, _PEERS_OFFERED)
-    return _show_quickly(
+    return show_quickly(
         request,
         quick,
         "experiment.html",
@@ -214,7 +214,7 @@ def trial_query(request: PageRequest) -> OutcomeFilter:
     return replace(query, matrix=query.key)
 
 
-def _show_quickly(
+def show_quickly(
     request: PageRequest, quick: QuickOverviews, template: str, **shown: Any
 ) -> Response:
     """If the page has earlier figures, it says so, and the new ones are read once it is sent."""

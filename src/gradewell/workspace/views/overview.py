@@ -24,20 +24,19 @@ from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
 from gradewell.store.datasets.corrections import corrected_revisions, newest_number
 from gradewell.store.datasets.examples import read_traits
-from gradewell.store.experiments.catalog import experiments_by_pk
+from gradewell.store.experiments.catalog import list_experiments
 from gradewell.store.experiments.facets import trials_by_facet
-from gradewell.store.experiments.search import experiments_matching, trial_ids
+from gradewell.store.experiments.search import trial_ids
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.diagnosing import TRIALS_READ_FOR_SUMMARY, Diagnosis, examine
 from gradewell.workspace.results.loading import load_labels, load_results
-from gradewell.workspace.views.paging import Page, page_of
 
 T = TypeVar("T")
 
 _MOST_TRIALS, _MOST_EXPERIMENTS, _MOST_SUMMARIES, _MOST_RESULTS = 1_000_000, 64, 10_000, 48
 _RELOAD_FACTOR = 10
 """A running experiment's figures are reused for this many times as long as they took to load."""
-_TRIALS_DIAGNOSED, _PAGE_SIZE = 1000, 20
+_TRIALS_DIAGNOSED, _PRELOADED = 1000, 20
 SLOW_TRIALS = 20_000
 """From this size, reading an experiment again would hold up its page."""
 _EXAMPLES_SAMPLED, _MOST_GROUPS, _LONGEST_GROUP = 300, 40, 80
@@ -231,20 +230,13 @@ class Overviews:
 
         return self._summaries(("facets", record.id, self._change_tokens_of(record).results), read)
 
-    def page(
-        self, words: Sequence[str], number: int, dataset_pk: int | None = None
-    ) -> Page[tuple[ExperimentRecord, Summary]]:
-        """One page of the experiments that match the words, newest first."""
-        pks = page_of(experiments_matching(self.store, words, dataset_pk), number, _PAGE_SIZE)
-        records = experiments_by_pk(self.store, pks.items)
-        return Page([(x, self.summary_of(x)) for x in records], number, _PAGE_SIZE, pks.total)
-
     def preload(self) -> None:
         """Compute the first page's figures in the background, while the browser opens."""
 
         def load() -> None:
             with suppress(GradewellError):  # the page will show the error
-                self.page([], 1)
+                for record in list_experiments(self.store, limit=_PRELOADED):
+                    self.summary_of(record)
 
         Thread(target=load, name="gradewell-preload", daemon=True).start()
 
