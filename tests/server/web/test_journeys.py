@@ -160,12 +160,13 @@ def test_a_random_queue_is_blind_and_keeps_two_peoples_labels(open_tab):
     assert "근거 없음" not in second.content()
     second.get_by_label("Your name").fill("two")
     second.keyboard.press("Escape")
-    for _ in range(4):
+    for _ in range(3):
         press(second, "p")
+    expect(second.locator(".notice")).to_contain_text("Other people have the remaining items open")
     second.get_by_role("link", name="Calibration").click()
     expect(second.locator("main")).to_contain_text("corrected score")
     labels = [(x.author, x.value, x.drawn) for _, x in experiment.results().labels]
-    assert sorted(labels) == [("one", 0, "random")] + [("two", 1, "random")] * 4
+    assert sorted(labels) == [("one", 0, "random")] + [("two", 1, "random")] * 3
 
 
 def test_a_reference_is_corrected_and_added_to_a_dataset_by_keys(tab):

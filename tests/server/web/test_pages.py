@@ -123,7 +123,10 @@ def test_a_projects_traces_are_filtered_and_become_examples(reader, server):
     item = reader.post(f"{path}/queue?show=errors").url.path
     reader.post(item, data={"verdict": "fail", "name": "one"}).raise_for_status()
     assert reader.questions(path, show="labelled") == [TRAVEL_EN]
-    reader.post(f"/traces/{ids[1]}/example", data={"dataset_name": "kept", "outputs.0": "二十天"})
+    reader.post(
+        f"/traces/{ids[1]}/label",
+        data={"add": "yes", "dataset_name": "kept", "outputs.0": "二十天"},
+    )
     [example] = gw.Dataset.load("kept")
     assert (example.inputs, example.outputs) == ({"question": LEAVE_ZH}, {"answer": "二十天"})
 

@@ -39,13 +39,6 @@ def label(request: PageRequest) -> Response:
     return request.done(" ".join(notices), then)
 
 
-@page("/traces/{id}/example", "POST")
-def add_to_dataset(request: PageRequest) -> Response:
-    view = view_trace(request.overviews, request.id())
-    notice = _add(request, view, _example_shown(request, view))
-    return request.done(notice, request.back_or(f"/traces/{request.id()}"))
-
-
 def has_verdict(request: PageRequest) -> bool:
     return "verdict" in request.form
 
@@ -63,15 +56,17 @@ def save_form(request: PageRequest, view: TraceView, question: Question) -> list
         form["note_before"].strip() if "note_before" in form else None,
         form.get("settlement", ""),
     )
-    typed = changes_in(form, shown or _own_reference(request, view, question))["outputs"]
-    if typed and shown is None and "add" not in form:
-        kept = _own_reference(request, view, question).outputs
-        answer = replace(answer, correction=kept | typed)
+    in_boxes = shown or _own_reference(request, view, question)
+    typed = changes_in(form, in_boxes)["outputs"]
+    # An empty box may be from a tab that was opened before the reference was typed.
+    if shown is None and "add" not in form and any(each != "" for each in typed.values()):
+        answer = replace(answer, correction=in_boxes.outputs | typed)
         notices.append(_("The reference is kept with your label. It is in no dataset yet."))
     answer.check()
     with authored_by(answer.author):
         if "add" in form:
-            notices.append(_add(request, view, shown))
+            added = labelling.add_to_dataset(request.store, view, form, shown)
+            notices += [change_notice(added), *added.notes]
         elif shown and (
             changed := labelling.correct_reference(request.store, view, shown, form, request.seen)
         ):
@@ -129,8 +124,3 @@ def _own_reference(request: PageRequest, view: TraceView, question: Question) ->
     own = labelling.own_label(view.annotations, view.span.id, request.person.author, question)
     example = view.trial.example
     return replace(example, outputs=own.correction) if own and own.correction else example
-
-
-def _add(request: PageRequest, view: TraceView, shown: Example | None) -> str:
-    changed = labelling.add_to_dataset(request.store, view, request.form, shown)
-    return " ".join([change_notice(changed), *changed.notes])
