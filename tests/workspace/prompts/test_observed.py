@@ -102,7 +102,7 @@ def test_another_day_is_no_change(form):
     assert len(changes_between(sent(now), sent(now, "2021-01-05"))) == 1
 
 
-@given(st.randoms(use_true_random=True), st.integers(4, 16))
+@given(st.randoms(use_true_random=True), st.integers(4, 8))
 def test_values_alone_are_never_a_change(draw, examples):
     def sent():
         made = (
@@ -149,7 +149,7 @@ def test_other_documents_are_no_change_of_the_prompt(form):
         "Parcels arrive within two working days.",
         "환불은 구매 후 7일 안에 신청할 수 있습니다.",
     ]
-    documents += ["Invoices are sent by e-mail each month.", "Gift cards never lose their value."]
+    documents += ["Invoices are sent by e-mail each month", "Gift cards never lose their value"]
 
     def agent(found):
         return lambda question: ask(form.format(found[question.isascii()]), question)

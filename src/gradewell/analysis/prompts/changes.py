@@ -13,6 +13,8 @@ from gradewell.analysis.prompts.requests import KINDS, VALUE, Kind
 _RELATED, _COMPARED = 0.5, 5000
 _LONG_LINE = 160
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=\S)|(?<=[。！？])(?=\S)")
+_VALUE_WITH_MARKS = re.compile(rf"[^\w{VALUE}]{{0,8}}{VALUE}\W*")
+"""All of a run's values may end in a full stop, so punctuation beside a value shows nothing."""
 _CONTEXT = 1
 _VARIABLE = re.compile(r"\{[^\s{}]+\}|[{}\s]")
 
@@ -130,7 +132,7 @@ def _sent_by(side: SeenPrompts, kind: Kind, name: str) -> Check:
         return True
 
     def check(template: str) -> bool:
-        pieces = [each.strip() for each in template.split(VALUE)]
+        pieces = [each.strip() for each in _VALUE_WITH_MARKS.split(template)]
         return any(fits(text, pieces) for text in texts)
 
     return check

@@ -2,7 +2,8 @@
 
 import os
 import re
-from functools import lru_cache
+import ssl
+from functools import cache, lru_cache
 
 from gradewell.records.errors import BadInput, NotFound, StoreError, describe
 from gradewell.records.prompt import PromptVersion
@@ -74,6 +75,14 @@ def _without_password(database: str) -> str:
     return redact(re.sub(r"(?<=://).*@|(?<=[?&]password=)[^&]*", "", database))
 
 
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Reading the certificates takes longer than a request."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
+
+
 def _ask(server: str, reference: str, key: str, timeout: float) -> PromptVersion:
     import httpx2
 
@@ -86,6 +95,7 @@ def _ask(server: str, reference: str, key: str, timeout: float) -> PromptVersion
             params={"reference": reference},
             headers={"x-api-key": key} if key else {},
             timeout=timeout,
+            verify=_tls_context(),
         )
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise StoreError(f"Can't load `{reference}` from {server}: {describe(error)}") from error
