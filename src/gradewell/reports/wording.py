@@ -74,6 +74,8 @@ def _main_text(fields: Fields, role: str | None) -> str:
         fields = {
             name: value for name, value in fields.items() if name not in (USER_TURNS, "turns")
         }
+    if len(fields) == 1 and _is_conversation(only := next(iter(fields.values()))):
+        fields = {"messages": only}
     is_response = isinstance(fields.get("choices"), list)  # of Chat Completions
     if is_response or isinstance(fields.get("messages"), list):
         from gradewell.wire.messages import messages_in
@@ -89,6 +91,10 @@ def _main_text(fields: Fields, role: str | None) -> str:
         return " | ".join(value) if is_texts else as_text(value)
     first = sorted(fields, key=lambda name: name.lower() not in _MAIN_FIELDS)
     return "; ".join(f"{name}: {as_text(fields[name])}" for name in first)
+
+
+def _is_conversation(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(x, dict) and "role" in x for x in value)
 
 
 def short_id(example_id: str) -> str:

@@ -9,6 +9,7 @@ from support.pages import LEAVE_KO, LEAVE_ZH, TRAVEL_EN, run_agent, send_traces,
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate
+from gradewell.reports.html.text import answer_text
 from gradewell.reports.html.timeline import first_errors, timeline_of
 from gradewell.reports.html.values import readable
 from gradewell.server.web import traces
@@ -64,6 +65,11 @@ def test_a_value_reads_without_brackets_and_says_what_it_leaves_out():
     assert words == '<b> <i> to 1 SEA 2 JFK note "" ok null'
     long = readable([{"text": "word " * 30}] * 1000, most=1000)
     assert re.search(r"9\d\d more items", long) and len(long) < 5000
+
+
+def test_the_answer_of_recorded_messages_is_the_last_reply_whatever_their_field():
+    said = [POLICY, {"role": "assistant", "content": "Booked."}, {"role": "user", "content": "Bye"}]
+    assert answer_text({"traj": said}) == "Booked."
 
 
 def test_each_kind_of_span_reads_plainly_and_as_json(reader, server):
