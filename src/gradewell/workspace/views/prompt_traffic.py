@@ -62,4 +62,4 @@ def _traffic(
         connection, project, TraceFilter(*period, {PROMPT: (version.reference,)})
     )
     group = break_down(traces, PROMPT).groups.get(facet_text(version.reference))
-    return group and VersionTraffic(version.reference, starts[-1], group)
+    return VersionTraffic(version.reference, starts[-1], group) if group else None
