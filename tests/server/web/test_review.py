@@ -61,9 +61,7 @@ def page_of(experiment, question):
 
 
 @pytest.mark.parametrize("shared_key", [False, True])
-def test_two_people_with_one_name_keep_their_own_labels(
-    any_store, server, reader, other, shared_key
-):
+def test_two_people_with_one_name_keep_their_own_labels(server, reader, other, shared_key):
     experiment = run_agent("run")
     path, name = page_of(experiment, LEAVE_KO), "team" if shared_key else "김"
     if shared_key:
@@ -81,7 +79,7 @@ def test_two_people_with_one_name_keep_their_own_labels(
     assert said(experiment) == [(name, 1, "first"), (name, 1, "moved"), (f"{name} #2", 0, "second")]
 
 
-def test_no_note_is_lost(any_store, reader):
+def test_no_note_is_lost(reader):
     experiment = run_agent("run", crashes=list(GOLDEN)[1:])
     path = page_of(experiment, LEAVE_KO)
     old_tab = reader.get(path).text
@@ -122,7 +120,7 @@ def test_a_reference_typed_for_a_production_trace_stays_with_the_label(server, r
     assert [x.outputs["answer"] for x in gw.Dataset.load("hard")] == ["스무 날"]
 
 
-def test_one_click_grades_again_and_labels_follow_where_they_hold(any_store, reader, other):
+def test_one_click_grades_again_and_labels_follow_where_they_hold(reader, other):
     evaluators = [contains(), exact_match(key="same", ignore_case=False)]
     experiment = run_agent("run", wrong=[LEAVE_KO, LEAVE_ZH], evaluators=evaluators)
     item = reader.post("/experiments/run/draw", data={"size": 4}).url.path.rpartition("/")[0]
@@ -155,31 +153,26 @@ def test_one_click_grades_again_and_labels_follow_where_they_hold(any_store, rea
     assert said(copy).count(("one", 1, "mine")) == 3
 
 
-@pytest.mark.parametrize(
-    ("call", "judge"),
-    [
+def test_the_store_can_not_make_the_server_load_code_or_a_file(server, reader):
+    write("own.py", "open('ran', 'w')\ndef contains(outputs): return True")
+    write("schema.json", '{"type": "object"}')
+    run_agent("run", evaluators=[contains()])
+    gw.Dataset.load("golden").edit(LEAVE_KO, outputs={"answer": "16일"})
+    for call, judge in (
         ("own.py:contains", None),
         ("json_schema(schema='schema.json', key='contains')", None),
         ("correctness(key='contains')", "openai:model"),
         ("correctness(key='contains', judge='own.py:contains')", None),
         ("pairwise(key='contains')", None),
         ("contains(text=open('ran', 'w'))", None),
-    ],
-)
-def test_the_store_can_not_make_the_server_load_code_or_a_file(server, reader, call, judge):
-    write("own.py", "open('ran', 'w')\ndef contains(outputs): return True")
-    write("schema.json", '{"type": "object"}')
-    run_agent("run", evaluators=[contains()])
-    gw.Dataset.load("golden").edit(LEAVE_KO, outputs={"answer": "16일"})
-    with server.store.write() as connection:
-        connection.execute(graders.update().values(call=call, judge=judge))
-    refused = reader.post("/experiments/run/regrade")
-    assert (refused.status_code, "gradewell score run --corrected -e" in refused.text) == (
-        400,
-        True,
-    )
-    with pytest.raises(gw.BadInput, match="must be named"):
-        gw.score("run", corrected=True, progress=False)
+    ):
+        with server.store.write() as connection:
+            connection.execute(graders.update().values(call=call, judge=judge))
+        refused = reader.post("/experiments/run/regrade")
+        assert refused.status_code == 400
+        assert "gradewell score run --corrected -e" in refused.text, call
+        with pytest.raises(gw.BadInput, match="must be named"):
+            gw.score("run", corrected=True, progress=False)
     assert not Path("ran").exists() and len(gw.Experiment.all()) == 1
 
 
