@@ -6,11 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gradewell.analysis.outcomes import Outcomes, Rows, extremes, row_means
-from gradewell.analysis.results import Codes, ExampleKeys, Numbers
+from gradewell.analysis.results import Codes, ExampleKeys, Numbers, Results
 from gradewell.analysis.statistics.intervals import Range
 from gradewell.records.trial import Status
 
 _ROUNDING = 1e-12
+
+
+def paired_by_row(sides: list[Results]) -> list[Results]:
+    """Results of one store. With the same plan, they get blank keys, so that none are read."""
+    if any(each.plan[0] != sides[0].plan[0] for each in sides):
+        return sides
+    keys = ExampleKeys([""] * len(sides[0].status), [])
+    return [replace(each, example_keys=lambda: keys) for each in sides]
 
 
 def pair_rows(baseline: ExampleKeys, candidate: ExampleKeys) -> tuple[Rows, Rows]:

@@ -81,8 +81,11 @@ class StoredExperiment:
     def stream(
         self, *, with_spans: bool = False, results: Results | None = None
     ) -> Iterator[Trial]:
-        trials = read_trials(self.store, self.record, with_spans=with_spans)
-        return _shown((trial for trial in trials if trial.id), results or self.results())
+        results = results or self.results()
+        trials = read_trials(
+            self.store, self.record, with_spans=with_spans, known_plan=results.plan
+        )
+        return _shown((trial for trial in trials if trial.id), results)
 
     def trials_at(
         self, results: Results, cells: Iterable[Cell], *, with_spans: bool = False

@@ -1,14 +1,15 @@
 """The comparison view: verdicts, changed examples and settings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gradewell.analysis.comparisons.comparison import ComparisonResult, compare_paired
 from gradewell.analysis.comparisons.paired import PairedExperiments
+from gradewell.analysis.comparisons.pairing import paired_by_row
 from gradewell.analysis.outcomes import Rows
-from gradewell.analysis.results import Cell, ExampleKeys, Numbers
+from gradewell.analysis.results import Cell, Numbers
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import PROMPTS
 from gradewell.records.trial import Trial
@@ -107,9 +108,7 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     size, pairings = len(baseline.results.status), []
     for candidate in candidates:
         sides = [baseline.results, candidate.results]
-        if candidate.store is baseline.store and sides[0].plan[0] == sides[1].plan[0]:
-            # The same examples in the same order are paired by row, without reading them.
-            sides = [replace(x, example_keys=lambda: ExampleKeys([""] * size, [])) for x in sides]
+        sides = paired_by_row(sides) if candidate.store is baseline.store else sides
         pairings.append(PairedExperiments(*sides))
     pairing = _Pairing(compare_paired(pairings))
     first, *others = (StoredExperiment(each.store, each.record) for each in (baseline, *candidates))

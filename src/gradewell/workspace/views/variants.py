@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gradewell.analysis.comparisons.pairing import paired_by_row
 from gradewell.analysis.comparisons.variants import Variants, rank_variants
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.values import Fields, canonical
@@ -46,7 +47,7 @@ def variant_table(overviews: Overviews, records: Sequence[ExperimentRecord]) -> 
     sides = list(map(overviews.of, records))
 
     def rank() -> Variants:
-        ranked = rank_variants([each.results for each in sides])
+        ranked = rank_variants(paired_by_row([each.results for each in sides]))
         ranked.warnings += idle_settings([StoredExperiment(overviews.store, x) for x in records])
         return ranked
 
