@@ -94,8 +94,8 @@ def silences(name, per_minute, days=28):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--traces", type=int, default=3_000_000)
-    parser.add_argument("--rounds", type=int, default=500)
+    parser.add_argument("--traces", type=int, default=2_000_000)
+    parser.add_argument("--rounds", type=int, default=400)
     options = parser.parse_args()
     at_the_limit(options.traces)
     for rates in ((0.9, 0.75, 0.9), (0.97, 0.75, 0.97), (0.9, 0.85, 0.95), (0.95, 0.2, 0.95)):

@@ -81,4 +81,5 @@ def last_annotation(connection: Connection) -> int:
 def first_start(connection: Connection, project_pk: int, since: float = 0) -> float | None:
     """When the first trace at or after a time started."""
     its = _T.experiment_pk == project_pk, _T.started_at >= since
-    return connection.scalar(select(func.min(_T.started_at)).where(*its))
+    start: float | None = connection.scalar(select(func.min(_T.started_at)).where(*its))
+    return start
