@@ -118,7 +118,7 @@ def prepare(page):
         case "improving":
             Path("golden.csv").unlink()
             write_starter("handbook", Path.cwd())
-        case "production" | "langsmith":
+        case "production" | "finding" | "langsmith":
             gw.Dataset.save("golden.csv", name="golden")
             production.send(production.request(), production.request(error="Boom"))
 

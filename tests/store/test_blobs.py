@@ -28,7 +28,7 @@ from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.datasets.history import erase_examples
 from gradewell.store.experiments.search import find_words
 from gradewell.store.schema import blobs, bundles, examples
-from gradewell.store.traces.search import find_spans, find_trace_ids
+from gradewell.store.traces.search import find_spans
 from gradewell.store.traces.spans import read_spans
 from gradewell.workspace.projects.ingest import ingest
 
@@ -288,8 +288,7 @@ def test_filters_see_into_blobs(any_store, monkeypatch):
         assert spans(refund, limit=1) == [ids[5]]
         assert len(spans(Not(refund))) == 6
         assert spans(Related("root", refund)) == [ids[5], ids[2]]
-        in_traces = SpanFilter(project_pks=(pk,), where=(Related("trace", refund),))
-        assert find_trace_ids(connection, in_traces, 1, 2) == [ids[2], bare]
+        assert spans(Related("trace", refund)) == [ids[5], ids[2], child, bare]
         # Neither an image's letters nor a hash's are text.
         assert spans(Mentions(picture[100:110])) == []
         assert spans(Mentions(connection.scalar(select(blobs.c.hash).limit(1)))) == []

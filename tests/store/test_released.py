@@ -128,3 +128,8 @@ def test_a_full_store_gives_what_the_first_release_gave(any_store):
         for path, body, answer in before["api"]:
             reply = client.request("POST" if body else "GET", path, json=body)
             assert_kept(json.loads(reply.text.replace(served.url, "")), answer, (path,))
+
+
+def test_its_traces_are_found_by_search(released):
+    [trace] = gw.Project.load("shop").traces(search="환불은 좋아요", user="(none)")
+    assert trace.outputs == {"answer": "5일"}

@@ -10,7 +10,6 @@ Operator = Literal["eq", "neq", "gt", "gte", "lt", "lte", "in", "has"]
 
 Value: TypeAlias = str | float | bool | tuple[str, ...] | None
 
-TRACE_SORTS = ("start", "latency", "cost", "tokens", "steps")
 SCORE = "score:"
 """With a key after it, it names a score where a measure could stand."""
 
@@ -23,9 +22,7 @@ class Compare:
         status, which is `pending`, `success` or `error`.
     Numbers: start, end, latency, input_tokens, output_tokens, tokens and cost. A root has the
         tokens and cost of its whole trace.
-    True or false: has_content (inputs or outputs), and abandoned (part of an attempt that was
-        refused and tried again).
-    Only in a list of traces: steps, and labelled.
+    True or false: abandoned (part of an attempt that was refused and tried again).
     """
 
     field: str

@@ -17,7 +17,7 @@ from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.experiments.catalog import list_experiments
 from gradewell.store.experiments.trials import read_traces
 from gradewell.store.traces.projects import find_project
-from gradewell.store.traces.search import find_spans, find_trace_ids
+from gradewell.store.traces.search import find_spans
 from gradewell.workspace.projects.ingest import ingest
 
 ROOT, STEP, CALL, OTHER = (digit * 32 for digit in "1234")
@@ -116,7 +116,6 @@ def test_filters(any_store, condition, names):
         (Compare("status", "neq", "pending"), True),
         (Compare("tokens", "gt", 1000), True),
         (Compare("cost", "gt", 1), False),
-        (Compare("has_content", "eq", False), False),
         (entry("user", "eq", "kim"), True),
         (Not(entry("user", "eq", "kim")), False),
         (entry("liked", "eq", 1, "feedback", "score"), False),
@@ -125,11 +124,10 @@ def test_filters(any_store, condition, names):
         (Related("trace", Compare("kind", "eq", "tool")), False),
     ],
 )
-def test_one_filter_finds_the_same_traces_as_root_spans(any_store, condition, matches):
+def test_a_filter_on_root_spans(any_store, condition, matches):
     store, wanted = open_store(), SpanFilter(roots=True, where=(condition,))
     ingest(store, pieces(ROOT), [LIKED])
     with store.read() as connection:
-        assert find_trace_ids(connection, wanted, 0, 10) == [ROOT] * matches
         assert len(find_spans(connection, wanted, 10)[0]) == matches
 
 

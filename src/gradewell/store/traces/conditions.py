@@ -22,10 +22,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from gradewell.records.annotation import Source
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import (
-    TRACE_SORTS,
     AllOf,
     AnyOf,
     Compare,
@@ -36,7 +34,6 @@ from gradewell.records.filter import (
     SpanFilter,
 )
 from gradewell.records.search import search_words
-from gradewell.records.trial import Status
 from gradewell.records.values import dumps, storable
 from gradewell.store.blobs.packing import Packer
 from gradewell.store.schema import (
@@ -65,7 +62,6 @@ _OPERATORS: dict[str, Callable[[Sql, Any], Sql]] = {
     "in": lambda column, values: column.in_(values),
 }
 _RENAMED = {"start": "started_at", "end": "ended_at"}
-_TRACE_FIELDS = (*TRACE_SORTS, "id", "input_tokens", "output_tokens", "labelled")
 
 
 def combined(condition: Condition, leaf: Leaf, *scope: Sql) -> Sql:
@@ -127,8 +123,6 @@ class SpanConditions:
                 return case((c.error.is_not(None), "error"), else_=unfailed)
             case "latency":
                 return c.ended_at - c.started_at
-            case "has_content":
-                return or_(*(func.coalesce(each, "{}") != "{}" for each in (c.inputs, c.outputs)))
             case "tokens":
                 return self.column("input_tokens") + self.column("output_tokens")
             case "input_tokens" | "output_tokens" | "cost" | "unpriced_calls":
@@ -163,8 +157,6 @@ class SpanConditions:
                 # Two tests, so that one can use the primary key and one the index of children.
                 of_root = compared(c.id, condition) & c.parent_id.is_(None)
                 return of_root | (compared(c.trace_id, condition) & c.parent_id.is_not(None))
-            case Compare("has_content" | "labelled" as field, _, is_wanted):
-                return self.column(field) if is_wanted else ~self.column(field)
             case Compare("abandoned", _, is_wanted):
                 trial = trials.alias()
                 planned = select(experiments.c.pk).where(experiments.c.kind == "planned")
@@ -212,41 +204,6 @@ class SpanConditions:
         if self._is_sqlite:
             return func.json_extract(column, f"$.{key}")
         return cast(cast(column, JSONB)[key].astext, Double)
-
-
-class TraceConditions(SpanConditions):
-    """Conditions on `traces`, a far smaller table. Other fields are tested on the root span."""
-
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection, traces)
-
-    def column(self, field: str) -> Sql:
-        c = traces.c
-        match field:
-            case "trace_id":
-                return c.id
-            case "steps":
-                return c.model_calls + c.tool_calls
-            case "labelled":
-                labels = select(annotations.c.span_id).filter_by(source=int(Source.REVIEWER))
-                # Naming every experiment lets their index find the labels.
-                anywhere = annotations.c.experiment_pk.in_(select(experiments.c.pk).correlate(None))
-                return c.id.in_(labels.where(anywhere))
-            case "start" | "tokens":
-                return super().column(field)
-        return c[field]
-
-    def _leaf(self, condition: Test, *scope: Sql) -> Sql:
-        match condition:
-            case Compare("status", "eq", "error"):
-                return traces.c.error_kind.is_not(None)
-            case Compare("status", "eq", "success"):
-                return traces.c.status == int(Status.DONE)
-            case Compare(field) if field in _TRACE_FIELDS:
-                return super()._leaf(condition)
-            case Related("root" | "trace" | "feedback"):
-                return super()._leaf(condition, *scope)
-        return self._in_trace(condition, *scope, root_only=True)
 
 
 def _finds_few(condition: Condition) -> bool:

@@ -12,7 +12,7 @@ from gradewell.records.trial import Measures
 from gradewell.store.bulk import Row, pages, raw_rows
 from gradewell.store.rows import MEASURES
 from gradewell.store.schema import spans, traces, trials
-from gradewell.store.traces.conditions import SpanConditions, TraceConditions, searches
+from gradewell.store.traces.conditions import SpanConditions, searches
 from gradewell.store.traces.spans import STORED_COLUMNS, stored_from
 from gradewell.store.word_search import Sql
 
@@ -22,19 +22,6 @@ _FIRST_SEARCHED = 200
 def matching(connection: Connection, wanted: SpanFilter) -> list[Sql]:
     """The filter as conditions on `spans`, for any query that selects from or joins that table."""
     return SpanConditions(connection).of_filter(wanted)
-
-
-def find_trace_ids(
-    connection: Connection, wanted: SpanFilter, offset: int, limit: int
-) -> list[str]:
-    """One page of the traces that clients sent."""
-    conditions = TraceConditions(connection)
-    key = conditions.column(wanted.sort)
-    order = key.desc() if wanted.descending else key.asc()
-    # NULLS LAST would stop the index of start times from giving the order.
-    query = select(traces.c.id).order_by(order if wanted.sort == "start" else order.nulls_last())
-    rows = _first_rows(connection, conditions, query.offset(offset), wanted, limit)
-    return [identity for (identity,) in rows]
 
 
 def find_spans(

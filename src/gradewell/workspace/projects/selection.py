@@ -42,6 +42,8 @@ class Selection:
     until: float
     is_whole: bool
     """Whether it has every trace of the period."""
+    is_named: bool = False
+    """Whether the search was only pasted ids."""
     unsearched: int = 0
     """How many of the oldest traces a search did not read."""
     searched_from: float | None = None
@@ -141,7 +143,9 @@ def select_traces(
     if (since := wanted.since) is None:
         since = first if len(traces) else max(until - HOUR, 0.0)
     rule = Verdicts(connection, project)
-    found = Selection(connection, project, rule, traces, since, until, is_whole=among is None)
+    found = Selection(
+        connection, project, rule, traces, since, until, among is None, pasted is not None
+    )
     found = _narrowed(found, wanted)
     if wanted.search.strip() and pasted is None:
         hits, unread, is_indexed = search_in(connection, index, found.traces, wanted.search, effort)

@@ -1,5 +1,6 @@
 """Data for a project's pages: one page of its traces, and the choices of its filters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from gradewell.analysis.outcomes import count
 from gradewell.records.facets import FACETS, METADATA, PROMPT
 from gradewell.records.pasted_ids import ids_in
+from gradewell.records.readable import readable_texts
 from gradewell.records.score import Scale
-from gradewell.records.search import search_words
+from gradewell.records.search import search_words, term_of
 from gradewell.records.trace_filter import SHOWS, TraceFilter
 from gradewell.records.trial import Trial
 from gradewell.store.prompts.versions import references_by_hash
@@ -34,6 +36,8 @@ class TraceList:
     columns: list[str]
     """The keys of scores and feedback."""
     sortable: set[str]
+    passages: dict[str, str | None]
+    """By trace: where a search matched, in case its row does not show that."""
     elsewhere: str | None
     """A trace that the search names by its id, and that the list does not have."""
 
@@ -54,9 +58,17 @@ def list_traces(found: Selection, wanted: TraceFilter, sort: str, number: int) -
     by_users = {key for key, details in said if details.get("source") == "end_user"}
     sortable = by_users | found.rule.graders.keys()
     page = Page(traces, number, PAGE_SIZE, len(found), is_counted=not found.unsearched)
-    ids = [] if len(found) else [x for word in search_words(wanted.search) for x in ids_in(word)]
+    words = search_words(wanted.search)
+    ids = [] if len(found) else [x for word in words for x in ids_in(word)]
     elsewhere = min(roots_named(found.connection, ids), default=None)
-    return TraceList(page, labels, list(keys)[:_MOST_COLUMNS], sortable, elsewhere)
+    passages = {each.id: passage_with(words, each) for each in traces if words}
+    return TraceList(page, labels, list(keys)[:_MOST_COLUMNS], sortable, passages, elsewhere)
+
+
+def passage_with(words: Sequence[str], trace: Trial) -> str | None:
+    """A text of the trace's inputs or outputs that has one of the words."""
+    texts = readable_texts([trace.outputs, trace.inputs], with_instructions=False)
+    return next((text for text in texts if any(term_of(x).is_in(text) for x in words)), None)
 
 
 def outcome_counts(found: Selection, key: str) -> dict[str, int]:
