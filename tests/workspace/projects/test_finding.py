@@ -141,6 +141,15 @@ def test_the_index_follows_updates_pruning_and_a_rebuild(project):
     assert questions(tag="b") == "XN"
 
 
+def test_a_few_traces_among_many_have_the_same_verdicts(four):
+    send(*(request(500 + number) for number in range(50)))
+    assert [questions(user="kim2", only="disliked"), questions(user="kim", only="passed")] == [
+        *"BA"
+    ]
+    assert shop().report(user="kim2").feedback["thumb"].mean == 0
+    assert shop().breakdown("plan", user="kim").groups["pro"].scores["tone"].mean == 0.2
+
+
 def test_a_long_search_says_what_it_left_unread(monkeypatch):
     monkeypatch.setattr(searching, "ALWAYS_READ", 10)
     send(*(request(n + 1, question="late", metadata={"user_id": f"u{n}x"}) for n in range(200)))

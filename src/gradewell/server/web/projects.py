@@ -29,7 +29,7 @@ from gradewell.workspace.projects.selection import Selection
 from gradewell.workspace.review import queues
 from gradewell.workspace.views import projects as views
 from gradewell.workspace.views.paging import page_of
-from gradewell.workspace.views.projects import PATIENT, QUICK_SIZE, effort_for
+from gradewell.workspace.views.projects import PATIENT, effort_for
 from gradewell.workspace.views.trial_list import PAGE_SIZE
 
 page = Pages()
@@ -69,13 +69,12 @@ def project(request: PageRequest) -> Response:
     # A search reads less if the outcome narrows it first, but then the others can't be counted.
     broad = wanted if wanted.search else replace(wanted, show="all")
     with its.selected(broad, effort) as found:
-        if broad.show == "all" and len(found) <= QUICK_SIZE and not found.unsearched:
+        if broad.show == "all" and views.is_quick(found):
             counts = views.outcome_counts(found, wanted.key)
         if broad.show != wanted.show:
             found = found.take(found.showing(wanted.show, wanted.key))
         listed = views.list_traces(found, wanted, sort, request.page_number)
-        is_quick = len(found) <= QUICK_SIZE and not found.unsearched
-        tiles = headline_of(report_on(found, 1)) if is_quick else None
+        tiles = headline_of(report_on(found, 1)) if views.is_quick(found) else None
         about = _about(its, wanted, found)
     return request.show("project.html", listed=listed, counts=counts, tiles=tiles, **about)
 

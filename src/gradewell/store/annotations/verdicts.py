@@ -7,6 +7,7 @@ latest feedback on a known scale. A number with no scale is neither good nor bad
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from operator import attrgetter
@@ -35,6 +36,7 @@ from gradewell.store.bulk import Lookup, raw_rows
 from gradewell.store.graders import StoredGrader, newest_graders, scale_from
 from gradewell.store.rows import UNSURE, Form
 from gradewell.store.schema import annotations, spans, traces
+from gradewell.store.word_search import is_among
 
 LABEL_SCALE = Scale("pass_fail", (0.0, 1.0))
 
@@ -68,6 +70,13 @@ class Verdicts:
     def __init__(self, connection: Connection, project: ProjectRecord) -> None:
         self._connection, self._project = connection, project
         self._scales: dict[str, Scale] = {}
+        self._among: Collection[str] | None = None
+
+    def about(self, ids: Collection[str]) -> "Verdicts":
+        """The same rule for a few traces. It looks them up, in place of reading a period."""
+        narrowed = copy(self)
+        narrowed._among = ids
+        return narrowed
 
     def failed(self, since: float = 0, until: float = math.inf, key: str = "") -> _Sql:
         bad = self.judged(good=False, since=since, until=until, key=key)
@@ -94,8 +103,12 @@ class Verdicts:
     ) -> CompoundSelect[str]:
         """The ids of the traces that have a good, or a bad, verdict. An id may repeat."""
         # A verdict has the start of its own span, which may be later than the trace's.
-        period = _A.traced_at >= since, _A.traced_at < until + DAY
+        period = [_A.traced_at >= since, _A.traced_at < until + DAY]
         ours = _A.experiment_pk == self._project.pk
+        if self._among is not None:  # `+ 0` keeps SQLite off the indexes of periods
+            theirs = _A.span_id.in_(spans_of_traces(self._connection, self._among))
+            period = [theirs, (_A.traced_at + 0).is_not(None)]
+            ours = (_A.experiment_pk + 0 == self._project.pk) & _A["key"].is_not(None) & theirs
         parts = [_traces_of(false())]
         if Source.EVALUATOR in sources:
             parts += [
@@ -159,6 +172,14 @@ class Verdicts:
             if (key := self._connection.scalar(following)) is None:
                 return
             yield key
+
+
+def spans_of_traces(connection: Connection, ids: Collection[str]) -> CompoundSelect[str]:
+    """The ids of all the spans of these traces."""
+    root, step = traces.alias().c, spans.alias().c
+    steps = is_among(connection, step.trace_id, ids), step.parent_id.is_not(None)
+    roots = select(root.id).where(is_among(connection, root.id, ids))
+    return union_all(roots, select(step.id).where(*steps))
 
 
 def current_on_traces(connection: Connection, ids: Sequence[str]) -> list[tuple[str, Annotation]]:

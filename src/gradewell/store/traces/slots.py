@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, CompoundSelect, Connection, Text, cast, func, select
 
 from gradewell.records.annotation import Source
@@ -16,7 +15,7 @@ from gradewell.records.filter import AllOf, AnyOf, Compare, Related, SpanFilter
 from gradewell.records.trace_filter import ERROR, THREAD
 from gradewell.store.bulk import pages, raw_rows
 from gradewell.store.schema import annotations, spans, trace_facets, traces
-from gradewell.store.traces.rollups import Slots
+from gradewell.store.traces.rollups import Slots, TraceSet
 from gradewell.store.traces.search import matching
 from gradewell.store.traces.span_rows import stored_thread_id
 from gradewell.store.word_search import Sql, is_among
@@ -24,6 +23,7 @@ from gradewell.store.word_search import Sql, is_among
 _F, _T = trace_facets.c, traces.c
 _COLUMNS = {THREAD: _T.thread_id, ERROR: _T.error_kind}
 _MOST_NAMES, _FEW_VALUES = 200, 500
+_FEW_TRACES, _SPARSE = 5000, 20
 
 
 class _Field(NamedTuple):
@@ -110,13 +110,24 @@ class TraceIndex:
         in_facets = self._slots(_F.slot, *its, _F.value == facet_text(value))
         return np.concatenate([in_facets, self.with_value(THREAD, [value])])
 
-    def ids(self, slots: Slots, starts: NDArray[np.float64]) -> list[str]:
+    def has_more_than(self, size: int) -> bool:
+        query = select(_T.slot).where(_T.experiment_pk == self.project_pk)
+        query = query.where(*self._during(_T.started_at)).offset(size).limit(1)
+        return self._connection.scalar(query) is not None
+
+    def ids_if_sparse(self, some: TraceSet) -> list[str] | None:
+        """Their ids, if looking each up is quicker than reading the whole period."""
+        if len(some) > _FEW_TRACES or not self.has_more_than(_SPARSE * len(some)):
+            return None
+        return self.ids(some)
+
+    def ids(self, some: TraceSet) -> list[str]:
         """The ids of these traces, in the same order."""
         found: dict[int, str] = {}
         query = select(_T.slot, _T.id).where(_T.experiment_pk == self.project_pk)
-        for page in pages(set(starts.tolist())):
+        for page in pages(set(some["start"].tolist())):
             found.update(raw_rows(self._connection, query.where(_T.started_at.in_(page))))
-        return [found[slot] for slot in slots.tolist()]
+        return [found[slot] for slot in some.slots.tolist()]
 
     def _field(self, name: str) -> _Field:
         if name in _COLUMNS:

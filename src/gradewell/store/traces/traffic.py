@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, func, null, select, tuple_, union_all
+from sqlalchemy import ColumnElement, Connection, case, func, null, select, tuple_
 
 from gradewell.records.annotation import Source
 from gradewell.records.filter import Position
 from gradewell.records.period import HOUR
 from gradewell.records.trial import Status
 from gradewell.store.annotations.rows import CLASS_NAME
+from gradewell.store.annotations.verdicts import spans_of_traces
 from gradewell.store.bulk import PAGE, Row, raw_rows
 from gradewell.store.rows import Form
 from gradewell.store.schema import annotations, graders, spans, traces
@@ -47,10 +48,8 @@ def feedback_between(connection: Connection, scope: Scope, key: str | None = Non
     query = query.where(project == scope.project_pk, _S.source == int(Source.END_USER))
     query = query.where(*_in_period(scope), *([] if key is None else [_S["key"] == key]))
     if scope.ids is not None:
-        steps = select(spans.c.id).where(spans.c.parent_id.is_not(None))
-        steps = steps.where(is_among(connection, spans.c.trace_id, scope.ids))
-        roots = select(_T.id).where(is_among(connection, _T.id, scope.ids))
-        query = query.where(_S["key"].is_not(None), _S.span_id.in_(union_all(roots, steps)))
+        theirs = _S.span_id.in_(spans_of_traces(connection, scope.ids))
+        query = query.where(_S["key"].is_not(None), theirs)
     of_root = select(_T.slot).where(_T.id == _S.span_id).scalar_subquery()
     of_step = select(_T.slot).where(_T.id == spans.c.trace_id, spans.c.id == _S.span_id)
     slot = func.coalesce(of_root, of_step.scalar_subquery(), 0)

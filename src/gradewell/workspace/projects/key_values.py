@@ -23,7 +23,6 @@ from gradewell.store.traces.traffic import Scope, feedback_between, scores_betwe
 AS_FEEDBACK = " (feedback)"
 """Ends the name of feedback whose key is also a score's."""
 _MOST_KEYS = 50
-_FEW_TRACES = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,8 +89,7 @@ def by_name(scores: dict[str, KeyValues], feedback: dict[str, KeyValues]) -> dic
 
 
 def _scope(index: TraceIndex, traces: TraceSet | None) -> Scope:
-    is_few = traces is not None and len(traces) <= _FEW_TRACES
-    ids = index.ids(traces.slots, traces["start"]) if traces is not None and is_few else None
+    ids = None if traces is None else index.ids_if_sparse(traces)
     return Scope(index.project_pk, index.since, index.until, traces is not None, ids)
 
 

@@ -59,8 +59,7 @@ def search_in(
     size = _FIRST_READ if unread > ALWAYS_READ else ALWAYS_READ
     while unread:
         rows = np.arange(max(unread - size, 0), unread)
-        part = traces.take(rows)
-        left = dict(zip(index.ids(part.slots, part["start"]), rows.tolist(), strict=True))
+        left = dict(zip(index.ids(traces.take(rows)), rows.tolist(), strict=True))
         for word, has_it in hits.items():
             doubtful = [identity for identity, row in left.items() if not has_it[row]]
             mentioning = traces_with(connection, index.project_pk, word, doubtful)

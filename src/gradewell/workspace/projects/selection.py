@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -61,12 +61,11 @@ class Selection:
         return replace(self, traces=self.traces.take(chosen), is_whole=False)
 
     def ids(self, rows: Rows) -> list[str]:
-        part = self.traces.take(rows)
-        return self.index.ids(part.slots, part["start"])
+        return self.index.ids(self.traces.take(rows))
 
     def showing(self, show: str, key: str = "") -> Mask:
         """Which traces have one of the outcomes in `SHOWS`."""
-        rule, index, period = self.rule, self.index, (self.since, self.until)
+        index, period = self.index, (self.since, self.until)
         match show:
             case "errors":
                 errors: Mask = self.traces["status"] == Status.FAILED
@@ -74,19 +73,24 @@ class Selection:
             case "failed":
                 return self.showing("errors") | self.judged(good=False, key=key)
             case "passed":
-                return self.traces.has(index.meeting(rule.passed(*period, key)))
+                return self.traces.has(index.meeting(self._own_rule.passed(*period, key)))
             case "disliked":
-                return self.traces.has(index.meeting(rule.disliked(*period, key)))
+                return self.traces.has(index.meeting(self._own_rule.disliked(*period, key)))
             case "labelled":
                 return self.traces.has(index.labelled())
         return np.ones(len(self), bool)
 
     def judged(self, *, good: bool, key: str = "", source: Source | None = None) -> Mask:
         sources = tuple(Source) if source is None else (source,)
-        ids = self.rule.judged(
+        ids = self._own_rule.judged(
             good=good, since=self.since, until=self.until, key=key, sources=sources
         )
         return self.traces.has(self.index.named(ids))
+
+    @cached_property
+    def _own_rule(self) -> Verdicts:
+        ids = None if self.is_whole else self.index.ids_if_sparse(self.traces)
+        return self.rule if ids is None else self.rule.about(ids)
 
     def key_values(self, key: str) -> KeyValues:
         return read_key(self.connection, self.rule, self.index, self.traces, key)

@@ -24,8 +24,7 @@ from gradewell.workspace.views.trial_list import PAGE_SIZE
 
 PATIENT = Effort(seconds=10, reads_text=False)
 """How long a page's search of text may go on."""
-QUICK_SIZE = 5000
-"""Up to this many traces, counts and figures are part of the page itself."""
+_FEW_TRACES, _SHORT_PERIOD = 300, 5000
 _MOST_COLUMNS, _MOST_KEYS, _MOST_SUGGESTED = 12, 20, 100
 
 
@@ -45,6 +44,13 @@ class TraceList:
 def effort_for(sort: str, rows: int) -> Effort:
     """The newest hits can be listed before the older traces are searched."""
     return PATIENT._replace(enough=rows + 1) if sort == NEWEST_FIRST else PATIENT
+
+
+def is_quick(found: Selection) -> bool:
+    """Whether its counts and figures can be part of the page, and need not follow it."""
+    if found.unsearched:
+        return False
+    return len(found) <= _FEW_TRACES or not found.index.has_more_than(_SHORT_PERIOD)
 
 
 def list_traces(found: Selection, wanted: TraceFilter, sort: str, number: int) -> TraceList:
