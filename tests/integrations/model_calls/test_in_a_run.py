@@ -7,6 +7,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
@@ -164,6 +165,18 @@ def test_the_calls_of_judges_and_of_a_simulated_user_are_not_the_agents(provider
     (trial,) = experiment.trials()
     assert (trial.measures.model_calls, trial.measures.input_tokens) == (1, 3)
     assert len(provider.requests) > 3
+
+
+def test_a_judge_at_work_leaves_the_cost_of_other_trials_known(provider, ask):
+    def agent(question):
+        while question == "slow" and not any(each.schema for each in provider.requests):
+            time.sleep(0.01)
+        return ask(question).choices[0].message.content
+
+    data = [{"inputs": {"question": x}, "outputs": {"answer": "a"}} for x in ("slow", "quick")]
+    experiment = gw.evaluate(agent, data, [correctness()], judge=f"openai:{GPT}", progress=False)
+    calls = [(x.measures.model_calls, x.measures.unpriced_calls) for x in experiment.trials()]
+    assert calls == [(1, 0), (1, 0)]
 
 
 def test_a_request_that_the_sdk_sends_again_is_one_call(provider):

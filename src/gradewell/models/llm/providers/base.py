@@ -23,7 +23,7 @@ from gradewell.records.errors import GradewellError, describe
 from gradewell.records.media import PDF, Media
 from gradewell.records.secrets import is_secret_name, keep_secret
 from gradewell.records.values import Fields, fingerprint, loads
-from gradewell.tracing.recording import active
+from gradewell.tracing.recording import active, position
 from gradewell.wire.usage import response_info
 
 CALL_TIMEOUT = 300.0
@@ -70,6 +70,7 @@ class ProviderBackend(JudgeBackend):
     async def send(self, request: JudgeRequest) -> JudgeReply:
         # Without a new context, a traced SDK would add this call to the agent's trace.
         context = contextvars.Context()
+        context.run(position.set, None)  # or it would look like a stray call of the agent's
         if isinstance(recording := active(), ClientRecording):
             context.run(recording.activate)
         try:
