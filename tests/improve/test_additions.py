@@ -48,7 +48,7 @@ def examples(answers, field="answer"):
         (["Bug", "Idea"] * 3, "one of these labels: `Bug`, `Idea`.", "lower case"),
         (["환불", "배송"] * 3, "`배송`, `환불`", "lower case"),
         ([True, False] * 3, "`false`, `true`", "JSON"),
-        (["a", "b"] * 4 + ["c", "d", "e"], "such as: `a`", "one of these"),
+        (["a", "b"] * 4 + ["c", "d", "e"], "such as: `a`, `b`.", "one of these"),
         ([1, 2] * 3, "`1`, `2`", "digits"),
         (["4", "4", "7", "7", "9", "12"], "only the number", "12"),
         (["1,300.50", "2.25", "3.10"], "point: 2. Put a comma", "300"),
@@ -134,6 +134,22 @@ def test_each_phrase_takes_the_same_values_in_each_language():
 def test_a_template_stays_valid_and_its_input_stays_last(prompt, fill, text):
     filled = fill(inserted(prompt, escapes_for(prompt)[0](text)))
     assert filled.replace(" ", "").endswith(f"\n\n{text}\n\nQ:?\nA:")
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "You help {name} today.|",
+        "Sort it.|<text>\n{text}\n</text>\n\nLabel:",
+        "<rules>\nBe kind.\n</rules>|<q>{q}</q>",
+        "Rules:\n```\nBe kind.\n```|Q: {q}\nA: Let's think.",
+        "<doc>\nSome prose.\n{more}\n</doc>|",
+        "질문에 답하세요.|질문: {질문}\n답변:",
+    ],
+)
+def test_where_an_addition_goes(marked):
+    prompt, expected = (marked.replace("|", each).strip() for each in ("\n\n", "\n\nNew.\n\n"))
+    assert inserted(prompt, "New.") == expected
 
 
 def improve(agent, answers, evaluator="exact_match", **options):
@@ -234,10 +250,13 @@ def test_a_stored_prompt_gets_its_next_version_and_no_label_moves(capsys, monkey
     )
     command = "improve cases.csv stored_sorter.py:agent -e exact_match --max-calls 40 --apply"
     assert run_command([*command.split(), "--prompt", "sorter@production"]) == 0
-    assert "Saved it as sorter@2" in capsys.readouterr().out
+    *report, next_command = capsys.readouterr().out.splitlines()
+    assert sum("+Reply with exactly one" in line for line in report) == 1
     system, user = gw.Prompt.load("sorter@2").messages
     assert system["content"].startswith("Sort it for {shop}.\n\nReply with exactly one")
     assert (user["content"], gw.Prompt.load("sorter@production").version) == ("{question}", 1)
+    assert run_command(next_command.split()[1:]) == 0
+    assert gw.Prompt.load("sorter@production").version == 2
 
 
 @pytest.mark.parametrize(
@@ -254,3 +273,27 @@ def test_a_prompt_is_a_file_if_there_is_one_and_else_a_stored_one(name, words):
     Path("mine@2.txt").write_text("Sort it.")
     with pytest.raises(gw.BadInput, match=words):
         improve(lambda question: "", range(20), prompt=name, parameter=None)
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-9, 9999) | st.text("a가字1.,;{[ \n", max_size=6),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab", max_size=1), inner),
+    max_leaves=4,
+)
+
+
+@given(st.lists(VALUES, max_size=6), st.sampled_from(["exact_match", "classification"]))
+def test_any_references_can_be_read_and_a_rare_answer_is_never_in_the_form(answers, evaluator):
+    cases, references = examples([*answers, "At the old mill"]), read_by(evaluator)
+    is_class = evaluator == "classification"
+    assert is_class or "old mill" not in describe_form(cases, references, ENGLISH)
+    assert "Reply: " in worked_examples(cases, {}, references, ENGLISH)
+
+
+def test_a_list_may_be_one_answer_and_then_the_examples_show_it_whole():
+    def agent(question, system="列出相关的词。"):
+        is_helped = '["<文本>", ...]' in system and '回答：["' in system
+        return answers[number_in(question)] if is_helped else []
+
+    answers = [[letter * 2, letter * 3] for letter in string.ascii_lowercase[:20]]
+    assert improve(agent, answers).improved

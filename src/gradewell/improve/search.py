@@ -44,8 +44,11 @@ class Improvement(improvement.ImprovementResult):
     def draw(self) -> "RenderableType":
         from gradewell.reports.improvement import draw_improvement
 
-        compared = self.comparison.draw() if isinstance(self.comparison, Comparison) else None
-        return draw_improvement(self, compared)
+        if not isinstance(self.comparison, Comparison):
+            return draw_improvement(self, None)
+        # The report has the prompt's diff already.
+        bare = [replace(each, changed_prompts=[]) for each in self.comparison.candidates]
+        return draw_improvement(self, replace(self.comparison, candidates=bare).draw())
 
     __rich__ = draw
 

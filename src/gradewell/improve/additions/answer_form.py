@@ -69,7 +69,13 @@ def classes_in(texts: Sequence[str], *, declared: bool = False) -> list[str]:
         is_closed = not unseen and len(counts) <= min(5, len(texts) / 3)
     else:
         is_closed = unseen <= 1 / 3 and len(counts) <= 0.6 * len(texts)
-    return sorted(counts) if is_closed else []
+    common = [text for text, count in counts.items() if count > 1]
+    if not is_closed or len(common) < 2:
+        return []
+    # A text that came once may be an answer of its own, as beside "yes" and "no" in a quiz.
+    longest = max(map(_words, common))
+    rare = [text for text in counts if text not in common and _words(text) <= longest]
+    return sorted(common + rare if len(rare) < len(common) else common)
 
 
 def _of_answers(known: list[tuple[Example, Any]], declared: bool, say: Phrases) -> Iterator[str]:
@@ -86,7 +92,8 @@ def _of_answers(known: list[tuple[Example, Any]], declared: bool, say: Phrases) 
     elif not declared and (separator := _separator(texts)):
         yield from _of_lists([text.split(separator) for text in texts], separator, say)
     elif classes := classes_in(texts, declared=declared):
-        is_whole = sum(texts.count(each) == 1 for each in classes) <= len(texts) / 5
+        once = sum(count == 1 for count in Counter(texts).values())
+        is_whole = set(texts) == set(classes) and once <= len(texts) / 5
         yield say("classes" if is_whole else "some_classes", classes=_named(classes))
         yield from _case(classes, say)
     elif _mostly([_NUMBER.fullmatch(text) for text in texts]):
@@ -113,7 +120,7 @@ def _of_numbers(texts: list[str], say: Phrases) -> Iterator[str]:
 
 def _of_lists(lists: list[list[str]], separator: str, say: Phrases) -> Iterator[str]:
     items = [item.strip() for each in lists for item in each]
-    if classes := classes_in(items):
+    if set(classes := classes_in(items)) == set(items):
         yield say("items_from", classes=_named(classes))
     several = [each for each in lists if len(each) > 1]
     if len(several) > _FEWEST and all(each == sorted(each) for each in several):
@@ -190,7 +197,9 @@ def _skeleton(values: list[Any], say: Phrases, optional: list[str], depth: int =
         items = [item for each in lists for item in each]
         forms.append(f"[{_skeleton(items, say, optional, depth + 1)}, ...]" if items else "[]")
     if texts := [each for each in values if isinstance(each, str)]:
-        kinds = classes_in(texts) or [_pattern(texts, say) or say("a_text")]
+        kinds = classes_in(texts)
+        if set(kinds) != set(texts):
+            kinds.append(_pattern(texts, say) or say("a_text"))
         forms += map(dumps, kinds)
     kinds_seen = set(map(type, values))
     forms += [say("a_number")] * bool(kinds_seen & {int, float})

@@ -17,6 +17,8 @@ _ANY_SLOT = re.compile(
 _ENDS_WITH_SLOT = re.compile(rf"(?:{_ANY_SLOT.pattern})(?:[\s\"'`”」\])]|</\w+>)*$")
 _FRAME = re.compile(r".{0,80}[:：]|</?\w+>|#+ .*|[`\"'=#-]*")
 """A line that only labels or fences an input."""
+_CLOSING = re.compile(r"\s*(?:</\w+>\n|```\n\n)")
+_LONGEST_CUE = 60
 _BLOCK_TAG = re.compile(r"\{%|\{\{\s*/")
 
 
@@ -51,16 +53,26 @@ def inserted(prompt: str, addition: str) -> str:
     if not addition:
         return prompt
     lines = prompt.rstrip().split("\n")
-    start = len(lines)
-    while start and _belongs_to_input(lines[start - 1].strip()):
-        start -= 1
+    start = _start_of_input(lines)
     head, tail = "\n".join(lines[:start]), "\n".join(lines[start:])
-    if not (_ANY_SLOT.search(tail) or tail.endswith((":", "："))):
-        head, tail = "\n".join(lines), ""
-    elif closing := re.match(r"(?:\s*(?:</\w+>|```)\n)+(?=\n)", tail):  # of the text above
-        head, tail = f"{head}\n{closing[0]}", tail[closing.end() :]
     parts = (head.rstrip(), addition, tail.lstrip("\n"))
     return "\n\n".join(filter(None, parts)) + prompt[len(prompt.rstrip()) :]
+
+
+def _start_of_input(lines: list[str]) -> int:
+    """The number of lines, if the prompt does not end with an input or a cue."""
+    start = end = len(lines)
+    before = next((line for line in reversed(lines[:-1]) if line.strip()), "")
+    is_cue = len(lines[-1]) <= _LONGEST_CUE and not _BLOCK_TAG.search(lines[-1])
+    start -= bool(is_cue and _ENDS_WITH_SLOT.search(before))
+    while start and _belongs_to_input(lines[start - 1].strip()):
+        start -= 1
+    while closing := _CLOSING.match("\n".join(lines[start:])):  # it ends the text above
+        start += closing[0].count("\n")
+    tail = "\n".join(lines[start:])
+    is_in_a_tag = any(f"<{name}" not in tail for name in re.findall(r"</(\w+)>", tail))
+    has_input = _ANY_SLOT.search(tail) or tail.endswith((":", "："))
+    return start if has_input and not is_in_a_tag else end
 
 
 def _belongs_to_input(line: str) -> bool:
