@@ -1,51 +1,17 @@
 """Times the pages of a large project: python benchmarks/production.py [--traces N]"""
 
 import argparse
-import random
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 from large_project import COMMON_TOOL, RARE_TOOL, build
 from pages import row, served, timed
 
 import gradewell as gw
-from gradewell.records.annotation import Annotation
-from gradewell.records.ids import new_id
-from gradewell.records.period import DAY
-from gradewell.records.span import Usage
-from gradewell.records.span_update import SpanUpdate
 from gradewell.store.database import open_store
-from gradewell.workspace.projects.ingest import ingest
 
 REPEATS = 3
-DAYS, BATCH, SHARE_RATED = 30, 1000, 0.1
-
-
-def fill(store, traces, spans_each):
-    """A month of traffic. A tenth of it has a user's thumb, and a tenth a score."""
-    draw, first = random.Random(0), time.time() - DAYS * DAY
-    for done in range(0, traces, BATCH):
-        pieces, feedback = [], []
-        for number in range(done, min(done + BATCH, traces)):
-            start = first + DAYS * DAY * number / traces
-            common = {"project_name": "shop", "start": start, "end": start + draw.expovariate(1)}
-            root = SpanUpdate(
-                new_id(), name="agent", inputs={"question": f"Order {number}?"}, **common
-            )
-            if draw.random() < 0.02:
-                root.error = draw.choice(["TimeoutError: no reply", "KeyError: 'order'"])
-            else:
-                root.outputs = {"answer": "It ships today."}
-            common |= {"trace_id": root.id, "parent_id": root.id}
-            pieces += [root, *(SpanUpdate(new_id(), **common) for _ in range(spans_each - 1))]
-            pieces[-1].kind, pieces[-1].model, pieces[-1].usage = "llm", "gpt-4o", Usage(900, 60)
-            for key, sender in (("thumb", "code"), ("relevance", "evaluator")):
-                if draw.random() < SHARE_RATED:
-                    liked = draw.random() < 0.8
-                    feedback.append(Annotation(root.id, liked, key, id=new_id(), sender=sender))
-        ingest(store, pieces, feedback)
 
 
 def addresses(store):

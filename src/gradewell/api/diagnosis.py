@@ -19,7 +19,7 @@ def diagnose(
 ) -> Diagnosis: ...
 @overload
 def diagnose(
-    experiment: Project | str, key: str | None = ..., *, most_trials: int | None = ..., **of: Any
+    experiment: Project, key: str | None = ..., *, most_trials: int | None = ..., **of: Any
 ) -> "ProjectDiagnosis": ...
 def diagnose(
     experiment: Source | Project,

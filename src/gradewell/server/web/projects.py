@@ -36,7 +36,7 @@ page = Pages()
 
 _PROJECTS_SHOWN, _STEPS = 30, 48
 _TRACES_READ = 600
-_WORDS = {
+_WORDS: dict[str, Any] = {
     "words": project_words,
     "group_words": project_breakdown,
     "cause_words": project_diagnosis,
@@ -90,8 +90,8 @@ def key_figures(request: PageRequest) -> Response:
 def filter_fields(request: PageRequest) -> Response:
     """The choices of the Filter menu. They are of the whole project, so no trace is selected."""
     with (its := _project(request)).selected(TraceFilter(until=0.0)) as found:
-        choices = {"values": views.suggestions(found), "scales": views.key_scales(found)}
-    return request.show("project_filters.html", project=its, **choices, **_WORDS)
+        values, scales = views.suggestions(found), views.key_scales(found)
+    return request.show("project_filters.html", project=its, values=values, scales=scales, **_WORDS)
 
 
 @page("/projects/{id}/charts")
@@ -115,7 +115,7 @@ def breakdown(request: PageRequest) -> Response:
         grouped = break_down(found, request.query.get("by") or fields[0])
         about = _about(its, wanted, found)
     groups = sorted_groups(grouped, request.query.get("sort") or "-traces")
-    shown = {"breakdown": grouped, "groups": groups, "fields": fields}
+    shown: dict[str, Any] = {"breakdown": grouped, "groups": groups, "fields": fields}
     return request.show("project_breakdown.html", **shown, **about)
 
 

@@ -104,7 +104,8 @@ class Selection:
             case "cost":
                 return np.where(traces["unpriced_calls"] > 0, np.nan, traces["cost"])
             case "tokens":
-                return _sum_of(traces, "input_tokens", "output_tokens")
+                tokens = _sum_of(traces, "input_tokens", "output_tokens")
+                return np.where(tokens > 0, tokens, np.nan)  # none were reported
             case "steps":
                 return _sum_of(traces, "model_calls", "tool_calls")
         if name.startswith(SCORE):
