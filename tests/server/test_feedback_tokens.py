@@ -48,7 +48,11 @@ def test_a_token_gives_one_piece_of_feedback_on_its_scale(any_store, client, ser
     assert feedback_of(client, run) == expected
     assert len(list(client.list_feedback(run_ids=[run]))) == 3
     scores = gw.Project.load("shop").thread("a").turns[0].trace.scores
-    assert scores["stars"].details == {"source": "end_user", "author": None, "gradewell.good": False}
+    assert scores["stars"].details == {
+        "source": "end_user",
+        "author": None,
+        "gradewell.good": False,
+    }
 
 
 @pytest.mark.parametrize("keys_on", [False, True])
@@ -59,7 +63,9 @@ def test_a_token_expires_and_allows_nothing_else(keys_on, client, server):  # no
     assert [each.id for each in client.list_presigned_feedback_tokens(run)] == [token.id]
     stored = b"".join(path.read_bytes() for path in server.store.folder.glob("store.db*"))
     assert run.hex.encode() in stored
-    assert not any(x in stored for x in (token.id.hex.encode(), str(token.id).encode(), token.id.bytes))
+    assert not any(
+        x in stored for x in (token.id.hex.encode(), str(token.id).encode(), token.id.bytes)
+    )
     if keys_on:
         with http_client(server.url) as plain:
             reader = {"x-api-key": create_key(server.store, "reader", can_write=False)}
@@ -75,7 +81,9 @@ def test_a_token_expires_and_allows_nothing_else(keys_on, client, server):  # no
             page.post(expired.url, json={"score": 1}),
             page.post(f"/api/v1/feedback/tokens/{uuid4()}", json={"score": 1}),
             page.post(token.url, content=large),
-            page.post(token.url, content=gzip.compress(large), headers={"content-encoding": "gzip"}),
+            page.post(
+                token.url, content=gzip.compress(large), headers={"content-encoding": "gzip"}
+            ),
             page.get(token.url, params={"comment": "x" * 40_000}),
             page.delete(token.url),
         ]
@@ -101,7 +109,10 @@ def test_feedback_finds_a_span_by_its_opentelemetry_id(feedback_first, any_store
         "elsewhere": {"run_id": str(UUID(int=child + 1))},
     }
     thread = {"session.id": "a"}
-    spans = [otlp.span(0xF00D, None, thread, trace=trace << 64), otlp.span(child, 0xF00D, trace=trace << 64)]
+    spans = [
+        otlp.span(0xF00D, None, thread, trace=trace << 64),
+        otlp.span(child, 0xF00D, trace=trace << 64),
+    ]
 
     def give_feedback():
         with http_client(server.url) as api:

@@ -116,7 +116,7 @@ def score_project(
 
 def wait_for_project(name: str) -> Project | None:
     """Wait for a new project's first trace. None after Ctrl-C."""
-    known = [each.name for each, *_ in projects_in_use()]
+    known = [each.name for each, *_ in projects_in_use() if each.name != name]
     hint = f" {did_you_mean(name, known)}" if known else ""
     note(f"`{name}` has no trace yet. Waiting for the first; Ctrl-C stops.{hint}")
     try:

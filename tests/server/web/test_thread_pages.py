@@ -66,7 +66,8 @@ def test_a_user_rates_an_answer_and_the_thread_becomes_an_example(tab, server):
         statuses = tab.evaluate(
             """async (url) => {
                 const headers = { "content-type": "application/json" };
-                const post = (x) => fetch(url, { method: "POST", headers, body: JSON.stringify(x) });
+                const post = (x) =>
+                    fetch(url, { method: "POST", headers, body: JSON.stringify(x) });
                 const replies = [await fetch(url + "?score=5"), await post({ score: 9 })];
                 replies.push(await post({ score: 1, comment: "<b>느려요</b>" }));
                 return replies.map((each) => each.status);
@@ -81,6 +82,7 @@ def test_a_user_rates_an_answer_and_the_thread_becomes_an_example(tab, server):
     expect(tab.locator("#side-panel #turn-2")).to_contain_text("<b>느려요</b>")
     tab.locator("#side-panel [data-whole]").click()
     expect(tab.locator("h1")).to_contain_text(f"failed {MARKUP}")
+    expect(tab.locator("#turn-2 .badge b")).to_have_text("1")
     tab.get_by_label("Dataset").fill("talks")
     tab.get_by_label("Up to").select_option(label="Turn 2: Ask 2.")
     tab.get_by_label("The right last answer").fill("Five days.")

@@ -52,6 +52,7 @@ def all_threads(request: PageRequest) -> Response:
     listed = Page(found[:THREADS_SHOWN], number, THREADS_SHOWN, offset + len(found), False)
     return request.show(
         "threads.html",
+        200,
         project=project,
         listed=listed,
         wanted=wanted,

@@ -96,7 +96,8 @@ def summarise(connection: Connection, pk: int, ids: Sequence[str]) -> list[Threa
     for page in pages(ids):
         for row in raw_rows(connection, query.where(_T.thread_id.in_(page))):
             counts = [int(each or 0) for each in row[8:]]  # PostgreSQL's sums are decimals
-            found[row[0]] = ThreadSummary(*(*row[:8], *counts))
+            values: list[Any] = [*row[:8], *counts]
+            found[row[0]] = ThreadSummary(*values)
     return [found[each] for each in ids if each in found]
 
 

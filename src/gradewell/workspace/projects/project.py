@@ -31,7 +31,7 @@ from gradewell.workspace.projects.report import report_on
 from gradewell.workspace.projects.searching import WHOLE, Effort
 from gradewell.workspace.projects.selection import NEWEST_FIRST, Selection, select_traces
 from gradewell.workspace.projects.threads import Thread, list_threads, read_thread
-from gradewell.workspace.projects.verdicts import add_verdicts
+from gradewell.workspace.projects.verdicts import add_verdicts, verdicts_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -183,8 +183,12 @@ class Project:
             yield select_traces(connection, self.record, wanted, effort)
 
     def trace(self, trace: str) -> Trial:
-        """One trace, with its spans and scores."""
-        return hidden_trials([stored_traces.find_trace(self.store, trace)], known_secrets())[0]
+        """One trace, with its spans, scores, labels and feedback."""
+        found = stored_traces.find_trace(self.store, trace)
+        with self.store.read() as connection:
+            sent = verdicts_of(connection, self.record, [found.id])[found.id]
+        found.scores |= sent
+        return hidden_trials([found], known_secrets())[0]
 
     def add_to_dataset(
         self,

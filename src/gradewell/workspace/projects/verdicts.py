@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gradewell.records.annotation import Annotation, Source
 from gradewell.records.project import ProjectRecord
 from gradewell.records.score import IS_GOOD, Scale, Score
-from gradewell.records.trial import Status, Trial
+from gradewell.records.trial import Trial
 from gradewell.store.annotations.verdicts import LABEL_SCALE, Verdicts, current_on_traces
 from gradewell.store.database import Connection
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores
@@ -44,6 +44,8 @@ def as_score(rule: Verdicts, given: Annotation) -> Score:
     score = Score(given.key or "label", value, given.comment, error=given.error)
     if given.source is Source.EVALUATOR:
         return _on_scale(score, rule.score_scales.get(given.key, Scale("number")), is_score=True)
+    if isinstance(value, float) and value.is_integer():
+        score.value = int(value)  # 4 stars, not 4.00
     score.details = {"source": given.source.name.lower(), "author": given.author or None}
     scale = LABEL_SCALE if given.source is Source.REVIEWER else rule.scale(given.key)
     return _on_scale(score, scale, is_score=False)
@@ -51,11 +53,6 @@ def as_score(rule: Verdicts, given: Annotation) -> Score:
 
 def is_bad(score: Score) -> bool:
     return (score.details or {}).get(IS_GOOD) is False
-
-
-def has_failed(trace: Trial) -> bool:
-    """Whether a trace failed. Call `add_verdicts` first."""
-    return trace.status is Status.FAILED or any(map(is_bad, trace.scores.values()))
 
 
 def _on_scale(score: Score, scale: Scale, *, is_score: bool) -> Score:
