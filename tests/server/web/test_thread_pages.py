@@ -4,6 +4,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from uuid import UUID
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 from support.production import request, send, thumb, under
 from support.server import http_client
@@ -80,9 +81,11 @@ def test_a_user_rates_an_answer_and_the_thread_becomes_an_example(tab, server):
 
     tab.get_by_text("Ask 1.").click()
     expect(tab.locator("#side-panel #turn-2")).to_contain_text("<b>느려요</b>")
+    assert Axe().run(tab).response["violations"] == []
     tab.locator("#side-panel [data-whole]").click()
     expect(tab.locator("h1")).to_contain_text(f"failed {MARKUP}")
-    expect(tab.locator("#turn-2 .badge b")).to_have_text("1")
+    expect(tab.locator("#turn-2 .badge.fail b")).to_contain_text("1")
+    assert Axe().run(tab).response["violations"] == []
     tab.get_by_label("Dataset").fill("talks")
     tab.get_by_label("Up to").select_option(label="Turn 2: Ask 2.")
     tab.get_by_label("The right last answer").fill("Five days.")
