@@ -115,6 +115,8 @@ def prepare(page):
             write("agent.py", PROMPTED_AGENT)
             rows = [f"Question {n}?,15 days" for n in range(40)]
             write("golden.csv", "\n".join(["question,answer", *rows]))
+        case "threads":
+            production.send(*(production.request(age, thread_id="chat-1") for age in (9000, 8000)))
         case "improving":
             Path("golden.csv").unlink()
             write_starter("handbook", Path.cwd())
