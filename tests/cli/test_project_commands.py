@@ -30,7 +30,7 @@ def test_from_a_report_to_an_example():
 
     added = gradewell("dataset", "add", "golden", "--trace", UUID(failed.id), "--answer", "15일")
     assert added.code == 0, added
-    assert [each.outputs for each in gw.Dataset.load("golden")] == [{"output": "15일"}]
+    assert [each.outputs for each in gw.Dataset.load("golden")] == [{"answer": "15일"}]
     assert gradewell("prune", "shop", "--older-than", "7d", "--json").json["traces"] == {"shop": 1}
 
 
