@@ -9,6 +9,7 @@ from gradewell.records.example import TEST_CASE
 from gradewell.records.score import IS_GOOD, Score, as_number
 from gradewell.records.thread import ThreadSummary
 from gradewell.records.trial import Status, Trial
+from gradewell.reports.answer import answer_lines
 from gradewell.reports.wording import figure, gist
 from gradewell.store.experiments.trials import NOT_GRADED_YET
 
@@ -91,13 +92,18 @@ def reason(score: Score) -> str:
     return verdict.word + " (unsure)" * (not verdict.sure) + (f": {why}" if why else "")
 
 
+def is_scenario(trial: Trial) -> bool:
+    """Whether its input is what a simulated user plays."""
+    return bool(named(trial.inputs, SCENARIO))
+
+
 def trial_lines(trial: Trial, scores: list[Score]) -> list[tuple[str, str]]:
     """A trial as (name, text) lines, with the reasons for the given scores."""
     lines = [
         ("test", trial.metadata.get("test", "") if trial.example_id.startswith(TEST_CASE) else ""),
-        ("scenario" if named(trial.inputs, SCENARIO) else "question", gist(trial.inputs)),
+        ("scenario" if is_scenario(trial) else "question", gist(trial.inputs)),
         ("reference", gist(trial.reference_outputs)),
-        ("answer", gist(trial.outputs) if trial.status == Status.DONE else ""),
+        *(answer_lines(trial) if trial.status == Status.DONE else ()),
     ]
     if trial.status == Status.PAUSED:
         lines.append(("paused", trial.error or "The agent stopped to wait for a person."))

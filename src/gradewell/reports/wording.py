@@ -1,11 +1,15 @@
 """Formats numbers and users' fields as text, for every kind of report."""
 
-from gradewell.records.conventions import USER_TURNS
+from gradewell.records.conventions import USER_TURNS, named
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.time_zone import local_time
+from gradewell.records.transcript import Message
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.media import named_files
 
+TITLE = ("subject", "title", "제목", "标题", "主题", "標題", "件名")
+"""The names of the field that heads an e-mail, a ticket or a post."""
+_DEEPEST = 6
 _MAIN_FIELDS = ("question", "query", "input", "answer", "output", "response", "content")
 
 
@@ -74,27 +78,43 @@ def _main_text(fields: Fields, role: str | None) -> str:
         fields = {
             name: value for name, value in fields.items() if name not in (USER_TURNS, "turns")
         }
-    if len(fields) == 1 and _is_conversation(only := next(iter(fields.values()))):
-        fields = {"messages": only}
-    is_response = isinstance(fields.get("choices"), list)  # of Chat Completions
-    if is_response or isinstance(fields.get("messages"), list):
-        from gradewell.wire.messages import messages_in
-
-        messages = messages_in(fields.get("messages") or {"choices": fields.get("choices")}) or []
+    for name in (x for x in fields if x in ("messages", "choices") or len(fields) == 1):
+        messages = conversation_in(name, fields[name])
         of_role = (each for each in reversed(messages) if each.role == role)
         for message in (*of_role, *messages[-1:]):
             if message.text.strip():
                 return message.text
     if len(fields) == 1:
         [value] = fields.values()
+        if isinstance(value, dict) and named(value, TITLE):
+            return _main_text(value, role)
         is_texts = isinstance(value, list) and value and all(isinstance(x, str) for x in value)
         return " | ".join(value) if is_texts else as_text(value)
-    first = sorted(fields, key=lambda name: name.lower() not in _MAIN_FIELDS)
+    titles = named(fields, TITLE)
+    first = sorted(fields, key=lambda name: (name.lower() not in _MAIN_FIELDS, name not in titles))
     return "; ".join(f"{name}: {as_text(fields[name])}" for name in first)
 
 
-def _is_conversation(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(x, dict) and "role" in x for x in value)
+def conversation_in(name: str, value: object) -> list[Message]:
+    """The messages in a field, if it is a list of them or the choices of Chat Completions."""
+    if not isinstance(value, list) or not value:
+        return []
+    if name not in ("messages", "choices") and not isinstance(value[0], dict):
+        return []
+    from gradewell.wire.messages import messages_in
+
+    return messages_in({name: value} if name == "choices" else value) or []
+
+
+def in_words(value: object, depth: int = 0) -> str:
+    """A value on one line, without JSON's quotation marks."""
+    if not value or not isinstance(value, dict | list) or depth > _DEEPEST:
+        return as_text(value)
+    if isinstance(value, list):
+        text = ", ".join(in_words(item, depth + 1) for item in value)
+        return f"[{text}]" if depth else text
+    text = ", ".join(f"{name}: {in_words(item, depth + 1)}" for name, item in value.items())
+    return f"({text})" if depth else text
 
 
 def short_id(example_id: str) -> str:

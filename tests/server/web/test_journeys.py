@@ -98,13 +98,21 @@ def test_ticked_experiments_are_compared(tab):
     tab.get_by_role("button", name="Compare").click()
 
     expect(tab.locator("main")).to_contain_text("new against old")
-    expect(tab.locator(".conclusion")).to_contain_text("undecided")
+    expect(tab.locator(".tile.change")).to_contain_text("undecided")
     expect(tab.locator(".settings ins")).to_have_text("very")
-    broken, fixed = tab.locator(".case").all()
-    expect(broken).to_contain_text(re.compile(f"broken in correct.*{TRAVEL_EN[:-1]}", re.S))
+    broken, fixed = tab.locator("[data-row]").all()
+    expect(broken).to_be_in_viewport(ratio=1)
+    expect(broken).to_contain_text(re.compile(f"broken.*{TRAVEL_EN[:-1]}", re.S))
     expect(broken.locator("del")).to_have_text("A founder")
-    expect(broken.locator(".path")).to_contain_text(["look_up", "no tool called"])
     expect(fixed).to_contain_text(LEAVE_KO)
+
+    broken.locator("a.open").click()
+    panel = tab.locator("#side-panel")
+    expect(panel.locator(".path")).to_contain_text(["look_up", "no tool call"])
+    tab.keyboard.press("j")
+    expect(panel).to_contain_text("fixed in correct")
+    panel.get_by_role("link", name="this step in the trace").last.click()
+    expect(tab.locator(".turn:target")).to_contain_text("look_up")
 
 
 def test_a_running_experiment_updates_by_itself(tab):

@@ -81,7 +81,7 @@ def test_experiments_on_different_versions_are_paired_by_content(reader):
     new, same = run_agent("new", wrong=[TRAVEL_KO]), run_agent("same", wrong=[LEAVE_ZH])
     said = reader.text("/compare", e=[old.id, new.id, same.id])
     assert "3 examples in common" in said
-    assert re.search("Changed 2 ?Broken 1 ?Fixed 1 ?All 3", said)
+    assert re.search("Changed 2 ?Broken 1 ?Fixed 1 ?Same 1 ?All 3", said)
     assert said.index(TRAVEL_KO) < said.index(LEAVE_ZH) and LEAVE_KO not in said
     tries = reader.text(f"/traces/{trial_of(old, LEAVE_ZH).id}").partition("in each experiment")[2]
     assert re.findall(r"(old|new|same) .*?(passed|failed)", tries) == [

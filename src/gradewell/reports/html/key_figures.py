@@ -1,8 +1,9 @@
 """An experiment's speed, spending, quality and stability, each as a labelled figure."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from gradewell.analysis.comparisons.comparison import Change, Contrast
 from gradewell.analysis.summaries.metrics import Efficiency
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.perturbation import GRADED_BY
@@ -125,3 +126,22 @@ def _stability(summary: Summary) -> Iterator[KeyFigure]:
     # A perturbed run has a stricter measure of recovery than that the trial ended with an answer.
     if stability.tool_errors and GRADED_BY["tool-errors"] not in summary.scores:
         yield KeyFigure(_("Tool errors recovered from"), f"{stability.recovered_tool_errors:,}")
+
+
+def changed_figures(contrast: Contrast) -> Iterator[KeyFigure]:
+    """A candidate's speed, cost and errors, each with the baseline's."""
+    errors = contrast.error_rate
+    changes: list[tuple[str, Change, Callable[[float], str]]] = [
+        (_("Median latency"), contrast.latency, seconds),
+        (_("Tokens per trial"), contrast.tokens, "{:,.0f}".format),
+        (_("Cost per trial"), contrast.cost, dollars),
+    ]
+    changes += [(_("Errors"), errors, percent)] * bool(errors.baseline or errors.candidate)
+    for label, change, show in changes:
+        before, after = change.baseline, change.candidate
+        if before is not None or after is not None:
+            was, now = (_("unknown") if x is None else show(x) for x in (before, after))
+            detail = _("was %(value)s", value=was)
+            if before and after is not None and change is not errors and was != now:
+                detail += f" ({after / before - 1:+,.0%})"
+            yield KeyFigure(label, now, detail)

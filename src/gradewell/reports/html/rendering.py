@@ -14,11 +14,13 @@ from gradewell.records.time_zone import zone_name
 from gradewell.records.translation import language, translate, translate_plural
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
 from gradewell.reports.html import (
+    answers,
     charts,
     conversation,
     files,
     key_figures,
     markdown,
+    parting,
     state,
     text,
     timeline,
@@ -26,6 +28,7 @@ from gradewell.reports.html import (
 )
 from gradewell.reports.html.diffs import diff_lines
 from gradewell.reports.prompts import change_title, few_examples
+from gradewell.reports.verdicts import is_scenario
 
 FOLDER = Path(__file__).parent
 STYLESHEET = FOLDER / "static" / "gradewell.css"
@@ -55,14 +58,20 @@ def new_environment(*folders: Path) -> Environment:
             text.reason,
             text.sentence,
         ),
-        *(text.answer_text, text.changed_fields, text.is_long, text.headline, text.traits),
+        *(text.changed_fields, text.is_long, text.headline, text.traits),
         *(verdicts.outcome_of, verdicts.verdict_of, verdicts.worst_first, predicted_names),
         *(files.files_in, files.shown_files, markdown.markdown),
         *(charts.around_zero, charts.whisker, conversation.conversation_of, timeline.timeline_of),
         charts.common_axis,
         *(timeline.error_of, values.as_json, values.readable),
         *(diff_lines, change_title, few_examples),
-        *(state.changed_state_fields, state.differing_fields),
+        *(
+            state.differing_fields,
+            answers.answer_view,
+            answers.compared_answers,
+            parting.partings,
+            is_scenario,
+        ),
     )
     environment.globals |= {function.__name__: function for function in shown}
     environment.globals |= {

@@ -1,15 +1,13 @@
-"""Changes of an environment's state as rows for a page."""
+"""The differences from an expected state as rows for a page."""
 
 from typing import NamedTuple
 
 from gradewell.records.score import Score
-from gradewell.records.state import ABSENT, StateChange
-from gradewell.records.state_differences import changed_state, listed_differences
-from gradewell.records.trial import Trial
+from gradewell.records.state import ABSENT
+from gradewell.records.state_differences import listed_differences
 from gradewell.records.values import dumps
 
 _WORDS = {"wrong": "wrong value", "missed": "not done", "unasked": "not asked for"}
-_MOST_ROWS = 100
 
 
 class FieldRow(NamedTuple):
@@ -36,18 +34,6 @@ def differing_fields(score: Score) -> FieldRows:
     ]
     count = (score.details or {}).get("count") if rows else 0
     return FieldRows(rows, count - len(rows) if isinstance(count, int) else 0)
-
-
-def changed_state_fields(trial: Trial) -> FieldRows | None:
-    """What the trial changed. None if its state is unknown."""
-    if (change := StateChange.in_spans(trial.spans)) is None or change.unreadable:
-        return None
-    found = changed_state(change)
-    rows = [
-        FieldRow(each.field, None, {"before": _shown(each.before), "after": _shown(each.after)})
-        for each in found[:_MOST_ROWS]
-    ]
-    return FieldRows(rows, len(found) - len(rows))
 
 
 def _shown(value: object) -> str | None:

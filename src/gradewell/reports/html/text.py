@@ -2,32 +2,36 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 from markupsafe import Markup, escape
 
-from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, normalise
+from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, SCENARIO, named, normalise
 from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import cjk_language
 from gradewell.records.search import places_of, term_of
 from gradewell.records.translation import _, ngettext
 from gradewell.records.values import Fields, as_text, canonical, digest
 from gradewell.reports.html.word_changes import likeness, word_changes
-from gradewell.reports.wording import gist
+from gradewell.reports.wording import TITLE, gist
 from gradewell.wire.media import named_files
+from gradewell.wire.shapes import decoded
 
 IN_LIST, IN_FULL = 320, 20_000
 """How many characters of one text are shown."""
 _LONG, _LONG_LINES = 1000, 14
 _MOST_ENTRIES, _DEEPEST = 60, 3
 _LEAST_ALIKE = 0.5
-_AROUND_A_CHANGE = 200
+_AROUND_A_CHANGE, _AROUND_IN_LIST = 200, 30
+_SHORT = 60
+"""The bytes of a value that is more a name or a figure than a text."""
 _MAIN = {"user": {*QUESTION, "messages"}, "assistant": {*OUTPUT, *ANSWER, "messages"}}
-_TITLES = frozenset((*QUESTION, "subject", "title", "제목", "标题", "主题"))
+_TITLES = frozenset((*QUESTION, *TITLE, *SCENARIO))
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 # The script decides which font draws a Han character, and where a line may break.
 _LANGUAGE_TAGS = {"Korean": "ko", "Japanese": "ja", "Chinese": "zh"}
+_SENTENCE_END = re.compile(r"\w[.!?](?:\s|$)|[。！？\n]")
 _QUOTED = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 
@@ -43,6 +47,8 @@ class FieldView(NamedTuple):
     name: str
     text: str
     is_code: bool = False
+    part: Literal["", "title", "body"] = ""
+    """Its place, if the fields are a message such as an e-mail. The others are its headers."""
 
 
 def marked(text: str, marks: Iterable[Mark] = ()) -> Markup:
@@ -114,26 +120,80 @@ def is_long(text: str) -> bool:
     return len(text.encode()) > _LONG or text.count("\n") > _LONG_LINES
 
 
-def difference(before: str, after: str, *, always: bool = False) -> Markup:
+def difference(
+    before: str, after: str, *, always: bool = False, whole_if_short: bool = False
+) -> Markup:
     """The later text with insertions and deletions marked. Very different texts get no marks.
 
     With `always`, every change is marked, and long unchanged parts are left out.
+    With `whole_if_short`, a short value that is very different is marked as replaced.
     """
     if before == after:
         return in_full(after)
+    if whole_if_short and _is_replaced(before, after):
+        return in_full(*_replaced(before, after))
     is_huge = max(len(before), len(after)) > IN_FULL
     if not always and (is_huge or likeness(before, after) < _LEAST_ALIKE):
         return in_full(after)
+    around = _AROUND_A_CHANGE if always else None
+    return in_full(*_with_changes(before, after, around), boxed=not always)
+
+
+def brief_difference(before: str, after: str) -> Markup:
+    """As `difference` for a list, where the first change must be near the start."""
+    before, after = before[:IN_FULL], after[:IN_FULL]
+    if _is_replaced(before, after):
+        text, marks = _replaced(before, after)
+    elif likeness(before, after) < _LEAST_ALIKE:
+        return excerpt(after)
+    else:
+        text, marks = _with_changes(before, after, _AROUND_IN_LIST)
+    shown = (each._replace(end=min(each.end, IN_LIST)) for each in marks if each.start < IN_LIST)
+    return marked(text[:IN_LIST] + "…" * (len(text) > IN_LIST), shown)
+
+
+def one_side(before: str, after: str, tag: Literal["del", "ins"]) -> Markup:
+    """The earlier text with its deletions marked, or the later one with its insertions."""
+    own = before if tag == "del" else after
+    if before != after and _is_replaced(before, after):
+        return in_full(own, [Mark(0, len(own), tag)] if own else [])
+    is_huge = max(len(before), len(after)) > IN_FULL
+    if before == after or (not is_huge and likeness(before, after) < _LEAST_ALIKE):
+        return in_full(own)
+    text, marks = _with_changes(before, after, 2 * _AROUND_IN_LIST, (tag,))
+    return in_full(text, [each for each in marks if each.end <= IN_FULL])
+
+
+def _is_replaced(before: str, after: str) -> bool:
+    is_short = max(len(before.encode()), len(after.encode())) <= _SHORT
+    is_one_word = len(before.split()) == len(after.split()) == 1 and (before + after).isascii()
+    if not (before and after):
+        return True
+    return is_short and (is_one_word or likeness(before, after) < _LEAST_ALIKE)
+
+
+def _replaced(before: str, after: str) -> tuple[str, list[Mark]]:
+    text = " ".join(filter(None, (before, after)))
+    marks = Mark(0, len(before), "del"), Mark(len(text) - len(after), len(text), "ins")
+    return text, [each for each in marks if each.start < each.end]
+
+
+def _with_changes(
+    before: str, after: str, around: int | None, tags: Sequence[str] = ("del", "ins")
+) -> tuple[str, list[Mark]]:
+    """Both texts as one. `around` is how much of a long unchanged part stays at each end."""
     parts: list[str] = []
     marks, at = [], 0
     for gone, come, kept in word_changes(before, after):
-        if always and len(kept) > 3 * _AROUND_A_CHANGE:
-            kept = f"{kept[:_AROUND_A_CHANGE]} […] {kept[-_AROUND_A_CHANGE:]}"
+        if around and len(kept) > 3 * around:
+            kept = f"{kept[:around]} […] {kept[-around:]}"
         for tag, part in (("del", gone), ("ins", come), ("", kept)):
+            if tag and tag not in tags:
+                continue
             marks += [Mark(at, at + len(part), tag)] if part and tag else []
             parts.append(part)
             at += len(part)
-    return in_full("".join(parts), marks, boxed=not always)
+    return "".join(parts), marks
 
 
 def main_entries(
@@ -148,15 +208,30 @@ def main_entries(
         FieldView(name, gist({name: value}, role)) for name, value in fields.items() if value != ""
     ]
     if len(found) == 1:
+        is_letter = isinstance(inner := decoded(found[0].text), dict) and named(inner, TITLE)
+        if is_letter and len(inner) > 1:  # a message whose text is an e-mail as JSON
+            return main_entries(inner, words, most, role)
         return [found[0]._replace(name="")]
+    if role == "user" and named(fields, TITLE) and not named(fields, QUESTION):
+        found = in_reading_order(found)
+        ranked = sorted(found, key=lambda x: (not x.part, not _has_any(x, words)))
+        return [each for each in found if each in ranked[:most]]
     return sorted(
         found, key=lambda x: (normalise(x.name) not in _MAIN[role], not _has_any(x, words))
     )[:most]
 
 
-def answer_text(outputs: Fields | None) -> str:
-    found = main_entries(outputs, most=_MOST_ENTRIES, role="assistant")
-    return "\n".join(f"{x.name}: {x.text}" if x.name else x.text for x in found)
+def in_reading_order(fields: list[FieldView]) -> list[FieldView]:
+    """A message's title, its headers, and last its body, which is its longest text."""
+    title = next((each for each in fields if normalise(each.name) in TITLE), None)
+    texts = (each for each in fields if each is not title and _SENTENCE_END.search(each.text))
+    body = max(texts, key=lambda each: len(each.text), default=None)
+    headers = [each for each in fields if each is not title and each is not body]
+    return [
+        *([title._replace(part="title")] if title else ()),
+        *headers,
+        *([body._replace(part="body")] if body else ()),
+    ]
 
 
 def headline(fields: Fields | None) -> str:
@@ -211,8 +286,8 @@ def _leaves(fields: Fields, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, 
 def _leaf_text(value: object) -> str:
     """A file is shown by its kind and size, with a hash that tells two files apart."""
     text = next(_flattened({"": value}, "", _DEEPEST)).text
-    named = named_files(text)
-    return text if named == text else f"{named} #{digest(text.encode())[:8]}"
+    shown = named_files(text)
+    return text if shown == text else f"{shown} #{digest(text.encode())[:8]}"
 
 
 def _has_any(entry: FieldView, words: Sequence[str]) -> bool:

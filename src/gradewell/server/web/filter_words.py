@@ -29,6 +29,17 @@ def outcome_names() -> dict[str, str]:
     }
 
 
+def change_names() -> dict[str, str]:
+    """By value of `show`, in a comparison."""
+    return {
+        "changed": _("Changed"),
+        "broken": _("Broken"),
+        "fixed": _("Fixed"),
+        "same": _("Same"),
+        "all": _("All"),
+    }
+
+
 def measure_names() -> dict[str, str]:
     return {
         "latency": _("Latency in seconds"),
@@ -49,10 +60,10 @@ def state_names() -> dict[str, str]:
     }
 
 
-def applied_filters(query: OutcomeFilter) -> Iterator[Applied]:
+def applied_filters(query: OutcomeFilter, names: dict[str, str] | None = None) -> Iterator[Applied]:
     """Each filter in force, other than `show` and the search, which have their own controls."""
     for key, value in query.scores:
-        yield _is(key, outcome_names().get(value, value)), [f"score.{key}"]
+        yield _is(key, (names or outcome_names()).get(value, value)), [f"score.{key}"]
     for each in query.ranges:
         yield _within(each), [f"min.{each.name}", f"max.{each.name}"]
     for name, value in query.metadata:
@@ -66,8 +77,8 @@ def applied_filters(query: OutcomeFilter) -> Iterator[Applied]:
     if query.error:
         yield _is(_("Error"), query.error), ["error"]
     if query.expected is not None or query.predicted is not None:
-        names = (_("any") if x is None else x for x in (query.expected, query.predicted))
-        yield _is(query.matrix, " → ".join(names)), ["matrix", "expected", "predicted"]
+        cell = (_("any") if x is None else x for x in (query.expected, query.predicted))
+        yield _is(query.matrix, " → ".join(cell)), ["matrix", "expected", "predicted"]
     if query.finding:
         yield query.finding, ["finding", "of"]
 

@@ -6,11 +6,15 @@ from gradewell.analysis.summaries.summary import summarize
 from gradewell.files.writing import replacing
 from gradewell.reports.junit import junit_xml
 from gradewell.reports.markdown import as_markdown
+from gradewell.store.bulk import pages
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.gates import Gate
 from gradewell.workspace.insights.reporting import gate_report, summary_report
 
 _CASES_SHOWN = 10
+
+_TRIALS_AT_ONCE = 20
 
 
 def write_markdown(experiment: StoredExperiment, path: Path, gate: Gate) -> None:
@@ -26,7 +30,9 @@ def write_junit(experiment: StoredExperiment, path: Path, gate: Gate) -> None:
     results = experiment.results()
     result = gate.check(experiment, results)
     with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(junit_xml(summarize(results), experiment.stream(results=results), result))
+        batches = pages(experiment.stream(results=results), _TRIALS_AT_ONCE)
+        trials = (x for each in batches for x in with_acting_spans(experiment.store, each))
+        file.writelines(junit_xml(summarize(results), trials, result))
 
 
 REPORTS = {".md": write_markdown, ".xml": write_junit}

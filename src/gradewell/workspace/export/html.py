@@ -12,6 +12,11 @@ from gradewell.records.trial import Trial
 from gradewell.reports.html.rendering import document
 from gradewell.wire.transcript import transcript_of
 from gradewell.workspace.experiments.experiment import StoredExperiment
+from gradewell.workspace.views.compared_examples import (
+    ChangeFilter,
+    compared_example,
+    list_compared,
+)
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.side_by_side import settings_of, side_by_side
 from gradewell.workspace.views.trial_list import list_trials, listed_ids
@@ -69,4 +74,7 @@ def notebook_experiment(experiment: StoredExperiment) -> str:
 
 def notebook_comparison(sides: Sequence[tuple[StoredExperiment, Results]]) -> str:
     overviews = [Overview(experiment.store, results) for experiment, results in sides]
-    return document("notebook.html", found=side_by_side(overviews, size=NOTEBOOK_TRIALS))
+    found = side_by_side(overviews)
+    listed = list_compared(found, ChangeFilter(OutcomeFilter("changed")), size=NOTEBOOK_TRIALS)
+    examples = [compared_example(found, each.number) for each in listed.page.items]
+    return document("notebook.html", found=found, examples=examples, total=listed.page.total)

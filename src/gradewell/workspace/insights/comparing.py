@@ -16,6 +16,7 @@ from gradewell.reports.comparison import ChangedTrials
 from gradewell.store.database import Store, store_in_memory
 from gradewell.store.datasets.examples import Revisions
 from gradewell.store.experiments.catalog import read_plan
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.archive import Archive, is_archive
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import changed_files
@@ -85,6 +86,8 @@ def changed_trials(
             chosen[contrast.candidate, key, example_id] = _most_extreme(
                 trials[example_id], key, sign
             )
+        own = [trial for (name, *_), trial in chosen.items() if name == contrast.candidate]
+        with_acting_spans(experiment.store, own)
     return chosen
 
 

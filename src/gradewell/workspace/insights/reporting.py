@@ -19,6 +19,7 @@ from gradewell.reports.summary import FLAKY_SHOWN, draw_summary
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import counted
 from gradewell.store.bulk import pages
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.comparing import CASES_SHOWN, changed_trials, trials_by_id
 from gradewell.workspace.insights.divergences import shared_changes
@@ -43,6 +44,7 @@ def summary_report(
         finding = at_a_glance(experiment, results)
     flaky = [each for score in summary.scores.values() for each in score.flaky[:FLAKY_SHOWN]]
     first_failures = experiment.trials_at(results, failing_cells(results, failures))
+    with_acting_spans(experiment.store, first_failures)
     examples = _examples(experiment, results, flaky)
     perturbed = perturbation_of(experiment, results)
     is_meant_to_change = perturbed is not None and perturbed.clean_run is not None
@@ -72,7 +74,7 @@ def stream_unsure(experiment: StoredExperiment) -> tuple[int, Iterator[Trial]]:
     results = experiment.results()
     cells = [(row, each) for row, each in np.argwhere(unsure_trials(results)).tolist()]
     batches = (experiment.trials_at(results, batch) for batch in pages(cells, _TRIALS_AT_ONCE))
-    return len(cells), chain.from_iterable(batches)
+    return len(cells), chain.from_iterable(with_acting_spans(experiment.store, x) for x in batches)
 
 
 def _review_notes(experiment: StoredExperiment, results: Results) -> Iterator[RenderableType]:

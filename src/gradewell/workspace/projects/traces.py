@@ -13,6 +13,7 @@ from gradewell.store.blobs.reading import BlobReader
 from gradewell.store.database import Connection, Store
 from gradewell.store.experiments.trials import NOT_GRADED_YET, read_scores, read_traces
 from gradewell.store.graders import newest_graders
+from gradewell.store.traces.acting_spans import add_acting_spans
 from gradewell.store.traces.catalog import roots_by_alias
 from gradewell.store.traces.otel_ids import PADDING, spans_named
 from gradewell.store.traces.projects import projects_by
@@ -48,6 +49,8 @@ def trials_of(
         outputs, measures = outputs if to_grade else outputs or {}, each.measures or Measures()
         trials.append(Trial(root.id, example, 0, status, outputs, measures, root.error, error_kind))
         trials[-1].spans = spans
+    if not (with_spans or to_grade):
+        add_acting_spans(connection, trials)
     return trials
 
 

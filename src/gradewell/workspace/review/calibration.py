@@ -19,12 +19,14 @@ from gradewell.records.annotation import DRAWN_AT_RANDOM, Annotation
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.trial import Status
 from gradewell.records.values import as_text, is_blank, storable
+from gradewell.reports.answer import answer_text
 from gradewell.reports.terminal import note
 from gradewell.reports.wording import counted, gist
 from gradewell.store.annotations.listing import read_labels
 from gradewell.store.annotations.writing import write_labels
 from gradewell.store.experiments.search import place_of
 from gradewell.store.people import is_claimed
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.insights.comparing import trials_by_id
@@ -107,11 +109,14 @@ def draw_sheet(
     rows = [
         [
             _ID_PREFIX + each.id,
-            *map(gist, (each.inputs, each.reference_outputs, each.outputs)),
+            *map(gist, (each.inputs, each.reference_outputs)),
+            answer_text(each),
             "",
             "",
         ]
-        for each in experiment.trials_at(results, random_cells(results, size))
+        for each in with_acting_spans(
+            experiment.store, experiment.trials_at(results, random_cells(results, size))
+        )
     ]
     write_table(path, [_TRIAL, "question", "reference", "answer", _VERDICT, _COMMENT], rows)
     return len(rows)

@@ -27,6 +27,7 @@ from gradewell.store.datasets.examples import read_traits
 from gradewell.store.experiments.catalog import list_experiments
 from gradewell.store.experiments.facets import trials_by_facet
 from gradewell.store.experiments.search import trial_ids
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.insights.diagnosing import TRIALS_READ_FOR_SUMMARY, Diagnosis, examine
 from gradewell.workspace.results.loading import load_labels, load_results
@@ -127,7 +128,8 @@ class Overview:
 
     def trials_at(self, cells: Sequence[Cell], *, with_spans: bool = False) -> list[Trial]:
         experiment = StoredExperiment(self.store, self.record)
-        return experiment.trials_at(self.results, cells, with_spans=with_spans)
+        trials = experiment.trials_at(self.results, cells, with_spans=with_spans)
+        return trials if with_spans else with_acting_spans(self.store, trials)
 
     def ids_at(self, cells: Sequence[Cell]) -> list[str]:
         plan = self.results.plan[0]

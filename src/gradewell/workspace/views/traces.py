@@ -20,6 +20,7 @@ from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_by_pk
 from gradewell.store.experiments.search import experiments_that_tried, place_of
 from gradewell.store.experiments.trials import read_traces, read_trials
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.store.traces.projects import projects_by
 from gradewell.store.traces.spans import read_spans
 from gradewell.wire.shapes import as_dict
@@ -135,7 +136,9 @@ def example_trials(
         ExampleTrials(
             record,
             overviews.summary_of(record),
-            _trials_of(store, record, tried[record.pk])[:_REPETITIONS_SHOWN],
+            with_acting_spans(
+                store, _trials_of(store, record, tried[record.pk])[:_REPETITIONS_SHOWN]
+            ),
         )
         for record in experiments_by_pk(store, tried)
     ]
