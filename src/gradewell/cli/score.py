@@ -64,7 +64,10 @@ def score(
         }
         # A mistake shows now, and not when the first trace comes.
         if not project and not as_evaluators(evaluators):
-            raise BadInput(f"Name the evaluators to grade `{source}` with, as in -e relevance.")
+            raise BadInput(
+                f"`{source}` is not a project yet. Name the evaluators to wait for it with, as in "
+                "-e relevance."
+            )
         if (project := project or wait_for_project(source)) is None:
             return Exit.DONE
         return score_project(project, evaluators, since, as_json=as_json, **settings)

@@ -41,6 +41,8 @@ def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
     kind = whole.kind if whole else score.kind
     if kind in ("number", "class") or (number := as_number(score.value)) not in (0, 1):
         shown = score.value if isinstance(score.value, str) else figure(score.value)
+        if type(score.value) is int and IS_GOOD in (score.details or ()):
+            shown = str(score.value)
         is_good = (score.details or {}).get(IS_GOOD)  # a rating on a declared scale
         state = "plain" if is_good is None else "pass" if is_good else "fail"
         return Verdict(state, shown, score.sure)
