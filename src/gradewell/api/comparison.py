@@ -83,11 +83,16 @@ class Comparison(analysis.ComparisonResult):
         return as_markdown(self.draw(cases))
 
 
-def compare(baseline: Source, *candidates: Source, columns: Columns | None = None) -> Comparison:
+def compare(
+    baseline: Source,
+    *candidates: Source,
+    columns: Columns | None = None,
+    max_cost: float | None = None,
+) -> Comparison:
     """Compare each candidate with the baseline, on the examples that they share.
 
     Where references or graders have changed, the baseline's outputs are graded again to match.
-    `columns` says how to read those that are files.
+    `columns` says how to read those that are files. `max_cost` limits that grading, in US dollars.
     """
     if not candidates:
         raise BadInput("Name at least one candidate to compare with the baseline.")
@@ -102,8 +107,10 @@ def compare(baseline: Source, *candidates: Source, columns: Columns | None = Non
     for each, results in sides:
         if each.store is before.store and plan_of(each) == plan_of(before):
             results.example_keys = reference.example_keys  # Read once for both.
+    share = max_cost and max_cost / len(sides)
+    alike = [graded_alike((before, reference), side, max_cost=share) for side in sides]
     found = analysis.compare_paired(
-        [PairedExperiments(graded_alike((before, reference), side), side[1]) for side in sides]
+        [PairedExperiments(old, side[1]) for old, side in zip(alike, sides, strict=True)]
     )
     add_changed_files(found, before, after)
     add_changed_prompts(found, (before, reference), sides)

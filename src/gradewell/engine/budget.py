@@ -3,7 +3,7 @@
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -27,6 +27,9 @@ _STRAY_CALLS = (
     f"a thread or task that belongs to no trial called a model, {_NOT_HELD}. Run each job of a "
     "long-lived worker in its submitter's contextvars.copy_context()"
 )
+
+on_charge: list[Callable[[float], object]] = []
+"""Each is told every cost that this process charges, to keep a total over many runs."""
 
 
 class Budget:
@@ -81,6 +84,8 @@ class Budget:
         return f"it has spent ${self._spent:.4g}{when}, and --max-cost is ${self._max_cost:g}"
 
     def _update(self, cost: float = 0.0, calls: int = 0, reason: str | None = None) -> None:
+        for tell in on_charge if cost else ():
+            tell(cost)
         with self._lock:
             if cost or calls or reason:
                 self._file.write(json_bytes([cost, calls, reason]) + b"\n")

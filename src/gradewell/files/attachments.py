@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gradewell.files.boundary import require_inside
 from gradewell.files.headers import ColumnKind, kind_of
 from gradewell.files.limits import too_large
 from gradewell.files.rows import Row
@@ -125,6 +126,7 @@ def _read(place: str, folder: Path) -> str | None:
         return None
     if path is None or mime_type is None:
         return None
+    require_inside(path)
     if path.stat().st_size > MAX_FILE:
         raise too_large(place, MAX_FILE)
     try:

@@ -7,6 +7,7 @@ import traceback
 from pathlib import Path
 from types import ModuleType
 
+from gradewell.files.boundary import require_own_file, require_own_module, require_own_object
 from gradewell.records.errors import BadInput, describe, did_you_mean
 from gradewell.records.values import digest
 
@@ -37,12 +38,15 @@ def attribute(owner: object, name: str, place: str) -> object:
         except AttributeError:
             public = [known for known in dir(owner) if not known.startswith("_")]
             raise BadInput(f"{place} has no `{name}`. {did_you_mean(part, public)}") from None
+        require_own_object(owner, part)
     return owner
 
 
 def load_module(place: str) -> ModuleType:
     """A module by its name or its file. A file in a package is imported as `python -m` would."""
     is_file = place.lower().endswith(".py")
+    if is_file:
+        require_own_file(place)
     if is_file and not Path(place).expanduser().is_file():
         raise BadInput(f"There is no file {place} in {Path.cwd()}. Check the path.")
     importlib.invalidate_caches()
@@ -50,6 +54,7 @@ def load_module(place: str) -> ModuleType:
     try:
         if is_file:
             return _import_file(Path(place).expanduser().resolve())
+        require_own_module(place)
         return importlib.import_module(place)
     except BadInput:
         raise

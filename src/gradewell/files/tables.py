@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from gradewell.files.boundary import require_inside
 from gradewell.files.limits import MAX_DOCUMENT, MAX_ROW
 from gradewell.files.rows import Columns, Table
 from gradewell.records.errors import BadInput, did_you_mean
@@ -123,6 +124,7 @@ def _check_options(name: str, suffix: str, columns: Columns) -> None:
 
 
 def _check_readable(path: Path, name: str) -> None:
+    require_inside(path)
     try:
         if path.is_dir():
             raise BadInput(f"{name} is a folder. Give one file in it.")

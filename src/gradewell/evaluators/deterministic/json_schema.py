@@ -10,6 +10,7 @@ from gradewell.evaluators.building import PASS_FAIL, asking, factory, no_answer
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.evaluators.fields import find_answer_value, has_plain_answer
 from gradewell.evaluators.wording import composed
+from gradewell.files.boundary import require_inside
 from gradewell.records.errors import BadInput
 from gradewell.records.score import Score
 from gradewell.records.transcript import Transcript
@@ -78,6 +79,8 @@ def _read(schema: Any) -> Fields:
         schema = schema.model_json_schema()
     elif isinstance(schema, str | Path):
         written = str(schema).lstrip().startswith("{")
+        if not written:
+            require_inside(Path(schema).absolute())
         try:
             schema = loads(str(schema) if written else Path(schema).read_text("utf-8-sig"))
         except (OSError, ValueError) as error:

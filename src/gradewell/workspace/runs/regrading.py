@@ -34,11 +34,13 @@ from gradewell.workspace.runs.run import USED, Run
 Side = tuple[StoredExperiment, Results]
 
 
-def graded_alike(baseline: Side, candidate: Side, *, new_keys: bool = False) -> Results:
+def graded_alike(
+    baseline: Side, candidate: Side, *, new_keys: bool = False, max_cost: float | None = None
+) -> Results:
     """The baseline's results, graded with the candidate's graders and references.
 
     With `new_keys`, also for the scores that only the candidate has. What can't be graded again is
-    left for the comparison to count as unknown.
+    left for the comparison to count as unknown. With a `max_cost` of 0, no model is called.
     """
     before, after = baseline[1], candidate[1]
     olds, news = pair_rows(before.example_keys(), after.example_keys())
@@ -58,9 +60,10 @@ def graded_alike(baseline: Side, candidate: Side, *, new_keys: bool = False) -> 
     shared = {key for key in after.columns if key in before.columns} - stale
     graded: dict[str, Column] = {}
     notes = []
-    for wanted, rows in ((stale, paired | moved), (shared, moved)):
+    passes = [each for each in ((stale, paired | moved), (shared, moved)) if all(each)]
+    for wanted, rows in passes:
         try:
-            graded |= _grade(baseline, candidate, wanted, rows) if wanted and rows else {}
+            graded |= _grade(baseline, candidate, wanted, rows, max_cost and max_cost / len(passes))
         except GradewellError as error:
             notes.append(f"The baseline could not be graded again. {describe(error)}")
     if again := [key for key in graded if key in stale and key in before.columns]:
@@ -100,7 +103,7 @@ def _paired_by_inputs(baseline: Side, candidate: Side, paired: dict[int, int]) -
 
 
 def _grade(
-    baseline: Side, candidate: Side, keys: set[str], rows: dict[int, int]
+    baseline: Side, candidate: Side, keys: set[str], rows: dict[int, int], max_cost: float | None
 ) -> dict[str, Column]:
     """Grade the keys whose evaluators can be loaded, in a temporary store."""
     (experiment, results), answered = candidate, baseline[1].status == Status.DONE
@@ -110,7 +113,7 @@ def _grade(
     manifest = read_manifest(experiment) if lacking else None
     folder = experiment.store.folder.parent / manifest.folder if manifest else None
     rows = {row: partner for row, partner in rows.items() if answered[row].any()}
-    offline = (settings := experiment.record.settings).get("offline") is True
+    offline = (settings := experiment.record.settings).get("offline") is True or max_cost == 0
     # Users' code may print, and its paths start from where the run did.
     with (
         redirect_stdout(sys.stderr),
@@ -123,7 +126,8 @@ def _grade(
         evaluators = [each for each in (*used.values(), *saved) if _can_grade(each, baseline[0])]
         if not (evaluators and rows):
             return {}
-        run = Run(evaluators, RunOptions.of(settings, offline=offline), progress=False)
+        options = RunOptions.of(settings, offline=offline, max_cost=max_cost or None)
+        run = Run(evaluators, options, progress=False)
         found = wait_for(_grade_copy(run, baseline, candidate, rows, lacking))
     return {
         key: replace(found[key], grader=results.columns[key].grader) for key in found if key in keys
