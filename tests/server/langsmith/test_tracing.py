@@ -248,8 +248,8 @@ def test_feedback_configs(client):
 
 
 def test_an_unsupported_call_says_so(client):
-    with pytest.raises(LangSmithError, match="gradewell does not support GET /repos"):
-        client.list_prompts()
+    with pytest.raises(LangSmithError, match="gradewell does not support GET /public"):
+        client.read_shared_dataset(str(uuid4()))
 
 
 @pytest.mark.parametrize("start_first", [True, False])

@@ -58,8 +58,9 @@ def feedback_in(given: FieldReader) -> Annotation:
 def run_id_in(given: FieldReader) -> str | None:
     """A run's UUID. An OpenTelemetry span id, which has half as many digits, is padded."""
     sent = given.fields.get("run_id")
-    is_otel = isinstance(sent, str) and _OTEL_SPAN_ID.fullmatch(sent)
-    return sent.lower().zfill(32) if is_otel else given.uuid("run_id")
+    if isinstance(sent, str) and _OTEL_SPAN_ID.fullmatch(sent):
+        return sent.lower().zfill(32)
+    return given.uuid("run_id")
 
 
 def changed_by(patch: FieldReader, annotation: Annotation) -> Annotation:
