@@ -14,6 +14,7 @@ from gradewell.workspace.runs.run import Run
 def conclude(run: Run, experiment: Experiment, reason: str | None = None) -> Experiment:
     """Refuse a prompt or evaluator that went unused, print the summary and enforce the gate."""
     show = run.progress if run.summary is None else run.summary
+    experiment.stop_reason = reason
     if reason:
         note(f"Stopped: {reason}. {resume_hint(experiment)}", "yellow")
     unused = why_unused(experiment.record) if run.target and not reason else None

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 class Experiment(StoredExperiment):
     """The trials of one target on one dataset version. Every method reads the store again."""
 
+    stop_reason: str | None = None
+    """Why the run that returned this object stopped before its end, such as its cost limit."""
+
     def draw(
         self,
         results: Results | None = None,

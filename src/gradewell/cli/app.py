@@ -1,10 +1,8 @@
 """The list of commands, the entry point and the exit codes."""
 
-import atexit
 import os
 import signal
 import sys
-import threading
 import traceback
 from collections.abc import Sequence
 from enum import IntEnum
@@ -17,6 +15,7 @@ from cyclopts import App, CycloptsError, Parameter
 import gradewell
 from gradewell.records.audience import speak_to
 from gradewell.records.errors import BadInput, GradewellError, describe
+from gradewell.records.exiting import exit_soon
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every, importing
 from gradewell.records.secrets import redact
 from gradewell.reports.terminal import note, print_json
@@ -131,9 +130,4 @@ def main() -> NoReturn:
         sys.stderr.write(redact(traceback.format_exc()))
         _fail(sys.argv, describe(error), quietly=True)
         code = 1
-    # Python waits for all threads at exit, and a timed-out call's thread can't be stopped.
-    leave = threading.Timer(2.0, os._exit, [code])
-    leave.daemon = True
-    leave.start()
-    atexit.register(leave.cancel)  # runs after the threads end, so other exit handlers can finish
-    sys.exit(code)
+    exit_soon(code)

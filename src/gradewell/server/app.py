@@ -1,9 +1,14 @@
 """Builds the server's application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from gradewell.playground.service import Playground
+from gradewell.playground.setup import Setup
 from gradewell.records.errors import GradewellError
 from gradewell.server.auth import HEALTH, AuthMiddleware
 from gradewell.server.body_limits import BodyLimitMiddleware, RequestLimits
@@ -17,12 +22,13 @@ from gradewell.store.keys import has_keys
 
 
 def create_app(
-    store: Store, *, public: bool = False, limits: RequestLimits | None = None
+    store: Store, *, public: bool = False, limits: RequestLimits | None = None, playground: Setup | None = None
 ) -> Starlette:
     """The application. Set `public` if other machines can connect."""
-    app = Starlette()
+    app = Starlette(lifespan=_lifespan)
     app.router.redirect_slashes = False
     app.state.store = store
+    app.state.playground = Playground(store, playground or Setup())
     app.add_exception_handler(GradewellError, lambda request, error: reply_to(error, request))
     app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())
     app.add_middleware(AuthMiddleware, store=store, public=public)  # added later, so runs earlier
@@ -32,6 +38,12 @@ def create_app(
     add_langsmith_api(app)
     add_pages(app)
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    yield
+    app.state.playground.close()
 
 
 def _health(request: Request) -> JSONResponse:

@@ -9,6 +9,7 @@ import uvicorn
 from starlette.applications import Starlette
 from uvicorn.supervisors import Multiprocess
 
+from gradewell.playground.setup import Setup
 from gradewell.records.audience import speak_to
 from gradewell.records.errors import BadInput
 from gradewell.records.garbage_collection import IN_A_RUN
@@ -75,10 +76,10 @@ def sdk_endpoint(origin: str) -> str:
     return f"{origin.replace('//localhost:', '//gradewell@localhost:')}/api/v1"
 
 
-def run(listener: socket.socket, workers: int) -> None:
+def run(listener: socket.socket, workers: int, playground: Setup) -> None:
     """Serve the store that the environment names, until a signal ends it."""
     config = uvicorn.Config(
-        partial(_app, is_public(listener)),
+        partial(_app, is_public(listener), playground),
         factory=True,
         workers=workers,
         ws="none",
@@ -95,11 +96,11 @@ def run(listener: socket.socket, workers: int) -> None:
         Multiprocess(config, [listener]).run()
 
 
-def _app(public: bool) -> Starlette:
+def _app(public: bool, playground: Setup) -> Starlette:
     gc.set_threshold(IN_A_RUN)  # a request's objects are freed when it ends
     speak_to("pages")
     store = open_store()
     store.sync_every_commit()  # a client drops what the server has acknowledged
-    app = create_app(store, public=public)
+    app = create_app(store, public=public, playground=playground)
     app.state.overviews.preload()
     return app

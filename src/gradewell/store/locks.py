@@ -7,7 +7,8 @@ SQLite supplies the lock, the same on every platform. Other machines use the hea
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
 
 from gradewell.records.errors import BadInput
 from gradewell.records.experiment import ExperimentRecord
@@ -18,15 +19,23 @@ HEARTBEAT_SECONDS = 5.0
 _SILENT_SECONDS = 60.0
 
 
+def take_lock(path: Path, held: ExitStack, timeout: float = 0.5) -> bool:
+    """Lock a file until `held` is closed. False if another has it."""
+    lock = held.enter_context(closing(sqlite3.connect(path, timeout=timeout, check_same_thread=False)))
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE")
+    except sqlite3.OperationalError:
+        return False
+    return True
+
+
 @contextmanager
 def lock_experiment(store: Store, experiment: ExperimentRecord) -> Iterator[None]:
     path = store.local_folder(LOCKS_FOLDER) / experiment.id
-    with closing(sqlite3.connect(path, timeout=0.5, check_same_thread=False)) as lock:
-        try:
-            lock.execute("PRAGMA journal_mode = OFF")
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
-            raise still_running(experiment) from None
+    with ExitStack() as held:
+        if not take_lock(path, held):
+            raise still_running(experiment)
         yield
     with suppress(OSError):
         path.unlink()

@@ -11,6 +11,7 @@ from gradewell.server.web import (
     disagreements,
     experiments,
     labels,
+    playground,
     projects,
     prompts,
     queues,
@@ -40,6 +41,7 @@ _MODULES = (
     alerts,
     threads,
     prompts,
+    playground,
     sign_in,
 )
 

@@ -72,6 +72,11 @@ class Provenance:
                 path.write_text(_SETTING.sub(_hide_secret, redact(text)), encoding="utf-8")
 
 
+def was_read_here(store: Store, version: Version) -> bool:
+    """Whether a target on this machine has read a text file with this content."""
+    return (store.folder / _FOLDER / version.hash).is_file()
+
+
 def forget_sources(store: Store) -> None:
     """Delete the texts that no experiment names any more."""
     named = (each.settings.get(FILES) for each in list_experiments(store))

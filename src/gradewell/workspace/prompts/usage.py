@@ -41,7 +41,7 @@ def scope_for(choice: PromptChoice, resumed: ExperimentRecord | None = None) -> 
     earlier = [] if resumed is None else run_prompts_in(resumed.settings)
     for known in earlier:
         if known.chosen:
-            scope.chosen[known.name] = scope.chosen.get(known.name) or _version_of(known)
+            scope.chosen[known.name] = scope.chosen.get(known.name) or version_used(known)
         elif known.version and sum(each.name == known.name for each in earlier) == 1:
             scope.earlier[known.name] = known.hash
     for name, version in scope.chosen.items() if resumed else ():
@@ -109,7 +109,7 @@ def why_unused(record: ExperimentRecord) -> str | None:
     return None
 
 
-def _version_of(known: RunPrompt) -> PromptVersion:
+def version_used(known: RunPrompt) -> PromptVersion:
     if known.draft is not None:
         return PromptVersion.draft(known.name, Template.from_dict(known.draft))
     return Prompt.load(f"{known.name}@{known.hash}").record
