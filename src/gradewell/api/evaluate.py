@@ -70,6 +70,7 @@ async def aevaluate(
     timeout: float | None = None,
     max_steps: int | None = None,
     max_cost: float | None = None,
+    max_unpriced_calls: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
     retry_trials: bool = False,
@@ -118,6 +119,8 @@ async def aevaluate(
         timeout: Seconds for a trial; 600 unless given.
         max_steps: Steps after which a looping agent is stopped.
         max_cost: US dollars after which no new trial or model call starts.
+        max_unpriced_calls: With `max_cost`, go on until this many model calls had an unknown
+            price. Otherwise the first stops the run.
         workers: Call the target in this many processes.
         cluster: Call the target on the workers of the Dask scheduler at this address.
         retry_trials: The target has no side effects, so a trial that a rate limit ends may run
@@ -158,6 +161,7 @@ async def aevaluate(
         timeout=timeout,
         max_steps=max_steps,
         max_cost=max_cost,
+        max_unpriced_calls=max_unpriced_calls,
         workers=workers,
         cluster=cluster,
         retry_trials=retry_trials or None,

@@ -151,7 +151,7 @@ def attempting(
             made.files = files.new_versions()
         return made
 
-    limit = open_budget(options.max_cost, options.budget_file)
+    limit = open_budget(options.max_cost, options.budget_file, options.max_unpriced_calls)
     with instrumented(), shared_loop() as loop, Pacer() as pacer, limit as budget:
         yield attempt
 

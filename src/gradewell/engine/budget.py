@@ -35,7 +35,8 @@ on_charge: list[Callable[[float], object]] = []
 class Budget:
     """What a run has spent. Its processes append to one file, and each reads what is new there."""
 
-    def __init__(self, max_cost: float, file: IO[bytes]) -> None:
+    def __init__(self, max_cost: float, file: IO[bytes], unpriced_allowed: int = 0) -> None:
+        self._unpriced_allowed, self._unpriced = unpriced_allowed, 0
         self._max_cost, self._file, self._lock = max_cost, file, threading.Lock()
         self._read = self._calls = self._in_flight = 0
         self._spent = self._spent_on_calls = self._largest = 0.0
@@ -65,13 +66,14 @@ class Budget:
         elif UNFINISHED in (span.metadata or ()) and self._largest:
             self._update(self._largest, calls=-1)  # one timeout should not end the run
         else:
-            self._update(calls=-1, reason=_unpriced(span))
+            self._update(calls=-1, reason=_unpriced(span), is_unpriced=True)
         return cost
 
     def charge(self, cost: float, unpriced: Span | str | None = None) -> None:
         """`unpriced` is a call of unknown cost, or the name of who made it."""
         if cost or unpriced:
-            self._update(cost, reason=_unpriced(unpriced) if unpriced else None)
+            reason = _unpriced(unpriced) if unpriced else None
+            self._update(cost, reason=reason, is_unpriced=bool(unpriced))
 
     def give_up(self, reason: str) -> None:
         self._update(reason=reason)
@@ -83,19 +85,29 @@ class Budget:
     def _used_up(self, when: str = "") -> str:
         return f"it has spent ${self._spent:.4g}{when}, and --max-cost is ${self._max_cost:g}"
 
-    def _update(self, cost: float = 0.0, calls: int = 0, reason: str | None = None) -> None:
+    def _update(
+        self,
+        cost: float = 0.0,
+        calls: int = 0,
+        reason: str | None = None,
+        is_unpriced: bool = False,
+    ) -> None:
         for tell in on_charge if cost else ():
             tell(cost)
         with self._lock:
             if cost or calls or reason:
-                self._file.write(json_bytes([cost, calls, reason]) + b"\n")
+                self._file.write(json_bytes([cost, calls, reason, is_unpriced]) + b"\n")
             self._file.seek(self._read)
             # Another process may be in the middle of a line.
             for line in self._file.read().split(b"\n")[:-1]:
                 self._read += len(line) + 1
                 self._count(*loads(line))
 
-    def _count(self, cost: float, calls: int, reason: str | None) -> None:
+    def _count(self, cost: float, calls: int, reason: str | None, is_unpriced: bool) -> None:
+        self._unpriced += is_unpriced
+        if is_unpriced and self._unpriced_allowed:
+            too_many = f"it has made {self._unpriced:,} model calls whose cost is unknown"
+            reason = too_many if self._unpriced >= self._unpriced_allowed else None
         self._spent += cost
         self._in_flight += calls
         self._reason = self._reason or reason
@@ -106,13 +118,15 @@ class Budget:
 
 
 @contextmanager
-def open_budget(max_cost: float | None, path: str | None) -> Iterator[Budget | None]:
+def open_budget(
+    max_cost: float | None, path: str | None, unpriced_allowed: int = 0
+) -> Iterator[Budget | None]:
     """`path` is from `shared_file`. Without one, the budget knows only of this process."""
     if max_cost is None:
         yield None
         return
     with Path(path).open("a+b", 0) if path else tempfile.TemporaryFile("a+b", 0) as file:
-        yield Budget(max_cost, file)
+        yield Budget(max_cost, file, unpriced_allowed)
 
 
 @contextmanager

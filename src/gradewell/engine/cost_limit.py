@@ -85,7 +85,9 @@ def open_limit(
     with ExitStack() as stack:
         is_shared = options.max_cost is not None and options.cluster is None
         file = stack.enter_context(shared_file()) if is_shared else None
-        budget = stack.enter_context(open_budget(options.max_cost, file))
+        budget = stack.enter_context(
+            open_budget(options.max_cost, file, options.max_unpriced_calls)
+        )
         if budget and not is_shared:
             warn(
                 "With --cluster, --max-cost is checked when a trial ends. Until then each worker "

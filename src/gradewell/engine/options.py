@@ -38,6 +38,8 @@ class RunOptions:
     """Steps of a graph, or traced model and tool calls, after which a trial is stopped."""
     max_cost: float | None = None
     """US dollars, target and judge together, after which no new trial or model call starts."""
+    max_unpriced_calls: int = field(default=0, metadata=_TEMPORARY)
+    """Calls of unknown cost after which a run with `max_cost` stops. With 0 the first stops it."""
     budget_file: str | None = field(default=None, metadata=_TEMPORARY)
     """Where this machine's processes add up what the run spends."""
     workers: int | None = None

@@ -1,1 +1,1 @@
-"""The playground: tries of a changed prompt or parameter, which a server runs in other processes."""
+"""The playground: tries of a changed prompt or parameter, each in a process of its own."""

@@ -39,7 +39,6 @@ from gradewell.workspace.prompts.usage import scope_for, version_used
 from gradewell.workspace.views.overview import Overview
 
 
-
 def _describe(job: Job, manifest: ResumeManifest) -> None:
     target = as_target(manifest.load_target({}), node=manifest.node, parameters=manifest.parameters)
     files = {name: each.hash for name, each in target.files.new_versions().items() if each}

@@ -65,7 +65,9 @@ def named_targets(given: Sequence[str]) -> dict[str, str]:
             name, reference = "", text
         place, attribute = split_reference(reference)
         if "://" in reference or not attribute:
-            raise BadInput(f"Write --target as `file.py:name` or `NAME=file.py:name`, not `{text}`.")
+            raise BadInput(
+                f"Write --target as `file.py:name` or `NAME=file.py:name`, not `{text}`."
+            )
         if _is_a_file(place) and not Path(place).expanduser().is_file():
             raise BadInput(f"There is no file {place} in {Path.cwd()}. Check the path of --target.")
         if not _NAME.fullmatch(name := name or attribute):

@@ -22,7 +22,11 @@ from gradewell.store.keys import has_keys
 
 
 def create_app(
-    store: Store, *, public: bool = False, limits: RequestLimits | None = None, playground: Setup | None = None
+    store: Store,
+    *,
+    public: bool = False,
+    limits: RequestLimits | None = None,
+    playground: Setup | None = None,
 ) -> Starlette:
     """The application. Set `public` if other machines can connect."""
     app = Starlette(lifespan=_lifespan)

@@ -21,7 +21,9 @@ _SILENT_SECONDS = 60.0
 
 def take_lock(path: Path, held: ExitStack, timeout: float = 0.5) -> bool:
     """Lock a file until `held` is closed. False if another has it."""
-    lock = held.enter_context(closing(sqlite3.connect(path, timeout=timeout, check_same_thread=False)))
+    lock = held.enter_context(
+        closing(sqlite3.connect(path, timeout=timeout, check_same_thread=False))
+    )
     try:
         lock.execute("PRAGMA journal_mode = OFF")
         lock.execute("BEGIN EXCLUSIVE")

@@ -29,12 +29,16 @@ from gradewell.records.template import Template
 from gradewell.records.translation import _
 from gradewell.records.values import Fields
 from gradewell.server.web.prompts import place_of as place_of_prompt
-from gradewell.server.web.request import PageRequest, go_to
+from gradewell.server.web.request import PageRequest, go_to, whole_number
 from gradewell.server.web.routing import Pages
 from gradewell.server.web.templating import address
 from gradewell.store.prompts import catalog, versions
 from gradewell.workspace.datasets.dataset import Dataset
-from gradewell.workspace.views.compared_examples import ChangeFilter, list_compared
+from gradewell.workspace.views.compared_examples import (
+    ChangeFilter,
+    compared_example,
+    list_compared,
+)
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.side_by_side import side_by_side
 
@@ -131,6 +135,18 @@ def load_again(request: PageRequest) -> Response:
     name, baseline = request.part("name"), request.form.get("baseline", "")
     _playground(request).load(name, _start(request, baseline), again=True)
     return request.done("", address(_place(name), baseline=baseline))
+
+
+@page("/playground/{name}/tries/{id}/examples/{number}")
+def example(request: PageRequest) -> Response:
+    """For the side panel, which is on the page before the try has an experiment."""
+    tried = _playground(request).find(request.part("name"), request.part("id"))
+    compared = [tried.order.baseline or "", tried.report.get("experiment", "")]
+    number = whole_number(request.part("number"), "The example's number")
+    found = side_by_side([request.overview(each) for each in compared])
+    up = _place(request.part("name"), tried.job.id)
+    case = compared_example(found, number)
+    return request.show("compared_example.html", found=found, case=case, up=up)
 
 
 @page("/playground/{name}/tries/{id}/stop", "POST")
