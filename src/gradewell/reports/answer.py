@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from gradewell.records.conventions import TOOL_CALLS, USER_TURNS, normalise
+from gradewell.records.conventions import ANSWER, OUTPUT, TOOL_CALLS, USER_TURNS, named, normalise
 from gradewell.records.state import ABSENT, StateChange
 from gradewell.records.state_differences import changed_state
 from gradewell.records.transcript import ToolCall
 from gradewell.records.trial import Trial
 from gradewell.records.values import Fields, as_text, dumps, is_blank
-from gradewell.reports.wording import conversation_in, counted, gist, in_words
+from gradewell.reports.wording import counted, gist, in_words
 from gradewell.wire.actions import actions_in
 from gradewell.wire.exchange import exchanges_of
+from gradewell.wire.last_text import last_text
 from gradewell.wire.media import named_files
 
 _ABSENT, _ACTIONS_IN_LINES = "∅", 5
@@ -33,6 +34,8 @@ class Answer:
     """By field of the environment, its value before and after. None if the state is unknown."""
     said: Fields
     """The outputs, without what only repeats the input or a tool."""
+    names_its_field: bool = False
+    """Whether they are only a field beside the conversation, such as a class. It needs its name."""
 
     @property
     def has_acted(self) -> bool:
@@ -56,7 +59,9 @@ def answer_of(trial: Trial) -> Answer:
     results = {call.result for call in calls if call.result} if actions or changes else set()
     # A graph's state repeats its inputs.
     own = {name: x for name, x in outputs.items() if trial.inputs.get(name, ABSENT) != x}
-    return Answer(actions, changes, dict(_said(own or outputs, results, bool(actions or changes))))
+    said = dict(_said(own or outputs, results, bool(actions or changes)))
+    is_aside = len(said) == 1 < len(outputs) and not named(said, OUTPUT + ANSWER)
+    return Answer(actions, changes, said, is_aside)
 
 
 def answer_lines(trial: Trial) -> list[tuple[str, str]]:
@@ -90,11 +95,9 @@ def _said(outputs: Fields, results: set[str], has_acted: bool) -> Iterator[tuple
             continue
         if has_acted and normalise(name) in TOOL_CALLS:
             continue
-        if messages := conversation_in(name, value):
+        if (reply := last_text(name, value, "assistant")) is not None:
             # A tool's result is the answer only of an agent that has no other.
-            roles = ("assistant",) if has_acted else ("assistant", "tool")
-            texts = (m.text for role in roles for m in reversed(messages) if m.role == role)
-            if reply := next(filter(str.strip, texts), None):
+            if reply := reply or (not has_acted and last_text(name, value, "tool")) or "":
                 yield "reply" if "reply" not in outputs else name, reply
         elif value == [] and name == "messages":
             continue

@@ -23,6 +23,8 @@ _SHORTEST_MESSAGE, _LONGEST_RECEIPT, _LONGEST_CONFIRMATION = 4, 12, 3
 """In words."""
 _FEWEST_ECHOED = 6
 """A look-up's result may repeat its arguments too, but it has fewer values than this."""
+_LONGEST_BARE_RECEIPT = 300
+"""In characters."""
 _READ = 4000
 """The characters of a text that are enough to judge it."""
 
@@ -76,16 +78,20 @@ def _hands_over(call: ToolCall, result: Any, heard: str, is_last: bool) -> bool:
     if isinstance(result, list) or _is_number(result):
         return False
     values = list(_values(call.arguments))
+    is_message = any(_is_message(value, heard) for value in values)
+    may_echo = isinstance(result, dict) and len(values) >= _FEWEST_ECHOED
+    if not (is_message or may_echo or is_last) and len(call.result or "") > _LONGEST_BARE_RECEIPT:
+        return False
     given = _words(values)
     new = _words(list(_values(result))) - given
     if _confirms(result, given, new):
         return True
-    if isinstance(result, dict) and len(values) >= _FEWEST_ECHOED:
+    if may_echo:
         echoed = sum(result.get(name) is not None for name in call.arguments)
         if 4 * echoed >= 3 * len(call.arguments) and len(new) < 2 * len(given):
             # An empty list beside a search's arguments says that nothing was found.
             return all(result[name] != [] for name in result.keys() - call.arguments)
-    if any(_is_message(value, heard) for value in values):
+    if is_message:
         # A text that goes to nobody and gets no receipt is a note to itself.
         is_note = len(values) == 1 and is_blank(result)
         return not is_note and len(new) <= max(_LONGEST_RECEIPT, len(given) // 4)

@@ -98,7 +98,7 @@ def test_ticked_experiments_are_compared(tab):
     tab.get_by_role("button", name="Compare").click()
 
     expect(tab.locator("main")).to_contain_text("new against old")
-    expect(tab.locator(".tile.change")).to_contain_text("undecided")
+    expect(tab.locator(".tile.delta")).to_contain_text("undecided")
     expect(tab.locator(".settings ins")).to_have_text("very")
     broken, fixed = tab.locator("[data-row]").all()
     expect(broken).to_be_in_viewport(ratio=1)

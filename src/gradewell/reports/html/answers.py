@@ -12,9 +12,10 @@ from gradewell.reports.answer import Answer, answer_of
 from gradewell.reports.html.text import (
     IN_FULL,
     FieldView,
+    are_comparable,
     brief_difference,
-    difference,
     excerpt,
+    full_difference,
     in_full,
     in_reading_order,
     main_entries,
@@ -42,17 +43,26 @@ class AnswerPart:
     """The values at the start, for fields of state."""
 
     def differs(self, entry: FieldView) -> bool:
-        return self.other is not None and self.other.get(entry.name, "") != entry.text
+        return self.other is not None and self._others(entry) != entry.text
+
+    def is_marked(self, entry: FieldView) -> bool:
+        """Two replies with little in common are easier to read with no marks."""
+        if not self.differs(entry):
+            return False
+        return self.kind != "said" or are_comparable(self._others(entry), entry.text)
 
     def html(self, entry: FieldView, most: int = IN_FULL) -> Markup:
-        if self.other is None or not self.differs(entry):
+        if not self.is_marked(entry):
             return in_full(entry.text, most=most)
-        return difference(self.other.get(entry.name, ""), entry.text, whole_if_short=True)
+        return full_difference(self._others(entry), entry.text)
 
     def brief(self, entry: FieldView, words: Sequence[str] = ()) -> Markup:
-        if self.other is None or not self.differs(entry):
+        if not self.is_marked(entry):
             return excerpt(self._plain(entry.text), words)
-        return brief_difference(*map(self._plain, (self.other.get(entry.name, ""), entry.text)))
+        return brief_difference(self._plain(self._others(entry)), self._plain(entry.text))
+
+    def _others(self, entry: FieldView) -> str:
+        return (self.other or {}).get(entry.name, "")
 
     def _plain(self, text: str) -> str:
         """A list has no room to draw Markdown, so its marks are left out."""
@@ -89,11 +99,11 @@ def answer_view(trial: Trial, words: Sequence[str] = ()) -> AnswerView:
 
 def compared_answers(trials: Sequence[Trial | None]) -> list[AnswerView | None]:
     """Each trial's answer. The first is the baseline, and the others are marked against it."""
-    answers = [trial and answer_of(trial) for trial in trials]
-    views = [answer and _view(answer) for answer in answers]
-    if (base := views[0]) is None or not base.parts:
-        return views
-    return [base, *((view and view.parts and _against(view, base)) or view for view in views[1:])]
+    base, *others = (answer_view(trial) if trial else None for trial in trials)
+    return [
+        base,
+        *(_against(x, base) if x and x.parts and base and base.parts else x for x in others),
+    ]
 
 
 def _view(answer: Answer, words: Sequence[str] = ()) -> AnswerView:
@@ -107,6 +117,9 @@ def _view(answer: Answer, words: Sequence[str] = ()) -> AnswerView:
         )
         parts[-1].befores = {name: old for name, (old, _) in changes.items()}
     if said := main_entries(answer.said, words, _MOST_FIELDS, "assistant"):
+        [name, *others] = answer.said
+        if answer.names_its_field and not others and not said[0].name:
+            said = [said[0]._replace(name=name)]
         parts.append(AnswerPart("said", "", said))
     return AnswerView(parts, answer.has_acted, max(len(answer.actions) - _MOST_ACTIONS, 0))
 
@@ -133,7 +146,7 @@ def _against(view: AnswerView, base: AnswerView) -> AnswerView:
 
 def _pair(part: AnswerPart, other: AnswerPart) -> None:
     """A field of state that only one side changed has its value from the start on the other."""
-    if part.kind == "said" and (len(part.fields) == 1) != (len(other.fields) == 1):
+    if part.kind == "said" and bool(part.fields[0].name) != bool(other.fields[0].name):
         return  # a lone field has no name to be paired by
     part.other = part.befores | {each.name: each.text for each in other.fields}
     names = {each.name for each in part.fields}

@@ -8,6 +8,7 @@ import orjson
 from markupsafe import Markup, escape
 
 from gradewell.records.conventions import ANSWER, OUTPUT, QUESTION, SCENARIO, named, normalise
+from gradewell.records.divergence import edited_part
 from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import cjk_language
 from gradewell.records.search import places_of, term_of
@@ -24,6 +25,7 @@ _LONG, _LONG_LINES = 1000, 14
 _MOST_ENTRIES, _DEEPEST = 60, 3
 _LEAST_ALIKE = 0.5
 _AROUND_A_CHANGE, _AROUND_IN_LIST = 200, 30
+_COMPARED_IN_LIST = 1500
 _SHORT = 60
 """The bytes of a value that is more a name or a figure than a text."""
 _MAIN = {"user": {*QUESTION, "messages"}, "assistant": {*OUTPUT, *ANSWER, "messages"}}
@@ -120,18 +122,13 @@ def is_long(text: str) -> bool:
     return len(text.encode()) > _LONG or text.count("\n") > _LONG_LINES
 
 
-def difference(
-    before: str, after: str, *, always: bool = False, whole_if_short: bool = False
-) -> Markup:
+def difference(before: str, after: str, *, always: bool = False) -> Markup:
     """The later text with insertions and deletions marked. Very different texts get no marks.
 
     With `always`, every change is marked, and long unchanged parts are left out.
-    With `whole_if_short`, a short value that is very different is marked as replaced.
     """
     if before == after:
         return in_full(after)
-    if whole_if_short and _is_replaced(before, after):
-        return in_full(*_replaced(before, after))
     is_huge = max(len(before), len(after)) > IN_FULL
     if not always and (is_huge or likeness(before, after) < _LEAST_ALIKE):
         return in_full(after)
@@ -139,29 +136,53 @@ def difference(
     return in_full(*_with_changes(before, after, around), boxed=not always)
 
 
+def are_comparable(before: str, after: str) -> bool:
+    """Whether marks help to read two texts: they are short, or much alike."""
+    if max(len(before), len(after)) > IN_FULL:
+        return False
+    return _is_replaced(before, after) or likeness(before, after) >= _LEAST_ALIKE
+
+
+def full_difference(before: str, after: str) -> Markup:
+    """Both texts as one, with every change marked."""
+    is_huge = max(len(before), len(after)) > IN_FULL
+    return _within(*_merged(before, after, _AROUND_A_CHANGE if is_huge else None))
+
+
 def brief_difference(before: str, after: str) -> Markup:
-    """As `difference` for a list, where the first change must be near the start."""
-    before, after = before[:IN_FULL], after[:IN_FULL]
-    if _is_replaced(before, after):
-        text, marks = _replaced(before, after)
-    elif likeness(before, after) < _LEAST_ALIKE:
-        return excerpt(after)
-    else:
-        text, marks = _with_changes(before, after, _AROUND_IN_LIST)
-    shown = (each._replace(end=min(each.end, IN_LIST)) for each in marks if each.start < IN_LIST)
-    return marked(text[:IN_LIST] + "…" * (len(text) > IN_LIST), shown)
+    """As `full_difference` for a list, where the first change must be near the start."""
+    start = max(edited_part(before, after)[0] - IN_LIST, 0)
+    before, after = (x[start : start + _COMPARED_IN_LIST] for x in (before, after))
+    text, marks = _merged(before, after, _AROUND_IN_LIST)
+    if marks and (start or marks[0].start > _AROUND_IN_LIST):
+        cut = max(marks[0].start - _AROUND_IN_LIST // 2, 1)
+        text = "…" + text[cut:]
+        marks = [Mark(x.start - cut + 1, x.end - cut + 1, x.tag) for x in marks]
+    return marked(text[:IN_LIST] + "…" * (len(text) > IN_LIST), _before(IN_LIST, marks))
 
 
 def one_side(before: str, after: str, tag: Literal["del", "ins"]) -> Markup:
     """The earlier text with its deletions marked, or the later one with its insertions."""
     own = before if tag == "del" else after
-    if before != after and _is_replaced(before, after):
-        return in_full(own, [Mark(0, len(own), tag)] if own else [])
-    is_huge = max(len(before), len(after)) > IN_FULL
-    if before == after or (not is_huge and likeness(before, after) < _LEAST_ALIKE):
-        return in_full(own)
-    text, marks = _with_changes(before, after, 2 * _AROUND_IN_LIST, (tag,))
-    return in_full(text, [each for each in marks if each.end <= IN_FULL])
+    if before == after or _is_replaced(before, after):
+        return _within(own, [Mark(0, len(own), tag)] if own and before != after else [])
+    return _within(*_with_changes(before, after, 2 * _AROUND_IN_LIST, (tag,)))
+
+
+def _within(text: str, marks: list[Mark]) -> Markup:
+    return in_full(text, _before(IN_FULL - IN_LIST, marks))
+
+
+def _before(end: int, marks: list[Mark]) -> list[Mark]:
+    return [each._replace(end=min(each.end, end)) for each in marks if each.start < end]
+
+
+def _merged(before: str, after: str, around: int | None) -> tuple[str, list[Mark]]:
+    if not _is_replaced(before, after):
+        return _with_changes(before, after, around)
+    text = " ".join(filter(None, (before, after)))
+    marks = Mark(0, len(before), "del"), Mark(len(text) - len(after), len(text), "ins")
+    return text, [each for each in marks if each.start < each.end]
 
 
 def _is_replaced(before: str, after: str) -> bool:
@@ -170,12 +191,6 @@ def _is_replaced(before: str, after: str) -> bool:
     if not (before and after):
         return True
     return is_short and (is_one_word or likeness(before, after) < _LEAST_ALIKE)
-
-
-def _replaced(before: str, after: str) -> tuple[str, list[Mark]]:
-    text = " ".join(filter(None, (before, after)))
-    marks = Mark(0, len(before), "del"), Mark(len(text) - len(after), len(text), "ins")
-    return text, [each for each in marks if each.start < each.end]
 
 
 def _with_changes(

@@ -37,14 +37,13 @@ def add_acting_spans(connection: Connection, trials: Iterable[Trial]) -> None:
     blobs = BlobReader(connection)
     for page in pages(identity for identity in rows if not waiting[identity].spans):
         for row in raw_rows(connection, _BARE.where(_C.id.in_(page))):
-            root = span_from(row, blobs)
-            waiting[root.id].spans = [root]
+            waiting[row[0]].spans = [span_from(row, blobs)]
     blobs.fetch(cell for own in rows.values() for row in own for cell in cells_of(row))
     for identity, own in rows.items():
         blobs.start(identity)
         if root := waiting[identity].spans[:1]:
             found = sorted((span_from(row, blobs) for row in own), key=lambda each: each.start)
-            waiting[identity].spans = shown_spans([*root, *_attached(root[0], found)])
+            waiting[identity].spans = [*root, *shown_spans(_attached(root[0], found))]
 
 
 def with_acting_spans(store: Store, trials: list[Trial]) -> list[Trial]:
