@@ -1,6 +1,6 @@
 """A trial's answer: what the agent did, what changed in its environment, and what it said."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
@@ -36,19 +36,34 @@ class Answer:
     """The outputs, without what only repeats the input or a tool."""
     names_its_field: bool = False
     """Whether they are only a field beside the conversation, such as a class. It needs its name."""
+    other_tools: frozenset[str] = frozenset()
+    """Those of the calls that ran and were not seen to act."""
 
     @property
     def has_acted(self) -> bool:
         return bool(self.actions or self.changes)
 
 
-def answer_of(trial: Trial) -> Answer:
+def answers_of(trials: Sequence[Trial]) -> list[Answer]:
+    """Answers to be compared. A tool that is seen to act in one counts as acting in all."""
+    answers = list(map(answer_of, trials))
+    tools = {x.tool for answer in answers for x in answer.actions if x.outcome == "done"}
+    return [
+        answer if tools.isdisjoint(answer.other_tools) else answer_of(trial, tools)
+        for trial, answer in zip(trials, answers, strict=True)
+    ]
+
+
+def answer_of(trial: Trial, acting_tools: Container[str] = ()) -> Answer:
     """Of the trial's spans it needs only those that `add_acting_spans` reads."""
     outputs, calls, acted = trial.outputs or {}, list[ToolCall](), list[ToolCall]()
     if trial.measures.tool_calls or trial.measures.model_calls or not _is_flat(outputs):
         with suppress(Exception):  # a client's values can have any shape, and must still be shown
             exchanges = exchanges_of(trial.inputs, outputs, trial.spans)
             calls, acted = [x for each in exchanges for x in each.calls], actions_in(exchanges)
+    seen = set(map(id, acted))
+    acted = [x for x in calls if id(x) in seen or (_is_done(x) and x.name in acting_tools)]
+    others = frozenset(x.name for x in calls if id(x) not in seen and _is_done(x))
     change, changes = StateChange.in_spans(trial.spans), None
     if change is not None and not change.unreadable:
         changes = {x.field: (_value(x.before), _value(x.after)) for x in changed_state(change)}
@@ -61,7 +76,7 @@ def answer_of(trial: Trial) -> Answer:
     own = {name: x for name, x in outputs.items() if trial.inputs.get(name, ABSENT) != x}
     said = dict(_said(own or outputs, results, bool(actions or changes)))
     is_aside = len(said) == 1 < len(outputs) and not named(said, OUTPUT + ANSWER)
-    return Answer(actions, changes, said, is_aside)
+    return Answer(actions, changes, said, is_aside, others)
 
 
 def answer_lines(trial: Trial) -> list[tuple[str, str]]:

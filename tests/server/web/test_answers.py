@@ -16,7 +16,7 @@ from gradewell.records.example import Example
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate
 from gradewell.records.trial import Measures, Status, Trial
-from gradewell.reports.answer import answer_of
+from gradewell.reports.answer import answer_of, answers_of
 from gradewell.reports.html.parting import partings
 from gradewell.reports.html.text import brief_difference, one_side
 from gradewell.workspace.projects.ingest import ingest
@@ -75,6 +75,9 @@ def test_a_record_that_comes_back_changed_shows_an_action():
     read, write = ("f", {"id": "A11"}, order), ("g", {"id": "A11"}, order | {"status": "gone"})
     answer = answer_of(trial_with(talk(read, write, ("f", *write[1:]), reply="It is gone.")))
     assert [each.tool for each in answer.actions] == ["g"]
+    # By itself, a run that did not read the order first shows no action. Beside the other it does.
+    both = answers_of([trial_with(talk(*x, reply="Gone.")) for x in ((read, write), (write,))])
+    assert both[0].actions == both[1].actions == answer.actions
 
 
 def test_an_agent_that_says_nothing_answers_with_what_it_tried():

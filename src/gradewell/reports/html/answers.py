@@ -8,7 +8,7 @@ from typing import Literal
 from markupsafe import Markup
 
 from gradewell.records.trial import Trial
-from gradewell.reports.answer import Answer, answer_of
+from gradewell.reports.answer import Answer, answer_of, answers_of
 from gradewell.reports.html.text import (
     IN_FULL,
     FieldView,
@@ -99,7 +99,8 @@ def answer_view(trial: Trial, words: Sequence[str] = ()) -> AnswerView:
 
 def compared_answers(trials: Sequence[Trial | None]) -> list[AnswerView | None]:
     """Each trial's answer. The first is the baseline, and the others are marked against it."""
-    base, *others = (answer_view(trial) if trial else None for trial in trials)
+    answers = iter(answers_of([trial for trial in trials if trial]))
+    base, *others = (_view(next(answers)) if trial else None for trial in trials)
     return [
         base,
         *(_against(x, base) if x and x.parts and base and base.parts else x for x in others),

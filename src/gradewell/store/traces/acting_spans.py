@@ -19,19 +19,21 @@ from gradewell.wire.messages import messages_in
 _C, _TURN = spans.c, "turn "
 _WHOLE = select(*(_C[name] for name in SPAN_COLUMNS))
 _BARE = select(*(null() if x in ("inputs", "outputs") else _C[x] for x in SPAN_COLUMNS))
-_ACTING = (_C.kind == "tool") | (
-    (_C.parent_id == _C.trace_id) & ((_C.name == "environment") | _C.name.startswith(_TURN))
-)
+_OF_TRIAL = (_C.parent_id == _C.trace_id) & ((_C.name == "environment") | _C.name.startswith(_TURN))
+_KIND = SPAN_COLUMNS.index("kind")
 
 
 def add_acting_spans(connection: Connection, trials: Iterable[Trial]) -> None:
     """Give each trial that has no trace yet its tool calls, turns and change of state.
 
-    Its model calls are read only if nothing else shows the tools that ran.
+    Tools' spans are read only if its outputs lack calls, and models' only if those lack some too.
     """
     waiting = {each.id: each for each in trials if each.id and not each.spans[1:]}
-    rows = _children(connection, waiting, _ACTING)
-    unseen = [x for x, trial in waiting.items() if _needs_models(trial, rows.get(x, []))]
+    rows = _children(connection, waiting, _OF_TRIAL & (_C.kind != "tool"))
+    unseen = [x for x, trial in waiting.items() if _results_in(trial) != trial.measures.tool_calls]
+    for identity, tools in _children(connection, unseen, _C.kind == "tool").items():
+        rows[identity] += tools
+    unseen = [x for x in unseen if _needs_models(waiting[x], rows.get(x, []))]
     for identity, models in _children(connection, unseen, _C.kind == "llm").items():
         rows[identity] += models
     blobs = BlobReader(connection)
@@ -63,8 +65,15 @@ def _children(
     return found
 
 
+def _results_in(trial: Trial) -> int:
+    """The number of tool messages in its outputs, counted without reading them."""
+    lists = (value for value in (trial.outputs or {}).values() if isinstance(value, list))
+    items = (item for each in lists for item in each if isinstance(item, dict))
+    return sum(item.get("role", item.get("type")) == "tool" for item in items)
+
+
 def _needs_models(trial: Trial, rows: list[Row]) -> bool:
-    tools = sum(row[SPAN_COLUMNS.index("kind")] == "tool" for row in rows)
+    tools = sum(row[_KIND] == "tool" for row in rows)
     if tools >= trial.measures.tool_calls:
         return False
     return not any(message.tool_calls for message in messages_in(trial.outputs) or ())
