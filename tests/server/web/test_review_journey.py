@@ -56,6 +56,10 @@ def test_from_a_shared_queue_to_a_regraded_experiment(open_tab):
     press(second, "Control+Enter")
     expect(second.locator(".judgement", has_text="김민수 #2")).to_contain_text("근거가 없습니다")
     check(second, "item")
+    second.get_by_role("treeitem").click()
+    second.keyboard.press("r")
+    expect(second.locator("#span")).to_contain_text('"answer"')
+    assert second.url.startswith(item)  # the trace's own page would show the judge's verdict
 
     first.goto("/queues")
     first.get_by_role("link", name="Settle 1 disagreement").click()

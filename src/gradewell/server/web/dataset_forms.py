@@ -71,7 +71,11 @@ def decide(request: PageRequest) -> Response:
         revise = as_accepted if action == "accept" else _with_splits(action, form.get("splits", ""))
         changed = decisions.revise_all(store, dataset.pk, revisions, revise, request.seen)
     notice = " ".join([change_notice(changed), *changed.notes])
-    return request.done(notice, request.back_or(f"/datasets/{dataset.id}"))
+    place = request.back_or(f"/datasets/{dataset.id}")
+    if form.get("accept", "").isdigit():  # so that the row's tick follows it
+        history = datasets.history_of(store, dataset.pk, whole_number(form["accept"], ""))
+        place += f"#e-{history.ranges[-1].revision}"
+    return request.done(notice, place)
 
 
 @page("/datasets/{id}/restore", "POST")

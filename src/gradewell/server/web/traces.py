@@ -5,11 +5,10 @@ from typing import Any
 
 from starlette.responses import JSONResponse, Response
 
-from gradewell.records.span import Span
 from gradewell.records.values import dumps
 from gradewell.reports.html.span import span_view
 from gradewell.reports.html.text import IN_FULL
-from gradewell.reports.html.timeline import Step, first_errors, timeline_of
+from gradewell.reports.html.timeline import first_errors, timeline_of
 from gradewell.server.web.labels import about_forms
 from gradewell.server.web.request import PageRequest, download
 from gradewell.server.web.routing import Pages
@@ -20,7 +19,7 @@ from gradewell.workspace.views.trace_search import search_trace
 
 page = Pages()
 
-_STEPS_IN_REVIEW, _STEPS_IN_TREE = 300, 5000
+_STEPS_IN_TREE = 5000
 _LENGTHS = {"raw": 10 * IN_FULL, "whole": 10_000_000, "raw-whole": 10_000_000}
 """How many characters of a text each `view` shows."""
 
@@ -28,27 +27,18 @@ _LENGTHS = {"raw": 10 * IN_FULL, "whole": 10_000_000, "raw-whole": 10_000_000}
 @page("/traces/{id}")
 def trace(request: PageRequest) -> Response:
     view = traces.view_trace(request.overviews, request.id())
-    spans = view.trial.spans
-    wanted = request.query.get("span", "").replace("-", "").lower() or view.span.id
-    chosen = next((each for each in spans if each.id == wanted), view.span)
     # The forms are about the whole trace, whichever span is being read.
-    view = replace(view, span=spans[0])
-    steps, forms, tries = timeline_of(spans), about_forms(request, view), []
+    whole = replace(view, span=view.trial.spans[0])
+    forms, tries = about_forms(request, whole), []
     if view.experiment and forms["history"]:
         ranges = forms["history"].ranges
         tries = traces.example_trials(request.overviews, view.experiment.dataset_pk, ranges)
     return request.show(
         "trace.html",
         **forms,
-        **_about_span(request, chosen.id),
-        view=view,
-        steps=page_of(steps, _page_with(steps, chosen, _STEPS_IN_TREE), _STEPS_IN_TREE),
+        **about_trace(request, view) | {"view": whole, "here": f"/traces/{view.trial.id}"},
         judged=traces.with_verdicts(request.store, view),
-        all_steps=steps,
-        errors=first_errors(steps),
-        matches=asdict(search_trace([x.span for x in steps], request.query.get("find", ""))),
         tries=tries,
-        carried=carried_list(request),
         up=list_address(request, view),
     )
 
@@ -86,13 +76,23 @@ def step(request: PageRequest) -> Response:
 
 
 def about_trace(request: PageRequest, view: traces.TraceView) -> dict[str, Any]:
-    """The template variables of a trace on the review page."""
-    steps = timeline_of(view.trial.spans)
-    own = _page_with(steps, view.span, _STEPS_IN_REVIEW)
-    shown = page_of(
-        steps, request.page_number if "page" in request.query else own, _STEPS_IN_REVIEW
-    )
-    return {"view": view, "steps": shown} | about_forms(request, view)
+    """The template variables of the tree and the chosen span, here and on the review pages."""
+    spans = view.trial.spans
+    wanted = request.query.get("span", "").replace("-", "").lower()
+    chosen = next((each for each in spans if each.id == wanted), view.span)
+    steps = timeline_of(spans)
+    place = next(n for n, each in enumerate(steps) if each.span.id == chosen.id)
+    return _about_span(request, chosen.id) | {
+        "view": view,
+        "here": request.path,
+        "carried": carried_list(request),
+        "steps": page_of(steps, place // _STEPS_IN_TREE + 1, _STEPS_IN_TREE),
+        "all_steps": steps,
+        "errors": first_errors(steps),
+        "matches": asdict(search_trace([x.span for x in steps], request.query.get("find", ""))),
+        # OpenTelemetry sends a span when it ends, so a running trace has no root yet.
+        "is_running": not view.experiment and bool(spans[0].parent_id or not spans[0].end),
+    }
 
 
 def _about_span(request: PageRequest, span_id: str) -> dict[str, Any]:
@@ -106,7 +106,3 @@ def _about_span(request: PageRequest, span_id: str) -> dict[str, Any]:
         "is_whole": is_whole,
         "most": _LENGTHS.get(form, IN_FULL),
     }
-
-
-def _page_with(steps: list[Step], span: Span, size: int) -> int:
-    return next(n for n, each in enumerate(steps) if each.span.id == span.id) // size + 1

@@ -3,7 +3,7 @@
 import { problemIn, request, word } from "./common.js";
 import { idOf, reveal, rowOf, tree } from "./tree.js";
 
-export const root = tree.dataset.root;
+export let root = tree.dataset.root;
 const [overview, panel] = ["overview", "span"].map((id) => document.getElementById(id));
 const link = (name) => document.querySelector(`.chosen [data-${name}]`);
 
@@ -17,7 +17,7 @@ export function addressWith(changes) {
     if (value) parameters.set(name, value);
     else parameters.delete(name);
   }
-  return `/traces/${root}${parameters.size ? "?" : ""}${parameters}`;
+  return `${tree.dataset.page}${parameters.size ? "?" : ""}${parameters}`;
 }
 
 async function load(id, view, signal) {
@@ -47,7 +47,7 @@ function select(row) {
 // It returns false if another span was chosen meanwhile.
 export async function choose(id, { isRaw = chosen.isRaw, isWhole = false } = {}) {
   const view = [isRaw && "raw", isWhole && "whole"].filter(Boolean).join("-");
-  const address = addressWith({ span: id === root ? "" : id, view });
+  const address = addressWith({ span: id === root && tree.dataset.page.endsWith(id) ? "" : id, view });
   const isOverview = id === root && !isRaw;
   // A very long trace has several pages of rows.
   if (!rowOf(id) || (isOverview && isWhole)) {
@@ -68,6 +68,13 @@ export async function choose(id, { isRaw = chosen.isRaw, isWhole = false } = {})
   document.dispatchEvent(new Event("span-shown"));
   return true;
 }
+
+// The root of a running trace may arrive last.
+document.addEventListener("parts-replaced", () => {
+  if (root === tree.dataset.root) return;
+  root = tree.dataset.root;
+  choose(overview.hidden ? chosen.id : root);
+});
 
 export function scrollTo(element) {
   for (let fold = element; (fold = fold.parentElement.closest("details")); ) fold.open = true;

@@ -181,6 +181,14 @@ addEventListener("storage", ({ key }) => {
   listOthers();
 });
 
+// The next person at this computer must not find them.
+document.addEventListener("submit", (event) => {
+  if (pathOf(event.target) !== "/sign-out") return;
+  const keys = storedKeys();
+  if (keys.length && !confirm(part("signing-out").textContent)) return event.preventDefault();
+  for (const key of keys) localStorage.removeItem(key);
+});
+
 addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());
 
 restoreNewForms();

@@ -57,13 +57,20 @@ document.addEventListener("click", ({ target }) => {
   target.dataset.confirm = `${size.textContent.trim()}\n${target.dataset.question}`;
 });
 
+let decided;
+document.getElementById("one")?.addEventListener("submit", ({ submitter }) => {
+  if (submitter?.closest("tr")) decided = submitter;
+});
+
 // A ticked example stays ticked under its new revision, unless it was removed.
 document.addEventListener("saved", ({ target, detail }) => {
-  const row = target.closest(".editor")?.previousElementSibling;
-  const box = row?.querySelector("[name=ticked]:checked");
+  const pressed = target.id === "one" ? decided : target.closest(".editor")?.previousElementSibling;
+  const box = pressed?.closest("tr").querySelector("[name=ticked]:checked");
+  const [page, revision] = detail.then?.split("#e-") ?? [];
+  if (target.id === "one") detail.then = page; // the list stays where it is
   if (!box) return;
   box.click();
-  box.value = detail.then.split("#e-")[1] ?? "";
+  box.value = revision ?? "";
   if (box.value) box.click();
 });
 

@@ -27,9 +27,9 @@ function replace(part, fresh) {
     each.parentElement.id;
   const focused = controls().includes(document.activeElement) && identity(document.activeElement);
   const sideways = all(".scroll", part).map((each) => each.scrollLeft);
-  for (const fold of all("details[id]", fresh)) {
-    fold.open = document.getElementById(fold.id)?.open ?? fold.open;
-  }
+  const nameOf = (fold) => fold.id || fold.firstElementChild.textContent;
+  const folds = Map.groupBy(all("details:not(.menu)", part), nameOf);
+  for (const fold of all("details", fresh)) fold.open = folds.get(nameOf(fold))?.shift()?.open ?? fold.open;
   // What was loaded into a part stays until it is loaded again.
   for (const place of all("[data-load][id]", fresh)) {
     const loaded = document.getElementById(place.id);

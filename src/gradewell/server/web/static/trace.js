@@ -5,11 +5,11 @@ import { all } from "./common.js";
 import "./trace_search.js";
 import { fold, idOf, parentOf, reveal, rowOf, rows, shownBeside, tree } from "./tree.js";
 
-const errors = tree.dataset.errors.split(" ").filter(Boolean);
 const showOverview = () => choose(root, { isRaw: false });
 let failedCall = -1;
 
 async function nextError() {
+  const errors = tree.dataset.errors.split(" ").filter(Boolean);
   if (errors.length) return choose(errors[(errors.indexOf(chosen.id) + 1) % errors.length]);
   // Recorded messages have no spans, and show their errors in the conversation.
   await showOverview();

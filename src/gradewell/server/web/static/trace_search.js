@@ -133,6 +133,13 @@ for (const button of all("[data-match]", form)) {
 }
 document.addEventListener("span-shown", mark);
 
+let searchedTree = tree;
+document.addEventListener("parts-replaced", () => {
+  if (searchedTree === tree || !searched) return;
+  [searchedTree, matches] = [tree, JSON.parse(tree.dataset.matches)];
+  apply();
+});
+
 if (searched) {
   apply();
   show(0);

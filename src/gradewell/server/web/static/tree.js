@@ -2,21 +2,35 @@
 
 import { all } from "./common.js";
 
-export const tree = document.querySelector("[role=tree]");
-export const rows = all("[role=treeitem]", tree);
+export let tree, rows;
 export const rowOf = (id) => document.getElementById(`s-${id}`);
 export const idOf = (row) => row.id.slice(2);
-export const parentOf = new Map();
+export const parentOf = new WeakMap();
 
 const CALLS = ".llm, .tool, .retriever, .embedding, .began";
 const filters = new Map();
 let kept = null;
 
-const path = [];
-for (const row of rows) {
-  parentOf.set(row, path[row.ariaLevel - 2]);
-  path[row.ariaLevel - 1] = row;
+function readRows() {
+  tree = document.querySelector("[role=tree]");
+  rows = all("[role=treeitem]", tree);
+  const path = [];
+  for (const row of rows) {
+    parentOf.set(row, path[row.ariaLevel - 2]);
+    path[row.ariaLevel - 1] = row;
+  }
 }
+
+readRows();
+
+// A running trace gets new rows. What the reader folded stays folded.
+document.addEventListener("parts-replaced", () => {
+  if (tree.isConnected) return;
+  const folded = rows.filter((row) => row.ariaExpanded === "false");
+  readRows();
+  for (const { id } of folded) document.getElementById(id)?.setAttribute("aria-expanded", false);
+  filter();
+});
 
 function redraw() {
   for (const row of rows) {
