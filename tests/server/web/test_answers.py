@@ -126,6 +126,7 @@ def test_the_mail_is_the_answer_everywhere(reader):
     for text in (*lists, " ".join(gradewell("show", "run").out.split())):
         assert re.search(f"Export limit.*post.*{LETTER['text']}", text)
         assert "Finished." not in text and '"subject"' not in text
+    assert len(reader.questions("/experiments/run", q="look")) == 1  # a word of the mail only
     pages = (f"/traces/{trial.id}", f"/traces/{trial.id}/panel", f"{queue}/items/{trial.id}")
     for text in (*map(reader.text, pages), words_of(Path("report.html").read_text("utf-8"))):
         assert re.search(f"Answer ?post ?to ?priya@example.com ?{LETTER['text']}", text)

@@ -74,7 +74,7 @@ def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str])
     on_trials = _T.id == _S.span_id
     of_trials: list[_Searched] = [
         ([s.error, _T.facets], [s.outputs], [its_trials, s.id == _T.id]),
-        ([s.error], [], [its_trials, _T.tool_errors > 0, *its_steps]),
+        ([s.error], [s.inputs], [its_trials, _T.tool_calls > 0, *its_steps]),
         ([_S.comment, _S.text], [], [on_trials, _S.grader_pk.in_(pks), ~_S.superseded]),
         ([_S.comment], [], [on_trials, _S.experiment_pk == experiment.pk]),
     ]
