@@ -9,9 +9,9 @@ from support.pages import LEAVE_KO, LEAVE_ZH, TRAVEL_EN, run_agent, send_traces,
 from gradewell.records.ids import new_id
 from gradewell.records.span import Span, Usage
 from gradewell.records.span_update import SpanUpdate
-from gradewell.reports.html.text import answer_text
 from gradewell.reports.html.timeline import first_errors, timeline_of
 from gradewell.reports.html.values import readable
+from gradewell.reports.wording import gist
 from gradewell.server.web import traces
 from gradewell.workspace.projects.ingest import ingest
 
@@ -69,7 +69,7 @@ def test_a_value_reads_without_brackets_and_says_what_it_leaves_out():
 
 def test_the_answer_of_recorded_messages_is_the_last_reply_whatever_their_field():
     said = [POLICY, {"role": "assistant", "content": "Booked."}, {"role": "user", "content": "Bye"}]
-    assert answer_text({"traj": said}) == "Booked."
+    assert gist({"traj": said}, "assistant") == "Booked."
 
 
 def test_each_kind_of_span_reads_plainly_and_as_json(reader, server):
