@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+LOCALE := src/gradewell/locale
 
-.PHONY: demo test faults lint bench
+.PHONY: demo test faults lint bench messages
 
 demo: .venv/starters.installed
 	$(BIN)/gradewell demo
@@ -21,6 +22,13 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python benchmarks/overhead.py $(ARGS)
 	$(BIN)/python benchmarks/agent_tracing.py
+
+# Copies the pages' messages from the source to the catalogues, where new ones then need translating.
+messages: .venv/dev.installed
+	$(BIN)/pybabel -q extract -F $(LOCALE)/babel.cfg --no-location --sort-output -c Translators: \
+		--project gradewell -o .venv/messages.pot src/gradewell
+	$(BIN)/pybabel -q update -i .venv/messages.pot -d $(LOCALE) --no-wrap --no-fuzzy-matching \
+		--ignore-obsolete --ignore-pot-creation-date
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -14,6 +14,7 @@ from gradewell.analysis.results import Cell, Column, Numbers, Results
 from gradewell.analysis.statistics.distributions import beta_quantile, binomial_cdf
 from gradewell.analysis.statistics.intervals import ALPHA, Estimate, mean_interval
 from gradewell.records.annotation import DRAWN_AT_RANDOM, Annotation
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields
 
@@ -225,7 +226,7 @@ def _random_sample(
 ) -> tuple[list[tuple[Cell, Annotation]], str]:
     """The labels that are a random sample, and sentences that explain the choice."""
     kept, sentences = [], []
-    for kinds, source in ((DRAWN_AT_RANDOM, "the blind sample"), (("file",), "the file")):
+    for kinds, source in ((DRAWN_AT_RANDOM, _("the blind sample")), (("file",), _("the file"))):
         drawn = kinds[0]
         group = [(cell, x) for cell, x in labels if x.drawn in kinds and x.value in (0, 1)]
         labelled = ~np.isnan(_majority(group, judged))
@@ -233,28 +234,36 @@ def _random_sample(
             continue
         passes, rate = count(labelled & passed), count(passed) / count(judged)
         if size == count(judged):
-            sentences.append(f"Every graded trial has a label from {source}.")
+            sentences.append(_("Every graded trial has a label from %(source)s.", source=source))
         elif drawn == "file" and picked:
             sentences.append(
-                "The labels from the file were picked (--picked), so they are not random."
+                _("The labels from the file were picked (--picked), so they are not random.")
             )
             continue
         elif _looks_picked(passes, size, rate):
             sentences.append(
-                f"The labels from {source} don't look random: the judge passed {passes:,} of those "
-                f"{size:,}, but {rate:.0%} of all trials."
+                _(
+                    "The labels from %(source)s don't look random: the judge passed %(passes)s "
+                    "of those %(size)s, but %(rate)s of all trials.",
+                    source=source,
+                    passes=f"{passes:,}",
+                    size=f"{size:,}",
+                    rate=f"{rate:.0%}",
+                )
             )
             continue
         elif drawn == "file":
             sentences.append(
-                "The labels from the file are assumed to be a random sample. If someone chose "
-                "which rows to label, add --picked."
+                _(
+                    "The labels from the file are assumed to be a random sample. If someone "
+                    "chose which rows to label, add --picked."
+                )
             )
         else:
-            sentences.append("The labels from the blind sample are random.")
+            sentences.append(_("The labels from the blind sample are random."))
         kept += group
     if any(label.drawn == "picked" and not label.settles for _, label in labels):
-        sentences.append("Labels on trials that a reviewer chose are not a random sample.")
+        sentences.append(_("Labels on trials that a reviewer chose are not a random sample."))
     return kept, " ".join(sentences)
 
 

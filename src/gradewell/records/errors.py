@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from gradewell.records.audience import worded
 from gradewell.records.secrets import redact
+from gradewell.records.translation import N_
 from gradewell.records.values import storable
 
 
@@ -70,8 +71,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
     choices = list(known)
     if close := difflib.get_close_matches(word, choices, n=1):
-        return f"Did you mean `{close[0]}`?"
-    return f"There is: {listed(choices)}." if choices else "There is none."
+        return N_("Did you mean `%(name)s`?", name=close[0])
+    return N_("There is: %(names)s.", names=listed(choices)) if choices else N_("There is none.")
 
 
 def listed(names: Iterable[object], most: int = 20) -> str:

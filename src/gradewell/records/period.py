@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from gradewell.records.errors import BadInput
 from gradewell.records.time_zone import seconds_of
+from gradewell.records.translation import _
 
 Moment = str | float | datetime | timedelta
 """An age such as `7d` or a timedelta, a date or time, or seconds since the epoch."""
@@ -34,8 +35,13 @@ def moment_of(given: Moment) -> float:
     """Seconds since the epoch. A date or time with no zone is a local one."""
     if isinstance(given, str) and (unclear := _MINUTES_OR_MONTHS.fullmatch(given.strip())):
         raise BadInput(
-            f"`{unclear[0]}` could be minutes or months. Write {unclear[1]}min for minutes, or "
-            f"{float(unclear[1]) * 30:g}d for months."
+            _(
+                "`%(text)s` could be minutes or months. Write %(number)smin for minutes, or "
+                "%(value)sd for months.",
+                text=unclear[0],
+                number=unclear[1],
+                value=f"{float(unclear[1]) * 30:g}",
+            )
         )
     seconds = math.nan
     try:
@@ -51,7 +57,10 @@ def moment_of(given: Moment) -> float:
         pass
     if not seconds <= _LAST_SECOND:
         raise BadInput(
-            f"`{given!s:.60}` is not an age or a time. Write 30min, 24h, 7d or 2w, or a date such "
-            "as 2030-01-31 or 2030-01-31T09:00."
+            _(
+                "`%(text)s` is not an age or a time. Write 30min, 24h, 7d or 2w, or a date "
+                "such as 2030-01-31 or 2030-01-31T09:00.",
+                text=f"{given!s:.60}",
+            )
         )
     return max(seconds, 0.0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from gradewell.records.errors import BadInput
 from gradewell.records.experiment import PROMPTS
 from gradewell.records.template import Template
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, shallow_fields
 
 LATEST = "latest"
@@ -144,5 +145,10 @@ def checked_name(name: str, what: str = "name") -> str:
 def checked_label(label: str) -> str:
     label = checked_name(label, "label")
     if label == LATEST or FIXED_VERSION.fullmatch(label):
-        raise BadInput(f"`{label}` reads as a version, so it can't be a label. Try `production`.")
+        raise BadInput(
+            _(
+                "`%(label)s` reads as a version, so it can't be a label. Try `production`.",
+                label=label,
+            )
+        )
     return label

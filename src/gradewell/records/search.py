@@ -11,6 +11,7 @@ from gradewell.records.folding import FoldedText, fold
 from gradewell.records.particles import without_particle
 from gradewell.records.readable import readable_texts, without_files, without_keys
 from gradewell.records.scripts import UNSPACED
+from gradewell.records.translation import _
 from gradewell.records.values import storable
 
 MOST_WORDS, MOST_SEARCHED = 50, 1000
@@ -78,7 +79,13 @@ class Query:
 def search_words(search: str) -> list[str]:
     """Split a search into words and phrases. A phrase keeps its quotation marks."""
     if len(search) > MOST_SEARCHED or len(search.split()) > MOST_WORDS:
-        raise BadInput(f"Search for at most {MOST_WORDS} words and {MOST_SEARCHED} characters.")
+        raise BadInput(
+            _(
+                "Search for at most %(most_words)s words and %(most_searched)s characters.",
+                most_words=MOST_WORDS,
+                most_searched=MOST_SEARCHED,
+            )
+        )
     typed = (each["word"] or f'"{each[0][1:-1]}"' for each in _TYPED.finditer(storable(search)))
     words = [each for each in dict.fromkeys(typed) if fold(each).strip('" \t\n')]
     # Punctuation is searched for only if nothing else is.

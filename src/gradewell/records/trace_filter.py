@@ -9,6 +9,7 @@ from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.facets import FACETS, METADATA
 from gradewell.records.filter import Range
 from gradewell.records.period import Moment, moment_of
+from gradewell.records.translation import _
 from gradewell.records.values import as_text
 
 THREAD, ERROR = "thread", "error"
@@ -54,7 +55,13 @@ class TraceFilter:
 
     def __post_init__(self) -> None:
         if self.show not in SHOWS:
-            raise BadInput(f"There is no filter `{self.show}`. {did_you_mean(self.show, SHOWS)}")
+            raise BadInput(
+                _(
+                    "There is no filter `%(name)s`. %(hint)s",
+                    name=self.show,
+                    hint=did_you_mean(self.show, SHOWS),
+                )
+            )
 
     @classmethod
     def of(
@@ -62,7 +69,13 @@ class TraceFilter:
     ) -> "TraceFilter":
         known = list(Filters.__annotations__)
         if unknown := next((name for name in given if name not in known), None):
-            raise BadInput(f"There is no filter `{unknown}`. {did_you_mean(unknown, known)}")
+            raise BadInput(
+                _(
+                    "There is no filter `%(name)s`. %(hint)s",
+                    name=unknown,
+                    hint=did_you_mean(unknown, known),
+                )
+            )
         if not isinstance(metadata := given.get("metadata") or {}, Mapping):
             raise BadInput('`metadata` must be a dict, such as {"plan": "pro"}.')
         values = {name: value for name, value in given.items() if name in FIELDS}

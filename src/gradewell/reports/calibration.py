@@ -6,11 +6,12 @@ from rich.console import Group, RenderableType
 
 from gradewell.analysis.calibration import CalibrationResult, Disagreement, JudgeReport
 from gradewell.analysis.statistics.intervals import Estimate
+from gradewell.records.translation import _, ngettext
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import Cases, Heading, table
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import trial_lines
-from gradewell.reports.wording import between, counted, figure
+from gradewell.reports.wording import between, figure
 
 
 def draw_calibration(
@@ -40,10 +41,14 @@ def draw_calibration(
 
 
 def extent(report: JudgeReport) -> str:
-    extent = counted(report.labelled, "labelled trial")
+    size = ngettext("%(num)s labelled trial", "%(num)s labelled trials", report.labelled)
     if 0 < report.random_labels < report.labelled:
-        extent += f"; the figures use only the random sample of {report.random_labels:,}"
-    return extent
+        return _(
+            "%(total)s; the figures use only the random sample of %(count)s",
+            total=size,
+            count=f"{report.random_labels:,}",
+        )
+    return size
 
 
 def figure_rows(report: JudgeReport) -> list[list[str]]:
@@ -56,70 +61,117 @@ def figure_rows(report: JudgeReport) -> list[list[str]]:
     agreed = counts["true_passes"] + counts["true_fails"]
     rows = [
         row(
-            "agreement",
+            _("agreement"),
             Estimate(report.agreement, report.agreement_low, report.agreement_high),
-            f"the judge and people agree on {agreed:,} of {right + wrong:,}",
+            _(
+                "the judge and people agree on %(agreed)s of %(total)s",
+                agreed=f"{agreed:,}",
+                total=f"{right + wrong:,}",
+            ),
         ),
         *(
-            row(f"when {name}", share, f"they agree on {round(share.mean * size):,} of {size:,}")
+            row(
+                name,
+                share,
+                _(
+                    "they agree on %(agreed)s of %(total)s",
+                    agreed=f"{round(share.mean * size):,}",
+                    total=f"{size:,}",
+                ),
+            )
             for name, share, size in (
-                ("sure", report.sure_agreement, right + wrong - report.unsure),
-                ("unsure", report.unsure_agreement, report.unsure),
+                (_("when sure"), report.sure_agreement, right + wrong - report.unsure),
+                (_("when unsure"), report.unsure_agreement, report.unsure),
             )
             if report.unsure and share.mean is not None
         ),
         row(
-            "kappa",
+            _("kappa"),
             Estimate(report.kappa, report.kappa_low, report.kappa_high),
-            "0 is chance, 1 is perfect",
+            _("0 is chance, 1 is perfect"),
         ),
         row(
-            "false passes",
+            _("false passes"),
             report.false_pass_rate,
-            f"it passed {counts['false_passes']:,} of the {wrong:,} that people failed",
+            _(
+                "it passed %(count)s of the %(total)s that people failed",
+                count=f"{counts['false_passes']:,}",
+                total=f"{wrong:,}",
+            ),
         ),
         row(
-            "false fails",
+            _("false fails"),
             report.false_fail_rate,
-            f"it failed {counts['false_fails']:,} of the {right:,} that people passed",
+            _(
+                "it failed %(count)s of the %(total)s that people passed",
+                count=f"{counts['false_fails']:,}",
+                total=f"{right:,}",
+            ),
         ),
-        ["judge's score", figure(report.uncorrected), "", "over all graded trials"],
+        [_("judge's score"), figure(report.uncorrected), "", _("over all graded trials")],
     ]
     if report.corrected.mean is not None:
-        rows.append(row("labels alone", report.labels_alone, "over the labelled trials"))
+        rows.append(row(_("labels alone"), report.labels_alone, _("over the labelled trials")))
         rows.append(
             row(
-                "corrected score", report.corrected, "the estimate if people had graded every trial"
+                _("corrected score"),
+                report.corrected,
+                _("the estimate if people had graded every trial"),
             )
         )
     return rows
 
 
+def _trials(number: int) -> str:
+    return ngettext("%(num)s trial", "%(num)s trials", number)
+
+
+def _labels(number: int) -> str:
+    return ngettext("%(num)s label", "%(num)s labels", number)
+
+
 def caveats(report: JudgeReport) -> list[str]:
     notes = []
     if report.disputed:
-        notes.append(f"Reviewers disagree on {counted(report.disputed, 'trial')}.")
+        notes.append(_("Reviewers disagree on %(trials)s.", trials=_trials(report.disputed)))
     if report.settled:
-        notes.append(f"Settled disagreements: {report.settled:,}. The settled label counts.")
+        notes.append(
+            _(
+                "Settled disagreements: %(settled)s. The settled label counts.",
+                settled=f"{report.settled:,}",
+            )
+        )
     if report.outdated:
         notes.append(
-            f"Not counted: the labels of {counted(report.outdated, 'trial')}, which were given "
-            "against another reference."
+            _(
+                "Not counted: the labels of %(trials)s, which were given against another "
+                "reference.",
+                trials=_trials(report.outdated),
+            )
         )
     if report.outdated_in_sample:
         notes.append(
-            f"The random sample lacks {counted(report.outdated_in_sample, 'label')} for that "
-            "reason, so the intervals allow for both verdicts. Label them again to narrow these."
+            _(
+                "The random sample lacks %(labels)s for that reason, so the intervals allow "
+                "for both verdicts. Label them again to narrow these.",
+                labels=_labels(report.outdated_in_sample),
+            )
         )
     if report.tied:
         notes.append(
-            f"Ties: {report.tied:,}. They count as judge errors, and as half a pass in the "
-            "corrected score. Settle them on the Review page, or ask one more reviewer."
+            _(
+                "Ties: %(tied)s. They count as judge errors, and as half a pass in the "
+                "corrected score. Settle them on the Review page, or ask one more reviewer.",
+                tied=f"{report.tied:,}",
+            )
         )
     if report.not_blind:
         notes.append(
-            f"Not blind: {counted(report.not_blind, 'label')} given or changed after the reviewer "
-            "saw the judge's verdict. A changed label counts with its first value."
+            _(
+                "Not blind: %(labels)s given or changed after the reviewer saw the judge's "
+                "verdict. A changed label counts with its first value.",
+                labels=_labels(report.not_blind),
+            )
         )
     return notes
 

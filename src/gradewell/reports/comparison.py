@@ -13,15 +13,17 @@ from gradewell.analysis.comparisons.comparison import (
     ScoreChange,
 )
 from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.records.translation import N_, _, localized, ngettext
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Diff, Heading, table
 from gradewell.reports.prompts import draw_changes
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import trial_lines
-from gradewell.reports.wording import between, counted, dollars, figure, first_few, percent, seconds
+from gradewell.reports.wording import between, dollars, figure, first_few, percent, seconds
 
 HEADINGS = ("score", "before", "after", "change", "95% interval", "fixed", "broken", "verdict")
 FILES_NAMED, _DIFFS_SHOWN = 8, 3
+_CHANGES = {"added": N_("added"), "removed": N_("removed"), "changed": N_("changed")}
 _VERDICT_STYLES = {"better": "bold green", "worse": "bold red", "undecided": "yellow"}
 
 ChangedTrials = Mapping[tuple[str, str, str], Trial]
@@ -55,8 +57,10 @@ def title(comparison: ComparisonResult, contrast: Contrast) -> str:
 
 
 def extent(contrast: Contrast) -> str:
-    stopped = " · stopped early: the intervals are confidence sequences" * contrast.stopped_early
-    return counted(contrast.pairs, "example") + " in common" + stopped
+    parts = [ngettext("%(num)s example in common", "%(num)s examples in common", contrast.pairs)]
+    if contrast.stopped_early:
+        parts.append(_("stopped early: the intervals are confidence sequences"))
+    return " · ".join(parts)
 
 
 def score_rows(contrast: Contrast) -> list[list[str]]:
@@ -80,27 +84,62 @@ def score_rows(contrast: Contrast) -> list[list[str]]:
 def conclusion(key: str, change: ScoreChange) -> str:
     """One key's verdict as a sentence. If it is undecided, the sentence says what is needed."""
     if change.p is None:
-        return f"{key}: no example is graded on both sides."
+        return _("%(key)s: no example is graded on both sides.", key=key)
     p = "p < 0.001" if change.p < 0.001 else f"p = {change.p:.2g}"
-    if change.verdict != "undecided":
-        return f"{key} is {change.verdict}. The change is statistically significant ({p})."
+    if change.verdict == "better":
+        return _(
+            "%(key)s is better. The change is statistically significant (%(p)s).", key=key, p=p
+        )
+    if change.verdict == "worse":
+        return _("%(key)s is worse. The change is statistically significant (%(p)s).", key=key, p=p)
     if change.graders_differ and change.difference:
-        return f"{key} is undecided: the two runs used different graders."
+        return _("%(key)s is undecided: the two runs used different graders.", key=key)
     if change.unknown:
-        trials = counted(change.unknown, "ungraded or missing trial")
-        cause = ", and the score has no declared range" * change.approximate
-        return f"{key} is undecided: {trials} could change the result{cause}. Resume the run."
+        trials = ngettext(
+            "%(num)s ungraded or missing trial",
+            "%(num)s ungraded or missing trials",
+            change.unknown,
+        )
+        if change.approximate:
+            return _(
+                "%(key)s is undecided: %(trials)s could change the result, and the score has "
+                "no declared range. Resume the run.",
+                key=key,
+                trials=trials,
+            )
+        return _(
+            "%(key)s is undecided: %(trials)s could change the result. Resume the run.",
+            key=key,
+            trials=trials,
+        )
     if change.unsure:
-        verdicts = f"{counted(change.unsure, 'unsure verdict')} in the two runs"
-        return f"{key} is undecided: {verdicts} could change the result. {STRONGER_JUDGE}"
+        verdicts = ngettext("%(num)s unsure verdict", "%(num)s unsure verdicts", change.unsure)
+        return _(
+            "%(key)s is undecided: %(verdicts)s in the two runs could change the result. "
+            "%(advice)s",
+            key=key,
+            verdicts=verdicts,
+            advice=STRONGER_JUDGE,
+        )
     if not change.fixed and not change.broken:
-        return f"{key} did not change on any example."
+        return _("%(key)s did not change on any example.", key=key)
     if change.p < ALPHA:
-        text = f"{key} is undecided: {p} is not significant after correcting for multiple tests."
+        text = _(
+            "%(key)s is undecided: %(p)s is not significant after correcting for multiple tests.",
+            key=key,
+            p=p,
+        )
     else:
-        text = f"{key} is undecided: the change is not statistically significant ({p})."
+        text = _(
+            "%(key)s is undecided: the change is not statistically significant (%(p)s).",
+            key=key,
+            p=p,
+        )
     if change.examples_needed:
-        text += f" If it is real, about {change.examples_needed:,} examples would show it."
+        text += " " + _(
+            "If it is real, about %(count)s examples would show it.",
+            count=f"{change.examples_needed:,}",
+        )
     return text
 
 
@@ -118,8 +157,15 @@ def costs(contrast: Contrast) -> str:
 
 
 def files(contrast: Contrast) -> str:
-    names = [f"{each['path']} ({each['change']})" for each in contrast.changed_files]
-    return f"The target's files: {', '.join(first_few(names, FILES_NAMED))}" if names else ""
+    names = [
+        f"{each['path']} ({localized(_CHANGES.get(each['change'], each['change']))})"
+        for each in contrast.changed_files
+    ]
+    return (
+        _("The target's files: %(names)s", names=", ".join(first_few(names, FILES_NAMED)))
+        if names
+        else ""
+    )
 
 
 def _before_and_after(

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from gradewell.analysis.diagnosis.findings import FEW_PASSES, DiagnosisResult, Suggestion
 from gradewell.records.errors import listed
+from gradewell.records.translation import N_, _, ngettext
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Heading, indented
 from gradewell.reports.terminal import safe
@@ -15,29 +16,44 @@ from gradewell.reports.wording import counted, gist, short_id
 TrialReader = Callable[[list[str]], list[Trial]]
 """Reads the trials to show, given the ids of a finding's trials."""
 
-NOT_A_CAUSE = "These are correlations. To confirm a cause, change it and compare."
+NOT_A_CAUSE = N_("These are correlations. To confirm a cause, change it and compare.")
 _LINE_CELLS = 100
 
 
 def extent(diagnosis: DiagnosisResult) -> str:
-    whole = counted(diagnosis.failures + diagnosis.passes, "trial")
-    text = f"{diagnosis.failures:,} of {whole} {diagnosis.rule}"
+    parts = [
+        ngettext(
+            "%(some)s of %(num)s trial %(rule)s",
+            "%(some)s of %(num)s trials %(rule)s",
+            diagnosis.failures + diagnosis.passes,
+            some=f"{diagnosis.failures:,}",
+            rule=diagnosis.rule,
+        )
+    ]
     if diagnosis.unsure:
-        text += f" · {counted(diagnosis.unsure, 'verdict')} unsure"
+        parts.append(
+            ngettext("%(num)s verdict unsure", "%(num)s verdicts unsure", diagnosis.unsure)
+        )
     if diagnosis.sampled:
         read = diagnosis.failures_read + diagnosis.passes_read
-        text += f" · sampled {read:,} trials, including {diagnosis.failures_read:,} failures"
-    return text
+        parts.append(
+            _(
+                "sampled %(read)s trials, including %(failures_read)s failures",
+                read=f"{read:,}",
+                failures_read=f"{diagnosis.failures_read:,}",
+            )
+        )
+    return " · ".join(parts)
 
 
 def nothing_found(diagnosis: DiagnosisResult) -> str:
     if not diagnosis.failures:
-        return "Nothing failed." if diagnosis.passes else "No trial is graded yet."
+        return _("Nothing failed.") if diagnosis.passes else _("No trial is graded yet.")
     if diagnosis.passes < FEW_PASSES:
-        return "Too few trials passed to compare the failures with."
+        return _("Too few trials passed to compare the failures with.")
     if diagnosis.failures < FEW_PASSES:
-        return "Too few trials failed to show a pattern."
-    return "No pattern is significantly more common in failures than in passes."
+        return _("Too few trials failed to show a pattern.")
+    return _("No pattern is significantly more common in failures than in passes.")
 
 
 def one_line(diagnosis: DiagnosisResult, command: str) -> str | None:

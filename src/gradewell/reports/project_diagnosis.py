@@ -22,8 +22,13 @@ _STYLES = {"better": "green", "worse": "red", "unclear": "dim"}
 
 def extent(outcome: DiagnosisResult) -> str:
     whole = outcome.failures + outcome.passes
-    noun = "trace" if whole == 1 else "traces"
-    return f"{outcome.failures:,} of {whole:,} {noun} {outcome.rule}"
+    return ngettext(
+        "%(some)s of %(num)s trace %(rule)s",
+        "%(some)s of %(num)s traces %(rule)s",
+        whole,
+        some=f"{outcome.failures:,}",
+        rule=outcome.rule,
+    )
 
 
 def nothing_found(outcome: DiagnosisResult) -> str:
@@ -62,7 +67,12 @@ def figure_row(each: FigureChange) -> tuple[str, str, str, str]:
 
 
 def shift_sentence(shift: Shift) -> str:
-    return f"{percent(shift.after)} of traces {shift.pattern}; before, {percent(shift.before)} did"
+    return _(
+        "%(after)s of traces %(pattern)s; before, %(before)s did",
+        after=percent(shift.after),
+        pattern=shift.pattern,
+        before=percent(shift.before),
+    )
 
 
 def draw_project_diagnosis(diagnosis: ProjectDiagnosisResult, cases: TrialReader) -> RenderableType:

@@ -8,6 +8,7 @@ from rich.console import Group, RenderableType
 from gradewell.analysis.summaries.summary import Summary
 from gradewell.records.audience import worded
 from gradewell.records.divergence import Divergence
+from gradewell.records.translation import N_, _, ngettext
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases
 from gradewell.reports.terminal import safe
@@ -15,10 +16,11 @@ from gradewell.reports.wording import counted, dollars, gist, seconds, short_id
 
 CHANGES_SHOWN, TRIALS_NAMED = 10, 2
 
-_WAY_OUT = (
-    "The model reads it, so its reply might be different. Give both runs the same value: take "
-    "it from the example's inputs, or from a parameter, as in `--set today=2026-01-31`. Leave out "
-    "an id that the model does not need. Then run a new baseline."
+_WAY_OUT = N_(
+    "The model reads it, so its reply might be different. Give both runs the "
+    "same value: take it from the example's inputs, or from a parameter, as in "
+    "`--set today=2026-01-31`. Leave out an id that the model does not need. "
+    "Then run a new baseline."
 )
 
 
@@ -63,9 +65,14 @@ def volatile_advice(changes: Sequence[SharedChange]) -> str:
     """What to do about differences that are not meant, if there are any."""
     if not (volatile := sum(each.size for each in changes if each.divergence.is_volatile)):
         return ""
+    trials = ngettext("%(num)s trial", "%(num)s trials", volatile)
     return worded(
-        f"In {counted(volatile, 'trial')}, the difference looks like a date, a time or "
-        f"a random id in the request. {_WAY_OUT}"
+        _(
+            "In %(trials)s, the difference looks like a date, a time or a random id in "
+            "the request. %(advice)s",
+            trials=trials,
+            advice=_WAY_OUT,
+        )
     )
 
 

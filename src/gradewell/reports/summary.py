@@ -15,12 +15,14 @@ from gradewell.records.divergence import OFFLINE
 from gradewell.records.example import Example
 from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.span import Usage
+from gradewell.records.translation import N_, Deferred, _, localized, ngettext
 from gradewell.records.trial import Trial
 from gradewell.reports.layout import WARNING, Cases, Heading, table
 from gradewell.reports.replay import SharedChange, draw_changes, replay_facts
 from gradewell.reports.terminal import safe
 from gradewell.reports.verdicts import failed_scores, trial_lines
 from gradewell.reports.wording import (
+    about,
     between,
     counted,
     dollars,
@@ -29,11 +31,19 @@ from gradewell.reports.wording import (
     gist,
     percent,
     seconds,
+    with_direction,
 )
 
 FLAKY_SHOWN = 3
 _HEADINGS = ("score", "mean", "95% interval", "trials", "judge")
 _MOST_CLASSES = 8
+_PAUSED = N_("%(count)s paused")
+_STATES = {
+    "running": N_("running"),
+    "finished": N_("finished"),
+    "interrupted": N_("interrupted"),
+    "stopped_early": N_("stopped early"),
+}
 
 
 def draw_summary(
@@ -78,16 +88,26 @@ def _flaky(ids: list[str], examples: Mapping[str, Example]) -> Text:
 
 
 def provenance(summary: Summary) -> str:
-    size = counted(summary.trials, "trial")
+    size = ngettext("%(num)s trial", "%(num)s trials", summary.trials)
     if summary.trials < summary.planned:
-        size = f"{summary.trials:,} of {counted(summary.planned, 'trial')}"
+        size = ngettext(
+            "%(some)s of %(num)s trial",
+            "%(some)s of %(num)s trials",
+            summary.planned,
+            some=f"{summary.trials:,}",
+        )
     if summary.repetitions > 1:
-        size += f" ({counted(summary.examples, 'example')} × {summary.repetitions})"
-    parts = [size, f"{summary.dataset} version {summary.dataset_version}"]
-    if commit := summary.git.get("commit"):
-        changed = " with uncommitted changes" if summary.git.get("dirty") else ""
-        parts.append(f"commit {str(commit)[:7]}{changed}")
-    return " · ".join([*parts, summary.state.replace("_", " ")])
+        examples = ngettext("%(num)s example", "%(num)s examples", summary.examples)
+        size += f" ({examples} × {summary.repetitions})"
+    parts = [
+        size,
+        _("%(name)s version %(number)s", name=summary.dataset, number=summary.dataset_version),
+    ]
+    if (commit := str(summary.git.get("commit") or "")[:7]) and summary.git.get("dirty"):
+        parts.append(_("commit %(commit)s with uncommitted changes", commit=commit))
+    elif commit:
+        parts.append(_("commit %(commit)s", commit=commit))
+    return " · ".join([*parts, localized(_STATES.get(summary.state, summary.state))])
 
 
 def score_rows(summary: Summary) -> list[list[str]]:
@@ -98,15 +118,15 @@ def score_rows(summary: Summary) -> list[list[str]]:
     ]
     for key, whole in summary.summary_scores.items():
         value = whole["value"]
-        about = f"ungraded: {whole['error']}" if whole["error"] else whole["comment"]
+        why = _("ungraded: %(error)s", error=whole["error"]) if whole["error"] else whole["comment"]
         shown = value if isinstance(value, str) else figure(value)
-        rows.append([key, shown, "", "whole experiment" + (f": {about}" if about else ""), ""])
+        rows.append([key, shown, "", _("whole experiment") + (f": {why}" if why else ""), ""])
     return rows
 
 
 def interval(score: ScoreSummary) -> str:
-    about = "about " if score.approximate and score.low is not None else ""
-    return about + between(score.low, score.high)
+    text = between(score.low, score.high)
+    return about(text) if score.approximate and score.low is not None else text
 
 
 def tally(score: ScoreSummary) -> str:
@@ -114,18 +134,33 @@ def tally(score: ScoreSummary) -> str:
         parts = [f"{name[:40]} {times:,}" for name, times in score.counts.items()]
         parts = first_few(parts, _MOST_CLASSES)
     elif score.passed is not None:
-        parts = [f"{score.passed:,} of {score.graded:,} passed"]
+        parts = [
+            _(
+                "%(passed)s of %(graded)s passed",
+                passed=f"{score.passed:,}",
+                graded=f"{score.graded:,}",
+            )
+        ]
+    elif score.range and score.graded:
+        low, high = map("{:g}".format, score.range)
+        parts = [
+            _(
+                "%(count)s graded from %(low)s to %(high)s",
+                count=f"{score.graded:,}",
+                low=low,
+                high=high,
+            )
+        ]
     else:
-        scale = " from {:g} to {:g}".format(*score.range) if score.range and score.graded else ""
-        parts = [f"{score.graded:,} graded{scale}"]
+        parts = [_("%(count)s graded", count=f"{score.graded:,}")]
     parts += _nonzero(
-        (score.unsure, "unsure"),
-        (score.ungraded - score.waiting, "ungraded"),
-        (score.waiting, "being graded"),
-        (score.not_applicable, "not applicable"),
-        (score.left_out, "left out"),
+        (score.unsure, N_("%(count)s unsure")),
+        (score.ungraded - score.waiting, N_("%(count)s ungraded")),
+        (score.waiting, N_("%(count)s being graded")),
+        (score.not_applicable, N_("%(count)s not applicable")),
+        (score.left_out, N_("%(count)s left out")),
     )
-    return ", ".join(parts) + (" (lower is better)" if score.lower_is_better else "")
+    return with_direction(", ".join(parts), score.lower_is_better)
 
 
 def judges(score: ScoreSummary) -> str:
@@ -134,80 +169,142 @@ def judges(score: ScoreSummary) -> str:
     return score.judge or ""
 
 
-def _nonzero(*counts: tuple[int, str]) -> list[str]:
-    return [f"{number:,} {what}" for number, what in counts if number]
+def _nonzero(*counts: tuple[int, Deferred]) -> list[str]:
+    return [localized(words.filled(count=f"{number:,}")) for number, words in counts if number]
+
+
+def _both(parts: list[str]) -> str:
+    return _("%(one)s and %(other)s", one=parts[0], other=parts[1]) if parts[1:] else parts[0]
 
 
 def caveats(summary: Summary) -> list[str]:
     """Warnings about errors, unsure verdicts and missing results."""
     notes, is_running = [], summary.state == "running"
-    if unanswered := _nonzero((summary.errors, "ended in an error"), (summary.paused, "paused")):
-        others = ", and get the worst value of other scores" * _has_numbers(summary)
-        if any(score.left_out and score.kind == "pass_fail" for score in summary.scores.values()):
-            others += ", except where they are left out"
-        notes.append(
-            f"Trials with no answer: {' and '.join(unanswered)}. "
-            f"Such trials fail every pass/fail score{others}."
-        )
+    if unanswered := _nonzero(
+        (summary.errors, N_("%(count)s ended in an error")), (summary.paused, _PAUSED)
+    ):
+        counts = _("Trials with no answer: %(counts)s.", counts=_both(unanswered))
+        notes.append(f"{counts} {_rule_for_unanswered(summary)}")
     for key, score in summary.scores.items():
         if score.mean_of_answers is not None:
-            sentence = (
-                f"For trials with an answer, the mean of {key} is {figure(score.mean_of_answers)}."
+            sentence = _(
+                "For trials with an answer, the mean of %(key)s is %(mean)s.",
+                key=key,
+                mean=figure(score.mean_of_answers),
             )
-            advice = " To get a mean for all trials, declare its range."
+            advice = " " + _("To get a mean for all trials, declare its range.")
             notes.append(sentence + advice * bool(score.left_out))
         if unknown := sum(row.get(UNKNOWN, 0) for row in (score.confusion or {}).values()):
-            trials = counted(
-                unknown, "unfinished trial" if is_running else "ungraded or missing trial"
-            )
+            if is_running:
+                trials = ngettext("%(num)s unfinished trial", "%(num)s unfinished trials", unknown)
+            else:
+                trials = ngettext(
+                    "%(num)s ungraded or missing trial",
+                    "%(num)s ungraded or missing trials",
+                    unknown,
+                )
             notes.append(
-                f"Recall and F1 of {key} count {trials} as wrong. The true values may be higher."
+                _(
+                    "Recall and F1 of %(key)s count %(trials)s as wrong. The true values may be "
+                    "higher.",
+                    key=key,
+                    trials=trials,
+                )
             )
         in_matrix = sum(sum(row.values()) for row in (score.confusion or {}).values())
         if score.confusion and (absent := score.graded - in_matrix + unknown) > 0:
-            trials = counted(absent, "trial")
+            trials = ngettext("%(num)s trial", "%(num)s trials", absent)
             notes.append(
-                f"The class table of {key} omits {trials} whose expected class is unknown."
+                _(
+                    "The class table of %(key)s omits %(trials)s whose expected class is unknown.",
+                    key=key,
+                    trials=trials,
+                )
             )
     if unsure := sum(score.unsure for score in summary.scores.values()):
         # Each command gets its own line, so that wrapping does not break it.
         advice = how_to_settle(summary.name, "\n")
         notes.append(
-            f"Unsure verdicts: {unsure:,}. The means use the best guesses, and the intervals are "
-            f"wider because those may be wrong.\n{advice}"
+            _(
+                "Unsure verdicts: %(unsure)s. The means use the best guesses, and the "
+                "intervals are wider because those may be wrong.\n%(advice)s",
+                unsure=f"{unsure:,}",
+                advice=advice,
+            )
         )
     # What a run has not reached yet is no gap.
     ungraded = sum(score.ungraded - score.waiting for score in summary.scores.values())
     missing = summary.missing - (summary.planned - summary.trials) * is_running
-    gaps = [f"{counted(missing, 'trial')} missing"] if missing else []
-    gaps += [f"{counted(ungraded, 'score')} ungraded"] if ungraded else []
+    gaps = [ngettext("%(num)s trial missing", "%(num)s trials missing", missing)] if missing else []
+    gaps += (
+        [ngettext("%(num)s score ungraded", "%(num)s scores ungraded", ungraded)]
+        if ungraded
+        else []
+    )
     if gaps:
         notes.append(
-            f"Incomplete: {' and '.join(gaps)}. The means do not count them. The intervals are "
-            "wider, because they could have any value."
+            _(
+                "Incomplete: %(gaps)s. The means do not count them. The intervals are wider, "
+                "because they could have any value.",
+                gaps=_both(gaps),
+            )
         )
     if summary.out_of_turns:
+        conversations = ngettext(
+            "%(num)s conversation", "%(num)s conversations", summary.out_of_turns
+        )
         notes.append(
-            f"--max-turns ended {counted(summary.out_of_turns, 'conversation')} before the "
-            "simulated user did. What was done until then is graded."
+            _(
+                "--max-turns ended %(conversations)s before the simulated user did. What was "
+                "done until then is graded.",
+                conversations=conversations,
+            )
         )
     if left := summary.stability.error_kinds.get(OFFLINE):
+        trials = ngettext("%(num)s trial", "%(num)s trials", left)
         notes.append(
-            f"Offline, {counted(left, 'trial')} could not run without a model. If the change is "
-            "meant, run again with a key and not offline, and export that as the new baseline."
+            _(
+                "Offline, %(trials)s could not run without a model. If the change is meant, "
+                "run again with a key and not offline, and export that as the new baseline.",
+                trials=trials,
+            )
         )
     if summary.unreviewed and summary.scores:
+        examples = ngettext("%(num)s example", "%(num)s examples", summary.examples)
         notes.append(
-            f"A model wrote {summary.unreviewed:,} of the {counted(summary.examples, 'example')}, "
-            "and nobody had reviewed them. Their references may be wrong. To review them: "
-            f"`gradewell dataset accept {shlex.quote(summary.dataset)}`."
+            _(
+                "A model wrote %(unreviewed)s of the %(examples)s, and nobody had reviewed "
+                "them. Their references may be wrong. To review them: `gradewell dataset "
+                "accept %(dataset)s`.",
+                unreviewed=f"{summary.unreviewed:,}",
+                examples=examples,
+                dataset=shlex.quote(summary.dataset),
+            )
         )
     if summary.state == "stopped_early":
         notes.append(
-            "The run stopped early because the comparison was decided. Its intervals are wider "
-            "(confidence sequences), so that they stay valid. `gradewell resume` runs the rest."
+            _(
+                "The run stopped early because the comparison was decided. Its intervals are "
+                "wider (confidence sequences), so that they stay valid. `gradewell resume` "
+                "runs the rest."
+            )
         )
     return notes
+
+
+def _rule_for_unanswered(summary: Summary) -> str:
+    scores = summary.scores.values()
+    has_exceptions = any(score.left_out and score.kind == "pass_fail" for score in scores)
+    if _has_numbers(summary) and has_exceptions:
+        return _(
+            "Such trials fail every pass/fail score, and get the worst value of other scores, "
+            "except where they are left out."
+        )
+    if _has_numbers(summary):
+        return _("Such trials fail every pass/fail score, and get the worst value of other scores.")
+    if has_exceptions:
+        return _("Such trials fail every pass/fail score, except where they are left out.")
+    return _("Such trials fail every pass/fail score.")
 
 
 def _has_numbers(summary: Summary) -> bool:
@@ -221,9 +318,9 @@ def reliability(key: str, score: ScoreSummary) -> list[list[str]]:
     most = len(score.pass_all)
     shown = [*range(1, min(most, 6)), most]
     return [
-        [f"{key} over k tries", *(f"k={k}" for k in shown)],
-        ["all pass (pass^k)", *(f"{score.pass_all[k - 1]:.3f}" for k in shown)],
-        ["any passes (pass@k)", *(f"{score.pass_any[k - 1]:.3f}" for k in shown)],
+        [_("%(key)s over k tries", key=key), *(f"k={k}" for k in shown)],
+        [_("all pass (pass^k)"), *(f"{score.pass_all[k - 1]:.3f}" for k in shown)],
+        [_("any passes (pass@k)"), *(f"{score.pass_any[k - 1]:.3f}" for k in shown)],
     ]
 
 
@@ -234,9 +331,13 @@ def class_table(key: str, score: ScoreSummary) -> list[list[str]]:
     fits = len(score.per_class) <= _MOST_CLASSES
     predicted = predicted_names(score.confusion) if fits else []
     ranked = sorted(score.per_class.items(), key=lambda item: (not item[1].support, item[1].f1))
-    title = f"{key}, expected" if fits else f"{key}, worst of {len(ranked):,}"
-    rows = [[title, "precision", "recall", "F1", "trials"]]
-    rows[0] += [f"→ {name[:16] or '(none)'}" for name in predicted] if fits else ["mistaken for"]
+    title = (
+        _("%(key)s, expected", key=key)
+        if fits
+        else _("%(key)s, worst of %(count)s", key=key, count=f"{len(ranked):,}")
+    )
+    rows = [[title, _("precision"), _("recall"), "F1", _("trials")]]
+    rows[0] += [f"→ {name[:16] or '(none)'}" for name in predicted] if fits else [_("mistaken for")]
     for name, figures in score.per_class.items() if fits else ranked[:_MOST_CLASSES]:
         row = score.confusion.get(name, {})
         wrong = sorted((other for other in row if other != name), key=lambda other: -row[other])
@@ -314,11 +415,11 @@ def _usage(usage: Usage | None) -> list[str]:
 def _quality(summary: Summary) -> list[str]:
     rate = summary.quality.completion_rate
     parts = [] if rate is None else [f"{percent(rate)} completed"]
-    parts += _nonzero((summary.paused, "paused"), (summary.skipped, "skipped"))
+    parts += _nonzero((summary.paused, _PAUSED), (summary.skipped, N_("%(count)s skipped")))
     for key, feedback in list(summary.quality.feedback.items())[:_MOST_CLASSES]:
-        about = f" on {key}" if key else ""
+        of = f" on {key}" if key else ""
         labels = counted(feedback.labels, "label")
-        parts.append(f"human feedback{about} {figure(feedback.mean)} ({labels})")
+        parts.append(f"human feedback{of} {figure(feedback.mean)} ({labels})")
     return parts
 
 

@@ -6,6 +6,7 @@ from rich.console import Group
 from rich.text import Text
 
 from gradewell.analysis.comparisons.variants import Variant, Variants
+from gradewell.records.translation import _
 from gradewell.reports.layout import WARNING, Heading, table
 from gradewell.reports.terminal import safe
 from gradewell.reports.wording import between, dollars, figure, percent, seconds
@@ -53,11 +54,17 @@ def draw_variants(variants: Variants, labels: Sequence[str]) -> Group:
 
 def notes(variants: Variants) -> Iterator[str]:
     yield (
-        "Cost is the mean for a trial, and latency the median. One variant beats another if it is "
-        "worse in no measure, and better in some measure by more than noise."
+        _(
+            "Cost is the mean for a trial, and latency the median. One variant beats "
+            "another if it is worse in no measure, and better in some measure by more "
+            "than noise."
+        )
     )
-    for name in ("cost", "latency"):
+    for name, measure in (("cost", _("cost")), ("latency", _("latency"))):
         if name not in variants.compared:
-            yield f"No variant's {name} is known, so it is not compared."
+            yield _("No variant's %(measure)s is known, so it is not compared.", measure=measure)
         elif any(getattr(row, name) is None for row in variants.rows):
-            yield f"A variant of unknown {name} neither beats another nor is beaten."
+            yield _(
+                "A variant of unknown %(measure)s neither beats another nor is beaten.",
+                measure=measure,
+            )

@@ -8,6 +8,7 @@ from gradewell.records.conventions import SCENARIO, named
 from gradewell.records.example import TEST_CASE
 from gradewell.records.score import IS_GOOD, Score, as_number
 from gradewell.records.thread import ThreadSummary
+from gradewell.records.translation import N_
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.answer import answer_lines
 from gradewell.reports.wording import figure, gist
@@ -21,22 +22,23 @@ class Verdict(NamedTuple):
     sure: bool = True
 
 
+_PASSED, _FAILED = N_("passed"), N_("failed")
 _OF_STATUS = {
-    Status.FAILED: Verdict("fail", "error"),
-    Status.PAUSED: Verdict("fail", "paused"),
-    Status.MISSING: Verdict("warn", "no answer"),
-    Status.SKIPPED: Verdict("plain", "skipped"),
+    Status.FAILED: Verdict("fail", N_("error")),
+    Status.PAUSED: Verdict("fail", N_("paused")),
+    Status.MISSING: Verdict("warn", N_("no answer")),
+    Status.SKIPPED: Verdict("plain", N_("skipped")),
 }
 
 
 def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
     """A score's verdict. Only the `summary` can tell whether a 0 or 1 is pass/fail or a number."""
     if score.error == NOT_GRADED_YET and summary and summary.state == "running":
-        return Verdict("live", "being graded")
+        return Verdict("live", N_("being graded"))
     if score.error is not None:
-        return Verdict("warn", "ungraded")
+        return Verdict("warn", N_("ungraded"))
     if score.value is None:
-        return Verdict("plain", "does not apply")
+        return Verdict("plain", N_("does not apply"))
     whole = summary.scores.get(score.key) if summary else None
     kind = whole.kind if whole else score.kind
     if kind in ("number", "class") or (number := as_number(score.value)) not in (0, 1):
@@ -47,8 +49,8 @@ def verdict_of(score: Score, summary: Summary | None = None) -> Verdict:
         state = "plain" if is_good is None else "pass" if is_good else "fail"
         return Verdict(state, shown, score.sure)
     if bool(number) != (whole or score).lower_is_better:
-        return Verdict("pass", "passed", score.sure)
-    return Verdict("fail", "failed", score.sure)
+        return Verdict("pass", _PASSED, score.sure)
+    return Verdict("fail", _FAILED, score.sure)
 
 
 def outcome_of(trial: Trial, summary: Summary | None = None) -> Verdict:
@@ -71,8 +73,8 @@ def ranked(scores: Iterable[Score]) -> list[tuple[Score, Verdict]]:
 
 def _worst(verdicts: Iterable[Verdict]) -> Verdict:
     """The outcome of verdicts that are sorted worst first. A rating's word is only its number."""
-    worst = next((each for each in verdicts if each.state != "plain"), Verdict("plain", "done"))
-    return worst._replace(word={"pass": "passed", "fail": "failed"}.get(worst.state, worst.word))
+    worst = next((each for each in verdicts if each.state != "plain"), Verdict("plain", N_("done")))
+    return worst._replace(word={"pass": _PASSED, "fail": _FAILED}.get(worst.state, worst.word))
 
 
 def worst_first(trial: Trial, summary: Summary | None = None) -> list[tuple[Score, Verdict]]:

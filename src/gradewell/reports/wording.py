@@ -4,6 +4,7 @@ from gradewell.records.conventions import USER_TURNS, named
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.time_zone import local_time
 from gradewell.records.transcript import Message
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.media import named_files
 
@@ -36,12 +37,22 @@ def between(low: float | None, high: float | None, *, signed: bool = False) -> s
         return "–"
     if not signed and high - low > 0.1:
         low, high = round(low, 2), round(high, 2)
-    return f"{figure(low, signed=signed)} to {figure(high, signed=signed)}"
+    return _(
+        "%(low)s to %(high)s", low=figure(low, signed=signed), high=figure(high, signed=signed)
+    )
+
+
+def about(text: str) -> str:
+    return _("about %(range)s", range=text)
+
+
+def with_direction(text: str, lower_is_better: bool) -> str:
+    return _("%(text)s (lower is better)", text=text) if lower_is_better else text
 
 
 def percent(share: float) -> str:
     if 0 < share < 0.001 or 0.999 < share < 1:
-        return "under 0.1%" if share < 0.5 else "over 99.9%"
+        return _("under 0.1%%") if share < 0.5 else _("over 99.9%%")
     return f"{share:.1%}".replace(".0%", "%")
 
 
@@ -126,4 +137,6 @@ def short_id(example_id: str) -> str:
 
 def first_few(items: list[str], most: int) -> list[str]:
     """The first items, and a count of the rest."""
-    return items[:most] + [f"{len(items) - most:,} more"] * (len(items) > most)
+    return items[:most] + [_("%(count)s more", count=f"{len(items) - most:,}")] * (
+        len(items) > most
+    )

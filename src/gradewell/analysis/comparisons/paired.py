@@ -22,14 +22,19 @@ from gradewell.analysis.summaries.replay import second_chances
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.score import Grader
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 
 
 def no_pairs(baseline: str, candidate: str) -> BadInput:
     return BadInput(
-        f"`{baseline}` and {candidate} have no example in common, so there is nothing to compare. "
-        "Examples are paired if their inputs and references, and the field names, are equal. "
-        "Run both on the same data."
+        _(
+            "`%(baseline)s` and %(candidate)s have no example in common, so there is "
+            "nothing to compare. Examples are paired if their inputs and references, and "
+            "the field names, are equal. Run both on the same data.",
+            baseline=baseline,
+            candidate=candidate,
+        )
     )
 
 
@@ -120,42 +125,63 @@ class PairedExperiments:
 
     def notes(self) -> list[str]:
         mixed = (
-            f"`{side.experiment.name}` has trials from more than one version of its target."
+            _(
+                "`%(name)s` has trials from more than one version of its target.",
+                name=side.experiment.name,
+            )
             for side in (self.baseline, self.candidate)
             if side.experiment.settings.get("target_changed")
         )
         notes = [*self._dataset_notes(), *self._grader_notes(), *self.baseline.notes, *mixed]
         before, after = self.baseline.experiment.settings, self.candidate.experiment.settings
         if len({before.get("user"), after.get("user")} - {None}) > 1:
-            notes.append("The simulated users differ, which may cause a change.")
+            notes.append(_("The simulated users differ, which may cause a change."))
         if unfair := self._fair_statuses[1]:
             notes.append(
-                f"Trials that are not compared: {unfair:,}. They had a model's error or a timeout "
-                "in one run, and the replay tried again, which would favour it. To compare them, "
-                "run without replay."
+                _(
+                    "Trials that are not compared: %(count)s. They had a model's error or a "
+                    "timeout in one run, and the replay tried again, which would favour it. To "
+                    "compare them, run without replay.",
+                    count=f"{unfair:,}",
+                )
             )
         return notes
 
     def _dataset_notes(self) -> list[str]:
         before, after = self.baseline.experiment, self.candidate.experiment
-        datasets = [f"{each.dataset} version {each.dataset_version}" for each in (before, after)]
+        datasets = [
+            _("%(name)s version %(number)s", name=each.dataset, number=each.dataset_version)
+            for each in (before, after)
+        ]
+        both = _("%(one)s against %(other)s", one=datasets[0], other=datasets[1])
         notes = []
         if any(self.unpaired):
-            which = f" ({' against '.join(datasets)})" * (datasets[0] != datasets[1])
+            which = f" ({both})" * (datasets[0] != datasets[1])
             notes.append(
-                f"The datasets differ{which}. Unpaired examples are not compared: "
-                f"{self.unpaired[0]:,} in the baseline, {self.unpaired[1]:,} in the candidate."
+                _(
+                    "The datasets differ%(which)s. Unpaired examples are not compared: "
+                    "%(baseline)s in the baseline, %(candidate)s in the candidate.",
+                    which=which,
+                    baseline=f"{self.unpaired[0]:,}",
+                    candidate=f"{self.unpaired[1]:,}",
+                )
             )
         elif datasets[0] != datasets[1] and not (
             self.baseline.notes or is_from_file(before) or is_from_file(after)
         ):
             notes.append(
-                f"The datasets differ ({' against '.join(datasets)}), but their inputs and "
-                "references are the same."
+                _(
+                    "The datasets differ (%(both)s), but their inputs and references are the same.",
+                    both=both,
+                )
             )
         if before.repetitions != after.repetitions:
             notes.append(
-                f"The repetitions differ: {before.repetitions} against {after.repetitions}."
+                _(
+                    "The repetitions differ: %(before)s against %(after)s.",
+                    before=before.repetitions,
+                    after=after.repetitions,
+                )
             )
         return notes
 
@@ -168,30 +194,50 @@ class PairedExperiments:
 
     def _grader_notes(self) -> list[str]:
         before, after = self.baseline.columns, self.candidate.columns
-        notes = [
-            f"The evaluators differ: only the {side} has {listed(keys)}."
-            for side, own, other in (("baseline", before, after), ("candidate", after, before))
-            if (keys := [key for key in own if key not in other])
-        ]
+        notes = []
+        if keys := [key for key in before if key not in after]:
+            notes.append(
+                _("The evaluators differ: only the baseline has %(names)s.", names=listed(keys))
+            )
+        if keys := [key for key in after if key not in before]:
+            notes.append(
+                _("The evaluators differ: only the candidate has %(names)s.", names=listed(keys))
+            )
         for key in (key for key in after if key in before):
             old, new = before[key].grader, after[key].grader
             if key not in self.differences:
                 notes.append(
-                    f"`{key}` gives class names, which have no order and can't be compared."
+                    _(
+                        "`%(key)s` gives class names, which have no order and can't be compared.",
+                        key=key,
+                    )
                 )
             elif old.judge and new.judge and old.judge != new.judge:
                 notes.append(
-                    f"The judges of `{key}` differ ({old.judge} against {new.judge}), which may "
-                    "cause a change. Use `gradewell score` to grade both with the same judge."
+                    _(
+                        "The judges of `%(key)s` differ (%(before)s against %(after)s), which may "
+                        "cause a change. Use `gradewell score` to grade both with the same judge.",
+                        key=key,
+                        before=old.judge,
+                        after=new.judge,
+                    )
                 )
             elif self.graders_differ(key):
                 notes.append(
-                    f"The evaluators of `{key}` differ in code, options or prompt, which may "
-                    "cause a change. Use `gradewell score` to grade both with the same one."
+                    _(
+                        "The evaluators of `%(key)s` differ in code, options or prompt, which may "
+                        "cause a change. Use `gradewell score` to grade both with the same one.",
+                        key=key,
+                    )
                 )
             elif n := self._one_sided(key):
                 notes.append(
-                    f"`{key}` applies to {n:,} examples on one side only. They are not compared."
+                    _(
+                        "`%(key)s` applies to %(count)s examples on one side only. They are not "
+                        "compared.",
+                        key=key,
+                        count=f"{n:,}",
+                    )
                 )
         return notes
 

@@ -10,6 +10,7 @@ from gradewell.records.conventions import normalise
 from gradewell.records.scripts import HANGUL
 from gradewell.records.state import StateChange
 from gradewell.records.transcript import ToolCall, Transcript
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
@@ -34,15 +35,15 @@ _NO_ANSWER = re.compile(r"^.*(?:[?？]|吗)$|(?:\bnot|n['’]t|\bnever)\b.*", re
 _MOST_FIELDS = 20
 
 _UNCONFIRMED = Pattern(
-    PatternKind.UNCONFIRMED_WRITE, "made a change before the user confirmed it", general=True
+    PatternKind.UNCONFIRMED_WRITE, N_("made a change before the user confirmed it"), general=True
 )
 _GAVE_UP = Pattern(
-    PatternKind.GAVE_UP, "gave up, changing nothing where a change was expected", general=True
+    PatternKind.GAVE_UP, N_("gave up, changing nothing where a change was expected"), general=True
 )
 _OF_DIFFERENCE = {
-    "wrong": (PatternKind.WRONG_FIELD, "wrote a wrong value"),
-    "unasked": (PatternKind.SIDE_EFFECT, "made a change that nobody asked for"),
-    "missed": (PatternKind.MISSED_CHANGE, "left out an expected change"),
+    "wrong": (PatternKind.WRONG_FIELD, N_("wrote a wrong value")),
+    "unasked": (PatternKind.SIDE_EFFECT, N_("made a change that nobody asked for")),
+    "missed": (PatternKind.MISSED_CHANGE, N_("left out an expected change")),
 }
 
 
@@ -70,7 +71,7 @@ def action_patterns(evidence: ActionEvidence) -> list[Pattern]:
     elif evidence.expected is not None and evidence.transcript.observed:
         found += _of_arguments(list(filter(_wrote, calls)), evidence.expected)
     if _GAVE_UP in found and any(call.ran and _HANDOVER.search(call.name) for call in calls):
-        found.append(Pattern(PatternKind.GAVE_UP, "gave up, and handed the task to a person"))
+        found.append(Pattern(PatternKind.GAVE_UP, N_("gave up, and handed the task to a person")))
     return found
 
 
@@ -103,7 +104,9 @@ def _unconfirmed(evidence: ActionEvidence) -> Iterator[Pattern]:
                 said.append(message.text)
             for call in message.tool_calls:
                 if _wrote(call) and not _confirms(said):
-                    words = f"called {quoted_name(call.name)} before the user confirmed it"
+                    words = N_(
+                        "called %(tool)s before the user confirmed it", tool=quoted_name(call.name)
+                    )
                     yield from (_UNCONFIRMED, Pattern(PatternKind.UNCONFIRMED_WRITE, words))
 
 
@@ -142,7 +145,10 @@ def _of_arguments(
             del undone[place]
             tool = extra.pop(number).name
             for name in wrong[:_MOST_FIELDS]:
-                yield from _both("wrong", f"{quoted_name(name)} of {quoted_name(tool)}")
+                yield from _both(
+                    "wrong",
+                    N_("%(name)s of %(tool)s", name=quoted_name(name), tool=quoted_name(tool)),
+                )
     for _, name, _ in undone.values():
         yield from _both("missed", quoted_name(name))
     for call in extra.values():
@@ -154,4 +160,4 @@ def _both(difference: str, place: str | None) -> Iterator[Pattern]:
     kind, words = _OF_DIFFERENCE[difference]
     yield Pattern(kind, words, general=True)
     if place is not None:
-        yield Pattern(kind, f"{words} ({place})")
+        yield Pattern(kind, N_("%(pattern)s (%(place)s)", pattern=words, place=place))

@@ -17,6 +17,7 @@ from gradewell.analysis.outcomes import (
 from gradewell.analysis.results import Numbers, Results
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.score import Scale
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 
 LABEL, ERROR = "label", "error"
@@ -45,9 +46,16 @@ def split_trials(results: Results, key: str | None = None) -> FailureSplit:
     if key == ERROR:
         answered = results.status == Status.DONE
         failed = unanswered(results.status)
-        return FailureSplit(ERROR, "gave no answer", failed, answered, np.zeros_like(failed))
+        return FailureSplit(ERROR, _("gave no answer"), failed, answered, np.zeros_like(failed))
     known = [*results.columns, *[LABEL] * bool(results.labels), ERROR]
-    raise BadInput(f"`{results.experiment.name}` has no score `{key}`. {did_you_mean(key, known)}")
+    raise BadInput(
+        _(
+            "`%(name)s` has no score `%(key)s`. %(hint)s",
+            name=results.experiment.name,
+            key=key,
+            hint=did_you_mean(key, known),
+        )
+    )
 
 
 def failing_keys(results: Results) -> list[str]:
@@ -92,12 +100,17 @@ def _by_score(results: Results, key: str) -> FailureSplit:
     graded = ~np.isnan(values)
     if scale.kind == "class":
         raise BadInput(
-            f"The values of `{key}` are names, so none is a failure. Choose a score that passes "
-            "or fails, such as `classification`."
+            _(
+                "The values of `%(key)s` are names, so none is a failure. Choose a score "
+                "that passes or fails, such as `classification`.",
+                key=key,
+            )
         )
     if is_pass_fail(scale) or not graded.any():
         failed = outcomes.failing()
-        return FailureSplit(key, f"failed `{key}`", failed, graded & ~failed, outcomes.unsure)
+        return FailureSplit(
+            key, _("failed `%(key)s`", key=key), failed, graded & ~failed, outcomes.unsure
+        )
     worse, rule = worse_half(values, scale, key)
     worse |= unanswered(status)
     return FailureSplit(key, rule, worse, graded & ~worse, outcomes.unsure)
@@ -108,11 +121,15 @@ def worse_half(values: Numbers, scale: Scale, key: str) -> tuple[Mask, str]:
     sign = -1 if scale.lower_is_better else 1
     signed = sign * values[~np.isnan(values)]
     if not len(signed):
-        return np.zeros(values.shape, bool), f"failed `{key}`"
+        return np.zeros(values.shape, bool), _("failed `%(key)s`", key=key)
     cutoff = sign * sum(scale.range) / 2 if scale.range else float(np.median(signed))
     if not scale.range and cutoff == signed.min() < signed.max():
         cutoff = float(signed[signed > cutoff].min())
-    rule = f"scored {'over' if scale.lower_is_better else 'under'} {sign * cutoff:g} on `{key}`"
+    limit = f"{sign * cutoff:g}"
+    if scale.lower_is_better:
+        rule = _("scored over %(limit)s on `%(key)s`", limit=limit, key=key)
+    else:
+        rule = _("scored under %(limit)s on `%(key)s`", limit=limit, key=key)
     return sign * values < cutoff, rule
 
 
@@ -121,5 +138,5 @@ def _by_label(results: Results) -> FailureSplit:
     for cell, label in with_settlements(results.labels):
         votes[cell] += 1 if (label.value or 0) >= 0.5 else -1
     return FailureSplit(
-        LABEL, "were labelled wrong", votes < 0, votes > 0, np.zeros(votes.shape, bool)
+        LABEL, _("were labelled wrong"), votes < 0, votes > 0, np.zeros(votes.shape, bool)
     )

@@ -14,6 +14,7 @@ from gradewell.analysis.diagnosis.permutation import permutation_test
 from gradewell.analysis.diagnosis.table import PatternTable, tabulate
 from gradewell.analysis.outcomes import Mask, count
 from gradewell.analysis.statistics.intervals import ALPHA
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields
 
 MOST_FINDINGS = 6
@@ -115,8 +116,8 @@ class DiagnosisResult:
 class Design:
     """What is compared, and what the tests must allow for."""
 
-    failures: tuple[str, str] = "failure", "failures"
-    passes: tuple[str, str] = "pass", "passes"
+    failures: tuple[str, str] = N_("failure"), N_("failures")
+    passes: tuple[str, str] = N_("pass"), N_("passes")
     """What one is called, and several."""
     tests: int = 1
     """How many searches for patterns share the budget of false findings."""
@@ -216,7 +217,7 @@ def _likeliest_cause(
     best = next(iter(significant))
     alike = [
         row
-        for row, (strength, _) in significant.items()
+        for row, (strength, _p) in significant.items()
         if strength >= _NEARLY_AS_STRONG * significant[best][0]
         and min(_within(table, left, row, best), _within(table, left, best, row)) >= _SAME
     ]
@@ -315,14 +316,27 @@ class _FindingWriter:
 
     def sentence(self, row: int) -> str:
         pattern, shown, failed = self.table.patterns[row], self.table.shown[row], self.table.failed
-        text = f"{self._share(shown[failed], *self.design.failures)} {pattern.words}"
+        failures, passes = (
+            self._share(shown[failed], *self.design.failures),
+            self._share(shown[~failed], *self.design.passes),
+        )
         if pattern == patterns.STILL_WRONG:
-            text += " and were still wrong"
-        if failed.all():
-            return text
-        did = "retrieved it" if pattern == patterns.STILL_WRONG else "did"
-        return f"{text}; {self._share(shown[~failed], *self.design.passes)} {did}"
+            text = _(
+                "%(failures)s retrieved the right document and were still wrong", failures=failures
+            )
+            both = _("%(finding)s; %(passes)s retrieved it", finding=text, passes=passes)
+        else:
+            # Translators: as in "3 of 5 failures called no tool".
+            text = _("%(failures)s %(pattern)s", failures=failures, pattern=pattern.words)
+            both = _("%(finding)s; %(passes)s did", finding=text, passes=passes)
+        return text if failed.all() else both
 
     def _share(self, shown: Mask, one: str, several: str) -> str:
-        noun = "sampled " * self.sampled + (one if len(shown) == 1 else several)
-        return f"{count(shown):,} of {len(shown):,} {noun}"
+        some, total, noun = (
+            f"{count(shown):,}",
+            f"{len(shown):,}",
+            one if len(shown) == 1 else several,
+        )
+        if self.sampled:
+            return _("%(some)s of %(total)s sampled %(noun)s", some=some, total=total, noun=noun)
+        return _("%(some)s of %(total)s %(noun)s", some=some, total=total, noun=noun)

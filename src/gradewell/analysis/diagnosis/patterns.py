@@ -14,6 +14,7 @@ from gradewell.records.conventions import CLASS, named, normalise
 from gradewell.records.example import TEST_CASE
 from gradewell.records.scripts import cjk_language
 from gradewell.records.transcript import ToolCall, Transcript
+from gradewell.records.translation import N_, Deferred
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import as_text, dumps, is_blank
 
@@ -76,8 +77,8 @@ class NumericFeature(NamedTuple):
     """A number that is turned into threshold patterns after all trials are read."""
 
     kind: PatternKind
-    before: str
-    after: str = ""
+    words: Deferred
+    """As a pattern's, with the value `amount` still to be filled in."""
     may_be_low: bool = True
 
 
@@ -111,11 +112,16 @@ class Profile:
     asked_a_model: bool
 
 
-STILL_WRONG = Pattern(PatternKind.RIGHT_RETRIEVAL, "retrieved the right document")
-NO_TOOL = Pattern(PatternKind.NO_TOOL, "called no tool")
-NO_DOCUMENT = Pattern(PatternKind.EMPTY_RETRIEVAL, "retrieved no document", general=True)
-SOURCE_MISSED = Pattern(PatternKind.WRONG_RETRIEVAL, "missed the right document", general=True)
+STILL_WRONG = Pattern(PatternKind.RIGHT_RETRIEVAL, N_("retrieved the right document"))
+NO_TOOL = Pattern(PatternKind.NO_TOOL, N_("called no tool"))
+NO_DOCUMENT = Pattern(PatternKind.EMPTY_RETRIEVAL, N_("retrieved no document"), general=True)
+SOURCE_MISSED = Pattern(PatternKind.WRONG_RETRIEVAL, N_("missed the right document"), general=True)
 
+_IN_THE_QUESTION = {
+    "Korean": N_("had Korean in the question"),
+    "Chinese": N_("had Chinese in the question"),
+    "Japanese": N_("had Japanese in the question"),
+}
 _LOOP = 3
 _LOW_RANK = 3
 _MOST_ORDERED = 12
@@ -142,7 +148,7 @@ def profile_of(
     calls = [call for call in transcript.tool_calls if call.ran]
     patterns = [*_of_example(evidence), *_of_calls(transcript), *_of_order(calls), *of_actions]
     if transcript.cut_off:
-        patterns.append(Pattern(PatternKind.CUT_OFF, "had a reply cut off at the token limit"))
+        patterns.append(Pattern(PatternKind.CUT_OFF, N_("had a reply cut off at the token limit")))
     # After a crash, a missing answer or call is only a symptom.
     answered = trial.status is Status.DONE
     if answered:
@@ -170,16 +176,21 @@ def _interned(feature: Any) -> Any:
 
 
 def not_called(tool: str) -> Pattern:
-    return Pattern(PatternKind.TOOL_NOT_CALLED, f"skipped the tool {quoted_name(tool)}")
+    return Pattern(
+        PatternKind.TOOL_NOT_CALLED, N_("skipped the tool %(tool)s", tool=quoted_name(tool))
+    )
 
 
 def _of_error(trial: Trial) -> Iterator[Pattern]:
     if trial.status is Status.PAUSED:
-        yield Pattern(PatternKind.ERROR, "stopped to wait for a person")
+        yield Pattern(PatternKind.ERROR, N_("stopped to wait for a person"))
         return
-    yield Pattern(PatternKind.ERROR, "ended in an error", general=True)
+    yield Pattern(PatternKind.ERROR, N_("ended in an error"), general=True)
     if trial.error_kind and trial.error_kind != "recorded error":
-        yield Pattern(PatternKind.ERROR, f"ended in an error ({quoted_name(trial.error_kind)})")
+        yield Pattern(
+            PatternKind.ERROR,
+            N_("ended in an error (%(error_kind)s)", error_kind=quoted_name(trial.error_kind)),
+        )
 
 
 def _of_calls(transcript: Transcript) -> Iterator[Pattern]:
@@ -187,25 +198,37 @@ def _of_calls(transcript: Transcript) -> Iterator[Pattern]:
     for call in transcript.tool_calls:
         tool = quoted_name(call.name)
         if not call.ran:
-            yield Pattern(PatternKind.TOOL_NEVER_RAN, f"asked for {tool}, which never ran")
+            yield Pattern(
+                PatternKind.TOOL_NEVER_RAN, N_("asked for %(tool)s, which never ran", tool=tool)
+            )
             continue
         repeats[tool, dumps(call.arguments)] += 1
-        yield Pattern(PatternKind.TOOL_CALLED, f"called {tool}")
+        yield Pattern(PatternKind.TOOL_CALLED, N_("called %(tool)s", tool=tool))
         if call.error is not None:
-            yield Pattern(PatternKind.TOOL_ERROR, "got an error from a tool", general=True)
-            yield Pattern(PatternKind.TOOL_ERROR, f"got an error from {tool}")
+            yield Pattern(PatternKind.TOOL_ERROR, N_("got an error from a tool"), general=True)
+            yield Pattern(PatternKind.TOOL_ERROR, N_("got an error from %(tool)s", tool=tool))
         elif call.result is not None and len(call.result) < 60 and _NOTHING.fullmatch(call.result):
-            yield Pattern(PatternKind.EMPTY_RESULT, f"got an empty result from {tool}")
+            yield Pattern(
+                PatternKind.EMPTY_RESULT, N_("got an empty result from %(tool)s", tool=tool)
+            )
     for (tool, _), times in repeats.items():
         if times >= _LOOP:
-            often = f"{_LOOP} or more times"
             yield Pattern(
-                PatternKind.LOOP, f"looped, repeating one tool call {often}", general=True
+                PatternKind.LOOP,
+                N_("looped, repeating one tool call %(count)s or more times", count=_LOOP),
+                general=True,
             )
-            yield Pattern(PatternKind.LOOP, f"looped, repeating one call to {tool} {often}")
+            yield Pattern(
+                PatternKind.LOOP,
+                N_(
+                    "looped, repeating one call to %(tool)s %(count)s or more times",
+                    tool=tool,
+                    count=_LOOP,
+                ),
+            )
         if times > 1:
             yield Pattern(
-                PatternKind.LOOP, "repeated a tool call with the same arguments", general=True
+                PatternKind.LOOP, N_("repeated a tool call with the same arguments"), general=True
             )
 
 
@@ -215,10 +238,14 @@ def _of_order(calls: list[ToolCall]) -> Iterator[Pattern]:
         first_steps.setdefault(quoted_name(call.name), call.step)
     for (one, early), (other, late) in combinations(islice(first_steps.items(), _MOST_ORDERED), 2):
         if early < late:
-            yield Pattern(PatternKind.TOOL_ORDER, f"called {one} before {other}")
+            yield Pattern(
+                PatternKind.TOOL_ORDER, N_("called %(one)s before %(other)s", one=one, other=other)
+            )
     for tool, step in first_steps.items():
         if step == calls[0].step:
-            yield Pattern(PatternKind.TOOL_ORDER, f"began by calling {tool}", general=True)
+            yield Pattern(
+                PatternKind.TOOL_ORDER, N_("began by calling %(tool)s", tool=tool), general=True
+            )
 
 
 def _against_expected(calls: list[ToolCall], expected: list[str] | None) -> Iterator[Pattern]:
@@ -229,16 +256,17 @@ def _against_expected(calls: list[ToolCall], expected: list[str] | None) -> Iter
     for tool in expected:
         if made[normalise(tool)] < wanted[normalise(tool)]:
             yield Pattern(
-                PatternKind.EXPECTED_CALL_MISSED, "left out an expected tool call", general=True
+                PatternKind.EXPECTED_CALL_MISSED, N_("left out an expected tool call"), general=True
             )
             yield Pattern(
                 PatternKind.EXPECTED_CALL_MISSED,
-                f"left out an expected call to {quoted_name(tool)}",
+                N_("left out an expected call to %(tool)s", tool=quoted_name(tool)),
             )
     for call in calls:
         if made[normalise(call.name)] > wanted[normalise(call.name)]:
             yield Pattern(
-                PatternKind.UNEXPECTED_CALL, f"made an unexpected call to {quoted_name(call.name)}"
+                PatternKind.UNEXPECTED_CALL,
+                N_("made an unexpected call to %(tool)s", tool=quoted_name(call.name)),
             )
 
 
@@ -247,32 +275,33 @@ def _of_retrieval(evidence: TrialEvidence) -> Iterator[Pattern]:
     if not any(searches):
         yield NO_DOCUMENT
     if not all(searches):
-        yield Pattern(PatternKind.EMPTY_RETRIEVAL, "had a search that came back empty")
+        yield Pattern(PatternKind.EMPTY_RETRIEVAL, N_("had a search that came back empty"))
     if rank == 0:
         yield SOURCE_MISSED
         if any(searches):
-            yield Pattern(PatternKind.WRONG_RETRIEVAL, "retrieved only wrong documents")
+            yield Pattern(PatternKind.WRONG_RETRIEVAL, N_("retrieved only wrong documents"))
     elif rank is not None:
         yield STILL_WRONG
         if rank > _LOW_RANK:
             yield Pattern(
-                PatternKind.WRONG_RETRIEVAL, f"had the right document below rank {_LOW_RANK}"
+                PatternKind.WRONG_RETRIEVAL,
+                N_("had the right document below rank %(rank)s", rank=_LOW_RANK),
             )
     sources = dict.fromkeys(each.source for search in searches for each in search)
     for source in islice(filter(None, sources), _MOST_ITEMS):
-        yield Pattern(PatternKind.DOCUMENT, f"retrieved {quoted_name(source)}")
+        yield Pattern(PatternKind.DOCUMENT, N_("retrieved %(source)s", source=quoted_name(source)))
 
 
 def _of_answer(answer: str | None) -> Iterator[Pattern]:
     if answer is None:
         return
     if not (answer := answer.strip()):
-        yield Pattern(PatternKind.EMPTY_ANSWER, "gave an empty answer")
+        yield Pattern(PatternKind.EMPTY_ANSWER, N_("gave an empty answer"))
         return
     if REFUSAL.search(answer[:_OPENING].replace("’", "'")):
-        yield Pattern(PatternKind.REFUSAL, "refused, or said that they had no answer")
+        yield Pattern(PatternKind.REFUSAL, N_("refused, or said that they had no answer"))
     if _DANGLING.search(answer[-10:]) or _UNFINISHED.search(answer[-_OPENING:]):
-        yield Pattern(PatternKind.CUT_OFF, "had an answer cut off mid-sentence", general=True)
+        yield Pattern(PatternKind.CUT_OFF, N_("had an answer cut off mid-sentence"), general=True)
 
 
 def _of_example(evidence: TrialEvidence) -> Iterator[Pattern]:
@@ -281,30 +310,48 @@ def _of_example(evidence: TrialEvidence) -> Iterator[Pattern]:
         for item in value[:_MOST_ITEMS] if isinstance(value, list) else [value]:
             is_short = not isinstance(item, dict | list) and len(as_text(item)) <= _LONGEST_VALUE
             if is_short and not is_blank(item):
-                yield Pattern(PatternKind.SLICE, f"had {field} = {quoted_name(as_text(item))}")
+                yield Pattern(
+                    PatternKind.SLICE,
+                    N_("had %(field)s = %(value)s", field=field, value=quoted_name(as_text(item))),
+                )
     for split in example.splits:
-        yield Pattern(PatternKind.SLICE, f"came from the split {quoted_name(split)}")
+        yield Pattern(
+            PatternKind.SLICE, N_("came from the split %(split)s", split=quoted_name(split))
+        )
     if language := cjk_language(evidence.question):
-        yield Pattern(PatternKind.LANGUAGE, f"had {language} in the question")
+        yield Pattern(PatternKind.LANGUAGE, _IN_THE_QUESTION[language])
 
 
 def _quantities(trial: Trial, calls: list[ToolCall]) -> Iterator[tuple[NumericFeature, float]]:
     length = sum(len(as_text(value)) for value in trial.inputs.values())
-    yield NumericFeature(PatternKind.INPUT_LENGTH, "had an input length of", " characters"), length
     yield (
-        NumericFeature(PatternKind.TOOL_COUNT, "made", " tool calls", may_be_low=False),
+        NumericFeature(
+            PatternKind.INPUT_LENGTH, N_("had an input length of %(amount)s characters")
+        ),
+        length,
+    )
+    yield (
+        NumericFeature(PatternKind.TOOL_COUNT, N_("made %(amount)s tool calls"), may_be_low=False),
         len(calls),
     )
     for tool, times in Counter(call.name for call in calls).items():
         yield (
             NumericFeature(
-                PatternKind.TOOL_COUNT, f"called {quoted_name(tool)}", " times", may_be_low=False
+                PatternKind.TOOL_COUNT,
+                N_("called %(tool)s %(amount)s times", tool=quoted_name(tool), amount=""),
+                may_be_low=False,
             ),
             times,
         )
     for name, value in islice(trial.metadata.items(), _MOST_FIELDS):
         if type(value) in (int, float):
-            yield NumericFeature(PatternKind.SLICE, f"had {quoted_name(name)} of"), value
+            yield (
+                NumericFeature(
+                    PatternKind.SLICE,
+                    N_("had %(field)s of %(amount)s", field=quoted_name(name), amount=""),
+                ),
+                value,
+            )
 
 
 def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
@@ -312,10 +359,12 @@ def _fields(trial: Trial) -> Iterator[tuple[str, object]]:
     parameters = trial.inputs if trial.example_id.startswith(TEST_CASE) else {}
     reference = trial.reference_outputs
     classes = {name: reference[name] for name in named(reference, CLASS)}
-    parts = {"": trial.metadata, "the input ": parameters, "the expected ": classes}
-    for part, fields in parts.items():
-        for name, value in islice(fields.items(), _MOST_FIELDS):
-            yield part + quoted_name(name), value
+    for name, value in islice(trial.metadata.items(), _MOST_FIELDS):
+        yield quoted_name(name), value
+    for name, value in islice(parameters.items(), _MOST_FIELDS):
+        yield N_("the input %(field)s", field=quoted_name(name)), value
+    for name, value in islice(classes.items(), _MOST_FIELDS):
+        yield N_("the expected %(field)s", field=quoted_name(name)), value
 
 
 def quoted_name(name: str) -> str:

@@ -16,6 +16,7 @@ from gradewell.analysis.diagnosis.patterns import (
 )
 from gradewell.analysis.outcomes import Mask, Rows
 from gradewell.analysis.results import Numbers
+from gradewell.records.translation import N_
 
 _MOST_OF_A_KIND = 300
 _MOST_TOOLS = 50
@@ -80,7 +81,7 @@ def _cut_quantities(profiles: Sequence[Profile]) -> Iterator[tuple[Pattern, Mask
 
 def _cuts(quantity: NumericFeature, values: Numbers) -> Iterator[tuple[Pattern, Mask]]:
     """Threshold patterns at every 5% quantile, and at the widest gap between values."""
-    kind, before, after, may_be_low = quantity
+    kind, words, may_be_low = quantity
     ordered = np.sort(values[~np.isnan(values)])
     cuts = set(ordered[(_CUTS * (len(ordered) - 1)).astype(int)].tolist())
     if len(ordered) > 1:
@@ -88,6 +89,8 @@ def _cuts(quantity: NumericFeature, values: Numbers) -> Iterator[tuple[Pattern, 
         cuts.update(ordered[gap : gap + 2].tolist())
     for cut in sorted(cuts):
         if cut > (ordered[0] if may_be_low else 1):
-            yield Pattern(kind, f"{before} {cut:,.10g} or more{after}", True), values >= cut
+            amount = N_("%(number)s or more", number=f"{cut:,.10g}")
+            yield Pattern(kind, words.filled(amount=amount), True), values >= cut
         if may_be_low and cut < ordered[-1]:
-            yield Pattern(kind, f"{before} at most {cut:,.10g}{after}", True), values <= cut
+            amount = N_("at most %(number)s", number=f"{cut:,.10g}")
+            yield Pattern(kind, words.filled(amount=amount), True), values <= cut

@@ -9,6 +9,7 @@ from gradewell.analysis.outcomes import count, counted_columns, counted_status, 
 from gradewell.analysis.results import Results
 from gradewell.analysis.summaries.summary import estimate_mean
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.records.values import Fields, as_text, is_blank
 
@@ -52,8 +53,13 @@ def break_down(results: Results, field: str) -> Breakdown:
     groups, by_value = {}, rows_by_value(results, field)
     if len(by_value) > MOST_GROUPS:
         raise BadInput(
-            f"`{field}` has {len(by_value):,} different values, and a breakdown takes at most "
-            f"{MOST_GROUPS:,}. Choose a field that examples share."
+            _(
+                "`%(field)s` has %(count)s different values, and a breakdown takes at most "
+                "%(most)s. Choose a field that examples share.",
+                field=field,
+                count=f"{len(by_value):,}",
+                most=f"{MOST_GROUPS:,}",
+            )
         )
     for name, members in by_value.items():
         rows, scores = np.array(members), {}
@@ -91,7 +97,13 @@ def rows_by_value(results: Results, field: str) -> dict[str, list[int]]:
     by_split = field not in fields and any(splits for _, splits in traits)
     if field not in fields and not (by_split and field in (SPLIT, "splits")):
         known = [*fields, *[SPLIT] * by_split]
-        raise BadInput(f"No example has the metadata field `{field}`. {did_you_mean(field, known)}")
+        raise BadInput(
+            _(
+                "No example has the metadata field `%(field)s`. %(hint)s",
+                field=field,
+                hint=did_you_mean(field, known),
+            )
+        )
     rows: defaultdict[str, list[int]] = defaultdict(list)
     for row, (metadata, splits) in enumerate(traits):
         value = list(splits) if by_split else metadata.get(field)

@@ -77,7 +77,7 @@ def _image(token: Token) -> Iterator[str | _Text]:
         yield from ('<span class="dim">', _Text(f"{token.content} {address}"), "</span>")
     else:
         yield from (_LINK.format(escape(address)), _Text(token.content or address), "</a>")
-        yield f' <span class="dim">{escape(_("image not loaded"))}</span>'
+        yield from (' <span class="dim">', str(escape(_("image not loaded"))), "</span>")
 
 
 def _tag(token: Token) -> str:

@@ -11,7 +11,13 @@ from markupsafe import Markup
 from gradewell.analysis.summaries.classes import predicted_names
 from gradewell.records.audience import worded
 from gradewell.records.time_zone import zone_name
-from gradewell.records.translation import language, translate, translate_plural
+from gradewell.records.translation import (
+    language,
+    localized,
+    translate,
+    translate_in,
+    translate_plural,
+)
 from gradewell.reports import calibration, comparison, diagnosis, summary, verdicts, wording
 from gradewell.reports.html import (
     answers,
@@ -45,7 +51,8 @@ def new_environment(*folders: Path) -> Environment:
         lstrip_blocks=True,
         extensions=["jinja2.ext.do", "jinja2.ext.i18n"],
     )
-    environment.globals |= {"gettext": _gettext, "ngettext": _ngettext, "language": language}
+    environment.globals |= {"gettext": _gettext, "ngettext": _ngettext, "pgettext": _pgettext}
+    environment.globals |= {"language": language, "localized": localized}
     shown = (
         *(wording.between, wording.counted, wording.dollars, wording.figure, wording.gist),
         *(wording.percent, wording.seconds, wording.when, worded, zone_name),
@@ -101,6 +108,10 @@ def _gettext(message: str, /, **values: object) -> Markup:
 
 def _ngettext(singular: str, plural: str, number: int, /, **values: object) -> Markup:
     return Markup(translate_plural(singular, plural, number)) % {"num": f"{number:,}", **values}
+
+
+def _pgettext(context: str, message: str, /, **values: object) -> Markup:
+    return Markup(translate_in(context, message)) % values
 
 
 @cache

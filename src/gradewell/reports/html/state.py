@@ -5,9 +5,10 @@ from typing import NamedTuple
 from gradewell.records.score import Score
 from gradewell.records.state import ABSENT
 from gradewell.records.state_differences import listed_differences
+from gradewell.records.translation import N_
 from gradewell.records.values import dumps
 
-_WORDS = {"wrong": "wrong value", "missed": "not done", "unasked": "not asked for"}
+_WORDS = {"wrong": N_("wrong value"), "missed": N_("not done"), "unasked": N_("not asked for")}
 
 
 class FieldRow(NamedTuple):

@@ -12,7 +12,7 @@ from gradewell.records.divergence import edited_part
 from gradewell.records.example import MODEL_WRITTEN, Example
 from gradewell.records.scripts import cjk_language
 from gradewell.records.search import places_of, term_of
-from gradewell.records.translation import _, ngettext
+from gradewell.records.translation import _, localized, ngettext
 from gradewell.records.values import Fields, as_text, canonical, digest
 from gradewell.reports.html.word_changes import likeness, word_changes
 from gradewell.reports.wording import TITLE, gist
@@ -71,7 +71,7 @@ def language_attribute(text: str) -> str:
 
 def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Markup:
     """The start of a text, or the part around the first word that was searched for."""
-    text = as_text(text).strip()
+    text = as_text(localized(text)).strip()
     found = places_of(words, text) if len(text) > most else []
     start = found[0][0] - most // 8 if found and found[0][0] > most // 3 else 0
     shown = "…" * (start > 0) + text[start : start + most] + "…" * (len(text) > start + most)
@@ -80,7 +80,7 @@ def excerpt(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Mar
 
 def sentence(text: str, most: int = IN_FULL, boxed: bool = False) -> Markup:
     """A message or a score's reason, with names in backticks shown as code."""
-    return _with_code(in_full(text, most=most, boxed=boxed))
+    return _with_code(in_full(localized(text), most=most, boxed=boxed))
 
 
 def reason(text: object, words: Sequence[str] = (), most: int = IN_LIST) -> Markup:
@@ -313,7 +313,12 @@ def entries(fields: Fields | None) -> list[FieldView]:
     """Every field, with nested ones under dotted names."""
     found = [x._replace(text=named_files(x.text)) for x in _flattened(fields or {}, "", 1)]
     if len(found) > _MOST_ENTRIES:
-        found[_MOST_ENTRIES:] = [FieldView("…", f"{len(found) - _MOST_ENTRIES:,} more fields")]
+        found[_MOST_ENTRIES:] = [
+            FieldView(
+                "…",
+                ngettext("%(num)s more field", "%(num)s more fields", len(found) - _MOST_ENTRIES),
+            )
+        ]
     return found
 
 

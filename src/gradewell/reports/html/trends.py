@@ -6,8 +6,17 @@ from gradewell.analysis.summaries.summary import Summary
 from gradewell.analysis.traffic import ProjectReport, Traffic
 from gradewell.records.period import DAY
 from gradewell.records.time_zone import local_time
+from gradewell.records.translation import _
 from gradewell.reports.html.charts import Chart, Datum, chart, common_range
-from gradewell.reports.wording import between, dollars, figure, percent, seconds, when
+from gradewell.reports.wording import (
+    between,
+    dollars,
+    figure,
+    percent,
+    seconds,
+    when,
+    with_direction,
+)
 
 MOST_CHARTS = 12
 
@@ -19,7 +28,7 @@ def score_charts(summaries: Sequence[Summary], numbers: Sequence[int]) -> list[C
     for key in list(keys)[:MOST_CHARTS]:
         data = [_experiment(each, key, n) for each, n in zip(summaries, numbers, strict=True)]
         scores = [each.scores[key] for each in summaries if key in each.scores]
-        title = key + " (lower is better)" * scores[-1].lower_is_better
+        title = with_direction(key, scores[-1].lower_is_better)
         charts.append(chart(title, "intervals", data, bounds=common_range(scores), labels=10))
     return charts
 
@@ -60,18 +69,19 @@ def project_charts(report: ProjectReport, link: Callable[[Traffic], str]) -> lis
     p50 = [x.latency.p50 if x.latency else None for x in steps]
     p95 = [x.latency.p95 if x.latency else None for x in steps]
     charts = [
-        chart("Requests", "bars", data([x.requests for x in steps], count), count),
-        chart("Error rate", "line", data([x.error_rate for x in steps], percent), percent),
-        chart("Latency, median", "line", data(p50, duration), duration),
-        chart("Latency, p95", "line", data(p95, duration), duration),
+        chart(_("Requests"), "bars", data([x.requests for x in steps], count), count),
+        chart(_("Error rate"), "line", data([x.error_rate for x in steps], percent), percent),
+        chart(_("Latency, median"), "line", data(p50, duration), duration),
+        chart(_("Latency, p95"), "line", data(p95, duration), duration),
     ]
     if total.known_cost:
-        title = "Cost" + " of the calls with a known price" * (total.cost is None)
+        title = _("Cost of the calls with a known price") if total.cost is None else _("Cost")
         charts.append(chart(title, "bars", data([x.known_cost for x in steps], dollars), dollars))
-    for kind, trends in (("", report.scores), ("Users' ", report.feedback)):
+    for trends in (report.scores, report.feedback):
         for key, trend in trends.items():
             if trend.mean is not None:
-                title = kind + key + " (lower is better)" * trend.lower_is_better
+                name = key if trends is report.scores else _("Users' %(key)s", key=key)
+                title = with_direction(name, trend.lower_is_better)
                 bounds = (0.0, 1.0) if trend.kind == "pass_fail" else None
                 charts.append(chart(title, "line", data(trend.means, figure), bounds=bounds))
     return charts[:MOST_CHARTS]

@@ -58,7 +58,7 @@ def compare(request: PageRequest) -> Response:
 @page("/compare/examples/{number}")
 def example(request: PageRequest) -> Response:
     found = side_by_side(_overviews(request))
-    number = whole_number(request.part("number"), "The example's number")
+    number = whole_number(request.part("number"), _("The example's number"))
     place = request.query.get("page")
     return request.show(
         "compared_example.html",

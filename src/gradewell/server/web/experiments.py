@@ -12,7 +12,7 @@ from gradewell.records.facets import FAILED_TOOL, METADATA, TOOL
 from gradewell.records.filter import OutcomeFilter
 from gradewell.records.perturbation import GRADED_BY
 from gradewell.records.search import search_words
-from gradewell.records.translation import _
+from gradewell.records.translation import ENGLISH, _, in_language
 from gradewell.server.web import filter_words
 from gradewell.server.web.corrections import correction_notes
 from gradewell.server.web.request import PageRequest, download, go_to, whole_number
@@ -161,7 +161,9 @@ def changes(request: PageRequest) -> Response:
 @page("/experiments/{id}/report")
 def report(request: PageRequest) -> Response:
     overview = request.overview()
-    return download(report_html(overview), f"{overview.record.name}.html", "text/html")
+    with in_language(ENGLISH):  # a file is passed on, to readers of any language
+        html = report_html(overview)
+    return download(html, f"{overview.record.name}.html", "text/html")
 
 
 @page("/experiments/{id}/calibration")
@@ -184,8 +186,8 @@ def calibration(request: PageRequest) -> Response:
 
 @page("/experiments/{id}/draw", "POST")
 def draw_queue(request: PageRequest) -> Response:
-    size = whole_number(request.form.get("size", ""), "The size")
-    labels = whole_number(request.form.get("labels", "1"), "The number of labels")
+    size = whole_number(request.form.get("size", ""), _("The size"))
+    labels = whole_number(request.form.get("labels", "1"), _("The number of labels"))
     queue = review.draw_queue(request.overview(), size, request.form.get("key", ""), labels)
     return request.done("", f"/queues/{queue.id}/next")
 

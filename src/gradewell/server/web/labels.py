@@ -112,7 +112,7 @@ def _example_shown(request: PageRequest, view: TraceView) -> Example | None:
     """The dataset's example as the form showed it. None if the trace has none to correct."""
     if (revision := request.form.get("revision")) == "":
         return None
-    number = None if revision is None else whole_number(revision, "The example")
+    number = None if revision is None else whole_number(revision, _("The example"))
     history = labelling.history_in(request.store, view, number)
     if history is None:
         return None

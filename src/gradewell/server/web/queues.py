@@ -72,7 +72,7 @@ def queue(request: PageRequest) -> Response:
 @page("/queues/{id}", "POST")
 def change(request: PageRequest) -> Response:
     queue = queues.find_queue(request.store, request.id())
-    needed = whole_number(request.form.get("labels", ""), "The number of labels")
+    needed = whole_number(request.form.get("labels", ""), _("The number of labels"))
     review.ask_for_labels(request.store, queue, needed)
     notice = ngettext("Each item needs %(num)s label.", "Each item needs %(num)s labels.", needed)
     return request.done(notice, f"/queues/{queue.id}")

@@ -15,6 +15,7 @@ from gradewell.records.filter import Range
 from gradewell.records.translation import _
 from gradewell.records.values import storable
 from gradewell.server.sessions import caller_of, local_path
+from gradewell.server.web.languages import choose_language
 from gradewell.server.web.person import Person
 from gradewell.server.web.templating import address, templates
 from gradewell.store.database import Store
@@ -23,7 +24,7 @@ from gradewell.wire.multipart import Part, parts_of
 from gradewell.workspace.views.overview import Overview, Overviews
 
 _NOTICE, _THEME = "gradewell_notice", "gradewell_theme"
-_ZONE = "gradewell_zone"
+_ZONE, _LANGUAGE = "gradewell_zone", "gradewell_language"
 _PLACE = ("page", "after", "peek")
 """The parameters that say where in a list the reader is."""
 _MOST_FIELDS, _LONGEST_NOTICE = 10_000, 300
@@ -53,7 +54,7 @@ class PageRequest:
 
     @property
     def page_number(self) -> int:
-        return max(whole_number(self.query.get("page") or "1", "The page"), 1)
+        return max(whole_number(self.query.get("page") or "1", _("The page")), 1)
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -75,18 +76,23 @@ class PageRequest:
         ]
         if not self.parts:
             if self._content.count(b"&") > _MOST_FIELDS:
-                raise BadInput(f"A form has at most {_MOST_FIELDS:,} fields.")
+                raise BadInput(_("A form has at most %(most)s fields.", most=f"{_MOST_FIELDS:,}"))
             pairs = parse_qsl(self._content.decode(errors="replace"), keep_blank_values=True)
         return [(name, storable(value).replace("\r\n", "\n")) for name, value in pairs]
 
     @property
     def seen(self) -> int:
         """The dataset version whose changes a refusal showed, if the person went on anyway."""
-        return whole_number(self.form.get("seen") or "0", "The version")
+        return whole_number(self.form.get("seen") or "0", _("The version"))
 
     @property
     def theme(self) -> str:
         return self.http.cookies.get(_THEME, "")
+
+    @property
+    def language(self) -> str:
+        accepted = self.http.headers.get("accept-language", "")
+        return choose_language(self.http.cookies.get(_LANGUAGE, ""), accepted)
 
     @property
     def time_zone(self) -> str:
@@ -166,5 +172,7 @@ def _limit(text: str | None, otherwise: float) -> float:
 
 def whole_number(text: str, what: str) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", text.strip()):
-        raise BadInput(f"{what} must be a whole number, not {text!r:.40}.")
+        raise BadInput(
+            _("%(what)s must be a whole number, not %(text)s.", what=what, text=f"{text!r:.40}")
+        )
     return int(text)

@@ -14,6 +14,7 @@ from gradewell.records.author import authored_by
 from gradewell.records.dataset import Outdated
 from gradewell.records.errors import GradewellError, NotFound
 from gradewell.records.time_zone import in_zone
+from gradewell.records.translation import _, in_language
 from gradewell.records.values import loads
 from gradewell.server.errors import reply_to
 from gradewell.server.web.request import PageRequest
@@ -51,7 +52,7 @@ class Pages:
 
 def no_such_page() -> Route:
     def refuse(request: PageRequest) -> Response:
-        raise NotFound("There is no page at this address.")
+        raise NotFound(_("There is no page at this address."))
 
     return Route("/{path:path}", _endpoint(refuse), methods=["GET", "POST"])
 
@@ -86,11 +87,12 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
                 )
         request.person.remember(response)
         response.headers.update(HEADERS)
+        response.headers.add_vary_header("Accept-Language, Cookie")
         return response
 
     async def endpoint(request: Request) -> Response:
         asked = PageRequest(request, await request.body())
-        with in_zone(asked.time_zone):
+        with in_zone(asked.time_zone), in_language(asked.language):
             return await run_in_threadpool(answer, asked)
 
     return endpoint

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from gradewell.records.errors import NotFound
+from gradewell.records.translation import _
 from gradewell.server.sessions import local_path
 from gradewell.server.web.request import PageRequest, go_to
 from gradewell.server.web.routing import Pages
@@ -38,7 +39,7 @@ def example(request: PageRequest) -> Response:
     with request.store.read() as connection:
         history = revisions_by_uuid(connection, [uuid]).get(uuid)
     if not history:
-        raise NotFound("The dataset has no such example.")
+        raise NotFound(_("The dataset has no such example."))
     return go_to(f"{request.path.rsplit('/', 2)[0]}/examples/{history[-1].revision}")
 
 

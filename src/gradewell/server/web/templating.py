@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gradewell.records.time_zone import utc_offset, zone_name
+from gradewell.records.translation import LANGUAGES, catalogue
 from gradewell.reports import perturbation, replay, variants
 from gradewell.reports.html import charts
 from gradewell.reports.html.rendering import STYLESHEET, new_environment
@@ -47,6 +48,9 @@ def templates() -> Environment:
     environment.globals["utc_offset"] = lambda: utc_offset(time.time())
     environment.globals |= {"perturbation_words": perturbation, "replay_words": replay}
     environment.globals |= {"variant_words": variants, "score_axes": charts.score_axes}
+    environment.globals["languages"] = LANGUAGES
+    for tag in LANGUAGES:
+        catalogue(tag)
     for name in environment.list_templates():  # compiled now, so that no request waits for it
         environment.get_template(name)
     return environment

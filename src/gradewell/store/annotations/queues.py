@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 from gradewell.records.annotation import DRAWN_AT_RANDOM
 from gradewell.records.errors import Conflict, NotFound
 from gradewell.records.queue import Queue, QueueItem
+from gradewell.records.translation import _
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
 from gradewell.store.schema import annotations, queue_items, queues, spans
@@ -24,7 +25,9 @@ def create_queue(store: Store, queue: Queue, span_ids: Iterable[str] = ()) -> Qu
     """Its `pk` is ignored."""
     with store.write(exclusive=True) as connection:
         if _read(connection, (queues.c.id == queue.id) | (queues.c.name == storable(queue.name))):
-            raise Conflict(f"There is already a queue `{queue.name}`. Choose another name.")
+            raise Conflict(
+                _("There is already a queue `%(name)s`. Choose another name.", name=queue.name)
+            )
         insert = queues.insert().values(_values(queue)).returning(queues.c.pk)
         queue = replace(queue, pk=connection.execute(insert).scalar_one())
         _add(connection, queue, span_ids)
@@ -34,7 +37,9 @@ def create_queue(store: Store, queue: Queue, span_ids: Iterable[str] = ()) -> Qu
 def update_queue(store: Store, queue: Queue) -> None:
     with store.write(exclusive=True) as connection:
         if _read(connection, queues.c.name == storable(queue.name), queues.c.pk != queue.pk):
-            raise Conflict(f"There is already a queue `{queue.name}`. Choose another name.")
+            raise Conflict(
+                _("There is already a queue `%(name)s`. Choose another name.", name=queue.name)
+            )
         values = _values(replace(queue, updated_at=time.time()))
         connection.execute(queues.update().where(queues.c.pk == queue.pk).values(values))
 
@@ -49,7 +54,7 @@ def find_queue(store: Store, identity: str) -> Queue:
     with store.read() as connection:
         if found := _read(connection, queues.c.id == storable(identity).replace("-", "")):
             return found[0]
-    raise NotFound(f"There is no queue {identity}.")
+    raise NotFound(_("There is no queue %(id)s.", id=identity))
 
 
 def delete_queue(store: Store, queue: Queue) -> None:
@@ -59,7 +64,12 @@ def delete_queue(store: Store, queue: Queue) -> None:
 
 def add_items(store: Store, queue: Queue, span_ids: Iterable[str]) -> None:
     if queue.drawn == "random":
-        raise Conflict(f"`{queue.name}` is a random sample. Adding a chosen trial would bias it.")
+        raise Conflict(
+            _(
+                "`%(name)s` is a random sample. Adding a chosen trial would bias it.",
+                name=queue.name,
+            )
+        )
     with store.write() as connection:
         _add(connection, queue, span_ids)
 

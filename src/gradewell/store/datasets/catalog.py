@@ -40,7 +40,7 @@ def require_dataset(connection: Connection, identity: str) -> DatasetRecord:
     if found := _read(connection, _C.id == identity):
         return found[0]
     # LangSmith's SDK looks for the first three words.
-    raise NotFound(f"Dataset not found: none has the id {identity}.")
+    raise NotFound(_("Dataset not found: none has the id %(id)s.", id=identity))
 
 
 def dataset_by_pk(connection: Connection, pk: int) -> DatasetRecord:
@@ -52,7 +52,7 @@ def dataset_by_pk(connection: Connection, pk: int) -> DatasetRecord:
 def ensure_dataset(connection: Connection, name: str) -> DatasetRecord:
     """Find the dataset with this name, or create it."""
     if not name.strip():
-        raise BadInput("A dataset's name can't be blank.")
+        raise BadInput(_("A dataset's name can't be blank."))
     if found := _read(connection, _C.name == storable(name)):
         return found[0]
     return create_dataset(connection, DatasetRecord(0, new_id(), storable(name)))
@@ -92,8 +92,12 @@ def drop_dataset(connection: Connection, pk: int) -> None:
     users = select(experiments.c.name).filter_by(dataset_pk=pk).order_by(experiments.c.pk)
     if names := connection.scalars(users).all():
         raise BadInput(
-            f"Experiments were run on `{dataset_by_pk(connection, pk).name}`: {listed(names)}. "
-            "Delete them first, with `gradewell delete`."
+            _(
+                "Experiments were run on `%(name)s`: %(names)s. Delete them first, with "
+                "`gradewell delete`.",
+                name=dataset_by_pk(connection, pk).name,
+                names=listed(names),
+            )
         )
     connection.execute(examples.delete().filter_by(dataset_pk=pk))
     connection.execute(datasets.delete().filter_by(pk=pk))
@@ -113,4 +117,6 @@ def _refuse_duplicate(
     connection: Connection, dataset: DatasetRecord, same: ColumnElement[bool]
 ) -> None:
     if connection.scalar(select(_C.pk).where(same)):
-        raise Conflict(f"The dataset `{dataset.name}` already exists. Choose another name.")
+        raise Conflict(
+            _("The dataset `%(name)s` already exists. Choose another name.", name=dataset.name)
+        )

@@ -147,8 +147,11 @@ class ChangeSet:
             content = content_hash(example)
             if content_by_id.get(example.id, content) != content:
                 raise BadInput(
-                    f"The id `{example.id}` belongs to another example. Edit that one, "
-                    "or give the new one its own id."
+                    _(
+                        "The id `%(id)s` belongs to another example. Edit that one, or give the "
+                        "new one its own id.",
+                        id=example.id,
+                    )
                 )
             return example.id not in content_by_id if example.id else content not in contents
 
@@ -365,7 +368,9 @@ def change_dataset(
         changes = ChangeSet(connection, dataset)
         yield changes
         if not changes.size:
-            raise BadInput(f"The dataset `{dataset.name}` has no examples. Add at least one.")
+            raise BadInput(
+                _("The dataset `%(name)s` has no examples. Add at least one.", name=dataset.name)
+            )
 
 
 def save_dataset(

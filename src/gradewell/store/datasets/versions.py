@@ -12,6 +12,7 @@ from gradewell.records.dataset import DatasetRecord
 from gradewell.records.errors import BadInput, NotFound, did_you_mean
 from gradewell.records.example import DatasetVersion
 from gradewell.records.project import ProjectRecord
+from gradewell.records.translation import _
 from gradewell.records.values import storable
 from gradewell.store.schema import dataset_tags, dataset_versions, datasets, experiments
 from gradewell.store.transactions import Store
@@ -96,20 +97,36 @@ def find_version(store: Store, reference: str) -> DatasetVersion:
     with store.read() as connection:
         name, which = reference, NEWEST
         if "@" in reference and _pk_of(connection, reference) is None:
-            name, _, which = reference.rpartition("@")
+            name, _at, which = reference.rpartition("@")
         by_id = select(_D.pk).where(_D.id == name.replace("-", ""))
         if (dataset_pk := _pk_of(connection, name) or connection.scalar(by_id)) is None:
             known = connection.scalars(select(_D.name)).all()
-            hint = did_you_mean(name, known) if known else "Store one with `dataset import`."
-            raise BadInput(f"No file or stored dataset is named `{name}`. {hint}")
+            hint = did_you_mean(name, known) if known else _("Store one with `dataset import`.")
+            raise BadInput(
+                _("No file or stored dataset is named `%(name)s`. %(hint)s", name=name, hint=hint)
+            )
         newest = _newest(connection, dataset_pk)
         if number := VERSION_NUMBER.fullmatch(which):
             if not 1 <= int(number[1]) <= newest:
-                raise BadInput(f"`{name}` has no version {number[1]}. Its newest is {newest}.")
+                raise BadInput(
+                    _(
+                        "`%(name)s` has no version %(number)s. Its newest is %(newest)s.",
+                        name=name,
+                        number=number[1],
+                        newest=newest,
+                    )
+                )
             return read_version(connection, dataset_pk, int(number[1]))
         tags = _tags(connection, dataset_pk) | {NEWEST: newest}
         if which not in tags:
-            raise BadInput(f"`{name}` has no tag `{which}`. {did_you_mean(which, tags)}")
+            raise BadInput(
+                _(
+                    "`%(name)s` has no tag `%(tag)s`. %(hint)s",
+                    name=name,
+                    tag=which,
+                    hint=did_you_mean(which, tags),
+                )
+            )
         return read_version(connection, dataset_pk, tags[which])
 
 
@@ -150,7 +167,7 @@ def remove_tag(store: Store, version: DatasetVersion, tag: str) -> None:
     removal = dataset_tags.delete().filter_by(dataset_pk=version.dataset_pk, tag=storable(tag))
     with store.write() as connection:
         if not connection.execute(removal).rowcount:
-            raise BadInput(f"`{version.name}` has no tag `{tag}`.")
+            raise BadInput(_("`%(name)s` has no tag `%(tag)s`.", name=version.name, tag=tag))
 
 
 def _pk_of(connection: Connection, name: str) -> int | None:

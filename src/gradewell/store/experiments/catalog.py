@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Connection, select, true
 
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
+from gradewell.records.translation import _
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.annotations.writing import delete_of_experiment
 from gradewell.store.bulk import Row, insert_rows, pages, raw_rows
@@ -50,7 +51,7 @@ def create_experiment(
 def plan_rows(experiment_pk: int, plan: Sequence[int]) -> Iterator[Row]:
     """A row of `plans` for each run of consecutive revisions."""
     position = 0
-    for _, run in groupby(enumerate(plan), lambda each: each[1] - each[0]):
+    for _offset, run in groupby(enumerate(plan), lambda each: each[1] - each[0]):
         length = sum(1 for _ in run)
         yield experiment_pk, position, plan[position], length
         position += length
@@ -75,13 +76,22 @@ def find_experiment(store: Store, reference: str) -> ExperimentRecord:
         names = list(connection.scalars(select(c.name).order_by(c.pk.desc()).limit(1000)))
         names += connection.scalars(select(experiment_tags.c.tag))
     if reference in names:
-        raise BadInput(f"`{reference}` is a project, and this needs an experiment.")
+        raise BadInput(_("`%(name)s` is a project, and this needs an experiment.", name=reference))
     if not names:
         raise BadInput(
-            f"There is no experiment `{reference}`: this store is empty. Make one with "
-            "`gradewell run`, or set GRADEWELL_STORE to the store that has it."
+            _(
+                "There is no experiment `%(name)s`: this store is empty. Make one with "
+                "`gradewell run`, or set GRADEWELL_STORE to the store that has it.",
+                name=reference,
+            )
         )
-    raise BadInput(f"There is no experiment `{reference}`. {did_you_mean(reference, names)}")
+    raise BadInput(
+        _(
+            "There is no experiment `%(name)s`. %(hint)s",
+            name=reference,
+            hint=did_you_mean(reference, names),
+        )
+    )
 
 
 def list_experiments(
@@ -145,7 +155,7 @@ def tag_experiment(store: Store, experiment: ExperimentRecord, tag: str) -> None
 
 def untag_experiment(store: Store, experiment: ExperimentRecord, tag: str) -> None:
     if tag not in experiment.tags:
-        raise BadInput(f"`{experiment.name}` has no tag `{tag}`.")
+        raise BadInput(_("`%(name)s` has no tag `%(tag)s`.", name=experiment.name, tag=tag))
     with store.write() as connection:
         connection.execute(experiment_tags.delete().where(experiment_tags.c.tag == tag))
 
@@ -173,10 +183,14 @@ def _values(record: ExperimentRecord) -> dict[str, Any]:
 
 def _require_free(connection: Connection, name: str, *, tags_too: bool) -> None:
     if name == LATEST or not name.strip() or not name.isprintable():
-        raise BadInput(f"{name!r} can't be a name or a tag. Choose another.")
+        raise BadInput(_("%(name)s can't be a name or a tag. Choose another.", name=f"{name!r}"))
     if connection.scalar(select(experiments.c.pk).where(experiments.c.name == name)):
         raise BadInput(
-            f"An experiment is already named `{name}`. Choose another name, or resume or delete it."
+            _(
+                "An experiment is already named `%(name)s`. Choose another name, or resume "
+                "or delete it.",
+                name=name,
+            )
         )
     if tags_too and connection.scalar(select(experiment_tags).where(experiment_tags.c.tag == name)):
-        raise BadInput(f"`{name}` is already a tag. Choose another name.")
+        raise BadInput(_("`%(name)s` is already a tag. Choose another name.", name=name))

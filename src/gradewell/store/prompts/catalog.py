@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, true
 from gradewell.records.errors import Conflict, NotFound, did_you_mean
 from gradewell.records.ids import new_id
 from gradewell.records.prompt import PromptRecord, checked_name
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, dumps, loads, storable
 from gradewell.store.schema import prompt_label_moves as moves
 from gradewell.store.schema import prompt_versions, prompts
@@ -31,15 +32,15 @@ def prompt_named(connection: Connection, name: str) -> PromptRecord:
     if found := _read(connection, prompts.c.name == name):
         return found[0]
     names = list(connection.scalars(select(prompts.c.name).limit(1000)))
-    hint = did_you_mean(name, names) if names else "Save one with `gradewell prompt save`."
-    raise NotFound(f"There is no prompt `{name:.200}`. {hint}")
+    hint = did_you_mean(name, names) if names else _("Save one with `gradewell prompt save`.")
+    raise NotFound(_("There is no prompt `%(name)s`. %(hint)s", name=f"{name:.200}", hint=hint))
 
 
 def create_prompt(store: Store, name: str, description: str, extras: Fields) -> PromptRecord:
     """Create a prompt that has no version yet."""
     with store.write(exclusive=True) as connection:
         if not add_if_new(connection, name):
-            raise Conflict(f"A prompt is already named `{name}`.")
+            raise Conflict(_("A prompt is already named `%(name)s`.", name=name))
         return _update(connection, name, description, extras)
 
 

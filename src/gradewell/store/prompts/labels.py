@@ -7,6 +7,7 @@ from sqlalchemy import Connection, select
 
 from gradewell.records.errors import NotFound, did_you_mean
 from gradewell.records.prompt import LabelMove, PromptRecord, PromptVersion, checked_label
+from gradewell.records.translation import _
 from gradewell.records.values import shallow_fields, storable
 from gradewell.store.prompts.catalog import prompt_named, touch
 from gradewell.store.schema import prompt_label_moves as moves
@@ -41,7 +42,14 @@ def remove_label(store: Store, name: str, label: str, author: str) -> None:
         prompt = prompt_named(connection, name)
         if label not in prompt.labels:
             hint = did_you_mean(label, prompt.labels)
-            raise NotFound(f"The prompt `{prompt.name}` has no label `{label}`. {hint}")
+            raise NotFound(
+                _(
+                    "The prompt `%(name)s` has no label `%(label)s`. %(hint)s",
+                    name=prompt.name,
+                    label=label,
+                    hint=hint,
+                )
+            )
         _add(connection, prompt, LabelMove(label, None, time.time(), storable(author)))
 
 

@@ -16,6 +16,7 @@ from gradewell.records.prompt import (
     split_reference,
 )
 from gradewell.records.template import Template
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, dumps, json_bytes, loads, storable
 from gradewell.store.prompts.catalog import add_if_new, prompt_named, touch
 from gradewell.store.schema import prompt_versions, prompts
@@ -46,8 +47,12 @@ def add_version(
         prompt = prompt_named(connection, name)
         if parent is not None and _version(connection, prompt, parent).number != prompt.latest:
             raise Conflict(
-                f"`{prompt.name}` has a newer version, {prompt.latest}, than the one that this "
-                "change started from. Load it, and make the change again."
+                _(
+                    "`%(name)s` has a newer version, %(latest)s, than the one that this change "
+                    "started from. Load it, and make the change again.",
+                    name=prompt.name,
+                    latest=prompt.latest,
+                )
             )
         if prompt.latest:
             latest = _version(connection, prompt, LATEST)
@@ -112,11 +117,21 @@ def _version(connection: Connection, prompt: PromptRecord, version: str) -> Prom
     if row := connection.execute(_VERSIONS.where(_c.prompt_pk == prompt.pk, which)).first():
         return _record(row)
     if not prompt.latest:
-        raise NotFound(f"The prompt `{prompt.name}` has no version yet.")
-    labels = f"Its labels: {listed(prompt.labels)}." if prompt.labels else "It has no labels."
+        raise NotFound(_("The prompt `%(name)s` has no version yet.", name=prompt.name))
+    labels = (
+        _("Its labels: %(names)s.", names=listed(prompt.labels))
+        if prompt.labels
+        else _("It has no labels.")
+    )
     raise NotFound(
-        f"The prompt `{prompt.name}` has no version or label `{version:.200}`. "
-        f"Its latest version is {prompt.latest}. {labels}"
+        _(
+            "The prompt `%(name)s` has no version or label `%(version)s`. Its latest "
+            "version is %(latest)s. %(labels)s",
+            name=prompt.name,
+            version=f"{version:.200}",
+            latest=prompt.latest,
+            labels=labels,
+        )
     )
 
 

@@ -11,6 +11,7 @@ from gradewell.records.errors import Conflict, NotFound, did_you_mean
 from gradewell.records.experiment import ExperimentState
 from gradewell.records.ids import new_id
 from gradewell.records.project import ProjectRecord
+from gradewell.records.translation import _
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Lookup, Row, raw_rows
 from gradewell.store.schema import experiment_tags, experiments
@@ -57,7 +58,9 @@ def find_project(store: Store, reference: str) -> ProjectRecord:
         if reference == project.name or reference.replace("-", "") == project.id:
             return project
     hint = did_you_mean(reference, (project.name for project in projects))
-    raise NotFound(f"There is no project `{storable(reference)}`. {hint}")
+    raise NotFound(
+        _("There is no project `%(name)s`. %(hint)s", name=storable(reference), hint=hint)
+    )
 
 
 def ensure_project(connection: Connection, name: str, identity: str | None = None) -> ProjectRecord:
@@ -132,4 +135,4 @@ def _changeable(project: ProjectRecord) -> dict[str, Any]:
 def _require_free(connection: Connection, project: ProjectRecord) -> None:
     is_tag = connection.scalar(select(experiment_tags).filter_by(tag=project.name))
     if is_tag or read_projects(connection, _C.name == project.name, _C.pk != project.pk):
-        raise Conflict(f"The name `{project.name}` is taken. Choose another.")
+        raise Conflict(_("The name `%(name)s` is taken. Choose another.", name=project.name))

@@ -15,7 +15,7 @@ from gradewell.files.writing import write_examples
 from gradewell.records.audience import worded
 from gradewell.records.errors import BadInput
 from gradewell.records.example import DatasetDiff, DatasetVersion, Example, has_own_id
-from gradewell.records.translation import ngettext
+from gradewell.records.translation import _, ngettext
 from gradewell.records.values import Fields
 from gradewell.store.database import Store, open_store
 from gradewell.store.datasets import catalog, versions
@@ -247,8 +247,11 @@ class Dataset:
         """Name this version, so that `NAME@TAG` finds it. A tag that is in use moves."""
         if tag == NEWEST or VERSION_NUMBER.fullmatch(tag) or not re.fullmatch(r"\w[\w.-]*", tag):
             raise BadInput(
-                f"{tag!r} can't be a tag. Use letters, digits, dots and dashes, "
-                "and neither `latest` nor a version's number such as 2 or v2."
+                _(
+                    "%(tag)s can't be a tag. Use letters, digits, dots and dashes, and neither "
+                    "`latest` nor a version's number such as 2 or v2.",
+                    tag=f"{tag!r}",
+                )
             )
         versions.set_tag(self.store, self.record, tag)
         return self._refreshed()
@@ -317,7 +320,12 @@ class Dataset:
         def change(changes: ChangeSet) -> None:
             changes.remove(e.revision for e in editing.find_examples(self._newest(), examples))
             if not changes.size:
-                raise BadInput(f"That would leave `{self.name}` empty. Delete the dataset instead.")
+                raise BadInput(
+                    _(
+                        "That would leave `%(name)s` empty. Delete the dataset instead.",
+                        name=self.name,
+                    )
+                )
 
         return self._change(change)
 

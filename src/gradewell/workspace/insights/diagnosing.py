@@ -17,6 +17,7 @@ from gradewell.analysis.outcomes import count
 from gradewell.analysis.results import Cell, Results
 from gradewell.engine.options import require_count
 from gradewell.records.example import TEST_CASE
+from gradewell.records.translation import _
 from gradewell.records.trial import Trial
 from gradewell.records.values import canonical, digest
 from gradewell.reports.diagnosis import draw_diagnosis, one_line
@@ -99,7 +100,10 @@ def examine(
         # A feature that makes the judge unsure, such as a long answer, can look like a cause.
         guessed = sum(bool(split.unsure[diagnosis.failed_cells[x]]) for x in finding.trial_ids)
         if 2 * guessed > len(finding.trial_ids):
-            finding.summary += "; the judge was unsure of most of these, so review them first"
+            finding.summary = _(
+                "%(summary)s; the judge was unsure of most of these, so review them first",
+                summary=finding.summary,
+            )
     return diagnosis
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gradewell.records.secrets import without_secrets
 from gradewell.records.span import Span
+from gradewell.records.translation import _
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import Fields, as_text, fingerprint
 from gradewell.wire.deduplication import distinct_calls
@@ -52,7 +53,7 @@ def idle_settings(experiments: Sequence[StoredExperiment]) -> Iterator[str]:
             first, second = (_shown(settings[place], name) for place in (one, other))
             if idle.get((name, first, second), True):
                 idle[name, first, second] = _are_alike(name, stories_of(one), stories_of(other))
-    for name in dict.fromkeys(name for name, _, _ in idle):
+    for name in dict.fromkeys(key[0] for key in idle):
         pairs = {key[1:]: is_idle for key, is_idle in idle.items() if key[0] == name}
         groups: list[list[str]] = []
         for first, second in (pair for pair, is_idle in pairs.items() if is_idle):
@@ -61,8 +62,12 @@ def idle_settings(experiments: Sequence[StoredExperiment]) -> Iterator[str]:
             group += [second] * (second not in group)
         for group in groups:
             yield (
-                f"The traces show no effect of `{name}`: with {' and '.join(group)} the target "
-                "made the same model calls. Check that it passes the value on."
+                _(
+                    "The traces show no effect of `%(name)s`: with %(values)s the target made "
+                    "the same model calls. Check that it passes the value on.",
+                    name=name,
+                    values=" and ".join(group),
+                )
             )
 
 

@@ -11,6 +11,7 @@ from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.facets import METADATA, PROMPT, USER
 from gradewell.records.filter import SCORE
 from gradewell.records.trace_filter import FIELDS, NO_VALUE, THREAD
+from gradewell.records.translation import _
 from gradewell.store.traces.slots import TraceIndex, slots_in
 from gradewell.wire.client_metadata import THREAD_KEYS
 from gradewell.wire.facets import USER_KEYS
@@ -52,7 +53,13 @@ def sorted_groups(found: ProjectBreakdown, sort: str) -> list[tuple[str, TraceGr
             "cost": group.known_cost,
         } | {SCORE + key: trend.mean for key, trend in group.scores.items()}
         if name not in figures and not name.startswith(SCORE):
-            raise BadInput(f"Groups can't be sorted by `{name}`. {did_you_mean(name, figures)}")
+            raise BadInput(
+                _(
+                    "Groups can't be sorted by `%(name)s`. %(hint)s",
+                    name=name,
+                    hint=did_you_mean(name, figures),
+                )
+            )
         return np.inf if (value := figures.get(name)) is None else sign * value
 
     return sorted(found.groups.items(), key=place)
@@ -68,7 +75,9 @@ def field_named(index: TraceIndex, name: str) -> str:
     if field := USER if key in USER_KEYS else THREAD if key in THREAD_KEYS else None:
         return field
     known = [*FIELDS, *index.metadata_keys()]
-    raise BadInput(f"No trace has the field `{name}`. {did_you_mean(key, known)}")
+    raise BadInput(
+        _("No trace has the field `%(name)s`. %(hint)s", name=name, hint=did_you_mean(key, known))
+    )
 
 
 def _largest_groups(found: Selection, field: str, most: int) -> tuple[dict[str, Rows], int]:

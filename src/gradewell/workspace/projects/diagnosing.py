@@ -21,6 +21,7 @@ from gradewell.records.facets import USER
 from gradewell.records.filter import SCORE
 from gradewell.records.project import ProjectRecord
 from gradewell.records.trace_filter import TraceFilter
+from gradewell.records.translation import N_, _
 from gradewell.records.trial import Status, Trial
 from gradewell.reports.project_diagnosis import draw_project_diagnosis
 from gradewell.store.database import Store
@@ -39,7 +40,7 @@ TRACES_READ = 1000
 _MOST_OUTCOMES, _MOST_KINDS = 4, 3
 _ONE_SOURCE = 0.25
 """A user or thread with this share of the failures is pointed out."""
-_OTHER = "other trace", "other traces"
+_OTHER = N_("other trace"), N_("other traces")
 
 
 @dataclass(slots=True)
@@ -114,21 +115,23 @@ def _outcome(found: Selection, key: str) -> _Outcome:
 
     if key in scales and scales[key].kind == "pass_fail":
         bad, good = (each & (status == Status.DONE) for each in sides(Source.EVALUATOR, key))
-        return _Outcome(key, f"failed `{key}`", bad, good)
+        return _Outcome(key, _("failed `%(key)s`", key=key), bad, good)
     if key in (ERROR, "errors") and key not in scales:
-        design = Design(("failed trace", "failed traces"), _OTHER)
+        design = Design((N_("failed trace"), N_("failed traces")), _OTHER)
         sides_of_errors = status == Status.FAILED, status == Status.DONE
-        return _Outcome(ERROR, "ended in an error", *sides_of_errors, design)
+        return _Outcome(ERROR, _("ended in an error"), *sides_of_errors, design)
     if key == LABEL and key not in scales:
-        return _Outcome(key, "were labelled wrong", *sides(Source.REVIEWER))
+        return _Outcome(key, _("were labelled wrong"), *sides(Source.REVIEWER))
     if key != DISLIKED and (key in scales or found.rule.scale(key).range is None):
         return _by_number(found, key)
     bad, good = sides(Source.END_USER, "" if key == DISLIKED else key)
-    rule = "were disliked" if key == DISLIKED else f"got a bad `{key}`"
-    design = Design(("disliked trace", "disliked traces"), ("liked trace", "liked traces"))
+    rule = _("were disliked") if key == DISLIKED else _("got a bad `%(key)s`", key=key)
+    design = Design(
+        (N_("disliked trace"), N_("disliked traces")), (N_("liked trace"), N_("liked traces"))
+    )
     if count(good) >= FEW_PASSES:
         return _Outcome(key, rule, bad, good, design)
-    note = "Almost none was liked, so a finding may only say which users give feedback."
+    note = _("Almost none was liked, so a finding may only say which users give feedback.")
     others = ~bad & (status != Status.MISSING)
     return _Outcome(key, rule, bad, others, replace(design, passes=_OTHER), note)
 
@@ -137,7 +140,7 @@ def _by_number(found: Selection, key: str) -> _Outcome:
     """The worse half of the key's range, or else of its values."""
     scale = found.key_values(key).outcomes.scale
     if scale.kind == "class":
-        raise BadInput(f"The values of `{key}` are names, so none is a failure.")
+        raise BadInput(_("The values of `%(key)s` are names, so none is a failure.", key=key))
     values = found.numbers(SCORE + key)
     worse, rule = worse_half(values, scale, key)
     return _Outcome(key, rule, worse, ~np.isnan(values) & ~worse)
@@ -173,7 +176,7 @@ def _explain(
 
 def _error_kinds(failed: Sequence[Profile], design: Design, sampled: bool) -> Iterator[Finding]:
     every = (x for each in failed for x in each.patterns if x.kind is PatternKind.ERROR)
-    for pattern, _ in Counter(x for x in every if not x.general).most_common(_MOST_KINDS):
+    for pattern, _times in Counter(x for x in every if not x.general).most_common(_MOST_KINDS):
         shown = np.array([pattern in each.patterns for each in failed])
         yield findings.observation(pattern, shown, failed, design, sampled=sampled)
 
@@ -183,9 +186,10 @@ def _one_source(
 ) -> list[Finding]:
     """The user or thread with many of the failures. The tests count it only once."""
     sources = [
-        f"came from the user {quoted_name(each.facets[USER][0])}"
+        N_("came from the user %(user)s", user=quoted_name(each.facets[USER][0]))
         if USER in each.facets
-        else each.thread_id and f"came from the thread {quoted_name(each.thread_id)}"
+        else each.thread_id
+        and N_("came from the thread %(thread)s", thread=quoted_name(each.thread_id))
         for each in labels
     ]
     failed = np.array([each.failed for each in profiles])

@@ -73,7 +73,7 @@ def add_traces(
 ) -> Dataset:
     """Add traces to a dataset, which is created if needed. Its `notes` explain each reference."""
     if not references:
-        raise BadInput("Name at least one trace.")
+        raise BadInput(_("Name at least one trace."))
     sources = [_up_to(store, find_trace(store, each)) for each in references]
     return _add(store, name, sources, outputs, splits, as_scenario=as_scenario, whole=False)
 
@@ -90,7 +90,7 @@ def add_threads(
 ) -> Dataset:
     """Add threads to a dataset. `outputs` is the reference for the last turn."""
     if not thread_ids:
-        raise BadInput("Name at least one thread.")
+        raise BadInput(_("Name at least one thread."))
     sources = []
     for each in thread_ids:
         thread = read_thread(store, project, each, limit=MOST_TURNS)
@@ -116,7 +116,9 @@ def _add(
         last = source.turns[-1]
         shown = str(UUID(last.trace.id))
         if not any(turn.asked for turn in source.turns) or not (whole or last.trace.inputs):
-            raise BadInput(f"The trace {shown} recorded no inputs, so it can't be an example.")
+            raise BadInput(
+                _("The trace %(id)s recorded no inputs, so it can't be an example.", id=shown)
+            )
         about = {SOURCE: shown} | ({SOURCE_THREAD: source.thread_id} if source.thread_id else {})
         identity = f"{source.project.name}/{source.thread_id}" if whole else shown
         example, why = Example({}, {}, about, tuple(splits), identity), ""

@@ -11,6 +11,7 @@ from gradewell.analysis.results import Column, GradingState, Numbers
 from gradewell.analysis.traffic import Trend, trend_of
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.score import Grader
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.store.annotations.verdicts import Verdicts
 from gradewell.store.bulk import Row
@@ -79,7 +80,13 @@ def read_key(
         return _scores(connection, rule, scope, traces, key)
     known = [*rule.graders, *rule.feedback_keys()]
     if (key := key.removesuffix(AS_FEEDBACK)) not in known:
-        raise BadInput(f"The project has no score or feedback `{key}`. {did_you_mean(key, known)}")
+        raise BadInput(
+            _(
+                "The project has no score or feedback `%(key)s`. %(hint)s",
+                key=key,
+                hint=did_you_mean(key, known),
+            )
+        )
     votes = _votes(connection, scope, key)[key]
     return _values(Grader(key, "", key, rule.scale(key)), votes, traces)
 

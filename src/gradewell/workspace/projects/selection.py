@@ -16,6 +16,7 @@ from gradewell.records.filter import SCORE
 from gradewell.records.period import HOUR, MINUTE
 from gradewell.records.project import ProjectRecord
 from gradewell.records.trace_filter import MEASURES, NO_VALUE, TraceFilter
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.store.annotations.verdicts import Verdicts
 from gradewell.store.database import Connection
@@ -111,7 +112,13 @@ class Selection:
         if name.startswith(SCORE):
             return self.key_values(name.removeprefix(SCORE)).of_each_trace(len(self))
         known = ["start", *MEASURES, f"{SCORE}KEY"]
-        raise BadInput(f"Traces have no number `{name}`. {did_you_mean(name, known)}")
+        raise BadInput(
+            _(
+                "Traces have no number `%(name)s`. %(hint)s",
+                name=name,
+                hint=did_you_mean(name, known),
+            )
+        )
 
     def ordered(self, sort: str, most: int | None = None) -> Rows:
         """The first rows by a number, or by it in reverse after `-`. Unknown ones come last."""
@@ -131,7 +138,7 @@ def select_traces(
 ) -> Selection:
     now = time.time()
     if wanted.since is not None and wanted.since >= (now if wanted.until is None else wanted.until):
-        raise BadInput("The period is empty: it must start before it ends, and before now.")
+        raise BadInput(_("The period is empty: it must start before it ends, and before now."))
     period = wanted.since or 0.0, now + _CLOCK_SLACK if wanted.until is None else wanted.until
     index = TraceIndex(connection, project.pk, *period)
     named = [

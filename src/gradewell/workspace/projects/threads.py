@@ -159,7 +159,7 @@ def project_with_thread(store: Store, thread_id: str, name: str | None = None) -
     with store.read() as connection:
         found = [each for each in projects if threads.summarise(connection, each.pk, ids)]
     if not found:
-        raise NotFound(f"No project has a thread `{ids[0]}`.")
+        raise NotFound(_("No project has a thread `%(id)s`.", id=ids[0]))
     if found[1:]:
         names = listed([each.name for each in found])
         raise BadInput(f"{names} each have a thread `{ids[0]}`. Choose one with --project.")

@@ -7,6 +7,7 @@ from gradewell.records.errors import NotFound
 from gradewell.records.example import Example
 from gradewell.records.hiding import shown_spans
 from gradewell.records.project import ProjectRecord
+from gradewell.records.translation import _
 from gradewell.records.trial import Measures, Trial
 from gradewell.store.attachments import as_data_urls, links_of_spans
 from gradewell.store.blobs.reading import BlobReader
@@ -62,11 +63,13 @@ def find_trace(store: Store, reference: str) -> Trial:
         ids = [identity, *roots_by_alias(connection, [identity]).values()]
         ids += spans_named(connection, {identity: None}).values() if len(ids) == 1 else ()
         if not (found := trials_of(connection, ids, with_spans=True)):
-            raise NotFound(f"No trace has the id {UUID(identity)}. Was it sent to this store?")
+            raise NotFound(
+                _("No trace has the id %(id)s. Was it sent to this store?", id=UUID(identity))
+            )
         trial = found[0]
         pk = read_spans(connection, [trial.id])[trial.id].project_pk
         graders = newest_graders(connection, projects_by(connection, "pk", [pk])[pk])
-        [(_, scores)] = read_scores(connection, [trial.id], graders)
+        [(_id, scores)] = read_scores(connection, [trial.id], graders)
     trial.scores = {key: score for key, score in scores.items() if score.error != NOT_GRADED_YET}
     return trial
 

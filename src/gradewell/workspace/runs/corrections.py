@@ -13,7 +13,7 @@ from gradewell.records.errors import BadInput
 from gradewell.records.example import Example, content_hash
 from gradewell.records.score import Grader
 from gradewell.records.secrets import HIDDEN
-from gradewell.records.translation import _
+from gradewell.records.translation import ENGLISH, _, in_language
 from gradewell.records.values import Fields
 from gradewell.store.database import Store
 from gradewell.store.datasets.corrections import corrected_revisions, newest_number, read_contents
@@ -130,7 +130,8 @@ def regrade_on_server(original: StoredExperiment) -> StoredExperiment:
                 raise
         return copy
 
-    return wait_for(grade())
+    with in_language(ENGLISH):  # what is stored is the same for every reader
+        return wait_for(grade())
 
 
 def _is_built_in(grader: Grader) -> bool:

@@ -9,6 +9,7 @@ from gradewell.analysis.results import Cell, Numbers
 from gradewell.records.errors import BadInput, NotFound, did_you_mean
 from gradewell.records.filter import SCORE, OutcomeFilter
 from gradewell.records.search import search_words
+from gradewell.records.translation import _
 from gradewell.records.trial import Trial
 from gradewell.workspace.views.overview import Overview
 from gradewell.workspace.views.paging import Page
@@ -85,20 +86,26 @@ def compared_example(found: SideBySide, number: int, key: str = "") -> ComparedE
         [example] = _examples(found, [number - 1], key, with_spans=True)
         if any(example.sides):
             return example
-    raise NotFound(f"The comparison has no example number {number}.")
+    raise NotFound(_("The comparison has no example number %(number)s.", number=number))
 
 
 def _chosen(found: SideBySide, candidate: str) -> list[int]:
     ids = [each.record.id for each in found.overviews[1:]]
     if candidate and candidate not in ids:
-        raise BadInput(f"`{candidate}` is not one of the candidates.")
+        raise BadInput(_("`%(candidate)s` is not one of the candidates.", candidate=candidate))
     return [place for place, each in enumerate(ids) if candidate in ("", each)]
 
 
 def _gains(found: SideBySide, chosen: list[int], key: str) -> tuple[Numbers, Numbers]:
     """Each example's worst and best change, among these candidates and in this key or any."""
     if key and key not in found.keys:
-        raise BadInput(f"They share no score `{key}`. {did_you_mean(key, found.keys)}")
+        raise BadInput(
+            _(
+                "They share no score `%(key)s`. %(hint)s",
+                key=key,
+                hint=did_you_mean(key, found.keys),
+            )
+        )
     own = (gain for n in chosen for name, gain in found.gains[n].items() if key in ("", name))
     table = np.array([np.zeros(len(found.partners[0])), *own])
     return table.min(axis=0), table.max(axis=0)
@@ -119,7 +126,9 @@ def _kinds(found: SideBySide, chosen: list[int], gains: tuple[Numbers, Numbers])
 
 def _of_kind(kinds: dict[str, Mask], name: str) -> Mask:
     if name not in kinds:
-        raise BadInput(f"There is no filter `{name}`. {did_you_mean(name, kinds)}")
+        raise BadInput(
+            _("There is no filter `%(name)s`. %(hint)s", name=name, hint=did_you_mean(name, kinds))
+        )
     return kinds[name]
 
 
@@ -156,7 +165,9 @@ def _ordered(
         gains = _gains(found, chosen, name.removeprefix(SCORE))
     elif name != BROKEN_FIRST:
         known = [BROKEN_FIRST, DATASET_ORDER, *(SCORE + key for key in found.keys)]
-        raise BadInput(f"There is no order `{name}`. {did_you_mean(name, known)}")
+        raise BadInput(
+            _("There is no order `%(name)s`. %(hint)s", name=name, hint=did_you_mean(name, known))
+        )
     loss, gain = gains[0][rows], gains[1][rows]
     first, second = (-gain, -loss) if is_falling else (loss, gain)
     rank = np.where(first < 0, first, second)

@@ -11,6 +11,7 @@ from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.filter import SCORE, OutcomeFilter
 from gradewell.records.search import search_words
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, folded
 from gradewell.store.database import Store
 from gradewell.store.experiments.catalog import experiments_by_pk, list_experiments
@@ -97,7 +98,13 @@ def _figure(name: str) -> Callable[[Summary], float | None]:
         return lambda each: getattr(each.scores.get(name.removeprefix(SCORE)), "mean", None)
     if name not in _OF_SUMMARY:
         known = [*_OF_SUMMARY, *(each for each in _OF_RECORD if each != name), f"{SCORE}KEY"]
-        raise BadInput(f"Experiments have no figure `{name}`. {did_you_mean(name, known)}")
+        raise BadInput(
+            _(
+                "Experiments have no figure `%(name)s`. %(hint)s",
+                name=name,
+                hint=did_you_mean(name, known),
+            )
+        )
     return _OF_SUMMARY[name]
 
 

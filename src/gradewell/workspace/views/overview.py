@@ -19,6 +19,7 @@ from gradewell.analysis.summaries.summary import Summary, summarize
 from gradewell.records.errors import BadInput, GradewellError, did_you_mean
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.ids import new_id
+from gradewell.records.translation import _, language
 from gradewell.records.trial import Trial
 from gradewell.store.change_tokens import ChangeTokens, change_tokens_of
 from gradewell.store.database import Store
@@ -63,13 +64,20 @@ class Memo:
         return answer
 
 
+class PageMemo(Memo):
+    """A cache for each language, since a value may hold sentences."""
+
+    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return super().__call__((language(), key), compute)
+
+
 class Overview:
     """A snapshot of an experiment's results. Requests share it, so it must not be changed."""
 
     def __init__(self, store: Store, results: Results) -> None:
         self.store, self.results, self.record = store, results, results.experiment
         self.snapshot_id = new_id()
-        self.cached = Memo(_MOST_RESULTS)
+        self.cached = PageMemo(_MOST_RESULTS)
         """Caches values that depend on its trials and scores. A new label does not clear it."""
 
     @classmethod
@@ -119,7 +127,9 @@ class Overview:
     def score_key(self, key: str) -> str:
         """This key, which must exist."""
         if key not in (known := self.results.columns):
-            raise BadInput(f"There is no score `{key}`. {did_you_mean(key, known)}")
+            raise BadInput(
+                _("There is no score `%(key)s`. %(hint)s", key=key, hint=did_you_mean(key, known))
+            )
         return key
 
     def outcomes(self, key: str) -> Outcomes:
@@ -197,7 +207,7 @@ class Overviews:
         self._entries: OrderedDict[str, _CacheEntry] = OrderedDict()
         self._lock = Lock()
         self._locks, self._summaries = Memo(_MOST_SUMMARIES), Memo(_MOST_SUMMARIES)
-        self.cached = Memo(_MOST_RESULTS)
+        self.cached = PageMemo(_MOST_RESULTS)
         """Caches values that never change, such as the counts of a dataset's version."""
 
     def of(self, record: ExperimentRecord) -> Overview:

@@ -11,6 +11,7 @@ from gradewell.analysis.comparisons.pairing import paired_by_row
 from gradewell.analysis.outcomes import Rows
 from gradewell.analysis.results import Numbers
 from gradewell.records.experiment import PROMPTS
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, as_text
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.provenance import FILES
@@ -90,7 +91,9 @@ def settings_of(overview: Overview) -> dict[str, str]:
     }
     described: Fields = {
         "target": record.target,
-        "dataset": f"{record.dataset} version {record.dataset_version}",
+        "dataset": _(
+            "%(name)s version %(number)s", name=record.dataset, number=record.dataset_version
+        ),
         "repetitions": record.repetitions,
         **record.settings,
         PROMPTS: ", ".join(each.reference for each in used_by(record)) or None,

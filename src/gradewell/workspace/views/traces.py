@@ -12,6 +12,7 @@ from gradewell.records.project import ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import Links
 from gradewell.records.transcript import Transcript
+from gradewell.records.translation import _
 from gradewell.records.trial import Trial
 from gradewell.store.annotations.listing import AnnotationFilter, read_annotations
 from gradewell.store.attachments import links_of_spans
@@ -66,7 +67,7 @@ def find_span(store: Store, span_id: str) -> tuple[Span, ProjectRecord, Links]:
     with store.read() as connection:
         if (stored := read_spans(connection, [span_id]).get(span_id)) is None:
             raise NotFound(
-                f"No trace has the id {span_id}. It was deleted, or has not arrived yet."
+                _("No trace has the id %(id)s. It was deleted, or has not arrived yet.", id=span_id)
             )
         project = projects_by(connection, "pk", [stored.project_pk])[stored.project_pk]
         attachments = links_of_spans(connection, [span_id])[span_id]

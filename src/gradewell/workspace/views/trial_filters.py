@@ -11,6 +11,7 @@ from gradewell.analysis.summaries.repetitions import flaky_rows
 from gradewell.records.errors import BadInput, did_you_mean
 from gradewell.records.filter import SCORE, OutcomeFilter
 from gradewell.records.search import search_words
+from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.store.experiments.facets import ERROR, trials_by_facet
 from gradewell.store.experiments.search import find_words
@@ -34,7 +35,9 @@ def kinds(overview: Overview, key: str = "") -> dict[str, Mask]:
 
 def of_kind(overview: Overview, key: str, name: str) -> Mask:
     if name not in (found := kinds(overview, key)):
-        raise BadInput(f"There is no filter `{name}`. {did_you_mean(name, found)}")
+        raise BadInput(
+            _("There is no filter `%(name)s`. %(hint)s", name=name, hint=did_you_mean(name, found))
+        )
     return found[name]
 
 
@@ -78,7 +81,9 @@ def values_of(overview: Overview, name: str) -> Numbers:
     if name.startswith(SCORE):
         return overview.outcomes(overview.score_key(name.removeprefix(SCORE))).values
     known = [*MEASURES, *(SCORE + key for key in results.columns)]
-    raise BadInput(f"Trials have no figure `{name}`. {did_you_mean(name, known)}")
+    raise BadInput(
+        _("Trials have no figure `%(name)s`. %(hint)s", name=name, hint=did_you_mean(name, known))
+    )
 
 
 def class_names(overview: Overview, key: str) -> NDArray[np.object_]:
@@ -157,7 +162,7 @@ def _with_facet(overview: Overview, facet: str, value: str) -> Mask:
 def _in_matrix(overview: Overview, key: str, expected: str | None, predicted: str | None) -> Mask:
     column = overview.results.columns[overview.score_key(key)]
     if column.grader.scale.kind != "classification":
-        raise BadInput(f"The score `{key}` has no confusion matrix.")
+        raise BadInput(_("The score `%(key)s` has no confusion matrix.", key=key))
     return overview.marked(
         cell
         for cell, name in predictions(column, overview.results.status).items()

@@ -1,4 +1,4 @@
-// Clicks on a row, on the theme switch, and outside a menu.
+// Clicks on a row, on the theme and language switches, and outside a menu.
 
 import { all } from "./common.js";
 
@@ -11,6 +11,9 @@ document.addEventListener("click", (event) => {
     const wanted = (root.dataset.theme || system) === "dark" ? "light" : "dark";
     root.dataset.theme = wanted === system ? "" : wanted;
     document.cookie = `gradewell_theme=${root.dataset.theme}; path=/; max-age=31536000`;
+  } else if (target.matches("[data-language]")) {
+    document.cookie = `gradewell_language=${target.lang}; path=/; max-age=31536000; samesite=lax`;
+    location.reload();
   } else if (!target.closest("a, button, label, input, .tick") && getSelection().isCollapsed) {
     const link = target.closest("tr")?.querySelector("a.open");
     if (link && (event.ctrlKey || event.metaKey)) open(link.href);
