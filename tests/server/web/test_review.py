@@ -153,6 +153,29 @@ def test_one_click_grades_again_and_labels_follow_where_they_hold(reader, other)
     assert said(copy).count(("one", 1, "mine")) == 3
 
 
+def test_labels_given_after_a_regrade_follow_too(reader, other):
+    experiment = run_agent("run", wrong=[LEAVE_KO], evaluators=[contains()])
+    send(reader, page_of(experiment, TRAVEL_EN), verdict="pass", name="one")
+    send(other, page_of(experiment, TRAVEL_EN), verdict="fail", name="two")
+    stale = other.get(page_of(experiment, LEAVE_KO)).text
+    send(reader, page_of(experiment, LEAVE_KO), reference="nothing")
+    reader.post("/experiments/run/regrade").raise_for_status()
+    copy = gw.Experiment.load("latest")
+    again = gw.score(copy, name="again", progress=False)
+    assert "Settle 1 disagreement" in reader.text("/queues")
+
+    send(other, page_of(experiment, LEAVE_KO), stale, verdict="fail")  # against the old reference
+    send(reader, page_of(experiment, LEAVE_KO), verdict="pass", note="first")
+    send(reader, page_of(experiment, LEAVE_KO), note="second")
+    send(reader, page_of(copy, LEAVE_ZH), verdict="fail", note="on the copy")
+    send(reader, page_of(experiment, LEAVE_ZH), verdict="pass", note="on the original")
+    send(reader, f"/disagreements/{trial_of(experiment, TRAVEL_EN).id}", verdict="pass", note="so")
+    followed = [("one", 0, "on the copy"), ("one", 1, None), ("one", 1, "second"), ("one", 1, "so")]
+    assert said(copy) == said(again) == [*followed, ("two", 0, None)]
+    assert "no longer holds" in reader.text(page_of(again, LEAVE_KO))
+    assert "Nothing to settle" in reader.text("/disagreements", of=again.id)
+
+
 def test_the_store_can_not_make_the_server_load_code_or_a_file(server, reader):
     write("own.py", "open('ran', 'w')\ndef contains(outputs): return True")
     write("schema.json", '{"type": "object"}')

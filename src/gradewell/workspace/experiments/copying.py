@@ -1,8 +1,9 @@
 """Copies an experiment's outputs, to grade them separately or against corrected references."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from gradewell.analysis.labels import by_trial
 from gradewell.records.annotation import Source
@@ -23,6 +24,7 @@ from gradewell.store.graders import newest_graders
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.experiments.creating import new_experiment
 from gradewell.workspace.experiments.experiment import StoredExperiment
+from gradewell.workspace.experiments.following import copied_id, labels_following
 from gradewell.workspace.experiments.recorded import RecordedTrial, add_entries
 
 
@@ -72,12 +74,13 @@ def copy_experiment(
     trials = read_trials(store, record, with_spans=True)
     kept = (trial for trial in trials if trial.id and trial.example.revision in moved)
 
+    ids = partial(copied_id, copy_id=copy.id)
+
     def entry(trial: Trial) -> RecordedTrial:
         with store.read() as connection:
             cassettes = cassettes_of(connection, trial.id)
         old, new = trial.example.revision, moved[trial.example.revision]
-        ids: defaultdict[str, str] = defaultdict(new_id)
-        own = [(ids[span.id], each) for span in trial.spans for each in labels.get(span.id, ())]
+        own = [(ids(span.id), each) for span in trial.spans for each in labels.get(span.id, ())]
         contents = read_contents(store, [old, new]) if own and old != new else ["", ""]
         return RecordedTrial(
             _renamed(trial, new, ids),
@@ -89,7 +92,8 @@ def copy_experiment(
             cassettes,
         )
 
-    add_entries(copy, map(entry, kept))
+    with labels_following(store, record):  # people may be labelling meanwhile
+        add_entries(copy, map(entry, kept))
     if record.state != "finished" and not planned:  # only the state shows that trials are missing
         copy.record.state = record.state
         update_experiment(store, copy.record)
@@ -120,10 +124,10 @@ def _gradings(trial: Trial, graders: dict[str, Grader]) -> list[tuple[Grader, li
     ]
 
 
-def _renamed(trial: Trial, revision: int, ids: defaultdict[str, str]) -> Trial:
-    trial.id = ids[trial.id]
+def _renamed(trial: Trial, revision: int, ids: Callable[[str], str]) -> Trial:
+    trial.id = ids(trial.id)
     trial.example = replace(trial.example, revision=revision)
     for span in trial.spans:
-        span.id, span.trace_id = ids[span.id], trial.id
-        span.parent_id = span.parent_id and ids[span.parent_id]
+        span.id, span.trace_id = ids(span.id), trial.id
+        span.parent_id = span.parent_id and ids(span.parent_id)
     return trial

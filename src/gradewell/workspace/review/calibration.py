@@ -28,6 +28,7 @@ from gradewell.store.experiments.search import place_of
 from gradewell.store.people import is_claimed
 from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.experiments.experiment import StoredExperiment
+from gradewell.workspace.experiments.following import labels_following
 from gradewell.workspace.experiments.hints import quoted
 from gradewell.workspace.insights.comparing import trials_by_id
 
@@ -164,7 +165,8 @@ def read_sheet(
             labels[line] = Annotation(trial_id, value, key or "", comment, labeller, "random")
     if not labels:
         raise BadInput(f"{os.fspath(path)} has no label yet. Write O or X under `{_VERDICT}`.")
-    with experiment.store.write() as connection:
+    store = experiment.store
+    with labels_following(store, experiment.record), store.write() as connection:
         for line, label in labels.items():
             place = place_of(connection, label.span_id or "")
             if place is None or place.experiment_pk != experiment.record.pk:

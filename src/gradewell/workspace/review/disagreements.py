@@ -10,6 +10,7 @@ from gradewell.records.trial import Trial
 from gradewell.store.annotations.reviewing import contested_spans, read_votes
 from gradewell.store.database import Store
 from gradewell.store.traces.projects import projects_by
+from gradewell.workspace.experiments.following import copied_id
 from gradewell.workspace.projects.traces import trials_of
 
 
@@ -27,11 +28,15 @@ def open_disputes(
     with store.read() as connection:
         span_ids = contested_spans(connection, source.pk if source else None)
         votes = by_trial((each.span_id, each) for each in read_votes(connection, span_ids))
-    return [
+    found = [
         Dispute(span_id, key, deciding(votes[span_id], key))
         for span_id in span_ids
         for key in open_disagreements(votes[span_id])
     ]
+    # A settlement follows to the copies, so one that was copied is listed only for its original.
+    homes = {each.labels[0].project_id or "" for each in found}
+    copied = {(copied_id(each.span_id, home), each.key) for each in found for home in homes}
+    return [each for each in found if (each.span_id, each.key) not in copied]
 
 
 def dispute_rows(

@@ -18,6 +18,7 @@ from gradewell.store.datasets.catalog import dataset_by_pk
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.datasets.editing import revised
 from gradewell.workspace.datasets.sources import add_to
+from gradewell.workspace.experiments.following import labels_following
 from gradewell.workspace.projects.examples import add_traces
 from gradewell.workspace.views.datasets import RevisionHistory, changes_in, edit_example, history_of
 from gradewell.workspace.views.traces import TraceView
@@ -94,7 +95,10 @@ def give_label(
     """
     answer.check()
     span_id = view.span.id
-    with store.write(exclusive=True) as connection:
+    with (
+        labels_following(store, view.project, span_id),
+        store.write(exclusive=True) as connection,
+    ):
         labels = list(read_annotations(connection, AnnotationFilter([span_id], senders=["person"])))
         if question.settles and answer.passed is not None:
             _require_no_newer_settlement(labels, question, answer)
