@@ -94,7 +94,8 @@ def answer_lines(trial: Trial) -> list[tuple[str, str]]:
         lines.append(("changed", "; ".join(changed) or "nothing"))
     if (hidden := len(answer.actions) - _ACTIONS_IN_LINES) > 0:
         lines[_ACTIONS_IN_LINES : len(answer.actions)] = [("did", counted(hidden, "more action"))]
-    return [*lines, ("answer", gist(answer.said, "assistant"))]
+    name = f"{next(iter(answer.said))}: " if answer.names_its_field else ""
+    return [*lines, ("answer", name + gist(answer.said, "assistant"))]
 
 
 def answer_text(trial: Trial) -> str:
