@@ -3,7 +3,6 @@
 from gradewell.records.conventions import USER_TURNS, named
 from gradewell.records.example import SHORT_ID, TEST_CASE
 from gradewell.records.time_zone import local_time
-from gradewell.records.transcript import Message
 from gradewell.records.translation import _
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.media import named_files
@@ -90,11 +89,11 @@ def _main_text(fields: Fields, role: str | None) -> str:
             name: value for name, value in fields.items() if name not in (USER_TURNS, "turns")
         }
     for name in (x for x in fields if x in ("messages", "choices") or len(fields) == 1):
-        messages = conversation_in(name, fields[name])
-        of_role = (each for each in reversed(messages) if each.role == role)
-        for message in (*of_role, *messages[-1:]):
-            if message.text.strip():
-                return message.text
+        if isinstance(value := fields[name], list):
+            from gradewell.wire.last_text import last_text
+
+            if text := last_text(name, value, role) or last_text(name, value):
+                return text
     if len(fields) == 1:
         [value] = fields.values()
         if isinstance(value, dict) and named(value, TITLE):
@@ -104,17 +103,6 @@ def _main_text(fields: Fields, role: str | None) -> str:
     titles = named(fields, TITLE)
     first = sorted(fields, key=lambda name: (name.lower() not in _MAIN_FIELDS, name not in titles))
     return "; ".join(f"{name}: {as_text(fields[name])}" for name in first)
-
-
-def conversation_in(name: str, value: object) -> list[Message]:
-    """The messages in a field, if it is a list of them or the choices of Chat Completions."""
-    if not isinstance(value, list) or not value:
-        return []
-    if name not in ("messages", "choices") and not isinstance(value[0], dict):
-        return []
-    from gradewell.wire.messages import messages_in
-
-    return messages_in({name: value} if name == "choices" else value) or []
 
 
 def in_words(value: object, depth: int = 0) -> str:

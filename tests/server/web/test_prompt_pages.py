@@ -40,7 +40,7 @@ def test_a_version_has_its_diff_experiments_and_production_scores(reader):
     scores = reader.text("/prompts/고객 지원/2/production")
     assert re.search(r"지원@2 \S+ \S+ 20 1.00", scores)  # 2 traces, 0 errors
     assert re.search(r"지원@1 \S+ \S+ 10 0.00", scores)
-    compared = reader.get("/compare?e=first&e=second").text
+    compared = reader.get("/compare/prompts?e=first&e=second").text
     assert "The prompt changed from 고객 지원@1 to 고객 지원@2" in compared
     assert "<script>document" not in compared + reader.get("/prompts/고객 지원").text
     assert "고객 지원@2No request to a model was seen" in reader.text("/experiments/second/prompts")

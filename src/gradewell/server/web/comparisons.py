@@ -20,7 +20,7 @@ from gradewell.workspace.views.compared_examples import (
     list_compared,
 )
 from gradewell.workspace.views.overview import Overview
-from gradewell.workspace.views.side_by_side import MOST_EXPERIMENTS, side_by_side
+from gradewell.workspace.views.side_by_side import MOST_EXPERIMENTS, side_by_side, with_prompts
 from gradewell.workspace.views.trial_filters import facet_counts
 from gradewell.workspace.views.variants import variant_table
 
@@ -66,6 +66,12 @@ def example(request: PageRequest) -> Response:
         case=compared_example(found, number, request.query.get("key", "")),
         up=address(f"/compare#t-{number}", **request.list_parameters, page=place),
     )
+
+
+@page("/compare/prompts")
+def prompts(request: PageRequest) -> Response:
+    found = with_prompts(side_by_side(_overviews(request)))
+    return request.show("compared_prompts.html", found=found)
 
 
 @page("/compare/variants")

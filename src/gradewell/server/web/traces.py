@@ -35,6 +35,7 @@ def trace(request: PageRequest) -> Response:
         tries = traces.example_trials(request.overviews, view.experiment.dataset_pk, ranges)
     return request.show(
         "trace.html",
+        200,
         **forms,
         **about_trace(request, view) | {"view": whole, "here": f"/traces/{view.trial.id}"},
         judged=traces.with_verdicts(request.store, view),

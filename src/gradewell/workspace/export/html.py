@@ -18,7 +18,7 @@ from gradewell.workspace.views.compared_examples import (
     list_compared,
 )
 from gradewell.workspace.views.overview import Overview
-from gradewell.workspace.views.side_by_side import settings_of, side_by_side
+from gradewell.workspace.views.side_by_side import settings_of, side_by_side, with_prompts
 from gradewell.workspace.views.trial_list import list_trials, listed_ids
 
 # A report must be small enough to send by email, and to open quickly.
@@ -74,7 +74,7 @@ def notebook_experiment(experiment: StoredExperiment) -> str:
 
 def notebook_comparison(sides: Sequence[tuple[StoredExperiment, Results]]) -> str:
     overviews = [Overview(experiment.store, results) for experiment, results in sides]
-    found = side_by_side(overviews)
+    found = with_prompts(side_by_side(overviews))
     listed = list_compared(found, ChangeFilter(OutcomeFilter("changed")), size=NOTEBOOK_TRIALS)
     examples = [compared_example(found, each.number) for each in listed.page.items]
     return document("notebook.html", found=found, examples=examples, total=listed.page.total)

@@ -17,7 +17,7 @@ from gradewell.workspace.views.side_by_side import SideBySide
 from gradewell.workspace.views.trial_filters import scope_of
 from gradewell.workspace.views.trial_list import DATASET_ORDER
 
-PAGE_SIZE = 25
+PAGE_SIZE = 20
 BROKEN_FIRST = "broken"
 
 
@@ -50,7 +50,7 @@ class ComparedExample:
 
     @property
     def trials(self) -> list[Trial | None]:
-        return [side and side.trial for side in self.sides]
+        return [side.trial if side else None for side in self.sides]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Experiments side by side: their paired examples, verdicts and settings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -60,6 +60,19 @@ def side_by_side(overviews: Sequence[Overview]) -> SideBySide:
     return SideBySide(overviews, pairing.comparison, pairing.partners, pairing.gains)
 
 
+def with_prompts(found: SideBySide) -> SideBySide:
+    """Add the changes to prompts. Finding them reads whole traces, so a page does it later."""
+    first, *others = ((StoredExperiment(x.store, x.record), x.results) for x in found.overviews)
+
+    def compare() -> ComparisonResult:
+        copy = replace(found.comparison, candidates=list(map(replace, found.comparison.candidates)))
+        add_changed_prompts(copy, first, others)
+        return copy
+
+    key = "prompts", *(each.snapshot_id for each in found.overviews)
+    return replace(found, comparison=found.overviews[0].cached(key, compare))
+
+
 def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     size, pairings = len(baseline.results.status), []
     for candidate in candidates:
@@ -69,8 +82,6 @@ def _pair(baseline: Overview, candidates: list[Overview]) -> _Pairing:
     pairing = _Pairing(compare_paired(pairings))
     first, *others = (StoredExperiment(each.store, each.record) for each in (baseline, *candidates))
     add_changed_files(pairing.comparison, first, others)
-    compared = list(zip(others, (each.results for each in candidates), strict=True))
-    add_changed_prompts(pairing.comparison, (first, baseline.results), compared)
     for paired in pairings:
         before, after = paired.paired_rows
         pairing.partners.append(np.full(size, -1, np.intp))
