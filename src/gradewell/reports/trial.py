@@ -21,18 +21,23 @@ from gradewell.reports.wording import counted, gist, seconds
 _TEXT_CELLS, _TURN_CELLS = 70, 600
 
 
-def draw_trial(trial: Trial, title: str = "") -> RenderableType:
+def trial_facts(trial: Trial) -> list[tuple[str, str]]:
+    """All that is known of a trial besides its steps, as (name, text) lines."""
     lines = trial_lines(trial, list(trial.scores.values()))
-    if where := (trial.spans[0].metadata or {}).get("traceback"):
+    if trial.spans and (where := (trial.spans[0].metadata or {}).get("traceback")):
         lines.append(("raised in", dedent(str(where)).rstrip()))
     if (divergence := divergence_in(trial.spans)) and str(divergence) not in (trial.error or ""):
         lines += divergence_lines(divergence)
     if trial.printed:
         lines.append(("printed", trial.printed.rstrip()))
+    return lines
+
+
+def draw_trial(trial: Trial, title: str = "") -> RenderableType:
     title = (
         title or f"Example {trial.example_id}, repetition {trial.repetition + 1}: {trial.status}"
     )
-    return Group(Heading(title), table(("", ""), lines), "", _trace(trial.spans), "")
+    return Group(Heading(title), table(("", ""), trial_facts(trial)), "", _trace(trial.spans), "")
 
 
 def draw_unsure(
