@@ -2,21 +2,30 @@
 
 import asyncio
 import math
+import os
 from importlib.util import find_spec
+from pathlib import Path
 
+from gradewell.cli.app import load_dotenv_file
 from gradewell.records.errors import BadInput, missing_extra
 
 
-def mcp(*, max_cost: float = 5.0) -> None:
+def mcp(folder: str = ".", /, *, max_cost: float = 5.0) -> None:
     """Let a coding agent run, compare and diagnose: an MCP server on standard input and output.
 
     Args:
+        folder: The project. Only code and data inside it can be run.
         max_cost: The US dollars that all its runs together may spend, or `inf`.
     """
     if not max_cost > 0:
         raise BadInput("--max-cost is a number above 0, or `inf`.")
     if find_spec("mcp") is None:
         raise missing_extra("`gradewell mcp`", "mcp")
+    try:
+        os.chdir(Path(folder).expanduser())
+    except OSError as error:
+        raise BadInput(f"Can't use {folder} as the project: {error.strerror}.") from None
+    load_dotenv_file()
     from gradewell.mcp.server import serve
 
     asyncio.run(serve(None if math.isinf(max_cost) else max_cost))

@@ -89,7 +89,8 @@ class Jobs:
                 await on_progress(reported := ended, planned)
             if time.monotonic() >= deadline:
                 state = "Stopping" if self._cancelled.is_set() else "Still running"
-                done = f"{ended:,} of {planned:,} trials have ended" if planned else "no trial yet"
+                done = f"{ended:,} of {planned:,} trials have run" if planned else "starting"
+                done += ", and are being graded" * (0 < planned == ended)
                 taken = time.monotonic() - self._started_at
                 return Reply("", f"{state} after {taken:,.0f} s: {done}. Call wait.")
 

@@ -28,6 +28,7 @@ from gradewell.reports.project_breakdown import draw_groups
 from gradewell.reports.registry import draw_prompt_list, draw_version
 from gradewell.store.database import open_store
 from gradewell.store.prompts import catalog, versions
+from gradewell.store.traces.acting_spans import with_acting_spans
 from gradewell.workspace.datasets.dataset import Dataset
 from gradewell.workspace.projects import breakdown as project_breakdown
 from gradewell.workspace.projects.project import Project, projects_in_use
@@ -94,7 +95,8 @@ def show_experiment(experiment: Experiment, asked: tools.Show) -> Reply:
     rows = np.flatnonzero(chosen.any(axis=1))
     page = rows[asked.skip : asked.skip + asked.limit].tolist()
     cells = [(row, int(chosen[row].argmax())) for row in page]
-    trials, summary = experiment.trials_at(results, cells, with_spans=True), summarize(results)
+    trials = with_acting_spans(experiment.store, experiment.trials_at(results, cells))
+    summary = summarize(results)
     extent = f"{asked.skip + 1} to {asked.skip + len(page)} of " * bool(page)
     heading = f"Examples, {only}: {extent}{len(rows):,}"
     parts.append(Cases(heading, [case_lines(each, summary) for each in trials]))

@@ -104,7 +104,7 @@ class Show(Tool):
     kind: Literal["dataset", "prompt"] | None = None
     by: str | None = Field(None, description="Metadata field to group scores by")
     since: str | None = None
-    only: str | None = Field(None, description="Trials: failed (default), passed, unsure, errors")
+    only: str | None = Field(None, description="failed (default), passed, unsure, errors, all")
     limit: int = Field(5, ge=0, le=200)
     skip: int = Field(0, ge=0)
 

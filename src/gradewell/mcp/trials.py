@@ -9,6 +9,7 @@ from gradewell.mcp import tools
 from gradewell.mcp.replies import Reply
 from gradewell.records.errors import BadInput
 from gradewell.records.example import TEST_CASE
+from gradewell.records.secrets import redact
 from gradewell.records.span import Span
 from gradewell.records.trial import Trial
 from gradewell.records.values import dumps, map_texts
@@ -17,7 +18,11 @@ from gradewell.reports.plain import as_plain, one_line
 from gradewell.reports.trial import trial_facts
 from gradewell.reports.verdicts import failed_scores, outcome_of, trial_lines
 from gradewell.reports.wording import counted, first_few, gist, short_id
+from gradewell.wire.documents import found_by_search
 from gradewell.wire.media import named_files
+from gradewell.wire.messages import result_text
+from gradewell.wire.model_span import read_model_span
+from gradewell.wire.shapes import unserialized, unwrapped
 from gradewell.workspace.projects.project import Project
 
 _FACT_CELLS, _STEP_CELLS, _DEEPEST, _NUMBERS_SHOWN = 400, 160, 6, 10
@@ -75,7 +80,7 @@ def _outline(trial: Trial) -> Iterator[str]:
     )
     for name, text in trial_facts(trial):
         # A traceback names its place last.
-        shown = text[-_FACT_CELLS:] if name == "raised in" else text
+        shown = redact(text)[-_FACT_CELLS:] if name == "raised in" else text
         yield f"{one_line(name, 40)}: {one_line(shown, _FACT_CELLS)}"
     yield ""
     depths: dict[str | None, int] = {}
@@ -85,15 +90,28 @@ def _outline(trial: Trial) -> Iterator[str]:
 
 
 def _step(span: Span) -> str:
-    is_turn = span.kind == "chain" and span.name.startswith("turn ")
-    has_values = span.kind != "chain" or is_turn
+    """Most chains only pass a graph's state on, so their values are left out."""
+    has_values = span.kind != "chain" or span.name.startswith("turn ")
     values = {
         "←": gist(span.inputs) if has_values and span.kind != "llm" else "",
-        "→": gist(span.outputs, "assistant") if has_values else "",
+        "→": _result(span) if has_values and span.outputs else "",
         "error:": span.error,
     }
     shown = (f"{mark} {one_line(text, _STEP_CELLS)}" for mark, text in values.items() if text)
     return " ".join([_name(span), *shown])
+
+
+def _result(span: Span) -> str:
+    if span.kind == "tool":
+        return named_files(result_text(unserialized(unwrapped(span.outputs))))
+    if span.kind == "retriever":
+        found = found_by_search(span.outputs)
+        names = "; ".join(each.source or one_line(each.text, 40) for each in found)
+        return f"{counted(len(found), 'document')}: {names}".removesuffix(": ")
+    if span.kind == "llm" and (reply := read_model_span(span).reply):
+        calls = (f"calls {call.name}" for each in reply for call in each.tool_calls)
+        return "; ".join(filter(None, [*calls, *(each.text for each in reply)]))
+    return gist(span.outputs, "assistant")
 
 
 def _name(span: Span) -> str:

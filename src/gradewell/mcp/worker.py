@@ -38,10 +38,11 @@ class _Work:
         with self._lock:
             print(json.dumps(event), file=self._events, flush=True)
 
-    def reply(self) -> Reply:
+    def reply(self, requests: IO[str]) -> Reply:
         on_charge.append(self._charge)
         arguments = self._request["arguments"]
         try:
+            threading.Thread(target=_interrupt_at_end, args=[requests], daemon=True).start()
             if self._request["tool"] == "compare":
                 return running.compare(tools.Compare(**arguments), self._budget())
             return running.run(tools.Run(**arguments), self._budget, self._start)
@@ -81,13 +82,13 @@ def main() -> None:
     request = json.loads(requests.readline())
     # Python's cache misses an edit that keeps a file's size, within the same second.
     sys.dont_write_bytecode = True
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Thread(target=_interrupt_at_end, args=[requests], daemon=True).start()
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.default_int_handler)
     speak_to("command")
     confine_to(Path.cwd())
     work = _Work(request, events)
     with collecting_every(IN_A_RUN):
-        reply = work.reply()
+        reply = work.reply(requests)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout.flush()
     # Only this process knows the credentials that the target loaded.

@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from gradewell.records.secrets import redact
-from gradewell.reports.layout import Cases, TableBlock
+from gradewell.reports.layout import Cases, Diff, Heading, TableBlock
 from gradewell.reports.terminal import safe
 
 _LONGEST_CASE_LINE, _WIDTH = 300, 400
@@ -33,6 +33,10 @@ def _lines(part: RenderableType) -> Iterator[str]:
             yield from (f"  {line}" for line in _lines(part.renderable))
         case str() | Text():
             yield _hanging(part)
+        case Heading(text):
+            yield _hanging(text)
+        case Diff(text):
+            yield from (f"  {line[:_WIDTH]}" for line in redact(text).splitlines())
         case TableBlock(headings, rows) if any(headings):
             yield from (" | ".join(map(_hanging, row)) for row in (headings, *rows))
         case TableBlock(_, rows):
