@@ -15,11 +15,11 @@ import os
 from os import getcwd
 from pathlib import Path
 from textwrap import dedent
-from functools import singledispatch
+from gradewell import trace
 
 NOTES = Path("notes.txt")
 answer = lambda question: "yes"
-built = singledispatch(answer)
+built = trace(answer)
 """
 OUTSIDE = "open('imported', 'w'); f = lambda *_, **__: 'yes'; examples = ['a']"
 
@@ -90,7 +90,7 @@ def test_the_caller_gives_no_address_or_header(provider):
         {"judge": "local:../away/model.gguf"},
         {"user": moved},
         {"evaluators": [f"correctness(judge='{moved}')"]},
-        {"evaluators": [f"correctness(['embedded', '{moved}'])"]},
+        {"evaluators": [f"correctness(judge=['embedded', '{moved}'])"]},
         {"evaluators": [f"assertions(judge='{moved}')"]},
     ):
         with pytest.raises(BadInput, match=r"outside the project|for the user to set"):

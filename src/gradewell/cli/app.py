@@ -39,6 +39,7 @@ _COMMANDS = {
     "prompt": "prompts:app",
     "serve": "serve:serve",
     "watch": "watch:watch",
+    "mcp": "mcp:mcp",
     "keys": "keys:app",
     "pull": "sync:pull",
     "push": "sync:push",
@@ -83,7 +84,8 @@ def run_command(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code. A user's error is printed without a traceback."""
     speak_to("command")
     try:
-        _load_dotenv()
+        if "mcp" not in arguments[:1]:  # it reads the one of the folder that it is given
+            load_dotenv_file()
         app = build_app(arguments)
         return int(app(arguments, exit_on_error=False, print_error=False) or Exit.DONE)
     except CycloptsError as error:
@@ -98,7 +100,7 @@ def run_command(arguments: Sequence[str]) -> int:
     return Exit.BAD_INPUT
 
 
-def _load_dotenv() -> None:
+def load_dotenv_file() -> None:
     from dotenv import find_dotenv, load_dotenv
 
     try:
