@@ -20,10 +20,15 @@ from pathlib import Path
 
 import httpx2
 import psycopg
-from environments import offline_environment, python_with, version_of
-from traffic import SPANS_EACH, otlp_requests, sdk_requests
+import traffic
+from environments import ROOT, offline_environment, python_with, version_of
 
-SENDERS, WARM_UP, PATIENCE = 2, 20, 1800
+SENDERS, PATIENCE = 2, 1800
+# By name: the spans in a trace, the traces in a request, and the requests of OTLP and of the SDK.
+WORKLOADS = {
+    "short": (traffic.SPANS_EACH, 100, traffic.otlp_requests, traffic.sdk_requests),
+    "agent": (traffic.AGENT_SPANS, 4, traffic.agent_otlp_requests, traffic.agent_sdk_requests),
+}
 PHOENIX = "arize-phoenix==20.26.*", "opentelemetry-sdk==1.45.*"
 PHOENIX_SETTINGS = {
     "PHOENIX_HOST": "127.0.0.1",
@@ -43,7 +48,8 @@ main()
 
 def gradewell_server(folder, port, url=None):
     command = [sys.executable, "-m", "gradewell", "serve", "--port", str(port)]
-    return command, {"GRADEWELL_STORE": url or str(folder)}, url or folder / "store.db", "/health"
+    settings = {"GRADEWELL_STORE": url or str(folder), "PYTHONPATH": str(ROOT / "src")}
+    return command, settings, url or folder / "store.db", "/health"
 
 
 def phoenix_server(folder, port):
@@ -107,46 +113,59 @@ def spans_in(database):
         return reader.execute("SELECT count(*) FROM spans").fetchone()[0]
 
 
-def rates(server, encode, spans, batch):
-    """Spans a second, and spans for each second of the server's CPU."""
-    traces, per_request = spans // SPANS_EACH, max(batch // SPANS_EACH, 1)
-    warm_up, requests = (encode(count, per_request) for count in (WARM_UP, traces))
+def rates(server, warm_up, timed):
+    """Spans a second, and spans for each second of the server's CPU.
+
+    The last two arguments are each some requests, and the number of spans in them.
+    """
     with started(server) as (http, pid, database):
-        before = spans_in(database)
-        deliver(http, warm_up, database, before + WARM_UP * SPANS_EACH)
+        before = spans_in(database) + warm_up[1]
+        deliver(http, warm_up[0], database, before)
         wall, cpu = time.perf_counter(), cpu_seconds(pid)
-        deliver(http, requests, database, before + (WARM_UP + traces) * SPANS_EACH)
+        deliver(http, timed[0], database, before + timed[1])
         took = time.perf_counter() - wall, cpu_seconds(pid) - cpu
-    return [traces * SPANS_EACH / seconds for seconds in took]
+    return [timed[1] / seconds for seconds in took]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--spans", type=int, default=10_000, help="for each server")
-    parser.add_argument("--batch", type=int, default=500, help="spans in a request")
-    parser.add_argument("--alone", action="store_true", help="leave Phoenix out")
-    parser.add_argument("--postgres", help="the URL of a scratch database, to time as well")
-    options = parser.parse_args()
+def compare(workload, options):
+    spans_each, per_request, *encoders = WORKLOADS[workload]
+    counts = max(100 // spans_each, 2), options.spans // spans_each
+    otlp, sdk = (
+        [(encode(count, per_request), count * spans_each) for count in counts]
+        for encode in encoders
+    )
     cases = {
-        "gradewell, OTLP": (gradewell_server, otlp_requests),
-        "gradewell, SDK multipart": (gradewell_server, sdk_requests),
+        "gradewell, OTLP": (gradewell_server, *otlp),
+        "gradewell, SDK multipart": (gradewell_server, *sdk),
     }
     if options.postgres:
         server = partial(gradewell_server, url=options.postgres)
-        cases["gradewell, OTLP, Postgres"] = server, otlp_requests
+        cases["gradewell, OTLP, Postgres"] = server, *otlp
     if not options.alone:
         version = version_of(python_with("phoenix", *PHOENIX), "arize-phoenix")
-        cases = {f"Phoenix {version}, OTLP": (phoenix_server, otlp_requests), **cases}
-    print(f"{'':26}{'spans a second':>24}{'for each CPU second':>24}")
+        cases = {f"Phoenix {version}, OTLP": (phoenix_server, *otlp), **cases}
+    size = sum(len(body) for *_, body in otlp[1][0]) / otlp[1][1] / 1000
+    print(f"{f'{workload}: {size:.1f} KB a span':26}{'spans a second':>24}{'for each CPU second':>24}")
     peer = None
     for name, case in cases.items():
-        found = rates(*case, options.spans, options.batch)
+        found = rates(*case)
         peer = peer or found
         cells = (
             f"{rate:,.0f}" + ("" if options.alone else f" ({rate / base:.1f}x)")
             for rate, base in zip(found, peer, strict=True)
         )
         print(f"{name:26}" + "".join(f"{cell:>24}" for cell in cells), flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--spans", type=int, default=5_000, help="for each server")
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--alone", action="store_true", help="leave Phoenix out")
+    parser.add_argument("--postgres", help="the URL of a scratch database, to time as well")
+    options = parser.parse_args()
+    for workload in options.workloads:
+        compare(workload, options)
 
 
 if __name__ == "__main__":

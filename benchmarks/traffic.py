@@ -1,12 +1,15 @@
-"""The traces of a retrieval agent, as the requests that OpenTelemetry and LangSmith's SDK send.
+"""Agents' traces, as the requests that OpenTelemetry and LangSmith's SDK send.
 
+The short traces are a retrieval agent's, and the full-size ones are those of agent_loop.py.
 Each request is a path, headers and a body.
 """
 
+import asyncio
 import json
 import os
 import threading
 import time
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -16,7 +19,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from gradewell.server.langsmith.tracing import INFO
 
-SPANS_EACH = 5
+SPANS_EACH, AGENT_SPANS = 5, 54
 MODEL, TOKENS_IN, TOKENS_OUT = "gpt-4o", 900, 60
 PASSAGE = "Employees accrue paid leave for each month of work. 연차는 매월 쌓입니다. " * 4
 
@@ -50,15 +53,68 @@ def otlp_requests(traces, per_request):
                 with start(name, attributes=_attributes(*described)):
                     pass
         if (number + 1) % per_request == 0 or number + 1 == traces:
-            body = encode_spans(finished.get_finished_spans()).SerializeToString()
-            requests.append(("/v1/traces", {"content-type": "application/x-protobuf"}, body))
-            finished.clear()
+            requests.append(_exported(finished))
     return requests
 
 
+def agent_otlp_requests(traces, per_request):
+    """What OpenInference's instrumentation sends of the agent."""
+    from agent_loop import examples, graph
+    from openinference.instrumentation.langchain import LangChainInstrumentor
+
+    provider, finished, requests = TracerProvider(), InMemorySpanExporter(), []
+    provider.add_span_processor(SimpleSpanProcessor(finished))
+    LangChainInstrumentor().instrument(tracer_provider=provider)
+    for number, case in enumerate(examples(traces), 1):
+        asyncio.run(graph.ainvoke(case["inputs"]))
+        if number % per_request == 0 or number == traces:
+            requests.append(_exported(finished))
+    LangChainInstrumentor().uninstrument()
+    return requests
+
+
+def agent_sdk_requests(traces, per_request):
+    """What LangChain's tracer sends of the agent."""
+    from agent_loop import examples, graph
+    from langchain_core.tracers import LangChainTracer
+
+    with _recorded_client() as (client, requests):
+        for number, case in enumerate(examples(traces), 1):
+            traced = {"callbacks": [LangChainTracer(client=client)]}
+            asyncio.run(graph.ainvoke(case["inputs"], traced))
+            if number % per_request == 0 or number == traces:
+                client.flush()
+    return requests
+
+
+def _exported(finished):
+    body = encode_spans(finished.get_finished_spans()).SerializeToString()
+    finished.clear()
+    return "/v1/traces", {"content-type": "application/x-protobuf"}, body
+
+
 def sdk_requests(traces, per_request):
-    """What the real SDK sends to a recorder: each run's start, and then its end."""
-    from langsmith import Client, RunTree
+    """What the real SDK sends: each run's start, and then its end."""
+    from langsmith import RunTree
+
+    with _recorded_client() as (client, requests):
+        for number in range(traces):
+            question, answer, steps = steps_of(number)
+            root = RunTree(name="agent", inputs={"question": question}, client=client)
+            root.post()
+            for step in steps:
+                _run(root, *step)
+            root.end(outputs={"answer": answer})
+            root.patch()
+            if (number + 1) % per_request == 0 or number + 1 == traces:
+                client.flush()
+    return requests
+
+
+@contextmanager
+def _recorded_client():
+    """The SDK's client, and the list of the requests that it has sent."""
+    from langsmith import Client
 
     requests = []
 
@@ -81,19 +137,9 @@ def sdk_requests(traces, per_request):
         threading.Thread(target=recorder.serve_forever, daemon=True).start()
         client = Client(f"http://127.0.0.1:{recorder.server_port}", api_key="unused")
         time.sleep(0.5)  # until it has read /info, it does not compress
-        for number in range(traces):
-            question, answer, steps = steps_of(number)
-            root = RunTree(name="agent", inputs={"question": question}, client=client)
-            root.post()
-            for step in steps:
-                _run(root, *step)
-            root.end(outputs={"answer": answer})
-            root.patch()
-            if (number + 1) % per_request == 0 or number + 1 == traces:
-                client.flush()
+        yield client, requests
         client.cleanup()
         recorder.shutdown()
-    return requests
 
 
 def _run(root, name, kind, given, got):
