@@ -145,7 +145,9 @@ def compare(workload, options):
         version = version_of(python_with("phoenix", *PHOENIX), "arize-phoenix")
         cases = {f"Phoenix {version}, OTLP": (phoenix_server, *otlp), **cases}
     size = sum(len(body) for *_, body in otlp[1][0]) / otlp[1][1] / 1000
-    print(f"{f'{workload}: {size:.1f} KB a span':26}{'spans a second':>24}{'for each CPU second':>24}")
+    print(
+        f"{f'{workload}: {size:.1f} KB a span':26}{'spans a second':>24}{'for each CPU second':>24}"
+    )
     peer = None
     for name, case in cases.items():
         found = rates(*case)

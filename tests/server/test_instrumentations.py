@@ -64,6 +64,7 @@ PACKAGES = (
     *("ai@7", "@ai-sdk/otel@1", "@ai-sdk/openai@4", "@opentelemetry/sdk-trace-node@2"),
     "@opentelemetry/exporter-trace-otlp-http",
 )
+WITHOUT_TOOLS = ("strands", "official logs")
 QUESTION, ANSWER = question_about(CITIES[-1]), f"It is sunny in {CITIES[-1]}."
 
 
@@ -158,9 +159,9 @@ def test_python(provider, in_process):
     for setup, (_, agents) in SETUPS.items():
         for agent in agents.keys() - {"search", "handoff", "approval"}:
             check_two_turns(f"{setup} {agent} http", in_process)
-            check_model_span(f"{setup} {agent} http", has_tools=setup != "strands")
+            check_model_span(f"{setup} {agent} http", has_tools=setup not in WITHOUT_TOOLS)
             # With no span around them, an SDK's model calls are separate traces.
-            if setup not in ("openinference", "openllmetry"):
+            if setup not in ("openinference", "openllmetry") and "official" not in setup:
                 check_two_turns(f"{setup} {agent}", in_process)
 
     for name in ("openinference agents handoff", "openinference agents handoff http"):
@@ -179,6 +180,7 @@ def test_python(provider, in_process):
     passages = {
         "openinference langchain search http": PASSAGE,
         "openllmetry langchain search http": PASSAGE,
+        "official logs chat http": weather.get_weather(CITIES[-1]),
         "pydantic agent http": weather.get_weather(CITIES[-1]),
     }
     for name, passage in passages.items():

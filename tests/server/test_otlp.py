@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from support.otlp import JSON, PROTOBUF, as_protobuf, export, export_request, pairs, span
 from support.released import raw_connection
-from support.sdk import client, sdk_environment  # noqa: F401
+from support.sdk import client, runs_in, sdk_environment  # noqa: F401
 from support.server import http_client, server  # noqa: F401
 
 import gradewell as gw
@@ -96,14 +96,14 @@ def test_the_real_exporter(server, client, compression):
     total = report.total
     assert (total.requests, total.errors, total.tool_errors, total.input_tokens) == (1, 0, 1, 1000)
     assert (total.cost, report.feedback["thumb"].mean) == (pytest.approx(0.0035), 0.5)
-    runs = sorted(client.list_runs(project_name="상점"), key=lambda run: run.dotted_order)
+    runs = sorted(runs_in(client, "상점"), key=lambda run: run.dotted_order)
     assert [(run.name, run.run_type) for run in runs] == [
-        ("agent", "chain"),
-        ("chat", "llm"),
-        ("leave", "tool"),
+        ("agent", "CHAIN"),
+        ("chat", "LLM"),
+        ("leave", "TOOL"),
     ]
     assert (runs[0].inputs, runs[0].outputs) == ({"messages": QUESTION}, {"messages": ANSWER})
-    assert ("kim" in runs[2].error, runs[2].events[0]["name"]) == (True, "exception")
+    assert ("kim" in runs[2].error, runs[2].events[0].name) == (True, "exception")
 
 
 @pytest.mark.parametrize("media_type, packed", [(JSON, False), (JSON, True), (PROTOBUF, False)])
@@ -115,7 +115,7 @@ def test_real_traces(server, client, shared, media_type, packed):
             reply = export(server.url, request, media_type, packed=packed, project=name)
             assert (reply.status_code, reply.content) in ((200, b"{}"), (200, b""))
 
-        [root] = client.list_runs(project_name=name, is_root=True)
+        [root] = runs_in(client, name, is_root=True)
         trial = gw.Project.load(name).trace(root.id)
         calls = transcript_of(trial.inputs, trial.outputs, trial.spans).tool_calls
         assert [call.name for call in calls] == entry["tool_spans"], name
@@ -235,7 +235,8 @@ def test_an_error_is_a_status_in_the_encoding_of_the_request(server, media_type)
         return f"{reply.status_code} {status.message}"
 
     assert refusal().startswith("400 The body is not")
-    assert refusal("/otel/v1/logs").startswith("404 gradewell accepts only traces")
+    assert refusal("/otel/v1/logs").startswith("400 The body is not")
+    assert refusal("/v1/metrics").startswith("404 gradewell accepts only traces and logs")
     assert refusal(**{"content-encoding": "br"}).startswith("415 Content-Encoding must be")
     assert refusal(origin="http://localhost:1").startswith("403 This request came from")
 
@@ -250,7 +251,7 @@ def test_credentials_in_events_and_call_settings_are_hidden(server, client):
     client.flush()
 
     def shown():
-        return repr([run.dict() for run in client.list_runs(project_name="shop")])
+        return repr([run.to_dict() for run in runs_in(client, "shop")])
 
     assert (shown().count("[hidden]"), "gpt-4o" in shown()) == (4, True)
     with raw_connection() as store:
@@ -288,9 +289,9 @@ def test_the_langsmith_sdk_in_otel_mode(server, client):
     settings = {"LANGSMITH_TRACING_MODE": "otel", "LANGSMITH_PROJECT": "shop"}
     environment = os.environ | sdk_environment(server.url) | settings
     subprocess.run([sys.executable, "-c", TRACED], env=environment, check=True, timeout=120)
-    runs = client.list_runs(project_name="shop")
+    runs = runs_in(client, "shop")
     root, model, tool = sorted(runs, key=lambda run: run.dotted_order)
     assert (model.inputs, model.outputs) == ({"prompt": "연차?", "temperature": 0}, {"text": "15"})
     assert (root.inputs, root.outputs) == ({"question": "연차?"}, {"answer": 15})
     assert (root.tags, root.metadata["thread_id"]) == (["vip", "ko"], "t1")
-    assert (tool.run_type, tool.inputs, tool.parent_run_id) == ("tool", {"name": "kim"}, root.id)
+    assert (tool.run_type, tool.inputs, tool.parent_run_ids) == ("TOOL", {"name": "kim"}, [root.id])

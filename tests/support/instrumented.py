@@ -46,8 +46,14 @@ def _pydantic_ai():
     import_module("pydantic_ai").Agent.instrument_all()
 
 
-def _adk_with_content():
-    os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = "SPAN_ONLY"
+def _capturing(mode, *, is_latest=False):
+    os.environ["OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"] = mode
+    os.environ["OTEL_SEMCONV_STABILITY_OPT_IN"] = "gen_ai_latest_experimental" * is_latest
+
+
+def _official(mode, **options):
+    _capturing(mode, **options)
+    _instrument("opentelemetry.instrumentation.openai_v2", "OpenAIInstrumentor")
 
 
 def responses():
@@ -140,14 +146,31 @@ SETUPS = {
     "langsmith otel": (_langsmith("otel"), {"graph": graph, "chat": weather.langsmith_traceable}),
     "pydantic": (_pydantic_ai, {"agent": pydantic_ai}),
     "strands": (lambda: None, {"agent": partial(weather.strands_agent, callback_handler=None)}),
-    "adk": (_adk_with_content, {"agent": adk}),
+    "adk": (partial(_capturing, "SPAN_ONLY"), {"agent": adk}),
+    # These send their messages only as log records.
+    "adk logs": (partial(_capturing, "true"), {"agent": adk}),
+    "adk details": (partial(_capturing, "EVENT_ONLY", is_latest=True), {"agent": adk}),
+    "official logs": (
+        partial(_official, "true"),
+        {
+            "chat": weather.chat_completions,
+            "stream": partial(weather.chat_completions, stream=True),
+        },
+    ),
+    "official details": (
+        partial(_official, "EVENT_ONLY", is_latest=True),
+        {"chat": weather.chat_completions},
+    ),
 }
 
 
 def _export(name):
     import langsmith
-    from opentelemetry import trace
+    from opentelemetry import _logs, trace
+    from opentelemetry.exporter.otlp.proto.http._log_exporter import OTLPLogExporter
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk._logs import LoggerProvider
+    from opentelemetry.sdk._logs.export import BatchLogRecordProcessor
     from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
@@ -160,6 +183,9 @@ def _export(name):
     provider.add_span_processor(NamesTheProject())
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     trace.set_tracer_provider(provider)
+    logs = LoggerProvider()
+    logs.add_log_record_processor(BatchLogRecordProcessor(OTLPLogExporter()))
+    _logs.set_logger_provider(logs)
     request = partial(provider.get_tracer("web").start_as_current_span, "POST /chat")
     switch_on, makers = SETUPS[name]
     switch_on()
@@ -172,13 +198,14 @@ def _export(name):
                     ask(question_about(city))
     if name.startswith("langsmith"):
         langsmith.run_trees.get_cached_client().flush()
-    provider.shutdown()
+    for each in (logs, provider) if name.startswith("adk") else (provider, logs):  # either is first
+        each.shutdown()
 
 
 if __name__ == "__main__":
     for module in _SLOW_IMPORTS:
         import_module(module)
-    for name in SETUPS:
+    for name in sys.argv[1:] or SETUPS:
         if child := os.fork():
             if os.waitpid(child, 0)[1]:
                 sys.exit(f"The set-up `{name}` failed.")

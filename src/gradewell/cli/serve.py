@@ -1,6 +1,7 @@
 """`gradewell serve`"""
 
-from contextlib import suppress
+import os
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -65,6 +66,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8765,
     workers: int = 1,
+    retention: Annotated[str | None, Parameter(env_var="GRADEWELL_RETENTION")] = None,
     playground: PlaygroundOptions = _NO_PLAYGROUND,
 ) -> None:
     """Serve the web pages, the LangSmith-compatible API and OTLP.
@@ -73,11 +75,14 @@ def serve(
         host: The address to listen on. All but localhost need keys: see `gradewell keys`.
         port: The port to listen on, or 0 for any free port.
         workers: The number of server processes.
+        retention: Delete projects' traces at this age, such as 30d. Default: keep them all.
     """
+    os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)  # another program's, and read at import
     from gradewell.models.prices import prepare_prices
     from gradewell.server import running
     from gradewell.store.database import open_store
     from gradewell.store.keys import list_keys
+    from gradewell.workspace.projects.retention import Retention
 
     if not 1 <= workers <= _MOST_WORKERS:
         raise BadInput(f"--workers is a number from 1 to {_MOST_WORKERS}.")
@@ -85,6 +90,7 @@ def serve(
     prepare_prices()
     with running.listen(host, port) as listener:
         store = open_store()
+        limit = Retention(store, retention) if retention else None
         keys, origin = list_keys(store), running.origin_of(listener)
         note(f"gradewell is at {origin}", "bold")
         note(f"  LangSmith SDK   LANGSMITH_ENDPOINT={running.sdk_endpoint(origin)}", "")
@@ -99,5 +105,7 @@ def serve(
             note("Run `gradewell keys create NAME`. No restart is needed.", "yellow")
         else:
             note("Only this machine can connect, and it needs no key. Ctrl-C stops the server.")
-        with suppress(KeyboardInterrupt):
+        for line in limit.plan() if limit else ():
+            note(line, "yellow")
+        with suppress(KeyboardInterrupt), limit.in_background() if limit else nullcontext():
             running.run(listener, workers, setup)

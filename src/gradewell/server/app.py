@@ -15,6 +15,7 @@ from gradewell.server.body_limits import BodyLimitMiddleware, RequestLimits
 from gradewell.server.errors import reply_to
 from gradewell.server.langsmith import add_langsmith_api
 from gradewell.server.langsmith.feedback_tokens import TokenCorsMiddleware
+from gradewell.server.metrics import METRICS, Metrics, MetricsMiddleware
 from gradewell.server.otlp import add_otlp
 from gradewell.server.web import add_pages
 from gradewell.store.database import Store
@@ -32,12 +33,15 @@ def create_app(
     app = Starlette(lifespan=_lifespan)
     app.router.redirect_slashes = False
     app.state.store = store
+    app.state.metrics = metrics = Metrics()
     app.state.playground = Playground(store, playground or Setup())
     app.add_exception_handler(GradewellError, lambda request, error: reply_to(error, request))
-    app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits())
+    app.add_middleware(BodyLimitMiddleware, limits=limits or RequestLimits(), metrics=metrics)
     app.add_middleware(AuthMiddleware, store=store, public=public)  # added later, so runs earlier
     app.add_middleware(TokenCorsMiddleware)
+    app.add_middleware(MetricsMiddleware, metrics=metrics)
     app.add_route(HEALTH, _health)
+    app.add_route(METRICS, metrics.page)
     add_otlp(app)
     add_langsmith_api(app)
     add_pages(app)

@@ -16,6 +16,7 @@ from gradewell.records.errors import GradewellError, RateLimitedError
 from gradewell.server.errors import RequestError, reply_to
 from gradewell.server.langsmith import only_reads
 from gradewell.server.langsmith.feedback_tokens import LARGEST_FEEDBACK, has_token
+from gradewell.server.metrics import Metrics
 from gradewell.store.blobs.bundles import zstd
 
 MIB = 2**20
@@ -44,8 +45,8 @@ class RequestLimits:
 
 
 class BodyLimitMiddleware:
-    def __init__(self, app: ASGIApp, limits: RequestLimits) -> None:
-        self._app, self._limits = app, limits
+    def __init__(self, app: ASGIApp, limits: RequestLimits, metrics: Metrics) -> None:
+        self._app, self._limits, self._metrics = app, limits, metrics
         self._token_limits = replace(limits, body=LARGEST_FEEDBACK, unpacked=LARGEST_FEEDBACK)
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
         self._queries = asyncio.Semaphore(_QUERIES_AT_ONCE)
@@ -70,7 +71,11 @@ class BodyLimitMiddleware:
         except ClientDisconnect:
             pass
         finally:
-            self._held -= received.tell()
+            self._hold(-received.tell())
+
+    def _hold(self, size: int) -> None:
+        self._held += size
+        self._metrics.held.set(self._held)
 
     async def _read(self, request: Request, received: io.BytesIO, limits: RequestLimits) -> None:
         chunks = request.stream()
@@ -78,7 +83,7 @@ class BodyLimitMiddleware:
         try:
             while True:
                 async with asyncio.timeout(limits.read_timeout):
-                    self._held += received.write(await anext(chunks))
+                    self._hold(received.write(await anext(chunks)))
                 if self._held > limits.held:
                     raise RateLimitedError(_BUSY)
                 _check_size("The body", received.tell(), limits.body)
@@ -95,7 +100,8 @@ class BodyLimitMiddleware:
         self._waiting += 1
         try:
             async with asyncio.timeout(self._limits.queue_timeout):
-                await slots.acquire()
+                with self._metrics.waiting.track_inprogress():
+                    await slots.acquire()
         except TimeoutError:
             raise RateLimitedError(_BUSY) from None
         finally:

@@ -2,10 +2,13 @@
 
 import errno
 import gc
+import os
 import socket
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import uvicorn
+from prometheus_client.multiprocess import mark_process_dead
 from starlette.applications import Starlette
 from uvicorn.supervisors import Multiprocess
 
@@ -15,6 +18,7 @@ from gradewell.records.errors import BadInput
 from gradewell.records.garbage_collection import IN_A_RUN
 from gradewell.server.app import create_app
 from gradewell.server.auth import is_loopback
+from gradewell.server.metrics import SHARED_FOLDER
 from gradewell.store.database import open_store
 
 _SHUTDOWN_SECONDS = 10
@@ -92,8 +96,23 @@ def run(listener: socket.socket, workers: int, playground: Setup) -> None:
     )
     if workers == 1:
         uvicorn.Server(config).run([listener])
-    else:
-        Multiprocess(config, [listener]).run()
+        return
+    with TemporaryDirectory(prefix="gradewell-metrics-") as folder:
+        os.environ[SHARED_FOLDER] = folder
+        _Workers(config, [listener]).run()
+
+
+class _Workers(Multiprocess):
+    """Uvicorn's supervisor. It also removes the gauges of a worker that has ended."""
+
+    _known: frozenset[int | None] = frozenset()
+
+    def keep_subprocess_alive(self) -> None:
+        known = self._known | {each.pid for each in self.processes}
+        super().keep_subprocess_alive()
+        self._known = frozenset(each.pid for each in self.processes)
+        for pid in known - self._known:
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
 
 def _app(public: bool, playground: Setup) -> Starlette:

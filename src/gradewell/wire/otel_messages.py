@@ -12,10 +12,14 @@ Event = tuple[str, Fields]
 """A span event's name and attributes."""
 
 _PROMPT_EVENTS = {
-    f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")
+    **{f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")},
+    "gen_ai.developer.message": "system",
+    "gen_ai.function.message": "tool",
 }
-_CHOICE = "gen_ai.choice"
-_CARRIERS = ("gen_ai.content.", "gen_ai.client.inference.operation.details")
+CHOICE, DETAILS = "gen_ai.choice", "gen_ai.client.inference.operation.details"
+MESSAGE_EVENTS = (*_PROMPT_EVENTS, CHOICE)
+SYSTEM = "gen_ai.system_instructions"
+_CARRIERS = ("gen_ai.content.", DETAILS)
 _BLOCK_KEYS = {"type", "text", "toolUse", "toolResult", "reasoningContent", "image", "document"}
 _WRAPPERS = frozenset({"message", "message_content", "tool_call", "document"})
 """Words in OpenInference's keys that add nothing to the path before them."""
@@ -27,14 +31,14 @@ def prompt_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
     request = as_dict(decoded(fields.get("gcp.vertex.agent.llm_request")))
     if not (messages := _input_messages(fields, events) or as_list(request.get("contents"))):
         return None
-    system = decoded(fields.get("gen_ai.system_instructions"))
+    system = decoded(fields.get(SYSTEM))
     system = system or as_dict(request.get("config")).get("system_instruction")
     return [{"role": "system", "content": system}, *messages] if system else messages
 
 
 def conversation_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
     """The messages that an agent was given. Its instructions are its own, so they are left out."""
-    said = [event for event in events if event[0] != "gen_ai.system.message"]
+    said = [event for event in events if _PROMPT_EVENTS.get(event[0]) != "system"]
     return _input_messages(_with_details(attributes, events), said) or None
 
 
@@ -45,7 +49,7 @@ def reply_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
         [step for message in messages for step in _steps_in(message)]
         or _numbered_messages(fields, "llm.output_messages.", "assistant")
         or _numbered_messages(fields, "gen_ai.completion.", "assistant")
-        or [_chosen(_body(event)) for name, event in events if name == _CHOICE][:1]
+        or [_chosen(_body(event)) for name, event in events if name == CHOICE][:1]
         or _whole(first_of(fields, "gen_ai.completion", "gen_ai.output"), "assistant")
         or _google_reply(fields)
     )
@@ -54,7 +58,7 @@ def reply_of(attributes: Fields, events: Sequence[Event]) -> list[Any] | None:
 def tool_run_in(events: Sequence[Event]) -> tuple[Any, Any]:
     """A tool's arguments and result, if they are events of its span."""
     by_name = dict(events)
-    asked, answered = by_name.get("gen_ai.tool.message", {}), by_name.get(_CHOICE, {})
+    asked, answered = by_name.get("gen_ai.tool.message", {}), by_name.get(CHOICE, {})
     return asked.get("content"), decoded(answered.get("message"))
 
 
@@ -106,6 +110,8 @@ def _google_reply(fields: Fields) -> list[Any] | None:
 
 def _body(event: Fields) -> Fields:
     body = as_dict(decoded(event.get("gen_ai.event.content"))) or event
+    if "parts" in as_dict(body.get("content")):  # Google's events hold a message of any role
+        return dict(body["content"])
     content, calls = _blocks_in(body.get("content")), decoded(body.get("tool_calls"))
     return {**body, "content": content, "tool_calls": calls, "tool_call_id": body.get("id")}
 
@@ -120,8 +126,10 @@ def _blocks_in(content: object) -> object:
 def _chosen(choice: Fields) -> Fields:
     sent = choice.get("message", choice)
     message = as_dict(decoded(sent))
-    is_message = message.keys() & {"role", "content", "tool_calls"}
-    return {"role": "assistant", **(message if is_message else {"content": _blocks_in(sent)})}
+    if not message.keys() & {"role", "content", "tool_calls", "parts"}:
+        message = {"content": _blocks_in(sent) if sent != {} else None}
+    calls = {"tool_calls": choice["tool_calls"]} if choice.get("tool_calls") else {}
+    return {"role": "assistant", **calls, **message}
 
 
 def _whole(value: object, role: str) -> list[Any]:

@@ -29,3 +29,15 @@ def iso(seconds: float | None) -> str | None:
     if seconds is None:
         return None
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
+
+
+def microsecond_at(seconds: float) -> tuple[float, float]:
+    """The first and the last stored time that `iso` shows as it shows this one."""
+    shown = iso(seconds)
+
+    def edge(inside: float, outside: float) -> float:
+        while (middle := (inside + outside) / 2) not in (inside, outside):
+            inside, outside = (middle, outside) if iso(middle) == shown else (inside, middle)
+        return inside
+
+    return edge(seconds, max(seconds - 2e-6, 0)), edge(seconds, seconds + 2e-6)

@@ -3,13 +3,14 @@
 import json
 import logging
 import time
+from functools import partial
 from pathlib import Path
 from uuid import UUID, uuid4
 
 import pytest
 from langsmith.evaluation import evaluate_comparative
 from langsmith.utils import LangSmithConflictError
-from support.sdk import QUESTIONS
+from support.sdk import QUESTIONS, listed
 
 import gradewell as gw
 from gradewell.evaluators import exact_match
@@ -163,14 +164,20 @@ def test_each_side_reads_and_grades_the_others_work(client):
     client.flush()
     scores = ours.summary().as_dict()["scores"]
     assert scores["again"]["mean"] == scores["correct"]["mean"] == pytest.approx(2 / 3)
-    read = client.get_experiment_results(name=ours.name)
-    assert read["feedback_stats"]["correct"]["avg"] == pytest.approx(2 / 3)
-    rows = list(read["examples_with_runs"])
-    assert [row.runs[0].reference_example_id for row in rows] == ids[0]
+    read = client.read_project(project_id=ours.id, include_stats=True)
+    assert read.feedback_stats["correct"]["avg"] == pytest.approx(2 / 3)
+    results = partial(
+        client.datasets.experiment_runs.query,
+        str(read.reference_dataset_id),
+        experiment_ids=[str(read.id)],
+        selects=["REFERENCE_EXAMPLE_ID"],
+    )
+    rows = listed(results())
+    assert [UUID(row.runs[0].reference_example_id) for row in rows] == ids[0]
     [score] = client.list_feedback(run_ids=[rows[2].runs[0].id], feedback_key=["correct"])
     assert client.read_feedback(score.id).score is False
-    failing = {UUID(ours.id): ['and(eq(feedback_key, "correct"), eq(feedback_score, 0))']}
-    [row] = client.get_experiment_results(name=ours.name, filters=failing)["examples_with_runs"]
+    failing = {str(read.id): ['and(eq(feedback_key, "correct"), eq(feedback_score, 0))']}
+    [row] = listed(results(filters=failing))
     assert row.inputs == {"question": WRONG}
     assert client.get_test_results(project_name=ours.name)["feedback.correct"].sum() == 2
     with pytest.raises(LangSmithConflictError, match="gradewell ran experiments"):

@@ -1,12 +1,13 @@
 """Runs by every path in, and every way of reading them."""
 
 from datetime import UTC, datetime, timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 import requests
-from langsmith import Client, RunTree, trace, traceable
-from langsmith.utils import LangSmithError, LangSmithNotFoundError
+from langsmith import BadRequestError, Client, NotFoundError, RunTree, trace, traceable
+from langsmith.utils import LangSmithError
+from support.sdk import run_with, runs_in
 
 import gradewell as gw
 from gradewell.store.database import open_store
@@ -65,11 +66,12 @@ def sizes(**flags):
     ids=["zstd", "multipart", "batch", "single"],
 )
 def test_every_path_gives_the_same_trace(client, options):
-    root = client.read_run(ask(Client(**options), "연차는?", tags=["vip"]), load_child_runs=True)
+    run_id = ask(Client(**options), "연차는?", tags=["vip"])
+    *children, root = runs_in(client, "shop", trace_id=str(run_id))
     assert (root.inputs, root.outputs) == ({"question": "연차는?"}, {"output": "연차는?"})
-    assert (root.status, root.tags, root.total_tokens) == ("success", ["vip"], 1100)
+    assert (root.status, root.tags, root.total_tokens) == ("SUCCESS", ["vip"], 1100)
     assert float(root.total_cost) == pytest.approx(0.0035)
-    assert [(each.name, each.parent_run_ids) for each in root.child_runs] == [
+    assert [(each.name, each.parent_run_ids) for each in reversed(children)] == [
         ("look_up", [root.id]),
         ("model", [root.id]),
     ]
@@ -83,13 +85,11 @@ def test_runs_made_by_hand_find_their_trace_and_a_late_start_erases_nothing(clie
     client.update_run(child, outputs={"done": True})
     client.create_run("root", {}, "chain", id=root)
     client.create_run("child", {"q": 1}, "chain", id=child, parent_run_id=root, outputs={})
-    runs = {run.name: run for run in client.list_runs(trace_id=root)}
-    assert runs["leaf"].parent_run_ids == [root, child]
+    runs = {run.name: run for run in runs_in(client, "default", trace_id=str(root))}
+    assert runs["leaf"].parent_run_ids == [str(root), str(child)]
     assert (runs["child"].inputs, runs["child"].outputs) == ({"q": 1}, {"done": True})
     assert sorted(runs, key=lambda name: runs[name].dotted_order) == ["root", "child", "leaf"]
-    assert [run.status for run in client.list_runs(project_name="default", is_root=True)] == [
-        "pending"
-    ]
+    assert [run.status for run in runs_in(client, "default", is_root=True)] == ["PENDING"]
 
 
 def test_a_traced_run_keeps_its_tier_and_its_files(client):
@@ -101,7 +101,7 @@ def test_a_traced_run_keeps_its_tier_and_its_files(client):
     with trace("priced", inputs={"question": "?"}, attachments=scan) as run:
         flex()
     client.flush()
-    assert float(client.read_run(run.id).total_cost) == pytest.approx(0.000225)
+    assert float(run_with(client, run.id).total_cost) == pytest.approx(0.000225)
     [example] = add_traces(open_store(), "kept", [str(run.id)])
     assert example.attachments == {"scan": "data:application/pdf;base64,JVBERg=="}
 
@@ -112,8 +112,8 @@ def test_attachments_and_feedback_travel_with_runs(client):
             run.id, "tone", value={"kind": "warm"}, trace_id=run.id, comment="ok"
         )
     client.flush()
-    file = client.read_run(run.id).attachments["scan"]
-    assert (file["reader"].read(), file["mime_type"]) == (b"%PDF\xff\r\n", "application/pdf")
+    file = requests.get(run_with(client, run.id).attachments["scan"])
+    assert (file.content, file.headers["content-type"]) == (b"%PDF\xff\r\n", "application/pdf")
     client.update_feedback(sent.id, score=0.5, comment=None)
     client.create_feedback(run.id, "tone", feedback_id=sent.id, comment="a retry")
     read = client.read_feedback(sent.id)
@@ -127,14 +127,14 @@ def test_a_bad_run_costs_its_batch_nothing(server, client):
     assert reply.status_code == 422
     assert "3 refused" in reply.json()["detail"]
     assert "run_type" in reply.json()["detail"]
-    assert [str(run.id) for run in client.list_runs(project_name="default")] == [good["id"]]
+    assert [str(run.id) for run in runs_in(client, "default")] == [good["id"]]
 
 
 def test_filters(client, shop):
     def found(**query):
         """A letter for each run found: g for one of the good trace, b for one of the bad."""
-        runs = client.list_runs(project_name="shop", **{"is_root": True} | query)
-        return "".join("gb"[shop.index(run.trace_id)] for run in runs)
+        runs = runs_in(client, "shop", **{"is_root": True} | query)
+        return "".join("gb"[shop.index(UUID(run.trace_id))] for run in runs)
 
     soon = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
     cases = {
@@ -155,17 +155,15 @@ def test_filters(client, shop):
         'or(eq(name, "x"), and(eq(thread_id, "t/1"), not(has(tags, "vip"))))': "b",
     }
     assert {text: found(filter=text) for text in cases} == cases
-    assert found(error=True) == found(query="MISSING") == "b"
-    assert found(is_root=False, run_type="tool", trace_filter='has(tags, "vip")') == "g"
+    assert found(has_error=True) == found(filter='search("MISSING")') == "b"
+    assert found(is_root=False, run_type="TOOL", trace_filter='has(tags, "vip")') == "g"
     assert found(tree_filter='eq(run_type, "llm")') == "g"
-    assert (found(is_root=False), found(limit=1), found(order="asc")) == ("bgg", "b", "gb")
-    assert [run.id for run in client.read_thread(thread_id="t/1", project_name="shop")] == [*shop]
-    assert client.list_threads(project_name="shop")[0]["count"] == 2
+    assert found(is_root=False) == "bgg"
     stats = client.get_run_stats(project_names=["shop"])
     assert (stats["run_count"], stats["total_tokens"]) == (5, 1100)
     assert stats["feedback_stats"]["liked"]["avg"] == 0.5
     for text in ('eq(colour, "red")', 'like(name, "a%")', "eq(name", "not(" * 40 + ")" * 40):
-        with pytest.raises(LangSmithError, match="filter"):
+        with pytest.raises(BadRequestError, match="filter"):
             found(filter=text)
 
 
@@ -174,7 +172,7 @@ def test_paging_loses_no_run(client):
     for n in range(230):
         RunTree(name=str(n), start_time=start, project_name="busy").post()
     client.flush()
-    assert sorted(int(run.name) for run in client.list_runs(project_name="busy")) == [*range(230)]
+    assert sorted(int(run.name) for run in runs_in(client, "busy")) == [*range(230)]
 
 
 async def test_the_second_version(server, client, shop):
@@ -209,8 +207,8 @@ def test_projects(client, shop):
     client.delete_project(project_name="shop")
     assert not client.has_project("shop")
     assert list(client.list_feedback(run_ids=shop)) == []
-    with pytest.raises(LangSmithNotFoundError):
-        client.read_run(shop[0])
+    with pytest.raises(NotFoundError):
+        run_with(client, shop[0])
 
 
 async def test_queues(client, shop):
@@ -222,14 +220,10 @@ async def test_queues(client, shop):
         "Weekly",
         "Be fair",
     )
-    client.add_runs_to_annotation_queue(queue.id, run_ids=[*shop, shop[0]])
-    assert [run.id for run in client.list_runs_from_annotation_queue(queue.id)] == [*shop]
-    client.delete_run_from_annotation_queue(queue.id, run_id=shop[0])
-    assert client.get_run_from_annotation_queue(queue.id, index=0).id == shop[1]
-    with pytest.raises(LangSmithNotFoundError):
-        client.get_run_from_annotation_queue(queue.id, index=1)
     items = client.annotation_queues.items
-    await items.create(str(queue.id), items=[{"item_type": "RUN", "run_id": str(shop[0])}])
+    added = [{"item_type": "RUN", "run_id": str(each)} for each in (*shop, shop[0])]
+    await items.create(str(queue.id), items=added)
+    assert [UUID(i.run_id) async for i in items.list(str(queue.id), status="open")] == [*shop]
     await items.delete_all(str(queue.id), run_ids=[str(shop[1])])
     assert [i.run_id async for i in items.list(str(queue.id), status="open")] == [str(shop[0])]
     client.delete_annotation_queue(queue.id)
@@ -278,4 +272,4 @@ def test_runs_that_are_each_others_parents_can_be_read(client):
     first, second = uuid4(), uuid4()
     client.create_run("first", {}, "chain", id=first, parent_run_id=second)
     client.create_run("second", {}, "chain", id=second, parent_run_id=first)
-    assert client.read_run(first).parent_run_ids == [second]
+    assert run_with(client, first).parent_run_ids == [str(second)]

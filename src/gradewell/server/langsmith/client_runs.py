@@ -18,7 +18,7 @@ from gradewell.store.bulk import pages
 from gradewell.store.database import Connection, Store
 from gradewell.store.datasets.examples import stored_examples, uuids_of
 from gradewell.store.traces import search
-from gradewell.store.traces.projects import projects_by
+from gradewell.store.traces.projects import dataset_ids, projects_by
 from gradewell.store.traces.spans import read_spans
 from gradewell.wire.langsmith.feedback import feedback_stats
 from gradewell.wire.langsmith.runs import ClientRun
@@ -109,6 +109,7 @@ def _as_runs(connection: Connection, found: list[StoredSpan]) -> list[ClientRun]
         for annotation in read_annotations(connection, AnnotationFilter(page, list(projects))):
             feedback[annotation.span_id].append(annotation)
     uuids = uuids_of(connection, {each.revision for each in found if each.revision})
+    datasets = dataset_ids(connection, (each.dataset_pk for each in projects.values()))
     links = links_of_spans(connection, ids)
     above = _ancestors(connection, [e.span for e in found if "dotted_order" not in e.extras])
     return [
@@ -119,6 +120,7 @@ def _as_runs(connection: Connection, found: list[StoredSpan]) -> list[ClientRun]
             above.get(each.span.id, []),
             feedback[each.span.id],
             links[each.span.id],
+            datasets.get(projects[each.project_pk].dataset_pk),
         )
         for each in found
     ]

@@ -1,5 +1,6 @@
 """Routes for annotation queues. An item has the same id as its run."""
 
+import math
 import time
 from dataclasses import replace
 
@@ -10,8 +11,10 @@ from gradewell.records.values import Fields, folded
 from gradewell.server.langsmith.client_runs import runs_by_id
 from gradewell.server.langsmith.routing import PLATFORM, ApiRequest, Routes, numbered_page
 from gradewell.store.annotations import queues
+from gradewell.store.traces.projects import span_places
 from gradewell.wire.field_reader import FieldReader, dashed, uuid_in
 from gradewell.wire.langsmith import TENANT
+from gradewell.wire.langsmith.queries import period_in
 from gradewell.wire.langsmith.runs import run_out
 from gradewell.wire.times import iso
 
@@ -91,9 +94,26 @@ def read_run(call: ApiRequest) -> object:
 
 @route("GET", _QUEUE + "/items", PLATFORM)
 def list_items(call: ApiRequest) -> object:
-    return numbered_page(
-        call.query, lambda *window: [_item_out(call, each) for each in _items(call, *window)]
-    )
+    call.query.refuse("agreement", "has_unresolved_keys", "source_rule_id")
+    since, until = period_in(call.query, closed=True)
+    items = [] if call.query.text("item_type") == "THREAD" else _items(call, 0, None)
+    if call.query.text("direction") == "backward":
+        items.reverse()
+
+    def read(offset: int, limit: int) -> list[Fields]:
+        is_timed = since is not None or until is not None
+        listed = items if is_timed else items[offset : offset + limit]
+        with call.store.read() as connection:
+            places = span_places(connection, (each.span_id for each in listed))
+        shown = []
+        for item in listed:
+            project, start = places.get(item.span_id, (None, None))
+            if not is_timed or (start and (since or 0) <= start <= (until or math.inf)):
+                place = {"project_id": dashed(project), "start_time": iso(start)}
+                shown.append(_item_out(call, item) | place)
+        return shown[offset : offset + limit] if is_timed else shown
+
+    return numbered_page(call.query, read)
 
 
 @route("DELETE", _QUEUE + "/runs/{run}")
@@ -130,7 +150,7 @@ def _add(call: ApiRequest, given: list[object]) -> list[Fields]:
     return [_item_out(call, QueueItem(each, time.time())) for each in ids]
 
 
-def _items(call: ApiRequest, offset: int, limit: int) -> list[QueueItem]:
+def _items(call: ApiRequest, offset: int, limit: int | None) -> list[QueueItem]:
     status = call.query.text("status")
     if status not in _REVIEWED:
         raise BadInput(f"No item is `{status:.40}`: in gradewell, it is open or completed.")

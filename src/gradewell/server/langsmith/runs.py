@@ -3,13 +3,14 @@
 import time
 from dataclasses import replace
 
-from gradewell.records.filter import Compare, SpanFilter
+from gradewell.records.filter import Compare, Condition, SpanFilter
 from gradewell.records.period import DAY
 from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_projects import require_projects
 from gradewell.server.langsmith.client_runs import find_runs, require_run, run_stats
 from gradewell.server.langsmith.routing import PAGE, V2, ApiRequest, Routes, page_size
 from gradewell.store.datasets.catalog import require_dataset
+from gradewell.store.traces.catalog import roots_by_alias
 from gradewell.store.traces.projects import experiments_on
 from gradewell.wire.field_reader import FieldReader
 from gradewell.wire.langsmith.queries import cursor_of, filter_in, position_in
@@ -67,12 +68,20 @@ def search_traces(call: ApiRequest) -> object:
 
 @route("GET", "/traces/{id}/runs", V2)
 def read_trace(call: ApiRequest) -> object:
-    wanted = wanted_by(call, call.query)
-    where = (*wanted.where, Compare("trace_id", "eq", call.id))
-    return page_of_runs(call, call.query, replace(wanted, where=where, descending=False))
+    """All of the trace's runs, unless the client asks for pages."""
+    given = FieldReader(call.query.fields | {"trace_id": call.id})
+    wanted = replace(wanted_by(call, given, closed=True), descending=False)
+    page = page_of_runs(call, given, wanted)
+    while page["next_cursor"] and not given.fields.keys() & {"page_size", "cursor"}:
+        more = page_of_runs(
+            call, FieldReader(given.fields | {"cursor": page["next_cursor"]}), wanted
+        )
+        page["items"] += more["items"]
+        page["next_cursor"] = more["next_cursor"]
+    return page
 
 
-def wanted_by(call: ApiRequest, given: FieldReader) -> SpanFilter:
+def wanted_by(call: ApiRequest, given: FieldReader, *, closed: bool = False) -> SpanFilter:
     # To read a run's children, the SDK sends the root's project. A child may be in another.
     names = _PROJECT_FIELDS[:1] if given.uuid("trace") else _PROJECT_FIELDS
     ids = [identity for name in names for identity in given.uuids(name) or ()]
@@ -81,7 +90,18 @@ def wanted_by(call: ApiRequest, given: FieldReader) -> SpanFilter:
         with call.store.read() as connection:
             theirs = experiments_on(connection, require_dataset(connection, dataset_id).pk)
         pks = [each.pk for each in theirs if not ids or each.pk in pks] or [0]
-    return filter_in(given, tuple(pks))
+    wanted = filter_in(given, tuple(pks), closed=closed)
+    return replace(wanted, where=tuple(_by_root(call, each) for each in wanted.where))
+
+
+def _by_root(call: ApiRequest, condition: Condition) -> Condition:
+    """A client may name a trace by its own id for it, such as OpenTelemetry's."""
+    match condition:
+        case Compare("trace_id", "in", tuple(ids)):
+            with call.store.read() as connection:
+                roots = roots_by_alias(connection, ids)
+            return Compare("trace_id", "in", (*ids, *roots.values()))
+    return condition
 
 
 def recent(call: ApiRequest) -> SpanFilter:

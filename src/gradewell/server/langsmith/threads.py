@@ -7,7 +7,7 @@ from gradewell.records.values import Fields
 from gradewell.server.langsmith.client_runs import find_runs, run_stats
 from gradewell.server.langsmith.routing import V2, ApiRequest, Routes, numbered_page
 from gradewell.server.langsmith.runs import page_of_runs, recent, wanted_by
-from gradewell.store.traces.search import find_threads
+from gradewell.store.traces.search import find_threads, span_figures
 from gradewell.wire.field_reader import dashed
 from gradewell.wire.langsmith.runs import preview
 from gradewell.wire.times import iso
@@ -41,7 +41,15 @@ def search(call: ApiRequest) -> object:
 @route("GET", "/threads/{thread:path}/traces", V2)
 def traces(call: ApiRequest) -> object:
     turns = _turns(wanted_by(call, call.query), call.request.path_params["thread"])
-    return page_of_runs(call, call.query, turns, always=("trace_id",))
+    page = page_of_runs(call, call.query, turns, always=("trace_id",))
+    if "TURN_NUMBER" in (call.query.texts("selects") or ()):
+        whole = _turns(SpanFilter(turns.project_pks), call.request.path_params["thread"])
+        with call.store.read() as connection:
+            starts = sorted((row.start, row.id) for row in span_figures(connection, whole))
+        numbers = {dashed(identity): number for number, (_, identity) in enumerate(starts, 1)}
+        for item in page["items"]:
+            item["turn_number"] = numbers.get(item["id"])
+    return page
 
 
 @route("GET", "/threads/{thread:path}/stats", V2)

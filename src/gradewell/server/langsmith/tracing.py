@@ -86,7 +86,9 @@ def take(call: ApiRequest, delivery: Delivery, reply: object = None) -> object:
             else:
                 delivery.feedback.append(each)
     ingest(call.store, delivery.updates, delivery.feedback)
+    stored = len(delivery.updates) + len(delivery.feedback)
+    metrics = call.request.app.state.metrics
+    metrics.count("sdk_item", accepted=stored, refused=len(delivery.refused))
     if delivery.refused:
-        stored = len(delivery.updates) + len(delivery.feedback)
         raise RequestError(422, partly_refused(stored, delivery.refused))
     return reply

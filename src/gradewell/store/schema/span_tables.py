@@ -36,6 +36,18 @@ spans = Table(
     index_where("spans_of_thread", "thread_id", "thread_id"),
 )
 
+# The messages that came as log records before their span: see traces/waiting_events.py.
+waiting_events = Table(
+    "waiting_events",
+    schema,
+    Column("position", Pk, primary_key=True, autoincrement=False),  # it counts bytes, not rows
+    required("span_id", Text),
+    required("received_at", Double),
+    required("events", LargeBinary),
+    Index("waiting_events_of_span", "span_id"),
+    Index("waiting_events_by_time", "received_at"),
+)
+
 attachments = Table(
     "attachments",
     schema,

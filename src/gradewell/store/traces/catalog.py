@@ -15,6 +15,8 @@ from gradewell.records.trial import Measures, Status
 from gradewell.records.values import dumps, loads
 from gradewell.store import schema
 from gradewell.store.annotations.writing import delete_on_spans
+from gradewell.store.blobs.garbage import release_blobs
+from gradewell.store.blobs.writing import OwnerKind
 from gradewell.store.bulk import Lookup, Row, insert_rows, pages, replacing
 from gradewell.store.change_tokens import note_change
 from gradewell.store.rows import MEASURES
@@ -105,18 +107,21 @@ def forget_roots(connection: Connection, ids: Iterable[str]) -> None:
 
 
 def delete_traces(connection: Connection, project_pk: int, root_ids: Sequence[str]) -> None:
-    """Delete traces with their spans, annotations and attachments."""
+    """Delete traces with their spans, annotations, attachments and blobs. It must be exclusive."""
+    files = schema.attachments
     for page in pages(root_ids):
         children = spans.c.trace_id.in_(page) & spans.c.parent_id.is_not(None)
         for ids in (select(spans.c.id).where(children), page):
             delete_on_spans(connection, project_pk, ids)
             queued = schema.queue_items.c.span_id.in_(ids)
             connection.execute(schema.queue_items.delete().where(queued))
-            attached = schema.attachments.c.owner_id.in_(ids)
-            connection.execute(schema.attachments.delete().where(attached))
+            attached = files.delete().where(files.c.owner_id.in_(ids)).returning(files.c.id)
+            for some in pages(connection.scalars(attached).all()):
+                release_blobs(connection, OwnerKind.ATTACHMENT, some)
         connection.execute(spans.delete().where(children))
         connection.execute(spans.delete().where(spans.c.id.in_(page)))
         forget_roots(connection, page)
+        release_blobs(connection, OwnerKind.TRACE, page)
 
 
 def _places(connection: Connection, ids: Iterable[str]) -> dict[str, _Place]:

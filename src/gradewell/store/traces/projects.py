@@ -14,13 +14,17 @@ from gradewell.records.project import ProjectRecord
 from gradewell.records.translation import _
 from gradewell.records.values import dumps, loads, storable
 from gradewell.store.bulk import Lookup, Row, raw_rows
-from gradewell.store.schema import experiment_tags, experiments
+from gradewell.store.schema import datasets, experiment_tags, experiments, spans
 from gradewell.store.transactions import Store
 
 _C = experiments.c
 _PROJECTS = select(*(_C[each.name] for each in fields(ProjectRecord)))
 _BY = {field: Lookup(_PROJECTS, _C[field]) for field in ("pk", "id", "name")}
 _RUNNING = Lookup(select(_C.pk).where(_C.state == "running"), _C.pk)
+_DATASET_IDS = Lookup(select(datasets.c.pk, datasets.c.id), datasets.c.pk)
+_PLACES = Lookup(
+    select(spans.c.id, _C.id, spans.c.started_at).where(_C.pk == spans.c.experiment_pk), spans.c.id
+)
 
 
 def read_projects(connection: Connection, *where: ColumnElement[bool]) -> list[ProjectRecord]:
@@ -43,6 +47,15 @@ def projects_by(
     """Look up projects and experiments by `pk`, `id` or `name`. Unknown values are left out."""
     found = map(_project_from, _BY[field](connection, set(values)))
     return {getattr(project, field): project for project in found}
+
+
+def dataset_ids(connection: Connection, pks: Iterable[int | None]) -> dict[int | None, str]:
+    return dict(_DATASET_IDS(connection, filter(None, pks)))
+
+
+def span_places(connection: Connection, ids: Iterable[str]) -> dict[str, tuple[str, float]]:
+    """The id of each span's project, and the span's start."""
+    return {identity: (project, start) for identity, project, start in _PLACES(connection, ids)}
 
 
 def list_projects(store: Store) -> list[ProjectRecord]:

@@ -1,5 +1,7 @@
 """Deletes a project's old traces, in short transactions so that a server can still write."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import func, select
 
 from gradewell.store.annotations.writing import delete_waiting
@@ -7,6 +9,7 @@ from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.bulk import PAGE
 from gradewell.store.schema import spans, traces
 from gradewell.store.traces.catalog import delete_traces
+from gradewell.store.traces.waiting_events import expire_events
 from gradewell.store.transactions import Store
 
 
@@ -17,24 +20,34 @@ def count_before(store: Store, project_pk: int, moment: float) -> int:
 
 
 def delete_before(store: Store, project_pk: int, moment: float) -> int:
-    """Delete old traces and count them. Old spans with no root and feedback with no span go too."""
-    t, s, deleted = traces.c, spans.c, 0
+    """Delete old traces, shrink the database, and return how many they were."""
+    deleted = sum(deletions(store, project_pk, moment, PAGE))
+    reclaim_space(store)
+    return deleted
+
+
+def deletions(store: Store, project_pk: int, moment: float, size: int) -> Iterator[int]:
+    """Delete `size` old traces in each transaction, and yield their count between two.
+
+    Old spans with no root, and feedback with no span, go too.
+    """
+    t, s, root = traces.c, spans.c, spans.alias().c
     rooted = select(t.id).where(t.experiment_pk == project_pk, t.started_at < moment)
+    # The root may be a trial of an experiment, which has no row in `traces`.
     rootless = select(s.trace_id).where(
         s.experiment_pk == project_pk,
         s.started_at < moment,
         s.parent_id.is_not(None),
-        ~select(t.id).where(t.id == s.trace_id).exists(),
+        ~select(root.id).where(root.id == s.trace_id, root.parent_id.is_(None)).exists(),
     )
-    for query in (rooted, rootless):
+    for query in (rooted.order_by(t.started_at), rootless):
         while True:
             with store.write(exclusive=True) as connection:
-                ids = connection.scalars(query.limit(PAGE)).all()
+                ids = connection.scalars(query.limit(size)).all()
                 delete_traces(connection, project_pk, ids)
-            deleted += len(ids) if query is rooted else 0
-            if len(ids) < PAGE:
+            if not ids:
                 break
+            yield len(ids) if query is not rootless else 0
     with store.write(exclusive=True) as connection:
         delete_waiting(connection, project_pk, moment)
-    reclaim_space(store)
-    return deleted
+        expire_events(connection)

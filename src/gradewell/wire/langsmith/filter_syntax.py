@@ -13,8 +13,9 @@ MAX_LENGTH = 20_000
 MAX_DEPTH = 10
 MAX_CALLS = 100
 
+QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
 _TOKEN = re.compile(
-    r"""\s*(?:(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+    rf"\s*(?:(?P<text>{QUOTED})"
     r"|(?P<number>-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?)|(?P<word>\w+)|(?P<mark>\S))",
     re.S,
 )
@@ -40,9 +41,13 @@ class FilterCall:
         return self.arguments
 
 
-def parse(text: str) -> FilterCall:
+def check_length(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise BadInput(f"A filter may have at most {MAX_LENGTH:,} characters.")
+
+
+def parse(text: str) -> FilterCall:
+    check_length(text)
     tokens = list(_TOKEN.finditer(text.strip()))
     if sum(token["mark"] == "(" for token in tokens) > MAX_CALLS:
         raise BadInput(f"A filter may have at most {MAX_CALLS} calls.")
@@ -60,7 +65,7 @@ def _term(tokens: list[re.Match[str]], depth: int) -> Any:
         raise _unreadable(tokens)
     token = tokens.pop()
     if token["text"]:
-        return _unquoted(token["text"])
+        return unquoted(token["text"])
     if token["number"]:
         return float(token["number"])
     if _take(tokens, "("):
@@ -81,7 +86,7 @@ def _take(tokens: list[re.Match[str]], mark: str) -> bool:
     return bool(tokens and tokens[-1]["mark"] == mark and tokens.pop())
 
 
-def _unquoted(quoted: str) -> str:
+def unquoted(quoted: str) -> str:
     """A string's value. Escapes stay inside single quotes, which usually hold JSON text."""
     if quoted[0] == '"':
         try:

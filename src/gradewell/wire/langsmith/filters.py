@@ -18,8 +18,9 @@ from gradewell.records.filter import (
 )
 from gradewell.records.values import Fields
 from gradewell.wire.field_reader import FieldReader, contains, json_in, uuid_in
+from gradewell.wire.langsmith.field_syntax import is_field_syntax, parse_fields
 from gradewell.wire.langsmith.filter_syntax import MAX_CALLS, FilterCall, parse
-from gradewell.wire.times import seconds_of
+from gradewell.wire.times import microsecond_at, seconds_of
 
 _COMPARISONS = ("eq", "neq", "gt", "gte", "lt", "lte", "in")
 _IDS = {"id": "id", "trace_id": "trace_id", "parent_run_id": "parent_id"}
@@ -34,7 +35,7 @@ _FIELDS = _IDS | _TEXTS | _TIMES | _NUMBERS
 
 def parse_filter(text: str) -> Condition:
     """Parse a filter on runs."""
-    return _condition(parse(text))
+    return _condition(parse_fields(text) if is_field_syntax(text) else parse(text))
 
 
 def parse_example_filter(text: str) -> Callable[[Fields], bool]:
@@ -116,13 +117,24 @@ def _comparison(call: FilterCall) -> Condition:
     if (call.name == "in") != isinstance(value, tuple):
         raise BadInput('In a filter, a list goes with `in`, as in in(name, ["a", "b"]).')
     if call.name != "in":
-        return Compare(name, cast(Operator, call.name), _value(field, value))
+        return _compared(name, cast(Operator, call.name), _value(field, value))
     values = [_value(field, item) for item in value]
     if all(isinstance(item, str) for item in values):
         return Compare(name, "in", cast(tuple[str, ...], tuple(values)))
     if len(values) > MAX_CALLS:
         raise BadInput(f"A filter may list at most {MAX_CALLS} numbers.")
-    return AnyOf(tuple(Compare(name, "eq", item) for item in values))
+    return AnyOf(tuple(_compared(name, "eq", item) for item in values))
+
+
+def _compared(name: str, operator: Operator, value: Value) -> Condition:
+    """Times compare as the API shows them, in whole microseconds. Stored ones may be finer."""
+    if name not in ("start", "end", "latency") or not isinstance(value, float):
+        return Compare(name, operator, value)
+    first, last = (value - 5e-7, value + 5e-7) if name == "latency" else microsecond_at(value)
+    if operator not in ("eq", "neq"):
+        return Compare(name, operator, first if operator in ("gte", "lt") else last)
+    within = AllOf((Compare(name, "gte", first), Compare(name, "lte", last)))
+    return within if operator == "eq" else Not(within)
 
 
 def _value(field: str, value: Any) -> Value:

@@ -1,9 +1,12 @@
 """Converts a query for runs, in either version of the API, to a filter."""
 
+import math
+
 from gradewell.records.errors import BadInput
 from gradewell.records.filter import Compare, Condition, Mentions, Position, Related, SpanFilter
 from gradewell.wire.field_reader import FieldReader, uuid_in
 from gradewell.wire.langsmith.filters import parse_filter
+from gradewell.wire.times import microsecond_at
 
 NOT_ABANDONED = Compare("abandoned", "eq", False)
 """The SDK counts every root in an experiment as a trial, so refused attempts are not shown."""
@@ -21,7 +24,9 @@ _UNSUPPORTED = (
 )
 
 
-def filter_in(query: FieldReader, project_pks: tuple[int, ...]) -> SpanFilter:
+def filter_in(query: FieldReader, project_pks: tuple[int, ...], *, closed: bool) -> SpanFilter:
+    """`closed` says whether a run that starts at `max_start_time` is included."""
+    since, until = period_in(query, closed=closed)
     query.refuse(*_UNSUPPORTED)
     where: list[Condition] = [NOT_ABANDONED]
     for field, names in _ID_FIELDS.items():
@@ -46,11 +51,21 @@ def filter_in(query: FieldReader, project_pks: tuple[int, ...]) -> SpanFilter:
     return SpanFilter(
         project_pks,
         roots=True if query.count("execution_order") == 1 else query.flag("is_root"),
-        since=query.time("start_time") or query.time("min_start_time"),
-        until=query.time("end_time") or query.time("max_start_time"),
+        since=since,
+        until=until,
         where=tuple(where),
         descending=(query.text("order") or "").lower() != "asc",
     )
+
+
+def period_in(query: FieldReader, *, closed: bool) -> tuple[float | None, float | None]:
+    """The first and the last start that a query asks for, by the microseconds that it is shown."""
+    since, until = query.time("start_time") or query.time("min_start_time"), query.time("end_time")
+    if until is None and (until := query.time("max_start_time")) is not None and not closed:
+        until = math.nextafter(microsecond_at(until)[0], -math.inf)
+    elif until is not None:
+        until = microsecond_at(until)[1]
+    return since and microsecond_at(since)[0], until
 
 
 def cursor_of(position: Position | None) -> str | None:

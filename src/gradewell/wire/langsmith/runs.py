@@ -38,6 +38,7 @@ class ClientRun:
     """Root first. Empty if the client sent a `dotted_order`."""
     feedback: list[Annotation]
     attachments: Links
+    dataset_id: str | None
 
 
 def path_of(run: ClientRun) -> str:
@@ -105,12 +106,13 @@ def selected(run: Fields, names: Iterable[str] | None) -> Fields:
 
 def run_out_v2(run: ClientRun, files_at: str, selects: Iterable[str] | None) -> Fields:
     fields, span = run_out(run, files_at), run.stored.span
-    latency = None if span.end is None else span.end - span.start
+    latency = None if span.end is None else round(span.end - span.start, 6)
     fields |= {
         "run_type": span.kind.upper(),
         "status": fields["status"].upper(),
         "project_id": fields["session_id"],
         "metadata": fields["extra"]["metadata"],
+        "reference_dataset_id": dashed(run.dataset_id),
         "manifest": fields["serialized"],
         "is_root": span.parent_id is None,
         "latency": latency,

@@ -1,1 +1,1 @@
-"""OTLP: the requests in which OpenTelemetry exports spans."""
+"""OTLP: the requests in which OpenTelemetry exports spans and log records."""

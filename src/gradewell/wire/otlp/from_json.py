@@ -11,29 +11,41 @@ from typing import Any
 from gradewell.records.errors import BadInput
 from gradewell.records.values import MAX_DEPTH, Fields, dumps
 from gradewell.wire.field_reader import FieldReader, json_in
+from gradewell.wire.otlp.logs import EVENT_NAMES, NAME_ATTRIBUTE, Logged
 from gradewell.wire.otlp.spans import ERROR_STATUS, Exported, text_of_bytes
 
 _ENUMS = {"SPAN_KIND_SERVER": 2, "SPAN_KIND_CONSUMER": 5, "STATUS_CODE_ERROR": ERROR_STATUS}
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
-_NOT_OTLP = "The body is not OTLP, which lists `resourceSpans`, their `scopeSpans` and `spans`."
+_MISSHAPEN = "An id, a time or an attribute does not have the form that OTLP gives it."
 
 
 def spans_in(body: bytes) -> Iterator[Exported | BadInput]:
+    return (_span(*each) for each in _items(body, "resourceSpans", "scopeSpans", "spans"))
+
+
+def logs_in(body: bytes) -> Iterator[Logged | BadInput | None]:
+    return (_log(each) for each, _, _ in _items(body, "resourceLogs", "scopeLogs", "logRecords"))
+
+
+def _items(body: bytes, batches: str, scopes: str, items: str) -> Iterator[tuple[Any, Fields, str]]:
+    """Each span or log record, with its resource's attributes and its scope's name."""
     sent = json_in(body, "The body")
     try:
         for request in sent if isinstance(sent, list) else [sent]:
-            for batch in _listed(request, "resourceSpans"):
+            for batch in _listed(request, batches):
                 resource = _fields((batch.get("resource") or {}).get("attributes"))
-                for scoped in _listed(batch, "scopeSpans", "resource", "schemaUrl"):
+                for scoped in _listed(batch, scopes, "resource", "schemaUrl"):
                     scope = FieldReader(scoped).inner("scope").text("name") or ""
-                    for span in _listed(scoped, "spans", "scope", "schemaUrl"):
-                        yield _span(span, resource, scope)
+                    for item in _listed(scoped, items, "scope", "schemaUrl"):
+                        yield item, resource, scope
     except _MALFORMED:
-        raise BadInput(_NOT_OTLP) from None
+        problem = f"The body is not OTLP, which lists `{batches}`, their `{scopes}` and `{items}`."
+        raise BadInput(problem) from None
 
 
-def reply(rejected: int, reason: str) -> bytes:
-    partial = {"rejectedSpans": str(rejected), "errorMessage": reason}
+def reply(rejected: int, reason: str, *, of_logs: bool = False) -> bytes:
+    name = "rejectedLogRecords" if of_logs else "rejectedSpans"
+    partial = {name: str(rejected), "errorMessage": reason}
     return dumps({"partialSuccess": partial} if rejected else {}).encode()
 
 
@@ -73,7 +85,27 @@ def _span(span: Any, resource: Fields, scope: str) -> Exported | BadInput:
     except BadInput as error:
         return error
     except _MALFORMED:
-        return BadInput("An id, a time or an attribute does not have the form that OTLP gives it.")
+        return BadInput(_MISSHAPEN)
+
+
+def _log(record: Any) -> Logged | BadInput | None:
+    try:
+        attributes = _fields(record.get("attributes"))
+        if (name := record.get("eventName") or attributes.get(NAME_ATTRIBUTE)) not in EVENT_NAMES:
+            return None
+        return Logged(
+            _id(record.get("traceId")),
+            _id(record.get("spanId")),
+            str(name),
+            _unsigned(record.get("timeUnixNano")),
+            _unsigned(record.get("observedTimeUnixNano")),
+            _value(record.get("body"), 0),
+            attributes,
+        )
+    except BadInput as error:
+        return error
+    except _MALFORMED:
+        return BadInput(_MISSHAPEN)
 
 
 def _event(event: Fields) -> tuple[str, int, Fields]:

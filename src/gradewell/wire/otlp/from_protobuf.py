@@ -12,18 +12,30 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from gradewell.records.errors import BadInput
 from gradewell.records.values import Fields, storable
+from gradewell.wire.otlp.logs import EVENT_NAMES, NAME_ATTRIBUTE, Logged
 from gradewell.wire.otlp.spans import ERROR_STATUS, Exported, text_of_bytes
 
 # At both levels below the request, field 1 describes the source and field 2 lists its parts.
 _FIRST, _PARTS = 1, 2
+_DAMAGED = "It is damaged, has text that is not UTF-8, or is nested too deeply."
 
 
 def spans_in(body: bytes) -> Iterator[Exported | BadInput]:
+    return (_span(*each) for each in _items(body, "ExportTraceServiceRequest"))
+
+
+def logs_in(body: bytes) -> Iterator[Logged | BadInput | None]:
+    return (_log(data) for data, _, _ in _items(body, "ExportLogsServiceRequest"))
+
+
+def _items(body: bytes, request_name: str) -> Iterator[tuple[bytes, Fields, str]]:
+    """Each span or log record, with its resource's attributes and its scope's name."""
     try:
         batches = _messages_in(body)[_FIRST]
         if body and not batches:
@@ -33,12 +45,13 @@ def spans_in(body: bytes) -> Iterator[Exported | BadInput]:
             for scoped in map(_messages_in, batch[_PARTS]):
                 scope = InstrumentationScope.FromString(b"".join(scoped[_FIRST])).name
                 for data in scoped[_PARTS]:
-                    yield _span(data, resource, scope)
+                    yield data, resource, scope
     except DecodeError:
-        raise BadInput("The body is not an OTLP ExportTraceServiceRequest in protobuf.") from None
+        raise BadInput(f"The body is not an OTLP {request_name} in protobuf.") from None
 
 
-def reply(rejected: int, reason: str) -> bytes:
+def reply(rejected: int, reason: str, *, of_logs: bool = False) -> bytes:
+    """The responses for spans and for logs are the same in protobuf, which sends no names."""
     response = ExportTraceServiceResponse()
     if rejected:
         response.partial_success.rejected_spans = rejected
@@ -65,7 +78,7 @@ def _span(data: bytes, resource: Fields, scope: str) -> Exported | BadInput:
     try:
         span = Span.FromString(data)
     except DecodeError:
-        return BadInput("It is damaged, has text that is not UTF-8, or is nested too deeply.")
+        return BadInput(_DAMAGED)
     return Exported(
         span.trace_id,
         span.span_id,
@@ -82,6 +95,21 @@ def _span(data: bytes, resource: Fields, scope: str) -> Exported | BadInput:
         resource,
         scope,
     )
+
+
+def _log(data: bytes) -> Logged | BadInput | None:
+    if b"gen_ai." not in data:  # most are an application's own
+        return None
+    try:
+        record = LogRecord.FromString(data)
+    except DecodeError:
+        return BadInput(_DAMAGED)
+    attributes = _fields(record.attributes)
+    if (name := record.event_name or attributes.get(NAME_ATTRIBUTE)) not in EVENT_NAMES:
+        return None
+    times = record.time_unix_nano, record.observed_time_unix_nano
+    body = _value(record.body)
+    return Logged(record.trace_id, record.span_id, str(name), *times, body, attributes)
 
 
 def _fields(pairs: Iterable[KeyValue]) -> Fields:

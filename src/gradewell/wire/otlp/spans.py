@@ -26,6 +26,7 @@ _METADATA = re.compile(
 """The prefixes of the attributes that hold the user's own metadata."""
 _THREADS = ("gen_ai.conversation.id", "session.id")
 _SERVICE = "service.name"
+_BAD_SPAN_ID = "A span id must have 8 bytes, not all zero."
 
 
 @dataclass(slots=True)
@@ -64,21 +65,27 @@ def updates_of(
     return updates, refused
 
 
-def _update(sent: Exported, project: str | None) -> SpanUpdate:
-    if len(sent.trace_id) != 16 or not any(sent.trace_id):
+def span_id_of(trace_id: bytes, span_id: bytes) -> str:
+    """Span ids are unique only within their trace. A shared start keeps it together on disk."""
+    if len(trace_id) != 16 or not any(trace_id):
         raise BadInput("Its trace id must have 16 bytes, not all zero.")
-    if len(sent.span_id) != 8 or not any(sent.span_id) or len(sent.parent_id) not in (0, 8):
-        raise BadInput("A span id must have 8 bytes, not all zero.")
+    if len(span_id) != 8 or not any(span_id):
+        raise BadInput(_BAD_SPAN_ID)
+    return blake2b(trace_id, digest_size=8).hexdigest() + span_id.hex()
+
+
+def _update(sent: Exported, project: str | None) -> SpanUpdate:
+    identity, attributes = span_id_of(sent.trace_id, sent.span_id), sent.attributes
+    if len(sent.parent_id) not in (0, 8):
+        raise BadInput(_BAD_SPAN_ID)
     if sent.parent_id == sent.span_id:
         raise BadInput("A span can't be its own parent.")
     if not sent.start:
         raise BadInput("It has no start time.")
-    # Span ids are unique only within their trace. A shared start keeps a trace together on disk.
-    prefix, attributes = blake2b(sent.trace_id, digest_size=8).hexdigest(), sent.attributes
     span = Span(
-        id=prefix + sent.span_id.hex(),
+        id=identity,
         trace_id=sent.trace_id.hex(),
-        parent_id=prefix + sent.parent_id.hex() if any(sent.parent_id) else None,
+        parent_id=identity[:16] + sent.parent_id.hex() if any(sent.parent_id) else None,
         name=sent.name,
         kind="chain",
         start=sent.start / 1e9,

@@ -24,8 +24,8 @@ from gradewell.workspace.runs.run import Run
 
 _TRACES_AT_ONCE = 50
 _UNSEEN_ANSWER = (
-    "This trace does not show an answer. If an agent ran, have its instrumentation put the "
-    "messages on its spans, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY."
+    "This trace does not show an answer. If an agent ran, have its instrumentation capture "
+    "messages (see OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT), and export its logs too."
 )
 
 

@@ -3,12 +3,14 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from operator import attrgetter
 from uuid import UUID
 
 from gradewell.analysis.measures import measure_with_calls
 from gradewell.records.annotation import Annotation
 from gradewell.records.hiding import hidden_client_spans
+from gradewell.records.logged_event import LoggedEvent
 from gradewell.records.project import DEFAULT_PROJECT, ProjectRecord
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate, StoredSpan
@@ -24,13 +26,16 @@ from gradewell.store.traces import spans as stored_spans
 from gradewell.store.traces.catalog import Measured, forget_roots, roots_by_alias, write_traces
 from gradewell.store.traces.otel_ids import names_in_feedback, spans_named
 from gradewell.store.traces.projects import ensure_project, note_activity, projects_by
+from gradewell.store.traces.waiting_events import hold_events, take_events
 from gradewell.wire.facets import facets_of, tool_facets
 from gradewell.wire.field_reader import uuid_in
+from gradewell.wire.logged_messages import add_logged_events
 from gradewell.wire.prompt_names import prompts_named_in
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
 
 _IN_ORDER = attrgetter("span.start", "span.id")
+_SPAN_ID = attrgetter("span_id")
 
 
 def ingest(
@@ -48,6 +53,13 @@ def ingest(
         redirect_annotations(connection, roots_by_alias(connection, named))
     if named:
         _find_otel_spans(store, feedback)
+
+
+def ingest_events(store: Store, events: Sequence[LoggedEvent]) -> None:
+    """Add log records' messages to their spans. Those whose span has not arrived wait for it."""
+    with store.write(exclusive=True) as connection:
+        if ready := hold_events(connection, events):
+            _add_spans(connection, [SpanUpdate(each.span_id) for each in ready], ready)
 
 
 def _find_otel_spans(store: Store, feedback: Sequence[Annotation]) -> None:
@@ -104,8 +116,14 @@ def refresh_traces(
             note_uses(connection, pk, prompts[pk])
 
 
-def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[str]:
+def _add_spans(
+    connection: Connection, updates: Sequence[SpanUpdate], events: Sequence[LoggedEvent] = ()
+) -> list[str]:
     merged = _merged(connection, updates)
+    from_otel = [key for key, update in merged.items() if _is_from_otel(update)]
+    logged = [*take_events(connection, from_otel), *events] if from_otel else []
+    for key, its_events in groupby(sorted(logged, key=_SPAN_ID), _SPAN_ID):
+        add_logged_events(merged[key], its_events)
     trace_of, moves = traces_of(connection, merged)
     project_of = _project_pks(connection, merged, trace_of)
     fresh = {}
@@ -119,7 +137,6 @@ def _add_spans(connection: Connection, updates: Sequence[SpanUpdate]) -> list[st
     stored_spans.write_spans(connection, fresh.values())
     note_activity(connection, set(project_of.values()))
     aliases = {old: new for old, new in moves.items() if old not in merged}
-    from_otel = [key for key, update in merged.items() if _is_from_otel(update)]
     redirect_annotations(connection, names_in_feedback(connection, from_otel) | aliases)
     return list(fresh)
 
