@@ -7,6 +7,7 @@ spans in a project. Each figure is the server's CPU milliseconds for one call. I
 """
 
 import argparse
+import asyncio
 import os
 import random
 import time
@@ -66,10 +67,17 @@ def calls_on(client, size):
     dataset = client.create_dataset("golden").id
     client.create_examples(dataset_id=dataset, examples=examples(size))
     ran = gw.evaluate(dict, "golden", [lambda: True], progress=False).id
-    shop = client.read_project(project_name="shop").id
-    [root] = client.list_runs(project_id=shop, is_root=True, limit=1)
+    shop = str(client.read_project(project_name="shop").id)
+    wait = asyncio.new_event_loop().run_until_complete
+    fields = {"selects": ["NAME", "INPUTS", "OUTPUTS", "FEEDBACK_STATS", "TOTAL_COST"]}
+    query = partial(client.runs.query, min_start_time="2000-01-01T00:00:00Z", **fields)
+
+    def runs(project=shop, **given):
+        return wait(query(project_ids=[str(project)], **given)).items
+
+    [root] = runs(is_root=True, page_size=1)
     [example] = client.list_examples(dataset_id=dataset, limit=1)
-    runs = partial(client.list_runs, project_id=shop, limit=100)
+    results = partial(client.datasets.experiment_runs.query, str(dataset), page_size=100, **fields)
     listed = partial(client.list_examples, dataset_id=dataset)
     graded = client.create_project("graded", reference_dataset_id=dataset).id
     own = list(listed())
@@ -86,18 +94,16 @@ def calls_on(client, size):
         "a trial's run": lambda: trials(1) and own.append(own.pop(0)),
         "create_feedback, project": lambda: client.create_feedback(root.id, "thumb", score=1),
         "create_feedback, trial": lambda: score(trial["id"]),
-        "read_run with children": lambda: client.read_run(root.id, load_child_runs=True),
-        "list_runs, 100 roots": lambda: list(runs(is_root=True)),
-        "list_runs, 10 errors": lambda: list(runs(error=True, limit=10)),
-        "list_runs of a trace": lambda: list(runs(trace_id=root.id)),
-        "list_runs of an example": lambda: list(client.list_runs(reference_example_id=example.id)),
-        "list_runs of a thread": lambda: list(runs(filter='eq(thread_id, "none")')),
+        "runs.retrieve": lambda: wait(client.runs.retrieve(root.id, project_id=shop, **fields)),
+        "runs.query, 100 roots": lambda: runs(is_root=True),
+        "runs.query, 10 errors": lambda: runs(has_error=True, page_size=10),
+        "runs.query of a trace": lambda: runs(trace_id=root.id),
+        "runs.query of an example": lambda: runs(graded, reference_examples=[str(example.id)]),
+        "runs.query of a thread": lambda: runs(filter="thread_id:none"),
         "list_feedback of a run": lambda: list(client.list_feedback(run_ids=[example.id])),
         "read_project": lambda: client.read_project(project_name="shop"),
         "read_project with stats": lambda: client.read_project(project_id=shop, include_stats=True),
-        "experiment results, 100": lambda: list(
-            client.get_experiment_results(project_id=ran, limit=100)["examples_with_runs"]
-        ),
+        "experiment results, 100": lambda: wait(results(experiment_ids=[ran])),
         "read_dataset": lambda: client.read_dataset(dataset_name="golden"),
         "read_example": lambda: client.read_example(example.id),
         "list_examples, last 100": lambda: list(islice(listed(offset=size - 100), 100)),

@@ -88,14 +88,15 @@ def test_the_real_exporter(server, client, compression):
         with pytest.raises(KeyError), start("x", attributes={"gen_ai.tool.name": "leave"}):
             raise KeyError("kim")
     trace_id = UUID(int=root.get_span_context().trace_id)
-    client.create_feedback(trace_id, "thumb", score=1)
+    client.create_feedback(trace_id, "early", score=1)
     provider.shutdown()
-    client.create_feedback(trace_id, "thumb", score=0)
+    client.create_feedback(trace_id, "late", score=0)
 
     report = gw.Project.load("상점").report()
     total = report.total
     assert (total.requests, total.errors, total.tool_errors, total.input_tokens) == (1, 0, 1, 1000)
-    assert (total.cost, report.feedback["thumb"].mean) == (pytest.approx(0.0035), 0.5)
+    assert total.cost == pytest.approx(0.0035)
+    assert {key: each.mean for key, each in report.feedback.items()} == {"early": 1, "late": 0}
     runs = sorted(runs_in(client, "상점"), key=lambda run: run.dotted_order)
     assert [(run.name, run.run_type) for run in runs] == [
         ("agent", "CHAIN"),

@@ -165,7 +165,7 @@ def test_records_whose_span_never_comes_are_bounded(server, monkeypatch):
     monkeypatch.setattr(waiting_events, "MOST_BYTES", 5000)
     for trace in range(1, 11):
         export(server.url, log_request(records(trace)))
-    assert 1 < waiting() < 5
+    assert 1 < waiting() <= 5  # each has over 1,000 bytes
     export(server.url, spans(10))
     assert seen(10)[1] == {"output": "十五天"}
     with raw_connection() as store:

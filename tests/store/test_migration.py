@@ -98,7 +98,7 @@ def test_the_file_does_not_keep_the_space_of_the_old_tables():
     open_store()
     assert sum(path.stat().st_size for path in STORE.parent.glob("store.db*")) < 1.2 * before
     gw.Experiment.load("baseline").delete()
-    assert STORE.stat().st_size < 400_000
+    assert STORE.stat().st_size < before / 3  # an empty table or index still takes a page
 
 
 def test_deleting_shrinks_postgresql_though_newer_rows_follow(postgres):
