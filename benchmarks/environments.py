@@ -1,13 +1,16 @@
 """An environment of its own for each tool, and the settings that keep each off the network."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 HOME = ROOT / "benchmarks" / ".peers"
-NOWHERE = "http://127.0.0.1:9"
+_CLOSED = socket.socket()
+_CLOSED.bind(("127.0.0.1", 0))  # it never listens, and no other program can take its port
+NOWHERE = f"http://127.0.0.1:{_CLOSED.getsockname()[1]}"
 
 OFFLINE = {
     "ANONYMIZED_TELEMETRY": "false",
