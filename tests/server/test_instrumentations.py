@@ -64,7 +64,9 @@ PACKAGES = (
     *("ai@7", "@ai-sdk/otel@1", "@ai-sdk/openai@4", "@opentelemetry/sdk-trace-node@2"),
     "@opentelemetry/exporter-trace-otlp-http",
 )
-WITHOUT_TOOLS = ("strands", "official logs")
+# The parameters of each tool, for the set-ups that send no tools, or only their names.
+FEWER_TOOLS = {"strands": [], "official logs": [], "official details": []}
+FEWER_TOOLS |= {"adk logs": [[]], "adk details": [[]]}
 QUESTION, ANSWER = question_about(CITIES[-1]), f"It is sunny in {CITIES[-1]}."
 
 
@@ -136,13 +138,13 @@ def check_two_turns(name, expected):
     assert (total.tool_calls, total.input_tokens) == (2, 2 * expected["tokens"][0]), name
 
 
-def check_model_span(name, *, has_tools):
+def check_model_span(name, tools):
     """What the trace page shows of the last model call."""
     last = [span for span in turns_in(name)[-1].spans if span.kind == "llm"][-1]
     call = read_model_span(find_span(open_store(), last.id)[0])
     roles = [message.role for message in (call.prompt[0], call.prompt[-1], *call.reply)]
     assert roles == ["system", "tool", "assistant"], name
-    assert [list(x.parameters["properties"]) for x in call.tools] == [["city"]] * has_tools, name
+    assert [list(x.parameters.get("properties", ())) for x in call.tools] == tools, name
 
 
 def judged(provider, grade, *arguments):
@@ -158,8 +160,9 @@ def test_python(provider, in_process):
 
     for setup, (_, agents) in SETUPS.items():
         for agent in agents.keys() - {"search", "handoff", "approval"}:
-            check_two_turns(f"{setup} {agent} http", in_process)
-            check_model_span(f"{setup} {agent} http", has_tools=setup not in WITHOUT_TOOLS)
+            sent = in_process | {"tokens": (250, 0, 30)} if "official" in setup else in_process
+            check_two_turns(f"{setup} {agent} http", sent)  # openai-v2 sends no cached tokens
+            check_model_span(f"{setup} {agent} http", FEWER_TOOLS.get(setup, [["city"]]))
             # With no span around them, an SDK's model calls are separate traces.
             if setup not in ("openinference", "openllmetry") and "official" not in setup:
                 check_two_turns(f"{setup} {agent}", in_process)

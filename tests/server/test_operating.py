@@ -15,10 +15,14 @@ from support.released import raw_connection
 from support.server import http_client, server, serving_command  # noqa: F401
 
 import gradewell as gw
+from gradewell.records.annotation import Annotation
 from gradewell.records.errors import BadInput
 from gradewell.records.ids import new_id
 from gradewell.records.period import DAY
+from gradewell.records.queue import Queue
 from gradewell.records.span_update import Attachment, SpanUpdate
+from gradewell.store.annotations.queues import create_queue
+from gradewell.store.annotations.writing import write_labels
 from gradewell.store.database import open_store
 from gradewell.workspace.projects.ingest import ingest
 from gradewell.workspace.projects.retention import Retention
@@ -114,6 +118,11 @@ def test_retention_deletes_only_old_production_traces_even_from_two_servers(any_
     [trial] = experiment.trials()
     for number in range(60):
         add_trace(31 * DAY, "shop" if number else "상점")
+    shop = gw.Project.load("shop")
+    shop.add_to_dataset("kept", curated := add_trace(31 * DAY))
+    with open_store().write(exclusive=True) as connection:
+        write_labels(connection, shop.record.pk, [Annotation(curated, True, author="Kim")])
+    create_queue(open_store(), Queue(0, new_id(), "review", 0, 0), [add_trace(31 * DAY), curated])
     add_trace(31 * DAY, parent=new_id())  # its root never came
     add_trace(31 * DAY, parent=trial.id)  # a service that the trial called sent it
     kept = add_trace(29 * DAY)
@@ -125,17 +134,18 @@ def test_retention_deletes_only_old_production_traces_even_from_two_servers(any_
             return store.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
     first, second = (Retention(open_store(), "30d") for _ in range(2))
+    assert "Labelled or in a queue: 2." in "".join(first.plan())
     with first.in_background(0), second.in_background(0):
         newest = add_trace(0)
         eventually(lambda: count("spans") == 4)
-    shop = gw.Project.load("shop")
+    assert [each.inputs["own"] for each in gw.Dataset.load("kept")] == [curated * 50]
     assert [each.id for each in shop.traces(since="90d")] == [newest, kept]
     assert (shop.trace(kept).inputs["prompt"], shop.report(since="90d").total.requests) == (
         SHARED,
         2,
     )
     assert [each.outputs for each in experiment.trials()] == [trial.outputs]
-    assert count("attachments") == 3 and count("bundles") < 12
+    assert count("attachments") == 4 and count("bundles") < 14  # the example has one
 
 
 @pytest.mark.parametrize("age", ["0", "30", "3m", "2030-01-31", "10min"])

@@ -17,7 +17,7 @@ from support.otlp import (
     span,
 )
 from support.released import raw_connection
-from support.server import server  # noqa: F401
+from support.server import http_client, server  # noqa: F401
 
 import gradewell as gw
 from gradewell.evaluators.fields import find_answer, find_question
@@ -161,6 +161,29 @@ def test_other_logs_are_dropped_and_a_bad_record_is_refused_alone(server, media_
     assert (b"rejectedLogRecords" in reply.content, waiting()) == (media_type == JSON, 1)
 
 
+@pytest.mark.parametrize("is_span_first", [True, False])
+def test_credentials_are_treated_as_on_a_span(server, is_span_first):
+    said, setting = ("sk-" + part * 3 for part in ("aB3dE5fG7h", "zY9xW7vU5t"))
+    reply = [{"role": "assistant", "content": said}]
+    details = DETAILS | {"gen_ai.request.api_key": setting, "gen_ai.output.messages": reply}
+    logs = log_request([record("gen_ai.client.inference.operation.details", details)])
+    for request in (spans(), logs) if is_span_first else (logs, spans()):
+        export(server.url, request)
+        with raw_connection() as store:
+            rows = store.execute("SELECT events FROM waiting_events").fetchall()
+            rows += store.execute("SELECT metadata, extras FROM spans").fetchall()
+        assert setting not in str(rows)
+
+    def leaks(outputs):
+        return said in str(outputs)
+
+    (shop := gw.Project.load("shop")).score([leaks], progress=False)
+    assert shop.trace(f"{1:032x}").scores["leaks"].value is True
+    with http_client(server.url) as http:
+        shown = http.post("/runs/query", json={"trace": f"{1:032x}"}).text
+    assert "[hidden]" in shown and "sk-" not in shown
+
+
 def test_records_whose_span_never_comes_are_bounded(server, monkeypatch):
     monkeypatch.setattr(waiting_events, "MOST_BYTES", 5000)
     for trace in range(1, 11):
@@ -170,5 +193,5 @@ def test_records_whose_span_never_comes_are_bounded(server, monkeypatch):
     assert seen(10)[1] == {"output": "十五天"}
     with raw_connection() as store:
         store.execute("UPDATE waiting_events SET received_at = received_at - 3601")
-    export(server.url, log_request(records(11)))
-    assert waiting() == 1
+    export(server.url, spans(11))
+    assert waiting() == 0

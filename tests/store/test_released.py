@@ -9,7 +9,7 @@ import pytest
 from langsmith import Client
 from support.commands import gradewell
 from support.released import RELEASED, STORE, raw_connection, restore
-from support.sdk import QUESTIONS
+from support.sdk import QUESTIONS, listed, runs_in
 from support.server import http_client, serving
 
 import gradewell as gw
@@ -82,12 +82,14 @@ def test_what_its_server_was_sent(released):
     key = gradewell("keys", "create", "reader", "--json").json["key"]
     with serving(open_store()) as served:
         client = Client(api_url=served.url, api_key=key, auto_batch_tracing=False)
-        [run] = client.list_runs(project_name="shop")
+        [run] = runs_in(client, "shop")
         assert (run.inputs, run.outputs) == ({"question": "환불?"}, {"answer": "5일"})
-        assert client.read_run(run.id).attachments["receipt"]["reader"].read() == b"paid"
+        with http_client(served.url) as http:
+            assert http.get(run.attachments["receipt"]).content == b"paid"
         assert [each.comment for each in client.list_feedback(run_ids=[run.id])] == ["좋아요"]
         [queue] = client.list_annotation_queues()
-        assert client.get_run_from_annotation_queue(queue.id, index=0).id == run.id
+        items = client.annotation_queues.items.list(str(queue.id), status="needs_my_review")
+        assert [each.run_id for each in listed(items)] == [run.id]
 
 
 def assert_kept(now, before, place=()):

@@ -5,14 +5,16 @@ finds its place, and no message is stored twice.
 """
 
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from typing import Any
 
+from gradewell.records.credentials import Doubt
 from gradewell.records.logged_event import LoggedEvent
+from gradewell.records.secrets import hide, known_secrets, secrets_in
 from gradewell.records.span import Span
 from gradewell.records.span_update import SpanUpdate
-from gradewell.records.values import Fields
+from gradewell.records.values import Fields, quick_json
 from gradewell.wire.messages import as_arguments
 from gradewell.wire.otel import describe_span
 from gradewell.wire.otel_messages import (
@@ -27,8 +29,20 @@ from gradewell.wire.otel_messages import (
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of
 
 _PROMPT, _REPLY = "logged_prompt", "logged_reply"
+_CONTENT = "gen_ai.event.content"
+_MESSAGES = ("gen_ai.input.messages", "gen_ai.output.messages", SYSTEM, _CONTENT)
 _ELIDED = "<elided>"
 """What Google's instrumentations send in place of a message that they were told to leave out."""
+
+
+def with_hidden_settings(events: Iterable[LoggedEvent]) -> Iterator[LoggedEvent]:
+    """An event may be stored before its span. Like a span, it keeps only its messages as sent."""
+    known = known_secrets()
+    for event in events:
+        names = (name for name in event.fields if name.startswith("gen_ai."))
+        rest = {name: event.fields[name] for name in names if name not in _MESSAGES}
+        secrets = secrets_in(quick_json(rest), known, Doubt.NONE)
+        yield event._replace(fields=event.fields | hide(rest, secrets))
 
 
 def add_logged_events(update: SpanUpdate, events: Iterable[LoggedEvent]) -> None:
@@ -96,7 +110,7 @@ def _add_tool_run(update: SpanUpdate, event: LoggedEvent) -> None:
 
 def _has_content(fields: Fields) -> bool:
     """Unless it is told to capture content, an instrumentation sends only roles and tool names."""
-    body = as_dict(decoded(fields.get("gen_ai.event.content"))) or fields
+    body = as_dict(decoded(fields.get(_CONTENT))) or fields
     message: Any = body.get("message")
     inner = message if isinstance(message, dict) else {"content": message}
     calls = as_list(decoded(first_of(body | inner, "tool_calls")))

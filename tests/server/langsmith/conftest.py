@@ -13,3 +13,4 @@ def _on_each_store(any_store):
 @pytest.fixture(autouse=True)
 def _without_the_sdks_notices():
     warnings.filterwarnings("ignore", message=".*(deprecated|beta|no longer used).*")
+    warnings.filterwarnings("error", message=r"\w+\(\) is deprecated and will be removed")

@@ -1,6 +1,7 @@
 """Times, ids and filters in the SDK's present calls, and the calls that they replace."""
 
 import random
+import warnings
 from datetime import UTC, datetime, timedelta
 from uuid import UUID, uuid4
 
@@ -124,6 +125,7 @@ def test_filters_of_fields_and_values(client, turns):
 
 
 def test_the_retired_calls_still_work(client, turns, golden):
+    warnings.simplefilter("ignore")
     ids, child = list(map(UUID, turns)), uuid4()
     client.create_run("step", {"q": 1}, "tool", id=child, parent_run_id=ids[0], project_name="shop")
     root = client.read_run(ids[0], load_child_runs=True)

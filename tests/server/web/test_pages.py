@@ -19,7 +19,7 @@ from support.pages import (
     trial_of,
     words_of,
 )
-from support.sdk import client, golden  # noqa: F401
+from support.sdk import client, completed, golden, runs_in  # noqa: F401
 
 import gradewell as gw
 from gradewell.evaluators import classification
@@ -333,14 +333,15 @@ def test_the_links_that_the_sdk_prints_lead_to_pages(reader, client, golden, cap
     client.flush()
     printed = re.findall(r"http\S+selectedSessions\S+", capsys.readouterr().out)
     project = client.read_project(project_name=runs[0].experiment_name)
-    run = next(client.list_runs(project_id=project.id, is_root=True))
+    run = runs_in(client, project.name, is_root=True)[0]
     example = next(client.list_examples(dataset_id=golden.id))
 
     assert "1 of 3 passed" in follow(printed[0]) and "1 of 3 passed" in follow(project.url)
     assert "3 examples in common" in follow(f"{printed[0]}%2C{printed[1].rpartition('=')[2]}")
     assert "Staff questions" in follow(golden.url)
     assert example.inputs["question"] in follow(example.url)
-    assert "Overview" in follow(run.url) and "Overview" in follow(client.get_run_url(run=run))
+    link = client.runs.get_url(run.id, project_id=str(project.id), trace_id=run.trace_id)
+    assert "Overview" in follow(completed(link).url)
 
     # What a client changes later shows at once.
     liked = next(x for x in client.list_feedback(feedback_key=["exact"]) if x.score)

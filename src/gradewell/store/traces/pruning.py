@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from sqlalchemy import func, select
 
+from gradewell.records.annotation import Source
 from gradewell.store.annotations.writing import delete_waiting
 from gradewell.store.blobs.garbage import reclaim_space
 from gradewell.store.bulk import PAGE
-from gradewell.store.schema import spans, traces
+from gradewell.store.schema import annotations, queue_items, spans, traces
 from gradewell.store.traces.catalog import delete_traces
 from gradewell.store.traces.waiting_events import expire_events
 from gradewell.store.transactions import Store
@@ -17,6 +18,17 @@ def count_before(store: Store, project_pk: int, moment: float) -> int:
     old = traces.c.experiment_pk == project_pk, traces.c.started_at < moment
     with store.read() as connection:
         return connection.execute(select(func.count()).where(*old)).scalar_one()
+
+
+def count_reviewed(store: Store, project_pk: int, moment: float) -> int:
+    """How many of the old traces have a reviewer's label, or are in a queue."""
+    a, t = annotations.c, traces.c
+    labelled = select(a.span_id).where(a.experiment_pk == project_pk, a.source == Source.REVIEWER)
+    marked = spans.c.id.in_(labelled.union(select(queue_items.c.span_id)))
+    old = t.experiment_pk == project_pk, t.started_at < moment
+    query = select(func.count()).where(t.id.in_(select(spans.c.trace_id).where(marked)), *old)
+    with store.read() as connection:
+        return connection.execute(query).scalar_one()
 
 
 def delete_before(store: Store, project_pk: int, moment: float) -> int:

@@ -42,6 +42,7 @@ def take_events(connection: Connection, span_ids: Iterable[str]) -> list[LoggedE
     """Remove and return these spans' events, in the order of their arrival."""
     if connection.scalar(_END) is None:
         return []
+    expire_events(connection)
     rows = dict(_OF_SPANS(connection, span_ids))
     for page in pages(rows):
         connection.execute(waiting_events.delete().where(_C.position.in_(page)))

@@ -29,7 +29,7 @@ from gradewell.store.traces.projects import ensure_project, note_activity, proje
 from gradewell.store.traces.waiting_events import hold_events, take_events
 from gradewell.wire.facets import facets_of, tool_facets
 from gradewell.wire.field_reader import uuid_in
-from gradewell.wire.logged_messages import add_logged_events
+from gradewell.wire.logged_messages import add_logged_events, with_hidden_settings
 from gradewell.wire.prompt_names import prompts_named_in
 from gradewell.workspace.projects.completion import complete_span, outcome_of
 from gradewell.workspace.projects.lineage import settle_roots, traces_of
@@ -57,6 +57,7 @@ def ingest(
 
 def ingest_events(store: Store, events: Sequence[LoggedEvent]) -> None:
     """Add log records' messages to their spans. Those whose span has not arrived wait for it."""
+    events = list(with_hidden_settings(events))
     with store.write(exclusive=True) as connection:
         if ready := hold_events(connection, events):
             _add_spans(connection, [SpanUpdate(each.span_id) for each in ready], ready)

@@ -38,12 +38,14 @@ class Retention:
         """The lines that tell the operator what will be deleted."""
         yield (
             f"Retention: in every project, traces older than {self.age} are deleted with their "
-            "scores, labels and feedback. Experiments and datasets stay."
+            "scores, labels, feedback and places in queues. Experiments and datasets stay."
         )
         moment = time.time() - self._seconds
         for project in list_projects(self._store):
             if old := pruning.count_before(self._store, project.pk, moment):
                 yield f"  In one minute it deletes {counted(old, 'trace')} of `{project.name}`."
+            if old and (reviewed := pruning.count_reviewed(self._store, project.pk, moment)):
+                yield f"    Labelled or in a queue: {reviewed:,}. To keep one, add it to a dataset."
 
     def apply(self) -> None:
         """Delete what is too old. Other writers get at least half of the time."""
