@@ -23,7 +23,8 @@ from gradewell.store.database import open_store
 pytestmark = pytest.mark.usefixtures("any_store")
 once = pytest.mark.parametrize("any_store", ["sqlite"], indirect=True)
 
-OPEN = re.compile(r"/health|/sign-(in|out)|/static.*|.*/info|.*/attachments/.*")
+# The last two have a token in their address, in place of a key.
+OPEN = re.compile(r"/health|/sign-(in|out)|/static.*|.*/info|.*/(attachments|feedback/tokens)/.+")
 
 
 def every_route(store):

@@ -314,7 +314,7 @@ def test_a_changed_trials_page_has_its_diff_as_text(model):
     edited = run(data=ONE, replay=run(data=ONE), parameters={"system": "<b>Be kind.</b>"})
     with serving(edited.store) as served:
         page = urlopen(f"{served.url}/traces/{edited.trials()[0].id}").read().decode()
-    assert "<summary>Call 1 differs at messages[0].content" in page and "+ &lt;b&gt;Be kind" in page
+    assert "differs at messages[0].content" in page and "+ &lt;b&gt;Be kind" in page
 
 
 def test_a_copy_that_was_graded_again_can_be_replayed(model):

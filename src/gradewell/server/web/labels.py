@@ -32,7 +32,9 @@ _WHOLE_TRIAL = Question()
 
 @page("/traces/{id}/label", "POST")
 def label(request: PageRequest) -> Response:
-    notices = save_form(request, view_trace(request.overviews, request.id()), _WHOLE_TRIAL)
+    view = view_trace(request.overviews, request.id())
+    # The root of a running trace may have arrived since the form was drawn.
+    notices = save_form(request, replace(view, span=view.trial.spans[0]), _WHOLE_TRIAL)
     if has_verdict(request):
         notices.insert(0, _("Your label is saved."))
     then = address(f"/traces/{request.id()}", **carried_list(request))
