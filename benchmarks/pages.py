@@ -153,6 +153,8 @@ def views(store):
     both = f"/compare?e={before.id}&e={after.id}"
     common = ("年假", "연차를", "handbook", "days", "규정", "员工")
     absent = ("病假", "출장비를", "sabbatical", "refund", "야근", "报销")
+    linked = ("还剩", "며칠", "manager", "加班", "퇴직금", "overtime")
+    typed = ("多少", "남았나요", "year", "hire", "employee", "按照")
     orders = ("score:similarity", "-score:correctness", "-cost", "tokens", "-steps", "-order")
     every_filter = (
         "score.correctness=failed&max.score:similarity=0.5&metadata.topic=pay&tool=search"
@@ -165,8 +167,11 @@ def views(store):
         "experiment": own,
         "experiment, page 1,000": f"{own}?page=1000",
         "experiment, failed, slowest first": f"{own}?show=failed&sort=-latency",
-        "experiment, new search, many hits": [f"{own}?q={word}" for word in common],
-        "experiment, new search, no hit": [f"{own}?q={word}" for word in absent],
+        "experiment, linked search, many hits": [f"{own}?q={word}" for word in linked[:3]],
+        "experiment, linked search, no hit": [f"{own}?q={word}" for word in linked[3:]],
+        "experiment, its search box gets the focus": f"{own}/searchable",
+        "experiment, typed search, many hits": [f"{own}?q={word}" for word in common],
+        "experiment, typed search, no hit": [f"{own}?q={word}" for word in absent],
         "experiment, its breakdown panel": f"{own}/breakdown?by=topic",
         "experiment, its diagnosis panel": f"{own}/diagnosis",
         "experiment, until its diagnosis is whole": f"{own}/diagnosis?whole=1",
@@ -179,12 +184,21 @@ def views(store):
         "experiment, its menu of tools": f"{own}/tools",
         "experiment, up from a trial": f"{own}?sort=-latency&at={trial}",
         "experiment, its side panel": f"/traces/{trial}/panel",
+        "experiment, its prompts": f"{own}/prompts",
         "trial": f"/traces/{trial}",
         "compare": both,
         "compare, a new order": [f"{both}&show=all&sort={x}&page=1000" for x in orders[:2]],
-        "compare, new search, many hits": [f"{both}&q={word}" for word in common],
+        "compare, its search box gets the focus": f"/experiments/{before.id}/searchable",
+        "compare, typed search, many hits": [f"{both}&q={word}" for word in typed],
+        "compare, one tool": f"{both}&tool=payroll",
+        "compare, its menu of tools": both.replace("?", "/tools?"),
+        "compare, its prompts": both.replace("?", "/prompts?"),
+        "compare, its table of variants": both.replace("?", "/variants?"),
         "compare, its side panel": both.replace("?", "/examples/500?"),
         "calibration": f"{own}/calibration",
+        "disagreements": "/disagreements",
+        "prompts": "/prompts",
+        "queues": "/queues",
         "queue": f"/queues/{queue.id}",
         "item of a queue": f"/queues/{queue.id}/items/{trial}",
         "datasets": "/datasets",
@@ -226,7 +240,8 @@ def run(folder, size, only):
     if not Experiment.all(store=store):
         fill_experiments(store, size)
         fill_project(store, size)
-    addresses = {name: each for name, each in views(store).items() if only in name}
+    every = views(store)
+    addresses = {name: each for name, each in every.items() if only in name}
     print(f"{'ms on the clock (of the processor)':<44}{'first load':>18}{'later loads':>18}")
     for each in Experiment.all(store=store):
         each.summary()  # as `gradewell run` does at its end
@@ -235,6 +250,13 @@ def run(folder, size, only):
             asked = [address] * (1 + REPEATS) if isinstance(address, str) else address
             first, *later = (timed(*server, each) for each in asked)
             row(name, first, [statistics.median(each) for each in zip(*later, strict=True)])
+        form = f"{every['trial']}/label"
+        for name in ("experiment", "trial", "item of a queue", "calibration", "compare"):
+            if name in addresses:
+                label = {"verdict": "pass", "name": "benchmark", "note": name}
+                saved = server[0].post(form, data=label, follow_redirects=False)
+                assert saved.is_redirect, saved.text
+                row(f"{name}, just after a label", timed(*server, addresses[name]))
         if "experiment" in addresses:
             with store.write() as connection:
                 note_change(connection, [Experiment.load("after", store=store).record.pk])

@@ -12,8 +12,10 @@ from gradewell.records.dataset import ExampleFilter
 from gradewell.records.example import Example
 from gradewell.records.pasted_ids import ids_in
 from gradewell.records.search import Query, search_words
+from gradewell.store import kept_texts
 from gradewell.store.database import open_store
 from gradewell.store.datasets.search import example_page
+from gradewell.store.experiments.search import find_word, prepare_search
 
 CALL = {
     "id": "call_1",
@@ -93,6 +95,19 @@ def test_the_store_finds_the_same(any_store, padding):
         found, _ = example_page(dataset.store, dataset.record, wanted, 0, len(CASES))
         matches = map(Query.parse(search).matches, inputs)
         assert list(found) == [r for r, match in zip(revisions, matches, strict=True) if match]
+
+
+@pytest.mark.parametrize("most_bytes", [10**9, 1000], ids=["kept", "too long to keep"])
+def test_an_experiments_texts_in_memory_give_the_same(any_store, monkeypatch, most_bytes):
+    monkeypatch.setattr(kept_texts, "MOST_BYTES", most_bytes)
+    values = [{"given": value, "more": x} for _, value, _ in CASES for x in ("", "x " * 600)]
+    cases = [{"inputs": {"n": "~" * n}} for n in range(len(values))]
+    ran = gw.evaluate(lambda inputs: values[len(inputs["n"])], cases, [], progress=False)
+    prepare_search(ran.store, ran.record)
+    plan = ran.results().plan[0]
+    for word in {word for search, _, _ in CASES for word in search_words(search)}:
+        expected = {r for r, x in zip(plan, values, strict=True) if Query((word,)).matches(x)}
+        assert set(find_word(ran.store, ran.record, word).revisions.tolist()) == expected, word
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from gradewell.store.blobs.search import CellSearch
 from gradewell.store.blobs.writing import BlobWriter, OwnerKind
 from gradewell.store.database import open_store, store_in_memory
 from gradewell.store.datasets.history import erase_examples
-from gradewell.store.experiments.search import find_words
+from gradewell.store.experiments.search import find_word
 from gradewell.store.schema import blobs, bundles, examples
 from gradewell.store.traces.search import find_spans
 from gradewell.store.traces.spans import read_spans
@@ -179,7 +179,7 @@ def test_an_image_is_stored_once_until_its_last_user_is_deleted(any_store):
     dataset = gw.Dataset.save([{"inputs": {"picture": picture}}], name="pictures")
     first, second = (gw.evaluate(agent, dataset, [], num_repetitions=2) for _ in range(2))
     assert 300_000 < stored_bytes(store) < 320_000
-    [hits] = find_words(store, second.record, ["parcel"])
+    hits = find_word(store, second.record, "parcel")
     assert hits.repetitions.tolist() == [0, 1]
 
     first.delete()

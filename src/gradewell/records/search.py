@@ -26,6 +26,8 @@ _WORD = rf"(?:(?!(?<=[{UNSPACED}])[,;:?!])[^\s，。、；：？！「『《“]
 _TYPED = re.compile(f"{'|'.join(_PHRASES)}|(?P<word>{_WORD})")
 _OPENING, _CLOSING = "\"'`([{<¿¡〈《【*,;:?!", "\"'`)]}>〉》】*,;:?!."
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_BETWEEN_TEXTS = "\0X\0"
+"""No phrase can cross this, since folded text has no capitals."""
 _LETTERS = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+")
 
 
@@ -41,9 +43,13 @@ class Term:
     """Whether it is only letters and digits, which the syntax of JSON can't match."""
 
     def is_in(self, text: str) -> bool:
-        if not self.pattern.search(fold(text)):
+        if self.core not in (folded := fold(text)):
             return False
-        return (rest := without_files(text)) == text or bool(self.pattern.search(fold(rest)))
+        return self.is_in_searched(folded if (rest := without_files(text)) == text else fold(rest))
+
+    def is_in_searched(self, text: str) -> bool:
+        """For a text from `searched_text`."""
+        return self.core in text and self.pattern.search(text) is not None
 
     def in_simple_json(self, texts: Sequence[str]) -> Iterator[str]:
         """Those of some simple JSON texts that have the word. They are folded all at once."""
@@ -74,6 +80,11 @@ class Query:
 
     def places(self, text: str) -> list[tuple[int, int]]:
         return places_of(self.words, text)
+
+
+def searched_text(value: object) -> str:
+    """A value's readable texts, folded and joined, to test for many terms."""
+    return _BETWEEN_TEXTS.join([fold(without_files(text)) for text in readable_texts(value)])
 
 
 def search_words(search: str) -> list[str]:

@@ -22,6 +22,7 @@ from gradewell.store.annotations.queues import list_queues
 from gradewell.store.datasets.catalog import all_datasets
 from gradewell.store.experiments.catalog import experiments_on
 from gradewell.store.experiments.facets import recent_keys
+from gradewell.store.experiments.search import prepare_search
 from gradewell.workspace.experiments.experiment import StoredExperiment
 from gradewell.workspace.experiments.hints import quoted, resume_hint
 from gradewell.workspace.export.html import report_html
@@ -85,6 +86,7 @@ def experiment(request: PageRequest) -> Response:
         quick,
         "experiment.html",
         **_about(overview) | {"record": record},
+        overview=overview,
         query=query,
         applied=list(filter_words.applied_filters(query)),
         found=list_trials(overview, query, request.page_number),
@@ -110,6 +112,14 @@ def tools(request: PageRequest) -> Response:
     overview = request.overview()
     called, failed = (facet_counts(overview, each) for each in (TOOL, FAILED_TOOL))
     return request.show("tool_filters.html", **_about(overview), called=called, failed=failed)
+
+
+@page("/experiments/{id}/searchable")
+def searchable(request: PageRequest) -> Response:
+    """A large experiment's page asks for this when its search box gets the focus."""
+    if (record := request.experiment()).state != "running":
+        prepare_search(request.store, record)
+    return Response(status_code=204)
 
 
 @page("/experiments/{id}/breakdown")

@@ -5,6 +5,7 @@ import math
 from starlette.responses import Response
 
 from gradewell.records.errors import BadInput, NotFound
+from gradewell.records.search import search_words
 from gradewell.records.thread import OF_THREAD, TURNS_GRADED
 from gradewell.records.transcript import Transcript
 from gradewell.records.translation import _
@@ -44,10 +45,12 @@ def all_threads(request: PageRequest) -> Response:
         query.get("show") or "all",
         (query.get("sort") or "last").removeprefix("-"),
     )
-    offset, searched_from = (number - 1) * THREADS_SHOWN, None
+    offset, searched_from, is_indexed = (number - 1) * THREADS_SHOWN, None, False
     if words := query.get("q", "").strip():
         enough = offset + THREADS_SHOWN + 1
-        wanted, searched_from = with_search(request.store, project.record, wanted, words, enough)
+        wanted, searched_from, is_indexed = with_search(
+            request.store, project.record, wanted, words, enough
+        )
     found = list_threads(request.store, project.record, wanted, offset, THREADS_SHOWN + 1)
     listed = Page(found[:THREADS_SHOWN], number, THREADS_SHOWN, offset + len(found), False)
     return request.show(
@@ -57,6 +60,8 @@ def all_threads(request: PageRequest) -> Response:
         listed=listed,
         wanted=wanted,
         searched_from=searched_from,
+        is_indexed=is_indexed,
+        sought=search_words(words),
         **_WORDS,
     )
 

@@ -1,18 +1,18 @@
 """Finds experiments and trials by words, by id or by example."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
 from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.pasted_ids import ids_in
 from gradewell.store.bulk import Row, pages, raw_rows
+from gradewell.store.change_tokens import change_tokens_of
 from gradewell.store.datasets.examples import among
 from gradewell.store.graders import newest_graders
+from gradewell.store.kept_texts import Integers, Searched, keep_texts, keys_in_each
 from gradewell.store.schema import (
     annotations,
     datasets,
@@ -24,11 +24,7 @@ from gradewell.store.schema import (
 )
 from gradewell.store.traces.by_id import roots_named
 from gradewell.store.transactions import Store
-from gradewell.store.word_search import Sql, is_among, keys_with
-
-Integers = NDArray[np.int64]
-_Searched = tuple[list[Sql], list[Sql], list[Sql]]
-"""Columns of text, columns of cells, and the conditions on their rows."""
+from gradewell.store.word_search import is_among, keys_with
 
 _E, _S, _T = examples.c, annotations.c, trials.c
 _REPETITIONS = 2**20
@@ -42,51 +38,57 @@ class TrialLocation(NamedTuple):
 
 
 class Hits(NamedTuple):
-    """Where one word is."""
+    """Where a word is."""
 
     examples: Integers
-    """The revisions that have it in their inputs or reference."""
+    """The revisions whose trials all have it."""
     revisions: Integers
     repetitions: Integers
-    """The trials that have it in their answer, errors, tools' names or reasons, or as an id."""
+    """Single trials."""
 
 
-def find_words(store: Store, experiment: ExperimentRecord, words: Sequence[str]) -> list[Hits]:
-    """The hits of each word in an experiment's examples and trials."""
+def find_word(store: Store, experiment: ExperimentRecord, word: str) -> Hits:
+    """The hits in examples, and in trials' answers, errors, tool calls, reasons and ids.
 
-    def scan(word: str, key: Sql, searched: _Searched) -> Integers:
-        texts, cells, scope = searched
-        with store.read() as connection:
-            found = keys_with(connection, word, key, *scope, texts=texts, cells=cells)
-        return np.fromiter(found, np.int64, len(found))
-
-    def named(word: str) -> Integers:
-        with store.read() as connection:
-            roots = is_among(connection, _T.id, roots_named(connection, ids_in(word)))
-            query = select(_PLACE).where(roots, _T.experiment_pk + 0 == experiment.pk)
-            return np.fromiter(connection.scalars(query), np.int64)
-
+    They hold until the experiment's results change.
+    """
     with store.read() as connection:
+        roots = is_among(connection, _T.id, roots_named(connection, ids_in(word)))
+        query = select(_PLACE).where(roots, _T.experiment_pk + 0 == experiment.pk)
+        named = np.fromiter(connection.scalars(query), np.int64)
+    asked, *places = keys_in_each(store, *_texts_of(store, experiment), word)
+    return Hits(asked, *np.divmod(np.concatenate([named, *places]), _REPETITIONS))
+
+
+def prepare_search(store: Store, experiment: ExperimentRecord) -> None:
+    """Make `find_word` quick, until the experiment's results change."""
+    keep_texts(store, *_texts_of(store, experiment))
+
+
+def _texts_of(store: Store, experiment: ExperimentRecord) -> tuple[Sequence[Searched], Hashable]:
+    """Where its texts are, with the examples' first, and their version."""
+    with store.read() as connection:
+        token = change_tokens_of(connection, experiment.pk).results
         graders = newest_graders(connection, experiment).values()
     pks = [pk for each in graders for pk in (each.pk, each.whole_pk)]
     s, its_trials = spans.c, _T.experiment_pk == experiment.pk
     its_steps = s.trace_id == _T.id, s.parent_id.is_not(None), s.kind == "tool"
-    on_trials = _T.id == _S.span_id
-    of_trials: list[_Searched] = [
-        ([s.error, _T.facets], [s.outputs], [its_trials, s.id == _T.id]),
-        ([s.error], [s.inputs], [its_trials, _T.tool_calls > 0, *its_steps]),
-        ([_S.comment, _S.text], [], [on_trials, _S.grader_pk.in_(pks), ~_S.superseded]),
-        ([_S.comment], [], [on_trials, _S.experiment_pk == experiment.pk]),
-    ]
-    of_examples: _Searched = [], [_E.inputs, _E.outputs], [_E.dataset_pk == experiment.dataset_pk]
-    found = []
-    with ThreadPoolExecutor(3) as threads:
-        for word in words:
-            asked = threads.submit(scan, word, _E.revision, of_examples)
-            scans = [threads.submit(scan, word, _PLACE, each) for each in of_trials]
-            places = np.concatenate([named(word), *(each.result() for each in scans)])
-            found.append(Hits(asked.result(), *np.divmod(places, _REPETITIONS)))
-    return found
+    its_scores = _T.id == _S.span_id, _S.grader_pk.in_(pks), ~_S.superseded
+    its_examples = [_E.dataset_pk == experiment.dataset_pk]
+    parts = (
+        Searched(_E.revision, its_examples, (), [_E.inputs, _E.outputs]),
+        Searched(_PLACE, [its_trials, s.id == _T.id], [s.error, _T.facets], [s.outputs]),
+        Searched(_PLACE, [its_trials, _T.tool_calls > 0, *its_steps], [s.error], [s.inputs]),
+        Searched(_PLACE, its_scores, [_S.comment, _S.text]),
+    )
+    return parts, (store.address, experiment.id, token, *pks)
+
+
+def find_in_comments(store: Store, experiment: ExperimentRecord, word: str) -> Hits:
+    """The hits in the comments of labels and feedback, which come without a change of results."""
+    theirs = _T.id == _S.span_id, _S.experiment_pk == experiment.pk, _S.grader_pk.is_(None)
+    places = Searched(_PLACE, theirs, [_S.comment]).keys_with(store, word)
+    return Hits(places[:0], *np.divmod(places, _REPETITIONS))
 
 
 def experiments_matching(store: Store, words: Sequence[str], dataset_pk: int | None) -> list[int]:

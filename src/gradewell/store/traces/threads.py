@@ -49,6 +49,10 @@ def find_thread_ids(
         query = select(_T.thread_id).where(*ours).group_by(_T.thread_id)
         query = query.order_by(_RANKS[wanted.sort].desc().nulls_last(), _T.thread_id)
         return list(connection.scalars(query.offset(offset).limit(limit)))
+    if wanted.ids is not None:
+        query = _matching(rule, project.pk, wanted, wanted.since).group_by(_T.thread_id)
+        query = query.order_by(func.max(_T.started_at).desc(), _T.thread_id)
+        return list(connection.scalars(query.offset(offset).limit(limit)))
     newest = select(func.max(_T.started_at)).where(*ours, _T.started_at < wanted.until)
     last, period, count = connection.scalar(newest) or 0.0, DAY, offset + limit
     first = max(connection.scalar(select(func.min(_T.started_at)).where(*ours)) or 0, wanted.since)
@@ -65,10 +69,10 @@ def find_thread_ids(
 
 
 def _matching(rule: Verdicts, pk: int, wanted: ThreadFilter, since: float) -> Select[str]:
-    period = _T.started_at >= since, _T.started_at < wanted.until
-    query = select(_T.thread_id).where(*_in_threads(pk), *period)
-    if wanted.ids is not None:
-        query = query.where(_T.thread_id.in_(wanted.ids))
+    # `+ 0` makes SQLite look the threads up, in place of scanning the period.
+    start = _T.started_at if wanted.ids is None else _T.started_at + 0
+    period = start >= since, start < wanted.until
+    query = select(_T.thread_id).where(*_in_threads(pk, wanted.ids), *period)
     if wanted.show == "errors":
         return query.where(_T.error_kind.is_not(None))
     if wanted.show != "all":
@@ -92,9 +96,9 @@ def summarise(connection: Connection, pk: int, ids: Sequence[str]) -> list[Threa
         *(func.count(_T.error_kind), func.count().filter(_T.status == int(Status.MISSING))),
         *(func.sum(_T.cost), *(func.sum(_T[name]) for name in _TOTALS), func.max(_T.change)),
     )
-    query, found = query.where(*_in_threads(pk)).group_by(_T.thread_id), {}
+    query, found = query.group_by(_T.thread_id), {}
     for page in pages(ids):
-        for row in raw_rows(connection, query.where(_T.thread_id.in_(page))):
+        for row in raw_rows(connection, query.where(*_in_threads(pk, page))):
             counts = [int(each or 0) for each in row[8:]]  # PostgreSQL's sums are decimals
             values: list[Any] = [*row[:8], *counts]
             found[row[0]] = ThreadSummary(*values)
@@ -103,11 +107,10 @@ def summarise(connection: Connection, pk: int, ids: Sequence[str]) -> list[Threa
 
 def turn_ids(connection: Connection, pk: int, ids: Sequence[str]) -> dict[str, list[str]]:
     """The traces of each thread, oldest first."""
-    query = select(_T.thread_id, _T.id).where(*_in_threads(pk))
-    query = query.order_by(_T.thread_id, _T.started_at, _T.id)
+    query = select(_T.thread_id, _T.id).order_by(_T.thread_id, _T.started_at, _T.id)
     found: dict[str, list[str]] = {each: [] for each in ids}
     for page in pages(ids):
-        for thread_id, trace_id in raw_rows(connection, query.where(_T.thread_id.in_(page))):
+        for thread_id, trace_id in raw_rows(connection, query.where(*_in_threads(pk, page))):
             found[thread_id].append(trace_id)
     return found
 
@@ -138,5 +141,7 @@ def grading_details(
         )
 
 
-def _in_threads(pk: int) -> tuple[ColumnElement[bool], ...]:
-    return _T.experiment_pk == pk, _T.thread_id.is_not(None)
+def _in_threads(pk: int, ids: Sequence[str] | None = None) -> tuple[ColumnElement[bool], ...]:
+    # Given both tests, SQLite scans every thread.
+    named = _T.thread_id.is_not(None) if ids is None else _T.thread_id.in_(ids)
+    return _T.experiment_pk == pk, named

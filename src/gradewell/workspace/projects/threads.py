@@ -113,20 +113,23 @@ def list_threads(
 
 def with_search(
     store: Store, project: ProjectRecord, wanted: ThreadFilter, words: str, enough: int
-) -> tuple[ThreadFilter, float | None]:
+) -> tuple[ThreadFilter, float | None, bool]:
     """The filter for the thread with this id, or else for those with a trace that has the words.
 
-    If the search ran out of time, it also gives the time from which it read.
+    If it left text unread, it also gives the time from which it read, and whether the index of
+    facets gave the older hits.
     """
     with store.read() as connection:
         if threads.turn_ids(connection, project.pk, [exact := stored_thread_id(words)])[exact]:
-            return replace(wanted, ids=[exact]), None
+            return replace(wanted, ids=[exact]), None, False
         until = None if math.isinf(wanted.until) else wanted.until
         sought, most = TraceFilter(wanted.since or None, until, search=words), _HITS_READ * enough
-        found = select_traces(connection, project, sought, Effort(most, _SEARCH_SECONDS))
+        effort = Effort(most, _SEARCH_SECONDS, reads_text=False)
+        found = select_traces(connection, project, sought, effort)
         hits = found.ids(found.ordered(NEWEST_FIRST, min(most, _MOST_HITS)))
         ids = threads.threads_of(connection, hits)
-    return replace(wanted, ids=ids), found.searched_from if len(ids) < enough else None
+    read_from = found.searched_from if found.is_indexed or len(ids) < enough else None
+    return replace(wanted, ids=ids), read_from, found.is_indexed
 
 
 def read_thread(

@@ -91,6 +91,10 @@ class Overview:
         copy.snapshot_id, copy.cached = self.snapshot_id, self.cached
         return copy
 
+    @property
+    def is_large(self) -> bool:
+        return self.results.status.size >= SLOW_TRIALS
+
     @cached_property
     def summary(self) -> Summary:
         return summarize(self.results)
@@ -219,7 +223,7 @@ class Overviews:
     def outdated(self, record: ExperimentRecord) -> Overview | None:
         """The cached overview, if the experiment has changed since, and is slow to read again."""
         entry = self._entries.get(record.id)
-        if entry is None or entry.overview.results.status.size < SLOW_TRIALS:
+        if entry is None or not entry.overview.is_large:
             return None
         if entry.overview.record.state != record.state:
             return entry.overview

@@ -14,7 +14,7 @@ from gradewell.records.search import search_words
 from gradewell.records.translation import _
 from gradewell.records.trial import Status
 from gradewell.store.experiments.facets import ERROR, trials_by_facet
-from gradewell.store.experiments.search import find_words
+from gradewell.store.experiments.search import Hits, find_in_comments, find_word
 from gradewell.workspace.views.overview import Overview
 
 MEASURES = {
@@ -45,8 +45,8 @@ def scope_of(overview: Overview, query: OutcomeFilter) -> Mask:
     """The trials that match every filter except `show`."""
     results = overview.results
     scope: Mask = (results.status != Status.SKIPPED) & ~not_run(results)
-    if words := search_words(query.q):
-        scope &= overview.cached(("search", *words), lambda: _mentioning(overview, words))
+    for word in search_words(query.q):
+        scope &= _mentioning(overview, word)
     for field, value in (*query.metadata, (query.by, query.group)):
         if field and value:
             scope &= _with_metadata(overview, field, value)
@@ -170,12 +170,16 @@ def _in_matrix(overview: Overview, key: str, expected: str | None, predicted: st
     )
 
 
-def _mentioning(overview: Overview, words: list[str]) -> Mask:
-    plan = overview.revisions
-    mask: Mask = np.ones(overview.results.status.shape, np.bool_)
-    for hits in find_words(overview.store, overview.record, words):
-        asked = np.isin(plan, hits.examples)
-        for repetition in range(overview.results.status.shape[1]):
-            own = hits.revisions[hits.repetitions == repetition]
-            mask[:, repetition] &= asked | np.isin(plan, own)
+def _mentioning(overview: Overview, word: str) -> Mask:
+    store, record = overview.store, overview.record
+    found = overview.cached(
+        ("search", word), lambda: _mask_of(overview, find_word(store, record, word))
+    )
+    return found | _mask_of(overview, find_in_comments(store, record, word))
+
+
+def _mask_of(overview: Overview, hits: Hits) -> Mask:
+    plan, repetitions = overview.revisions, overview.results.status.shape[1]
+    own = [np.isin(plan, hits.revisions[hits.repetitions == each]) for each in range(repetitions)]
+    mask: Mask = np.isin(plan, hits.examples)[:, None] | np.column_stack(own)
     return mask

@@ -21,4 +21,8 @@ async function load(place) {
 
 export const loadParts = (within) => all("[data-load]", within).forEach(load);
 document.addEventListener("toggle", (event) => loadParts(event.target), true);
+// The server gets a large experiment's texts ready while the person types.
+document.addEventListener("focusin", ({ target }) => {
+  for (const address of target.dataset?.prepare?.match(/\S+/g) ?? []) request(address).catch(() => {});
+});
 loadParts();
