@@ -176,6 +176,12 @@ def agent(inputs):
 
 def test_an_image_is_stored_once_until_its_last_user_is_deleted(any_store):
     store, picture = open_store(), image(0, 300_000)
+
+    def on_disk():
+        return sum(file.stat().st_size for file in store.folder.glob("store.db*"))
+
+    store.give_back_space()
+    when_empty = on_disk()
     dataset = gw.Dataset.save([{"inputs": {"picture": picture}}], name="pictures")
     first, second = (gw.evaluate(agent, dataset, [], num_repetitions=2) for _ in range(2))
     assert 300_000 < stored_bytes(store) < 320_000
@@ -194,7 +200,7 @@ def test_an_image_is_stored_once_until_its_last_user_is_deleted(any_store):
     dataset.delete()
     assert stored_bytes(store) == 0
     if store.is_sqlite:
-        assert sum(file.stat().st_size for file in store.folder.glob("store.db*")) < 400_000
+        assert on_disk() < when_empty + 100_000
 
 
 def test_an_erased_example_leaves_no_blob():
