@@ -23,12 +23,13 @@ _PHRASES = (
 )
 # Punctuation parts words too in scripts that have few spaces.
 _WORD = rf"(?:(?!(?<=[{UNSPACED}])[,;:?!])[^\s，。、；：？！「『《“])+"
-_TYPED = re.compile(f"{'|'.join(_PHRASES)}|(?P<word>{_WORD})")
+# Patterns with these large ranges are slow to compile, so that waits for their first use.
+_TYPED = f"{'|'.join(_PHRASES)}|(?P<word>{_WORD})"
 _OPENING, _CLOSING = "\"'`([{<¿¡〈《【*,;:?!", "\"'`)]}>〉》】*,;:?!."
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_IS_UNSPACED = f"[{UNSPACED}]"
 _BETWEEN_TEXTS = "\0X\0"
 """No phrase can cross this, since folded text has no capitals."""
-_LETTERS = re.compile(rf"[{UNSPACED}]+|[^\W{UNSPACED}]+")
+_LETTERS = rf"[{UNSPACED}]+|[^\W{UNSPACED}]+"
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +98,7 @@ def search_words(search: str) -> list[str]:
                 most_searched=MOST_SEARCHED,
             )
         )
-    typed = (each["word"] or f'"{each[0][1:-1]}"' for each in _TYPED.finditer(storable(search)))
+    typed = (x["word"] or f'"{x[0][1:-1]}"' for x in re.finditer(_TYPED, storable(search)))
     words = [each for each in dict.fromkeys(typed) if fold(each).strip('" \t\n')]
     # Punctuation is searched for only if nothing else is.
     words = [each for each in words if fold(each).strip(_OPENING + _CLOSING)] or words
@@ -120,9 +121,9 @@ def term_of(word: str) -> Term:
     else:
         pattern = re.escape(parts[0])
         for before, part in pairwise(parts):
-            needs_a_gap = not _IS_UNSPACED.search(before[-1] + part[0])
+            needs_a_gap = not re.search(_IS_UNSPACED, before[-1] + part[0])
             pattern += (r"[\W_]+" if needs_a_gap else r"[\W_]*") + re.escape(part)
-    runs = _LETTERS.findall(" ".join(parts))
+    runs = re.findall(_LETTERS, " ".join(parts))
     core = max(runs, key=lambda run: len(run.encode()), default="")
     return Term(re.compile(pattern), core, parts == [core] and core not in "null")
 

@@ -31,7 +31,7 @@ from gradewell.store.schema import blobs
 
 Sql = ColumnElement[Any]
 
-_CASELESS = re.compile(f"[{HANGUL}{HAN}{KANA}]+")
+_CASELESS = f"[{HANGUL}{HAN}{KANA}]+"
 
 
 def keys_with(
@@ -88,7 +88,7 @@ def _may_hold(is_sqlite: bool, core: str, column: Sql) -> Sql:
     if not core:
         return column.is_not(None)
     is_escaped = _has(is_sqlite, column, "\\u")
-    if _CASELESS.fullmatch(core):
+    if re.fullmatch(_CASELESS, core):
         return or_(*(_has(is_sqlite, column, each) for each in _spellings(core)), is_escaped)
     size = func.length(cast(column, LargeBinary)) if is_sqlite else func.octet_length(column)
     may_fold = (func.length(column) < size) | is_escaped
