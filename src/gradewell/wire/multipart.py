@@ -43,9 +43,9 @@ def parts_of(body: bytes, content_type: str) -> Iterator[Part]:
     # The Python SDK never changes its boundary, so a value may contain it. The delimiter includes
     # the line break before it, which JSON can't contain.
     delimiter = b"\r\n--" + boundary.encode(errors="replace")
-    body, size = b"\r\n" + body, len(delimiter)
-    at = body.find(delimiter)
-    while at >= 0 and not body.startswith(b"--", start := at + size):
+    size = len(delimiter)
+    at = -2 if body.startswith(delimiter[2:]) else body.find(delimiter)  # the first has no break
+    while at != -1 and not body.startswith(b"--", start := at + size):
         at = body.find(delimiter, start)
         gap = body.find(b"\r\n\r\n", start, start + _LONGEST_HEADERS)
         headers = body[start:gap] if 0 <= gap <= at else b""
@@ -53,7 +53,7 @@ def parts_of(body: bytes, content_type: str) -> Iterator[Part]:
             at = -1
             break
         yield Part(_text(named[1]), headers, body[gap + 4 : at])
-    if at < 0:
+    if at == -1:
         raise BadInput("The multipart body is cut short, or has a part with no name.")
 
 

@@ -11,7 +11,7 @@ from gradewell.records.values import Fields, as_text, fingerprint
 from gradewell.wire.framework_tools import answer_tools_of, is_failure, is_refusal, traces_each_tool
 from gradewell.wire.messages import FailedResult, messages_in, result_error, result_text
 from gradewell.wire.model_requests import HISTORY_FIELDS
-from gradewell.wire.shapes import as_list, first_of, unwrapped
+from gradewell.wire.shapes import as_dict, as_list, first_of, unwrapped
 from gradewell.wire.trace import CALL_ID, SEEN_BY, Trace, end_of, metadata_text
 
 When = tuple[float, int]
@@ -217,6 +217,8 @@ class ToolCallCollector:
 def newest_results(model: Span) -> list[Message]:
     """The tool results at the end of a model's prompt. The earlier messages are not read."""
     items = as_list(first_of(model.inputs or {}, *HISTORY_FIELDS))
+    if len(items) == 1 and isinstance(batch := items[0], list) and batch and as_dict(batch[0]):
+        items = batch  # LangChain sends a batch of one prompt
     parts = ([item] for item in reversed(items)) if items else [model.inputs]
     results: list[Message] = []
     for message in (each for part in parts for each in reversed(messages_in(part) or [])):

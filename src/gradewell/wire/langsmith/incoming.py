@@ -16,6 +16,7 @@ from gradewell.wire.field_reader import FieldReader, json_in, uuid_in
 from gradewell.wire.langsmith.feedback import feedback_in
 from gradewell.wire.multipart import Part
 from gradewell.wire.shapes import as_dict, as_list, text_of
+from gradewell.wire.shared_values import SharedValues
 
 KINDS: tuple[SpanKind, ...] = get_args(SpanKind)
 _KEPT_OF_RUN = ("dotted_order", "events", "serialized")
@@ -46,7 +47,7 @@ def delivery_of(parts: Iterable[Part]) -> Delivery:
     delivery = Delivery()
     runs: list[tuple[str, str, Fields]] = []
     newest: dict[tuple[str, str], Fields] = {}
-    files = defaultdict(list)
+    files, shared = defaultdict(list), SharedValues[bytes](lambda data: json_in(data, "It"))
     for part in parts:
         operation, _, rest = part.name.partition(".")
         identity, _, name = rest.partition(".")
@@ -63,7 +64,9 @@ def delivery_of(parts: Iterable[Part]) -> Delivery:
                 if run is None or (not name and "id" in run):
                     run = newest[operation, identity] = {}
                     runs.append((operation, identity, run))
-                if name:
+                if name in ("inputs", "outputs"):
+                    run[name] = shared(part.content)
+                elif name:
                     run[name] = json_in(part.content, "It")
                 else:
                     run.update({"id": identity, **_object_in(part), **run})

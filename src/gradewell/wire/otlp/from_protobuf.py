@@ -7,9 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
-from google.protobuf.unknown_fields import UnknownFieldSet
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
@@ -23,6 +21,7 @@ from gradewell.wire.otlp.spans import ERROR_STATUS, Exported, text_of_bytes
 
 # At both levels below the request, field 1 describes the source and field 2 lists its parts.
 _FIRST, _PARTS = 1, 2
+_VARINT, _SIZED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}  # the forms of a field
 _DAMAGED = "It is damaged, has text that is not UTF-8, or is nested too deeply."
 
 
@@ -31,13 +30,13 @@ def spans_in(body: bytes) -> Iterator[Exported | BadInput]:
 
 
 def logs_in(body: bytes) -> Iterator[Logged | BadInput | None]:
-    return (_log(data) for data, _, _ in _items(body, "ExportLogsServiceRequest"))
+    return (_log(bytes(data)) for data, _, _ in _items(body, "ExportLogsServiceRequest"))
 
 
-def _items(body: bytes, request_name: str) -> Iterator[tuple[bytes, Fields, str]]:
+def _items(body: bytes, request_name: str) -> Iterator[tuple[memoryview, Fields, str]]:
     """Each span or log record, with its resource's attributes and its scope's name."""
     try:
-        batches = _messages_in(body)[_FIRST]
+        batches = _messages_in(memoryview(body))[_FIRST]
         if body and not batches:
             raise DecodeError
         for batch in map(_messages_in, batches):
@@ -64,19 +63,35 @@ def refusal(reason: str) -> bytes:
     return Status(message=storable(reason)).SerializeToString()
 
 
-def _messages_in(data: bytes) -> defaultdict[int, list[bytes]]:
-    """The nested messages by field number, still encoded."""
-    found = defaultdict(list)
-    fields: Any = UnknownFieldSet(Empty.FromString(data))  # its stub does not say that it iterates
-    for field in fields:
-        if isinstance(content := field.data, bytes):
-            found[field.field_number].append(content)
+def _messages_in(data: memoryview) -> defaultdict[int, list[memoryview]]:
+    """The nested messages by field number, still encoded. Protobuf's reader would copy each."""
+    found, at = defaultdict(list), 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        number, form = divmod(tag, 8)
+        if not number or form not in (_VARINT, _SIZED, *_FIXED_SIZES):
+            raise DecodeError
+        size, at = (_FIXED_SIZES[form], at) if form in _FIXED_SIZES else _varint(data, at)
+        if form == _SIZED:
+            found[number].append(data[at : at + size])
+        if form != _VARINT and (at := at + size) > len(data):
+            raise DecodeError
     return found
 
 
-def _span(data: bytes, resource: Fields, scope: str) -> Exported | BadInput:
+def _varint(data: memoryview, at: int) -> tuple[int, int]:
+    """A number, and where it ends."""
+    number = 0
+    for count, byte in enumerate(data[at : at + 10]):
+        number |= (byte & 0x7F) << 7 * count
+        if byte < 0x80:
+            return number, at + count + 1
+    raise DecodeError
+
+
+def _span(data: memoryview, resource: Fields, scope: str) -> Exported | BadInput:
     try:
-        span = Span.FromString(data)
+        span = Span.FromString(bytes(data))
     except DecodeError:
         return BadInput(_DAMAGED)
     return Exported(

@@ -14,6 +14,7 @@ from gradewell.wire.client_metadata import read_client_metadata
 from gradewell.wire.field_reader import FieldReader
 from gradewell.wire.otel import describe_span
 from gradewell.wire.shapes import as_dict, as_list, decoded, first_of
+from gradewell.wire.shared_values import SharedValues
 from gradewell.wire.times import iso
 
 ERROR_STATUS = 2
@@ -26,6 +27,7 @@ _METADATA = re.compile(
 """The prefixes of the attributes that hold the user's own metadata."""
 _THREADS = ("gen_ai.conversation.id", "session.id")
 _SERVICE = "service.name"
+_STATES = ("input.value", "output.value")
 _BAD_SPAN_ID = "A span id must have 8 bytes, not all zero."
 
 
@@ -54,11 +56,15 @@ def updates_of(
     spans: Iterable[Exported | BadInput], project: str | None
 ) -> tuple[list[SpanUpdate], list[str]]:
     """The valid spans, and why each other one is refused. `project` is the default project."""
-    updates, refused = [], []
+    updates, refused, shared = [], [], SharedValues[str](decoded)
     for number, each in enumerate(spans, 1):
         try:
             if isinstance(each, BadInput):  # it could not be decoded
                 raise each
+            if each.attributes.get("openinference.span.kind") in ("CHAIN", "AGENT"):
+                for name in _STATES:
+                    if isinstance(text := each.attributes.get(name), str):
+                        each.attributes[name] = shared(text)
             updates.append(_update(each, project))
         except BadInput as error:
             refused.append(f"Span {number}: {error}")
