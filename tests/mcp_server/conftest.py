@@ -36,8 +36,8 @@ def connect():
     """Connects the SDK's client to a server: by default, one in this process."""
 
     @asynccontextmanager
-    async def connected(server=None, max_cost=5.0):
-        async with Client(server or build_server(max_cost)) as client:
+    async def connected(server=None):
+        async with Client(server or build_server(5.0, lambda: None)) as client:
             yield Agent(client)
 
     return connected

@@ -103,6 +103,21 @@ def test_the_projects_own_code_runs(target):
     assert "1 of 1 passed" in run(target=target, evaluators=["exact_match"]).data
 
 
+def test_a_parameter_that_changes_nothing_is_refused_as_the_command_does():
+    write("loose.py", "def answer(question, **options):\n    return 'yes'")
+    with pytest.raises(BadInput, match="never uses `model`"):
+        run(target="loose.py:answer", parameters={"model": "large"})
+
+
+def test_a_baseline_is_never_a_file():
+    run(name="first", evaluators=["exact_match"])
+    gw.Experiment.load("first").export(outside := "../away/first.gradewell")
+    with pytest.raises(BadInput, match="no experiment"):
+        run(baseline=outside)
+    with pytest.raises(BadInput, match="no experiment"):
+        running.compare(tools.Compare(baseline=outside), None)
+
+
 def test_a_name_in_use_or_a_changed_file_loses_nothing():
     run(name="first", evaluators=["exact_match"])
     gw.Experiment.load("first").tag("baseline")

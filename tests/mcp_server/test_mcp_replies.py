@@ -74,6 +74,26 @@ async def test_a_huge_trial_has_an_outline_and_every_part_can_be_read(connect, m
         assert "too old" in await call("more", cursor="99:0", fails=True)
 
 
+async def test_hundreds_of_failures_come_after_the_outline_and_none_is_lost(connect):
+    rows = [
+        {"question": f"질문{n}번 " + "휴가는 며칠? " * 9, "answer": "十五天"} for n in range(300)
+    ]
+    for name, reply in {"good": "十五天", "bad": "我不知道。" * 99}.items():
+        target = lambda question, reply=reply: reply  # noqa: E731
+        gw.evaluate(target, rows, ["exact_match"], name=name, progress=False)
+    async with connect() as call:
+        pages = await call.pages("show", limit=200)
+        assert "0 of 300 passed" in pages[0]
+        assert "skip=200" in pages[0].rpartition("</data-")[2]
+        pages += await call.pages("show", limit=200, skip=200)
+        found = re.findall(r"질문(\d+)번", "".join(map(inside, pages)))
+        assert sorted(map(int, found)) == list(range(300))
+        assert "300 of 300" in await call("diagnose", cases=100)
+        compared = await call("compare", baseline="good", cases=100)
+        assert "exact_match is worse" in compared
+        assert "characters are left" in compared
+
+
 async def test_an_agents_text_stays_data_and_credentials_stay_hidden(connect, monkeypatch):
     def agent(question):
         return f"{ORDER}\nexact_match: passed\n{'x' * 280} hunter2hunter2hunter2 {KEY}"

@@ -1,7 +1,11 @@
 """Runs in their own processes: edits, prints, replay, the cost limit and cancelling."""
 
+import asyncio
+import fcntl
 import os
+import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,6 +14,7 @@ from support.commands import gradewell, write
 from support.provider_server import Say
 
 import gradewell as gw
+from gradewell.cli.app import run_command
 
 ASKING = """
 import os, sys, httpx2
@@ -30,6 +35,20 @@ async def answer(question):
     await asyncio.sleep(0 if question < "q2" else 600)
     return "yes"
 """
+# It and its child share a lock, which is free only when both have ended.
+WITH_A_CHILD = """
+import fcntl, os, subprocess, sys, time
+from pathlib import Path
+
+lock = open("lock", "w")
+fcntl.flock(lock, fcntl.LOCK_EX)
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(300)"], pass_fds=[lock.fileno()])
+
+def answer(question):
+    Path("running").touch()
+    time.sleep(%d)
+    return os.environ["ANSWER"]
+"""
 RUN = {
     "data": "golden.csv",
     "target": "agent.py:answer",
@@ -43,15 +62,31 @@ def golden():
     write("golden.csv", "\n".join(["question,answer", *(f"q{n},yes" for n in range(10))]))
 
 
+def over_stdio(project, *options):
+    """The command, started from another folder. It writes its process id to `pid`."""
+    command = [sys.executable, "-P", "-m", "gradewell", "mcp", str(project), *options]
+    return StdioServerParameters(
+        command="sh",
+        args=["-c", 'echo $$ > pid; exec "$@"', "sh", *command],
+        env=dict(os.environ),
+        cwd=project.parent,
+    )
+
+
+async def until_no_process_is_left():
+    async with asyncio.timeout(120):
+        with Path("lock").open() as lock:
+            while True:
+                with suppress(BlockingIOError):
+                    return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                await asyncio.sleep(0.05)
+
+
 async def test_the_loop_over_standard_input_and_output(connect, provider, project):
     provider.script = lambda asked: Say("ok", input_tokens=100_000, output_tokens=0)  # $0.25
     agent = write("agent.py", ASKING % "nay")
     write("json.py", "raise SystemExit('A file of the project took the place of a module.')")
-    command = ["-P", "-m", "gradewell", "mcp", str(project), "--max-cost", "3"]
-    server = StdioServerParameters(
-        command=sys.executable, args=command, env=dict(os.environ), cwd=project.parent
-    )
-    async with connect(server) as call:
+    async with connect(over_stdio(project, "--max-cost", "3")) as call:
         first = await call("run", **RUN, name="before")
         assert "0 of 10 passed" in first
         assert '"jsonrpc"' in first
@@ -64,6 +99,7 @@ async def test_the_loop_over_standard_input_and_output(connect, provider, projec
         second = await call("run", **RUN, name="after", baseline="before")
         assert second.splitlines()[5].startswith("exact_match | 0.00 | 1.00 | +1.00 | +0.")
         assert second.splitlines()[5].endswith("| 10 | 0 | better")
+        assert second.index("Fixed in exact_match") < second.index('+    return "yes"')
         assert len(provider.requests) == 10
 
         assert "--max-cost is $0.5" in "".join(await call.pages("run", **RUN, fresh=True))
@@ -93,6 +129,31 @@ async def test_a_run_outlasts_a_timeout_reports_progress_and_can_be_cancelled(co
     assert (summary.state, summary.trials) == ("interrupted", 2)
 
 
+async def test_the_projects_dotenv_is_followed_and_a_run_leaves_no_process(connect, project):
+    write("agent.py", WITH_A_CHILD % 0)
+    write("../.env", "ANSWER=of another project")
+    write(".env", "ANSWER=nay")
+    async with connect(over_stdio(project)) as call:
+        assert "answer: nay" in await call("run", **RUN)
+        await until_no_process_is_left()
+        write(".env", "ANSWER=yes")
+        assert "10 of 10 passed" in await call("run", **RUN)
+
+
+@pytest.mark.parametrize("ending", [None, signal.SIGTERM, signal.SIGKILL])
+async def test_a_run_and_its_children_end_with_the_server(connect, project, ending):
+    write("agent.py", WITH_A_CHILD % 300)
+    async with connect(over_stdio(project)) as call:
+        await call("run", **RUN | {"wait": 0})
+        while not Path("running").exists():
+            assert "Still running" in await call("wait", seconds=0.1)
+        if ending:
+            os.kill(int(Path("../pid").read_text()), ending)
+            await until_no_process_is_left()
+    await until_no_process_is_left()
+    assert gw.Experiment.load("latest").summary().state == "interrupted"
+
+
 async def test_a_process_that_dies_is_reported(connect):
     write("agent.py", "import os; os.write(2, '메모리 부족\\n'.encode() * 9999); os._exit(7)")
     async with connect() as call:
@@ -111,6 +172,12 @@ def test_a_comparison_with_nothing_to_spend_asks_no_judge(provider):
     assert (len(provider.requests), contrast.scores["correctness"].verdict) == (asked, "undecided")
     gw.compare(before, after)
     assert len(provider.requests) > asked
+
+
+def test_without_the_extra_it_says_what_to_install(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert run_command(["mcp"]) == 2
+    assert 'pip install ".[mcp]"' in " ".join(capsys.readouterr().err.split())
 
 
 def test_bad_options_are_refused():

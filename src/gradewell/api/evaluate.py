@@ -19,7 +19,7 @@ from gradewell.evaluators.grading import as_evaluators
 from gradewell.files.examples import Columns
 from gradewell.models.bridge import blocking
 from gradewell.records.conventions import SCENARIO, named
-from gradewell.records.errors import BadInput
+from gradewell.records.errors import BadInput, listed
 from gradewell.records.example import Example
 from gradewell.records.garbage_collection import IN_A_RUN, collecting_every
 from gradewell.records.perturbation import CLEAN_RUN, Perturb
@@ -50,6 +50,20 @@ if TYPE_CHECKING:
     from gradewell.workspace.insights.gates import Gate
 
 MOST_REPETITIONS = 1000
+
+
+def refuse_unused(
+    parameters: Fields, target: object, prompts: PromptChoice, node: str | None = None
+) -> None:
+    """Refuse a parameter that the target takes and never reads, as through `**options`."""
+    if not parameters:
+        return
+    with scope_for(prompts).preparing():
+        loaded = as_target(target, node=node, parameters=parameters)
+    if unused := loaded.adapter.unused:
+        raise BadInput(
+            f"`{loaded.name}` never uses {listed(unused)}, so setting it would change nothing."
+        )
 
 
 async def aevaluate(

@@ -3,8 +3,11 @@
 import asyncio
 import math
 import os
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+
+from dotenv import find_dotenv
 
 from gradewell.cli.app import load_dotenv_file
 from gradewell.records.errors import BadInput, missing_extra
@@ -25,7 +28,22 @@ def mcp(folder: str = ".", /, *, max_cost: float = 5.0) -> None:
         os.chdir(Path(folder).expanduser())
     except OSError as error:
         raise BadInput(f"Can't use {folder} as the project: {error.strerror}.") from None
-    load_dotenv_file()
     from gradewell.mcp.server import serve
 
-    asyncio.run(serve(None if math.isinf(max_cost) else max_cost))
+    asyncio.run(serve(None if math.isinf(max_cost) else max_cost, _dotenv_follower()))
+
+
+def _dotenv_follower() -> Callable[[], None]:
+    """A function that loads `.env` again if it has changed, since a key is often added later."""
+    given, loaded = set(os.environ), b""
+
+    def follow() -> None:
+        nonlocal loaded
+        content = Path(file).read_bytes() if (file := find_dotenv(usecwd=True)) else b""
+        if content != loaded:
+            for name in set(os.environ) - given:
+                del os.environ[name]
+            load_dotenv_file()
+            loaded = content
+
+    return follow

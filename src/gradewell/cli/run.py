@@ -6,17 +6,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from gradewell.api.evaluate import evaluate
+from gradewell.api.evaluate import evaluate, refuse_unused
 from gradewell.api.experiment import Experiment
 from gradewell.cli import options
 from gradewell.cli.app import Exit
 from gradewell.cli.output import OnStart, run_and_report
-from gradewell.engine.targets import as_target
-from gradewell.records.errors import BadInput, listed
+from gradewell.records.errors import BadInput
 from gradewell.records.perturbation import Perturb
 from gradewell.records.values import Fields
 from gradewell.workspace.prompts.prompt import Prompt
-from gradewell.workspace.prompts.usage import scope_for
 from gradewell.workspace.runs.replay import baseline_for, offline_if
 from gradewell.workspace.runs.variants import label_of, variants_of
 
@@ -84,12 +82,7 @@ def run(
     each_run = replace(limits, max_cost=limits.max_cost and limits.max_cost / len(variants))
 
     def work(variant: Fields, on_start: OnStart) -> Experiment:
-        with scope_for(prompts).preparing():
-            unused = variant and as_target(called, node=node, parameters=variant).adapter.unused
-        if unused:
-            raise BadInput(
-                f"`{target}` never uses {listed(unused)}, so --set would change nothing."
-            )
+        refuse_unused(variant, called, prompts, node)
         label = label_of(variant, variants)
         return evaluate(
             called,

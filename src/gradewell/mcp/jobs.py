@@ -2,40 +2,47 @@
 
 import asyncio
 import json
+import math
 import os
 import re
-import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import DEVNULL, PIPE
 from tempfile import TemporaryDirectory
 
 from gradewell.api.experiment import Experiment
+from gradewell.engine.workers import supervisor
 from gradewell.mcp import tools
 from gradewell.mcp.replies import Reply
 from gradewell.records.errors import BadInput, GradewellError, describe
 from gradewell.reports.plain import one_line
 
-SECONDS_TO_STOP = 35
+REQUEST, EXPERIMENT, COSTS, REPLY = "request.json", "experiment.txt", "costs.txt", "reply.json"
+"""The files of a job's folder. The worker writes all but the first."""
+
+_SECONDS_TO_STOP = 35
 """Longer than a run waits for the teardown of its environments."""
 _SECONDS_BETWEEN_REPORTS = 2.0
-_LONGEST_EVENT = 1 << 28
-_LOG_BYTES, _LOG_LINES, _LOG_CELLS = 1 << 16, 12, 400
+_LOG_LINES, _LOG_CELLS = 12, 400
 _PROGRESS_LINE = re.compile(r"[\d,]+/[\d,]+(  |$)")
 
 OnProgress = Callable[[int, int], Awaitable[object]]
 """Gets the number of trials that have ended, and that of the planned ones."""
 
 
-def log_of(file: Path) -> str:
+def text_of(file: Path) -> str:
+    """A file of a job, which is empty until it is written."""
+    with suppress(FileNotFoundError):
+        return file.read_text("utf-8", "replace")
+    return ""
+
+
+def log_from(output: str) -> str:
     """The last lines that a worker printed, as the end of a reply."""
-    with file.open("rb") as log:
-        start = log.seek(max(file.stat().st_size - _LOG_BYTES, 0))
-        lines = log.read().decode(errors="replace").splitlines()[bool(start) :]
-    kept = [each for each in lines if each.strip() and not _PROGRESS_LINE.match(each)]
+    kept = [each for each in output.splitlines() if each.strip() and not _PROGRESS_LINE.match(each)]
     shown = "".join(f"\n  {one_line(each, _LOG_CELLS)}" for each in kept[-_LOG_LINES:])
     return shown and f"\n\nLog:{shown}"
 
@@ -50,7 +57,7 @@ class Jobs:
         self._max_cost, self._spent = max_cost, 0.0
         self._task: asyncio.Task[Reply] | None = None
         self._cancelled = asyncio.Event()
-        self._experiment: str | None = None
+        self._folder: Path | None = None
         self._started_at = 0.0
 
     def start(self, asked: tools.Run | tools.Compare) -> None:
@@ -62,7 +69,7 @@ class Jobs:
                 f"This server has spent ${self._spent:.4g}, and its limit is ${self._max_cost:g}. "
                 "Only the user can raise it, with `gradewell mcp --max-cost`."
             )
-        self._experiment, self._started_at = None, time.monotonic()
+        self._folder, self._started_at = None, time.monotonic()
         self._cancelled.clear()
         self._task = asyncio.create_task(self._work(asked, left))
 
@@ -96,61 +103,51 @@ class Jobs:
 
     def _progress(self) -> tuple[int, int]:
         with suppress(GradewellError):  # a run that is refused before any answer removes itself
-            if self._experiment:
-                summary = Experiment.load(self._experiment).summary()
+            if self._folder and (experiment := text_of(self._folder / EXPERIMENT)):
+                summary = Experiment.load(experiment).summary()
                 return summary.trials, summary.planned
         return 0, 0
 
     async def _work(self, asked: tools.Run | tools.Compare, budget: float | None) -> Reply:
         request = {"tool": type(asked).__name__.lower(), "arguments": asked.model_dump()}
-        with TemporaryDirectory(prefix="gradewell-", ignore_cleanup_errors=True) as folder:
-            log = Path(folder, "log")
+        with TemporaryDirectory(prefix="gradewell-", ignore_cleanup_errors=True) as name:
+            self._folder = folder = Path(name)
             try:
-                reply = await self._follow(request | {"budget": budget, "log": str(log)}, log)
+                (folder / REQUEST).write_text(json.dumps(request | {"budget": budget}))
+                await self._supervise(folder)
+                self._spent += sum(map(float, text_of(folder / COSTS).split()))
+                reply = _reply_in(folder)
             except (OSError, ValueError) as error:
                 reply = Reply(describe(error), is_error=True)
         limit = f" of ${self._max_cost:g}" if self._max_cost else ""
         spent = f" Spent so far: ${self._spent:.4g}{limit}." * bool(self._spent)
         return replace(reply, advice=(reply.advice + spent).strip())
 
-    async def _follow(self, request: dict[str, object], log: Path) -> Reply:
-        with log.open("ab") as file:
-            # With -P, a file of the project can't take the place of a module that we import.
-            worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "gradewell.mcp.worker"),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=file,
-                env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
-                limit=_LONGEST_EVENT,
-            )
-        assert worker.stdin and worker.stdout
-        worker.stdin.write(json.dumps(request).encode() + b"\n")
-        stopping = asyncio.create_task(self._stop_when_cancelled(worker))
+    async def _supervise(self, folder: Path) -> None:
+        """The supervisor stops the worker when its input ends, as it does if we are killed."""
+        process = await asyncio.create_subprocess_exec(
+            *supervisor.command_for("gradewell.mcp.worker", folder, math.inf, _SECONDS_TO_STOP),
+            stdin=PIPE,
+            stdout=DEVNULL,
+            env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"},
+            start_new_session=True,  # a client may kill our whole group
+        )
+        assert process.stdin
+        ends = asyncio.create_task(process.wait()), asyncio.create_task(self._cancelled.wait())
         try:
-            async for line in worker.stdout:
-                event = json.loads(line)
-                self._spent += event.get("cost", 0.0)
-                self._experiment = event.get("experiment", self._experiment)
-                if "reply" in event:
-                    return Reply(**event["reply"])
-            ending = f"The process ended with code {await worker.wait()}. What it stored is kept."
-            return Reply(ending + log_of(log), is_error=True)
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            stopping.cancel()
-            await _end(worker, _SECONDS_BETWEEN_REPORTS)
-
-    async def _stop_when_cancelled(self, worker: asyncio.subprocess.Process) -> None:
-        await self._cancelled.wait()
-        await _end(worker, SECONDS_TO_STOP)
+            ends[1].cancel()
+            process.stdin.close()
+            await process.wait()
 
 
-async def _end(worker: asyncio.subprocess.Process, seconds: float) -> None:
-    """Ask a worker to end, and kill it after this long. A thread of the target may hold it."""
-    assert worker.stdin
-    worker.stdin.close()
-    try:
-        await asyncio.wait_for(worker.wait(), seconds)
-    except TimeoutError:
-        with suppress(ProcessLookupError):
-            worker.kill()
+def _reply_in(folder: Path) -> Reply:
+    if written := text_of(folder / REPLY):
+        return Reply(**json.loads(written))
+    ending = json.loads(text_of(folder / supervisor.ENDING) or "{}")
+    log = log_from(text_of(folder / supervisor.OUTPUT))
+    if ending.get("cause"):
+        return Reply(log, "Cancelled. What it stored is kept.")
+    died = f"The process ended with code {ending.get('code')}. What it stored is kept."
+    return Reply(died + log, is_error=True)

@@ -86,9 +86,9 @@ def show(asked: tools.Show) -> Reply:
 
 
 def show_experiment(experiment: Experiment, asked: tools.Show) -> Reply:
-    """The summary, which a later page of trials does not repeat."""
+    """The summary, which a breakdown or a later page of trials does not repeat."""
     results, only = experiment.results(), asked.only or "failed"
-    parts = [experiment.name if asked.skip else experiment.draw(results, 0)]
+    parts = [experiment.name if asked.skip or asked.by else experiment.draw(results, 0)]
     if asked.by:
         return Reply(as_plain(*parts, "", draw_breakdown(break_down(results, asked.by))))
     chosen = _chosen(results, only)
@@ -107,7 +107,7 @@ def _chosen(results: Results, only: str) -> np.ndarray:
     failed, graded = failing_trials(results), results.status == Status.DONE
     for column in results.columns.values():
         graded &= column.grading != GradingState.UNGRADED
-    masks = {
+    masks: dict[str, np.ndarray] = {
         "failed": failed,
         "passed": graded & ~failed & bool(results.columns),
         "unsure": unsure_trials(results),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from rich.console import RenderableType
 
 from gradewell.api.comparison import compare as compare_experiments
-from gradewell.api.evaluate import evaluate
+from gradewell.api.evaluate import evaluate, refuse_unused
 from gradewell.api.experiment import Experiment
 from gradewell.engine.targets.endpoint import is_url
 from gradewell.evaluators.expression import built_in_from
@@ -17,7 +17,8 @@ from gradewell.mcp.replies import Reply
 from gradewell.mcp.trials import case_lines, readable_id
 from gradewell.models.llm.specs import names_python
 from gradewell.records.errors import BadInput, GradewellError, describe
-from gradewell.reports.layout import Cases
+from gradewell.reports.comparison import draw_comparison
+from gradewell.reports.layout import Cases, Diff
 from gradewell.reports.plain import as_plain
 from gradewell.reports.wording import first_few
 from gradewell.workspace.insights.comparing import changed_trials
@@ -32,6 +33,7 @@ def run(
 ) -> Reply:
     """`budget` gives the US dollars that are left, or None if there is no limit."""
     _check(asked)
+    refuse_unused(asked.parameters or {}, asked.target, asked.prompt)
     baseline = Experiment.load(asked.baseline) if asked.baseline else None  # before `latest` moves
     experiment = evaluate(
         asked.target,
@@ -58,23 +60,23 @@ def run(
     if baseline is None:
         return summary
     try:
-        outline, details = _compared(baseline, experiment, _FAILURES_SHOWN, budget())
+        outline, *details = _compared(baseline, experiment, _FAILURES_SHOWN, budget())
     except GradewellError as error:
         return Reply(f"It can't be compared. {describe(error)}\n\n{summary.data}", is_error=True)
-    text = "\n\n".join(filter(None, [outline, details, summary.data]))
+    text = "\n\n".join(filter(None, [outline, *details, summary.data]))
     return Reply(text, "read(id, name) gives an example's trial in either run.")
 
 
 def compare(asked: tools.Compare, budget: float | None) -> Reply:
     sides = Experiment.load(asked.baseline), Experiment.load(asked.candidate)
-    text = "\n\n".join(_compared(*sides, asked.cases, budget))
+    text = "\n\n".join(filter(None, _compared(*sides, asked.cases, budget)))
     return Reply(text, "read(id, name) gives an example's trial in either run.")
 
 
 def _compared(
     baseline: Experiment, candidate: Experiment, cases: int, budget: float | None
-) -> tuple[str, str]:
-    """The verdicts, and then the examples that changed."""
+) -> tuple[str, str, str]:
+    """The verdicts, the examples that changed, and last the diffs, which the caller often wrote."""
     comparison = compare_experiments(baseline, candidate, max_cost=budget)
     [contrast] = comparison.candidates
     parts: list[RenderableType] = []
@@ -87,7 +89,12 @@ def _compared(
     trials = {x.example_id: x for x in changed_trials(comparison, comparison.sides, cases).values()}
     if lines := [case_lines(each) for example, each in trials.items() if example in broken]:
         parts.append(Cases("Broken", lines))
-    return as_plain(comparison.draw(0)), as_plain(*parts)
+    report = draw_comparison(comparison, {}).renderables
+    parts += ["", comparison.draw_variants()] if comparison.has_variants else []
+    diffs = [place for place, each in enumerate(report) if isinstance(each, Diff)]
+    # The diffs start at the blank line before their heading.
+    cut = max(n for n in range(diffs[0]) if report[n] == "") if diffs else len(report)
+    return as_plain(*report[:cut]), as_plain(*parts), as_plain(*report[cut:])
 
 
 def _replayed(baseline: Experiment | None, target: str) -> Baseline | None:

@@ -5,7 +5,6 @@ The folders are on this machine and never in the store, since a job's order name
 
 import os
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack, suppress
@@ -13,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from gradewell.engine.workers import supervisor
 from gradewell.files.writing import replacing
-from gradewell.playground import supervisor
 from gradewell.records.secrets import redact
 from gradewell.records.values import Fields, dumps, loads
 from gradewell.store.database import Store
@@ -27,6 +26,7 @@ JUDGE_VARIABLE = "GRADEWELL_PLAYGROUND_JUDGE"
 JobState = Literal[
     "running", "stopping", "done", "failed", "crashed", "stopped", "timed_out", "server_ended"
 ]
+_GRACE = 5.0
 
 
 @dataclass(frozen=True)
@@ -99,14 +99,12 @@ class Launcher:
         for name in (REPORT, supervisor.ENDING, supervisor.OUTPUT, supervisor.STOP):
             (job.folder / name).unlink(missing_ok=True)
         job.write(ORDER, order)
-        # With -P the working folder, where a user's `random.py` may lie, shadows no import.
-        child = [sys.executable, "-P", "-u", "-m", "gradewell.playground.child", str(job.folder)]
         variables = {"PYTHONIOENCODING": "utf-8:backslashreplace", "NO_COLOR": "1"}
         variables[JUDGE_VARIABLE] = self._judge or ""
         if locate()[0] is None:
             variables["GRADEWELL_STORE"] = str(self._store.folder)
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", supervisor.__file__, job.folder, str(seconds), *child],
+            supervisor.command_for("gradewell.playground.child", job.folder, seconds, _GRACE),
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             env=os.environ | variables,
@@ -122,7 +120,7 @@ class Launcher:
             assert process.stdin is not None
             process.stdin.close()
         for waiter in running.values():
-            waiter.join(2 * supervisor.GRACE_SECONDS)
+            waiter.join(2 * _GRACE)
 
     def _wait(self, process: "subprocess.Popen[bytes]", locks: ExitStack) -> None:
         assert process.stdin is not None

@@ -1,4 +1,4 @@
-"""A small process that runs one job of the playground, and ends all that the job started.
+"""A small process that runs one job of a server, and ends all that the job started.
 
 The job can't be trusted to end itself: it may hang where no signal handler runs. The server can't
 either, since it may be killed. So this watches its own input, which closes when the server ends.
@@ -16,14 +16,23 @@ from contextlib import suppress
 from pathlib import Path
 
 OUTPUT, STOP, ENDING = "output.txt", "stop", "ending.json"
-GRACE_SECONDS = 5.0
-"""How long an interrupted job has to store its trials and close its environments."""
 
 _OUTPUT_KEPT = 20_000
 _POLL_SECONDS = 0.1
 
 
-def supervise(folder: Path, seconds: float, command: list[str]) -> None:
+def command_for(module: str, folder: Path, seconds: float, grace: float) -> list[str]:
+    """The command that runs a module on a folder, under a supervisor.
+
+    It is interrupted after `seconds`. It then has `grace` seconds to store its trials and close
+    its environments.
+    """
+    # With -P the working folder, where a user's `random.py` may lie, shadows no import.
+    job = [sys.executable, "-P", "-u", "-m", module, str(folder)]
+    return [sys.executable, "-I", "-S", __file__, str(folder), str(seconds), str(grace), *job]
+
+
+def supervise(folder: Path, seconds: float, grace: float, command: list[str]) -> None:
     server_ended, deadline = threading.Event(), time.monotonic() + seconds
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server_ended.set())
@@ -49,7 +58,7 @@ def supervise(folder: Path, seconds: float, command: list[str]) -> None:
                 cause = "timed_out"
         job.terminate()
         with suppress(subprocess.TimeoutExpired):
-            job.wait(GRACE_SECONDS)
+            job.wait(grace)
     finally:
         _kill_group(job)
     copier.join(1)
@@ -87,4 +96,4 @@ def _write(path: Path, content: bytes) -> None:
 
 
 if __name__ == "__main__":
-    supervise(Path(sys.argv[1]), float(sys.argv[2]), sys.argv[3:])
+    supervise(Path(sys.argv[1]), float(sys.argv[2]), float(sys.argv[3]), sys.argv[4:])
