@@ -8,7 +8,7 @@ from gradewell.records.translation import _
 _EXPRESSION = re.compile(
     r"""\{%.{0,200}?(%\}|(?=\n)|\Z) | \{%                       # a Jinja statement
       | \{\{(?!\s*\w+\s*\}\}|\s*"[^"\\]*"\s*:) (.{0,200}?\}\})?  # not a name, nor escaped JSON
-      | \{\w*[.\[][^\s{}]{0,200}\}?                              # an attribute, to `str.format`
+      | \{\w*(\.[^\W\d]|(?<=\w)\[|\[\w)[^\s{}]{0,200}\}?     # an attribute, to `str.format`
     """,
     re.X,
 )
