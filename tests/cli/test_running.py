@@ -158,3 +158,4 @@ def test_help_says_what_each_command_does():
     listed = gradewell("--help", env=os.environ | {"COLUMNS": "200"}).out
     assert re.search(r"\brun +Run a target on a dataset", listed)
     assert re.search(r"\bdataset +Import, keep", listed)
+    assert not re.search(r"(?m)^\W+[a-z]+\W*$", listed), "a command has no description"

@@ -1,11 +1,13 @@
 """The list of commands, the entry point and the exit codes."""
 
+import ast
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Sequence
 from enum import IntEnum
+from importlib.resources import files
 from io import TextIOWrapper
 from pkgutil import resolve_name
 from typing import NoReturn
@@ -66,18 +68,28 @@ def build_app(arguments: Sequence[str]) -> App:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    # The list of commands shows their docstrings, so it must import all of them.
     is_listing = not arguments or arguments[0] in app.help_flags
     with importing():
         for place, (name, home) in enumerate(_COMMANDS.items()):
             path, about = f"gradewell.cli.{home}", None
             if is_listing:
-                command = resolve_name(path)
-                about = command.help if isinstance(command, App) else command.__doc__
+                about = _help_of(*home.split(":"))
             elif name == arguments[0]:
                 resolve_name(path)  # import now, while garbage collection is paused
             app.command(path, name=name, sort_key=place, help=about)
     return app
+
+
+def _help_of(module: str, name: str) -> str | None:
+    """A command's docstring, or the `help` of an `App`. Importing them all takes 0.4 s."""
+    source = files("gradewell.cli").joinpath(f"{module}.py").read_bytes()
+    for node in ast.parse(source).body:
+        match node:
+            case ast.FunctionDef() if node.name == name:
+                return ast.get_docstring(node)
+            case ast.Assign([ast.Name(target)], ast.Call(keywords=given)) if target == name:
+                return next(ast.literal_eval(x.value) for x in given if x.arg == "help")
+    return None
 
 
 def run_command(arguments: Sequence[str]) -> int:

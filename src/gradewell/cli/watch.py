@@ -6,7 +6,7 @@ import signal
 import time
 from dataclasses import asdict
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -26,9 +26,8 @@ from gradewell.reports.terminal import note
 from gradewell.workspace.insights.gates import Gate
 from gradewell.workspace.projects.project import Project
 from gradewell.workspace.projects.scoring import LOOK_BACK, POLL_SECONDS, Grading
-
-if TYPE_CHECKING:
-    from gradewell.workspace.watching.watch import Watch
+from gradewell.workspace.watching.watch import Watch
+from gradewell.workspace.watching.webhook import Webhook, checked_url
 
 
 def watch(
@@ -62,10 +61,6 @@ def watch(
         threads: Grade whole conversations, once they are idle.
         idle: How long a thread must have had no turn, such as 30s. Default: 10min.
     """
-    # Imported here, since `gradewell --help` imports every command.
-    from gradewell.workspace.watching.watch import Watch
-    from gradewell.workspace.watching.webhook import Webhook, checked_url
-
     thresholds = Gate.from_texts(min=min, max=max).thresholds
     threads = threads or idle is not None
     named = [each.key + OF_THREAD * threads for each in as_evaluators(evaluators)]
@@ -107,7 +102,7 @@ def _check_key(key: str, known: list[str]) -> None:
 
 def _run(
     project: Project,
-    watching: "Watch",
+    watching: Watch,
     evaluators: list[str] | None,
     settings: dict[str, Any],
     given: list[Alert],

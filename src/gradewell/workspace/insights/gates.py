@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from gradewell.analysis.gates.result import GateResult
 from gradewell.analysis.gates.thresholds import DEFAULT_TOLERANCE, Thresholds, read_limit
 from gradewell.analysis.outcomes import scale_of
 from gradewell.analysis.results import ExampleKeys, Results
-from gradewell.engine.scheduler import Watcher
 from gradewell.evaluators.evaluator import Evaluator
 from gradewell.records.errors import BadInput, GradewellError
 from gradewell.records.trial import Status, Trial
@@ -42,6 +41,9 @@ from gradewell.workspace.insights.comparing import (
 )
 from gradewell.workspace.insights.reporting import gate_report
 from gradewell.workspace.prompts.observed import add_changed_prompts
+
+if TYPE_CHECKING:  # `show` would load the whole engine
+    from gradewell.engine.scheduler import Watcher
 
 
 class GateMissed(GradewellError, AssertionError):
@@ -173,7 +175,7 @@ class Gate:
 
     def key_check(
         self, evaluators: Sequence[Evaluator], experiment: StoredExperiment | None
-    ) -> list[Watcher]:
+    ) -> list["Watcher"]:
         """Reject unknown keys: now if all keys are known, or else after the first trial."""
         if not (self.thresholds.limits() or self.baseline):
             return []
@@ -204,7 +206,7 @@ class Gate:
 
     def early_stop(
         self, experiment: StoredExperiment, evaluators: Sequence[Evaluator]
-    ) -> list[Watcher]:
+    ) -> list["Watcher"]:
         """The watcher that stops the run early, if `stop_early` is set."""
         if not (self.stop_early and self.baseline):
             return []
