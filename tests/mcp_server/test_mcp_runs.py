@@ -68,13 +68,16 @@ def over_stdio(project, *options):
     return StdioServerParameters(
         command="sh",
         args=["-c", 'echo $$ > pid; exec "$@"', "sh", *command],
-        env=dict(os.environ),
+        env=os.environ | {"TMPDIR": str(project.parent)},
         cwd=project.parent,
     )
 
 
 async def until_no_process_is_left():
-    async with asyncio.timeout(120):
+    """Nor any job's folder."""
+    async with asyncio.timeout(60):
+        while any(Path("..").glob("gradewell-*")):
+            await asyncio.sleep(0.05)
         with Path("lock").open() as lock:
             while True:
                 with suppress(BlockingIOError):
@@ -138,6 +141,13 @@ async def test_the_projects_dotenv_is_followed_and_a_run_leaves_no_process(conne
         await until_no_process_is_left()
         write(".env", "ANSWER=yes")
         assert "10 of 10 passed" in await call("run", **RUN)
+
+
+async def test_a_worker_is_confined_to_the_project(connect):
+    write("../away.py", "answer = lambda question: 'yes'")
+    async with connect() as call:
+        refusal = await call("run", **RUN | {"target": "../away.py:answer"}, fails=True)
+    assert "outside the project" in refusal
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGTERM, signal.SIGKILL])

@@ -113,6 +113,7 @@ class Jobs:
         with TemporaryDirectory(prefix="gradewell-", ignore_cleanup_errors=True) as name:
             self._folder = folder = Path(name)
             try:
+                (folder / supervisor.TEMPORARY).touch()  # its log may hold a credential
                 (folder / REQUEST).write_text(json.dumps(request | {"budget": budget}))
                 await self._supervise(folder)
                 self._spent += sum(map(float, text_of(folder / COSTS).split()))

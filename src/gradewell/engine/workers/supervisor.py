@@ -7,6 +7,7 @@ It imports only the standard library.
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 
 OUTPUT, STOP, ENDING = "output.txt", "stop", "ending.json"
+TEMPORARY = "temporary"
+"""If the folder has this file and the server is gone at the end, the folder is deleted."""
 
 _OUTPUT_KEPT = 20_000
 _POLL_SECONDS = 0.1
@@ -34,6 +37,7 @@ def command_for(module: str, folder: Path, seconds: float, grace: float) -> list
 
 def supervise(folder: Path, seconds: float, grace: float, command: list[str]) -> None:
     server_ended, deadline = threading.Event(), time.monotonic() + seconds
+    server = os.getppid()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: server_ended.set())
     job = subprocess.Popen(
@@ -63,6 +67,8 @@ def supervise(folder: Path, seconds: float, grace: float, command: list[str]) ->
         _kill_group(job)
     copier.join(1)
     _write(folder / ENDING, json.dumps({"cause": cause, "code": job.wait()}).encode())
+    if os.getppid() != server and (folder / TEMPORARY).exists():
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _wait_for_server(ended: threading.Event) -> None:
