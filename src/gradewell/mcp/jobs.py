@@ -79,7 +79,7 @@ class Jobs:
     async def close(self) -> None:
         self.cancel()
         if self._task:
-            await self._task
+            await asyncio.wait([self._task])  # if this is cancelled, the job still ends in order
 
     async def result(self, seconds: float, on_progress: OnProgress) -> Reply:
         """The last job's reply, or else its progress after this many seconds."""

@@ -17,7 +17,7 @@ from support.server import serving
 
 import gradewell as gw
 from gradewell.engine.targets import as_target
-from gradewell.playground import supervisor
+from gradewell.engine.workers import supervisor
 from gradewell.playground.parameters import declared_by
 from gradewell.playground.plain_text import names_a_place, require_no_new_code
 from gradewell.playground.setup import Setup, named_targets
@@ -188,7 +188,7 @@ def is_alive(pid):
 def test_nothing_that_a_job_started_outlives_it(project, cause):
     job = ["sh", "-c", "sleep 600 & echo $!; wait"]
     seconds = "600" if cause == "server_ended" else "1"
-    command = [sys.executable, "-I", "-S", supervisor.__file__, project, seconds, *job]
+    command = [sys.executable, "-I", "-S", supervisor.__file__, project, seconds, "5", *job]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         while not Path(supervisor.OUTPUT).exists():
             assert process.poll() is None
