@@ -88,7 +88,7 @@ def _help_of(module: str, name: str) -> str | None:
             case ast.FunctionDef() if node.name == name:
                 return ast.get_docstring(node)
             case ast.Assign([ast.Name(target)], ast.Call(keywords=given)) if target == name:
-                return next(ast.literal_eval(x.value) for x in given if x.arg == "help")
+                return next(str(ast.literal_eval(x.value)) for x in given if x.arg == "help")
     return None
 
 
