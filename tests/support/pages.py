@@ -124,6 +124,16 @@ class Reader(httpx.Client):
         found = re.findall(r'(?:href|data-load)="(/[^"#]*)', self.get(path).raise_for_status().text)
         return list(map(unescape, found))
 
+    def crawl(self):
+        """Load one link of each shape that the first page leads to, and return the shapes."""
+        waiting, shapes = ["/"], set()
+        while waiting:
+            for link in self.links(waiting.pop()):
+                shape = re.sub(r"[0-9a-f]{32}|=[^&]*|&.*", "", link)
+                waiting += [link] * (shape not in shapes)
+                shapes.add(shape)
+        return shapes
+
 
 def words_of(html):
     parts = []

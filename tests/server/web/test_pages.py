@@ -97,13 +97,7 @@ def test_every_link_leads_to_a_page(reader, server):
     gw.Dataset.load("golden").edit(LEAVE_KO, splits="test").remove(TRAVEL_EN)
     send_traces(server.store)
     reader.post("/experiments/new/queue").raise_for_status()
-    waiting, shapes = ["/"], set()
-    while waiting:
-        for link in reader.links(waiting.pop()):
-            shape = re.sub(r"[0-9a-f]{32}|=[^&]*|&.*", "", link)
-            waiting += [link] * (shape not in shapes)
-            shapes.add(shape)
-    assert len(shapes) > 40
+    assert len(reader.crawl()) > 40
 
 
 def test_a_projects_traces_are_filtered_and_become_examples(reader, server):

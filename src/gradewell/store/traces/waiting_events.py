@@ -43,7 +43,7 @@ def take_events(connection: Connection, span_ids: Iterable[str]) -> list[LoggedE
     if connection.scalar(_END) is None:
         return []
     expire_events(connection)
-    rows = dict(_OF_SPANS(connection, span_ids))
+    rows: dict[int, bytes] = dict(_OF_SPANS(connection, span_ids))
     for page in pages(rows):
         connection.execute(waiting_events.delete().where(_C.position.in_(page)))
     return [LoggedEvent(*each) for data in rows.values() for each in loads(data)]
