@@ -214,6 +214,30 @@ def test_a_class_that_is_taken_for_another_gets_a_rule():
     assert [(each.additions, each.score) for each in found.candidates[1:]] == [(["rules"], 1)]
 
 
+def test_a_rule_that_overshoots_is_not_followed_by_its_opposite():
+    def agent(question, system="Say `spam` or `ham`."):
+        return "spam" if "choose `spam`" in system else "ham"
+
+    found = improve(agent, ["ham", "spam", "spam"] * 14, "classification")
+    drafts = [each.prompt for each in found.candidates]
+    assert any("choose `spam`" in each for each in drafts)
+    assert not any("choose `spam`" in each and "choose `ham`" in each for each in drafts)
+
+
+def test_a_target_with_no_tools_is_not_told_to_call_one():
+    cases = examples(["ham", "spam", "spam", "spam"] * 6, "label")
+    for case in cases:
+        case.outputs["expected_tool_calls"] = ["write_email"] * (case.outputs["label"] == "spam")
+
+    def agent(question, system="Say `spam` or `ham`."):
+        return model(system, "ham")
+
+    options = {"max_calls": 100, "progress": False, "parameter": "system"}
+    found = gw.improve_prompt(agent, cases, ["classification"], **options)
+    drafts = "".join(each.prompt for each in found.candidates)
+    assert "choose `spam`" in drafts and not re.search("write_email|your tools", drafts)
+
+
 @pytest.mark.parametrize(
     ("prompt", "fill"),
     [("Read it.", str.format), ("Read {it}.", lambda text: text.replace("{it}", "it"))],

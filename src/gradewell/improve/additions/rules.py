@@ -3,13 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from gradewell.analysis.diagnosis import patterns
 from gradewell.analysis.diagnosis.actions import action_patterns
 from gradewell.analysis.diagnosis.findings import explain
-from gradewell.analysis.diagnosis.patterns import Pattern, PatternKind, Profile, profile_of
+from gradewell.analysis.diagnosis.patterns import (
+    Pattern,
+    PatternKind,
+    Profile,
+    TrialEvidence,
+    profile_of,
+)
 from gradewell.analysis.diagnosis.table import tabulate
 from gradewell.improve.additions.phrases import Phrases
+from gradewell.records.conventions import normalise
 from gradewell.records.trial import Trial
 from gradewell.wire.transcript import offered_tools
 from gradewell.workspace.insights.evidence import actions_of, evidence_of
@@ -22,18 +30,24 @@ _SAME_RULE = {PatternKind.TOOL_CALLED: PatternKind.UNEXPECTED_CALL}
 _OF_SEARCHES = (PatternKind.EMPTY_RETRIEVAL, PatternKind.WRONG_RETRIEVAL)
 
 
-def rules_for(trials: Sequence[Trial], failed: Sequence[bool], say: Phrases) -> list[str]:
-    """The rules for these trials' failures, the most likely cause first."""
+def rules_for(
+    trials: Sequence[Trial], failed: Sequence[bool], say: Phrases, said: str
+) -> list[str]:
+    """The rules for these trials' failures, the most likely cause first. None reverses `said`."""
     if not any(failed):
         return []
-    profiles = [_profile(trial, fails) for trial, fails in zip(trials, failed, strict=True)]
-    used = {tool for each in profiles for tool in each.tools or ()}
+    evidence = list(map(evidence_of, trials))
+    used = {call.name for each in evidence for call in each.transcript.tool_calls if call.ran}
     offered = (
         name for t in trials for s in t.spans if s.kind == "llm" for name in offered_tools(s)
     )
     tools = list(dict.fromkeys([*offered, *sorted(used)]))
+    # A target such as one node of a graph may have none of the tools that the examples expect.
+    expected = {normalise(name) for each in evidence for name in each.expected_tools or ()}
+    can_comply = not expected or not expected.isdisjoint(map(normalise, tools))
+    profiles = [_profile(*each, can_comply) for each in zip(evidence, failed, strict=True)]
     searches = any(p.kind is PatternKind.DOCUMENT for each in profiles for p in each.patterns)
-    rules = list(_confusions(trials, say))
+    rules = list(_confusions(trials, say, said))
     for pattern in _causes(profiles):
         # It is no fault to use no tool, or to find nothing, if the agent has no way to.
         if (pattern.kind is PatternKind.NO_TOOL and not tools) or (
@@ -87,7 +101,7 @@ def _causes(profiles: Sequence[Profile]) -> Iterator[Pattern]:
             yield pattern
 
 
-def _confusions(trials: Sequence[Trial], say: Phrases) -> Iterator[str]:
+def _confusions(trials: Sequence[Trial], say: Phrases, said: str) -> Iterator[str]:
     """A rule for each class that is often taken for another, and seldom the other way round."""
     pairs = Counter(
         (str(details["predicted"]), str(details["expected"]))
@@ -97,14 +111,16 @@ def _confusions(trials: Sequence[Trial], say: Phrases) -> Iterator[str]:
     )
     classes = {expected for _, expected in pairs}
     for (given, expected), count in pairs.most_common():
-        if given != expected and given in classes and count > 1 + pairs[expected, given]:
+        is_often = given != expected and given in classes and count > 1 + pairs[expected, given]
+        if is_often and say("confusion", given=expected, expected=given) not in said:
             yield say("confusion", given=given, expected=expected)
 
 
-def _profile(trial: Trial, failed: bool) -> Profile:
-    evidence = evidence_of(trial)
-    of_actions = action_patterns(actions_of(trial, evidence.transcript))
-    return profile_of(evidence, trial.example_id, of_actions, failed=failed)
+def _profile(evidence: TrialEvidence, failed: bool, can_comply: bool) -> Profile:
+    actions = actions_of(evidence.trial, evidence.transcript)
+    if not can_comply:
+        evidence, actions = replace(evidence, expected_tools=None), replace(actions, expected=None)
+    return profile_of(evidence, evidence.trial.example_id, action_patterns(actions), failed=failed)
 
 
 def _listed(tools: Sequence[str]) -> str:

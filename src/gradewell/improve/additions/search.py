@@ -102,7 +102,7 @@ class AdditionSearch:
         self._references = forms.get(self._kept.form, self._references)
         yield replace(self._kept, rules=(rules := self._rules()))
         self._learn()
-        if later := tuple(each for each in self._rules() if each not in rules):
+        if later := tuple(each for each in self._rules(rules) if each not in rules):
             yield replace(self._kept, rules=(*self._kept.rules, *later))
         yield replace(self._kept, examples=(examples := self._examples()))
         # What did harm alone may help with the rest, and what was kept at a tie may hold it back.
@@ -144,9 +144,10 @@ class AdditionSearch:
         given = {form(as_text(references.given(trial))) for trial in self._trials()}
         return given <= classes and not any(map(references.calls, examples))
 
-    def _rules(self) -> tuple[str, ...]:
+    def _rules(self, earlier: Sequence[str] = ()) -> tuple[str, ...]:
         trials = [trial for trial in self._trials() if trial.status is not Status.MISSING]
-        found = rules_for(trials, [not self._passes(trial) for trial in trials], self._say)
+        failed = [not self._passes(trial) for trial in trials]
+        found = rules_for(trials, failed, self._say, "\n".join([self._own, *earlier]))
         return tuple(filter(self._is_new, found))
 
     def _learn(self) -> None:
