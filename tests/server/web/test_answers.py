@@ -230,3 +230,12 @@ def test_a_difference_is_visible_in_a_list_and_never_markup(before, after, share
     assert old == new or re.search("<(ins|del)>", html)
     for each in (html, str(one_side(old, new, "del")), str(one_side(old, new, "ins"))):
         assert set(re.findall("</?([^ >]*)", each)) <= {"bdi", "ins", "del", "div"}
+
+
+def test_a_reference_that_is_a_structure_is_read_without_json(reader):
+    actions = [{"name": "cancel_order", "arguments": {"order_id": "A12"}}]
+    examples = [{"inputs": {"question": "Cancel it."}, "outputs": {"expected_actions": actions}}]
+    [trial] = gw.evaluate(lambda inputs: "No.", data=examples, name="run", progress=False)
+    assert "name: cancel_order, arguments: (order_id: A12)" in reader.text("/experiments/run")
+    shown = words_of(reader.get(f"/traces/{trial.id}").text.replace("><", "> <"))
+    assert "Reference name cancel_order arguments order_id A12" in shown

@@ -15,7 +15,7 @@ from gradewell.records.search import places_of, term_of
 from gradewell.records.translation import _, localized, ngettext
 from gradewell.records.values import Fields, as_text, canonical, digest
 from gradewell.reports.html.word_changes import likeness, word_changes
-from gradewell.reports.wording import TITLE, gist
+from gradewell.reports.wording import TITLE, gist, in_words
 from gradewell.wire.media import named_files
 from gradewell.wire.shapes import decoded
 
@@ -51,6 +51,8 @@ class FieldView(NamedTuple):
     is_code: bool = False
     part: Literal["", "title", "body"] = ""
     """Its place, if the fields are a message such as an e-mail. The others are its headers."""
+    nested: object = None
+    """Its value, if that is a structure with no main text."""
 
 
 def marked(text: str, marks: Iterable[Mark] = ()) -> Markup:
@@ -219,9 +221,7 @@ def main_entries(
         fields = inner
     if not fields:
         return []
-    found = [
-        FieldView(name, gist({name: value}, role)) for name, value in fields.items() if value != ""
-    ]
+    found = [_main_entry(name, value, role) for name, value in fields.items() if value != ""]
     if len(found) == 1:
         is_letter = isinstance(inner := decoded(found[0].text), dict) and named(inner, TITLE)
         if is_letter and len(inner) > 1:  # a message whose text is an e-mail as JSON
@@ -234,6 +234,13 @@ def main_entries(
     return sorted(
         found, key=lambda x: (normalise(x.name) not in _MAIN[role], not _has_any(x, words))
     )[:most]
+
+
+def _main_entry(name: str, value: object, role: str) -> FieldView:
+    text = gist({name: value}, role)
+    if value and isinstance(value, dict | list) and text.startswith(('{"', "[{", "[[")):
+        return FieldView(name, named_files(in_words(value)), nested=value)
+    return FieldView(name, text)
 
 
 def in_reading_order(fields: list[FieldView]) -> list[FieldView]:
