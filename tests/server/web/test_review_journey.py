@@ -2,7 +2,7 @@
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
-from support.pages import GOLDEN, run_agent
+from support.pages import GOLDEN, TRAVEL_EN, run_agent, trial_of
 
 import gradewell as gw
 
@@ -75,3 +75,10 @@ def test_from_a_shared_queue_to_a_regraded_experiment(open_tab):
     expect(first.locator("h1")).to_contain_text("run-rescored")
     report = gw.calibrate("latest").scores["contains"]
     assert (report.uncorrected, report.agreement, report.settled) == (0.25, 1, 1)
+
+
+def test_a_shortcut_types_after_the_text_that_a_box_holds(tab):
+    tab.goto(f"/traces/{trial_of(run_agent('run'), TRAVEL_EN).id}")
+    tab.keyboard.press("c")
+    tab.keyboard.type(" or the CEO")
+    expect(tab.locator(".keep textarea")).to_have_value("A founder or the CEO")

@@ -3,11 +3,17 @@
 import { all } from "./common.js";
 import { move } from "./rows.js";
 
+// A box that has had no focus yet would take new text before its own.
+function typeIn(box) {
+  box.focus();
+  if (box.matches("textarea") && !box.selectionEnd) box.selectionStart = box.value.length;
+}
+
 function press(control) {
   const fold = control.closest("details");
   if (fold) fold.open = true;
-  if (control.matches("summary")) fold.querySelector("textarea, select, input:not([type=hidden])").focus();
-  else if (control.matches("input, textarea")) control.focus();
+  if (control.matches("summary")) typeIn(fold.querySelector("textarea, select, input:not([type=hidden])"));
+  else if (control.matches("input, textarea")) typeIn(control);
   else control.click();
 }
 
