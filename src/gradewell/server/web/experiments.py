@@ -33,7 +33,7 @@ from gradewell.workspace.review.disagreements import open_disputes
 from gradewell.workspace.views import experiment_list
 from gradewell.workspace.views.overview import Overview, QuickOverviews
 from gradewell.workspace.views.side_by_side import settings_of
-from gradewell.workspace.views.trial_filters import facet_counts
+from gradewell.workspace.views.trial_filters import chosen_findings, facet_counts
 from gradewell.workspace.views.trial_list import list_trials, listed_ids, page_holding, whole_counts
 from gradewell.workspace.views.variants import variant_table, variants_beside
 
@@ -81,6 +81,7 @@ def experiment(request: PageRequest) -> Response:
     is_quick = by and len(overview.results.status) <= _SMALL
     can_resume = record.state == "interrupted" and overview.results.plan[1]
     peers = experiments_on(request.store, record.dataset, _PEERS_OFFERED)
+    finding = next((each.pattern for each in chosen_findings(overview, query)), query.finding)
     return show_quickly(
         request,
         quick,
@@ -88,7 +89,7 @@ def experiment(request: PageRequest) -> Response:
         **_about(overview) | {"record": record},
         overview=overview,
         query=query,
-        applied=list(filter_words.applied_filters(query)),
+        applied=list(filter_words.applied_filters(replace(query, finding=finding))),
         found=list_trials(overview, query, request.page_number),
         counts=whole_counts(overview),
         corrected=overview.corrected(),

@@ -14,6 +14,7 @@ from gradewell.records.experiment import ExperimentRecord
 from gradewell.records.hiding import hidden_scores, hidden_trials
 from gradewell.records.score import Score
 from gradewell.records.secrets import known_secrets
+from gradewell.records.translation import N_
 from gradewell.records.trial import Status, Trial
 from gradewell.records.values import batched_by_size, dumps, folded
 from gradewell.store.database import Store, open_store
@@ -158,7 +159,7 @@ def _with_fails(trials: Iterable[Trial], results: Results) -> Iterator[Trial]:
     """Make a trial that has no answer fail every pass/fail score. No evaluator has seen it."""
     scales = {key: scale_of(column) for key, column in results.columns.items()}
     fails = [
-        Score(key, scale.lower_is_better, "No answer.", lower_is_better=scale.lower_is_better)
+        Score(key, scale.lower_is_better, N_("No answer."), lower_is_better=scale.lower_is_better)
         for key, scale in scales.items()
         if is_pass_fail(scale) and not results.columns[key].needs_answer
     ]

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from gradewell.analysis.diagnosis.findings import Finding
 from gradewell.analysis.outcomes import Mask, in_error, is_pass_fail, not_run
 from gradewell.analysis.results import Numbers
 from gradewell.analysis.summaries.breakdown import rows_by_value
@@ -59,15 +60,21 @@ def scope_of(overview: Overview, query: OutcomeFilter) -> Mask:
         if value:
             scope &= _with_facet(overview, facet, value)
     if query.finding:
-        diagnosis = overview.diagnosis(query.of)
-        found = (
-            x for x in diagnosis.findings + diagnosis.observations if x.pattern == query.finding
-        )
-        scope &= overview.marked(diagnosis.failed_cells[i] for x in found for i in x.trial_ids)
+        cells = overview.diagnosis(query.of).failed_cells
+        found = chosen_findings(overview, query)
+        scope &= overview.marked(cells[i] for x in found for i in x.trial_ids)
     if query.expected is not None or query.predicted is not None:
         cell = query.matrix, query.expected, query.predicted
         scope &= overview.cached(("cell", *cell), lambda: _in_matrix(overview, *cell))
     return scope
+
+
+def chosen_findings(overview: Overview, query: OutcomeFilter) -> list[Finding]:
+    """Those that the filter names. It names them in English, so that a URL suits every reader."""
+    if not query.finding:
+        return []
+    diagnosis = overview.diagnosis(query.of)
+    return [x for x in diagnosis.findings + diagnosis.observations if x.pattern == query.finding]
 
 
 def values_of(overview: Overview, name: str) -> Numbers:
