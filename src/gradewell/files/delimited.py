@@ -13,6 +13,7 @@ from gradewell.files.headers import count_known
 from gradewell.files.limits import MAX_COLUMNS, MAX_ROW, too_large
 from gradewell.files.rows import Columns, Table
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import N_
 from gradewell.records.values import as_text
 
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?\s*')
@@ -29,7 +30,7 @@ def read_delimited(lines: Iterator[str], name: str, columns: Columns, usual: str
     else:
         told, table = columns.names(), head[max((columns.header_row or 0) - 1, 0) :]
         separator = max(usual + ",;\t|", key=lambda mark: _fit(table, mark, usual, told))
-    return table_in(_rows(chain(head, lines), separator, name), name, "line", columns)
+    return table_in(_rows(chain(head, lines), separator, name), name, N_("line"), columns)
 
 
 def write_delimited(path: Path, rows: Iterable[Sequence[object]], separator: str) -> None:

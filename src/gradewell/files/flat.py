@@ -19,6 +19,7 @@ from gradewell.records import conventions
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.example import Example
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text, is_blank
 
 _Parser = Callable[[str], Any]
@@ -28,12 +29,12 @@ _SEVERAL = re.compile(
 )
 """A name that says that its list holds several right answers. `ideal` is OpenAI Evals'."""
 _CALLED = {
-    Role.INPUT: "Input",
-    Role.REFERENCE: "reference",
-    Role.OUTPUT: "agent's output",
-    Role.LABEL: "people's labels",
-    Role.METADATA: "metadata",
-    Role.ID: "id",
+    Role.INPUT: N_("Input"),
+    Role.REFERENCE: N_("reference"),
+    Role.OUTPUT: N_("agent's output"),
+    Role.LABEL: N_("people's labels"),
+    Role.METADATA: N_("metadata"),
+    Role.ID: N_("id"),
     Role.SPLIT: "split",
     Role.REPETITION: "repetition",
     Role.ERROR: "error",
@@ -77,7 +78,7 @@ class FlatReader:
                 self._meet(record, number)
             row = self._row(record, number)
             if number in unreadable and self._lacks_a_cell(row):
-                self._table.note("A row whose input or output could not be read was left out.")
+                self._table.note(_("A row whose input or output could not be read was left out."))
             elif any(inputs := row.example.inputs.values()) or not all(map(is_blank, inputs)):
                 yield row
             elif "turns" in row.example.inputs and any(
@@ -188,7 +189,13 @@ class FlatReader:
             )
         if not any("no input" in note for note in self._table.notes):
             unit = self._table.unit
-            self._table.notes.append(f"Rows with no input were left out, from {unit} {number}.")
+            self._table.notes.append(
+                _(
+                    "Rows with no input were left out, from %(unit)s %(number)s.",
+                    unit=unit,
+                    number=number,
+                )
+            )
 
     def _meet(self, record: Fields, number: int) -> None:
         """Add columns that the first records lacked, unless they change the others' roles."""
@@ -245,17 +252,21 @@ class FlatReader:
             if shared := [value for value, count in ids.items() if count > 1]:
                 roles[name] = Role.METADATA
                 self._table.notes.append(
-                    f"Several rows have the `{name}` {shared[0][:40]}, so it is only metadata."
+                    _(
+                        "Several rows have the `%(name)s` %(value)s, so it is only metadata.",
+                        name=name,
+                        value=shared[0][:40],
+                    )
                 )
         return roles
 
     def _describe(self) -> str:
         parts = [
-            f"{called}: {listed(names)}"
+            _("%(name)s: %(value)s", name=called, value=listed(names))
             for role, called in _CALLED.items()
             if (names := [name for name in self._roles if self._roles[name] is role])
         ]
-        return f"Columns of {self._table.name}. {'; '.join(parts)}."
+        return _("Columns of %(file)s. %(roles)s.", file=self._table.name, roles="; ".join(parts))
 
     def _hints(self) -> Iterator[str]:
         aside = [name for name, role in self._roles.items() if role is Role.METADATA]
@@ -266,7 +277,10 @@ class FlatReader:
         known = self._table.roles or {}
         unknown = [name for name in unknown if known.get(name) is None]
         if unknown and not self._told.input and not self._with_outputs:
-            yield f"The target does not get {listed(unknown)}. To pass more, list them in --input."
+            yield _(
+                "The target does not get %(names)s. To pass more, list them in --input.",
+                names=listed(unknown),
+            )
         labels = [name for name in aside if kind_of(name) is ColumnKind.LABEL]
         if labels and self._with_outputs and Role.LABEL not in self._roles.values():
             yield f"If `{labels[0]}` holds people's verdicts, add --label {labels[0]}."
@@ -274,7 +288,10 @@ class FlatReader:
             name for name in aside if kind_of(name) in (ColumnKind.ANSWER, ColumnKind.OUTPUT)
         ]
         if outputs and not self._with_outputs:
-            yield f"{listed(outputs)} is taken for an agent's output, which `score` can grade."
+            yield _(
+                "%(names)s is taken for an agent's output, which `score` can grade.",
+                names=listed(outputs),
+            )
 
 
 def _may_end_with_a_reply(chat: object) -> bool:

@@ -11,6 +11,7 @@ from gradewell.files.headers import names_inputs
 from gradewell.files.limits import MAX_COLUMNS
 from gradewell.files.rows import Columns, Table
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import _
 from gradewell.records.values import Fields
 
 NumberedCells = tuple[int, list[str]]
@@ -51,18 +52,26 @@ def _header(table: Table, head: list[NumberedCells], told: Columns) -> tuple[lis
     if told.header_row or (told.header_row is None and is_export(rows[0])):
         return rows[0], 1
     if not told.names() and (letters := _choice_letters(rows)):
-        table.notes.append("It has no header, and was read as MMLU's: question, choices, answer.")
+        table.notes.append(
+            _("It has no header, and was read as MMLU's: question, choices, answer.")
+        )
         return ["question", *letters, "answer"], 0
     if told.header_row == 0:
         return [f"column {number + 1}" for number in range(max(map(len, rows)))], 0
     index = find_header(rows, told.names())
     if index:
         table.notes.append(
-            f"The header is {table.unit} {head[index][0]}; what is above it was left out."
+            _(
+                "The header is %(unit)s %(number)s; what is above it was left out.",
+                unit=table.unit,
+                number=head[index][0],
+            )
         )
     for number, below in head[index + 1 : index + 2]:
         if (names := with_second_row(rows[index], below, table.at(number))) is not None:
-            table.notes.append(f"The header goes on in {table.unit} {number}.")
+            table.notes.append(
+                _("The header goes on in %(unit)s %(number)s.", unit=table.unit, number=number)
+            )
             return names, index + 2
         if describes_columns(rows[index], rows[index + 1 :]):
             raise BadInput(
@@ -117,8 +126,13 @@ def _records(
                     if index not in noted:
                         noted.add(index)
                         table.notes.append(
-                            f"Column {index + 1} has no name, but {table.unit} {number} has a "
-                            "value in it. Check that no cell has slipped."
+                            _(
+                                "Column %(column)s has no name, but %(unit)s %(number)s has a "
+                                "value in it. Check that no cell has slipped.",
+                                column=index + 1,
+                                unit=table.unit,
+                                number=number,
+                            )
                         )
         yield number, record
 
@@ -143,7 +157,13 @@ def _without_totals(
             break
         totals.insert(0, str(last.pop()[0]))
     if totals:
-        table.notes.append(f"The totals in {table.unit} {', '.join(totals)} were left out.")
+        table.notes.append(
+            _(
+                "The totals in %(unit)s %(number)s were left out.",
+                unit=table.unit,
+                number=", ".join(totals),
+            )
+        )
     yield from last
 
 

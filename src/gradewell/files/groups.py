@@ -12,6 +12,7 @@ from gradewell.files.headers import ColumnKind, kind_of, names_inputs
 from gradewell.files.rows import Columns, Table
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields, as_text
 
 _SPLITS = ("train", "training", "test", "dev", "val", "validation", "holdout")
@@ -24,8 +25,8 @@ def table_of(document: Any, name: str, told: Sequence[str]) -> Table:
         document = [{"messages": chat} for chat in document]
     if is_list_of(document, list):
         rows = ([as_text(cell) if cell is not None else "" for cell in row] for row in document)
-        return table_in(enumerate(rows, 1), name, "item", Columns(tuple(told)))
-    return Table(name, enumerate(_records(document, name, told), 1), "item")
+        return table_in(enumerate(rows, 1), name, N_("item"), Columns(tuple(told)))
+    return Table(name, enumerate(_records(document, name, told), 1), N_("item"))
 
 
 def ungrouped(value: Fields, told: Sequence[str]) -> list[Fields]:

@@ -7,6 +7,7 @@ from gradewell.files.cells import tidy
 from gradewell.files.roles import Roles
 from gradewell.files.rows import Role, Table
 from gradewell.records.conventions import GROUP, normalise
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, as_text, is_blank
 
 
@@ -17,7 +18,9 @@ def with_groups_filled_in(
     groups = [n for n, role in roles.items() if role is Role.METADATA and normalise(n) in GROUP]
     leading = takewhile(lambda name: roles[name] is not Role.INPUT, roles)
     sparse = [name for name in leading if name in groups and _is_named_once(name, head)]
-    table.notes += [f"An empty `{name}` was read as the one above it." for name in sparse]
+    table.notes += [
+        _("An empty `%(name)s` was read as the one above it.", name=name) for name in sparse
+    ]
     question = next((name for name, role in roles.items() if role is Role.INPUT), "")
     above: Fields = {}
     for number, record in records:

@@ -12,6 +12,7 @@ from gradewell.files.rows import Columns, Row, Table
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.example import Example
 from gradewell.records.score import Score, ScoreKind
+from gradewell.records.translation import _
 from gradewell.records.values import Fields, as_text, is_blank, plain
 
 _USUAL = frozenset(("inputs", "outputs", "metadata"))
@@ -55,9 +56,16 @@ class NestedReader:
         elif self._is_experiment and "label" in keys:
             self._label = "label"
         if not table.exact:
-            fields = f"Input: {listed(inputs)}; reference: {listed(references) or 'none'}"
-            what = ", an experiment's export" if self._is_experiment else ""
-            table.notes.insert(0, f"Fields of {table.name}{what}. {fields}.")
+            source = table.name
+            if self._is_experiment:
+                source = _("%(file)s, an experiment's export", file=source)
+            note = _(
+                "Fields of %(file)s. Input: %(inputs)s; reference: %(references)s.",
+                file=source,
+                inputs=listed(inputs),
+                references=listed(references) or _("none"),
+            )
+            table.notes.insert(0, note)
 
     def rows(self, records: Iterable[tuple[int, Fields]]) -> Iterator[Row]:
         plain_examples = self._output is None and self._label is None

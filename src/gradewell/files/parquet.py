@@ -7,13 +7,14 @@ from typing import Any
 from gradewell.files.limits import MAX_UNPACKED, too_large
 from gradewell.files.rows import Table
 from gradewell.records.errors import BadInput, missing_extra
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields, as_text, batched_by_size, plain
 
 _BATCH = 2_000
 
 
 def read_parquet(path: Path, name: str) -> Table:
-    return Table(name, enumerate(_records(path, name), 1), "row", textual=True)
+    return Table(name, enumerate(_records(path, name), 1), N_("row"), textual=True)
 
 
 def write_parquet(path: Path, rows: Iterator[Sequence[object]]) -> None:

@@ -15,6 +15,7 @@ from gradewell.files.paths import last_name, value_at, without_path
 from gradewell.files.rows import Columns, Numbered, Role, Table, first_records
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import _
 from gradewell.records.values import Fields
 
 _MISSHAPEN = (TypeError, LookupError, AttributeError, ValueError)
@@ -81,7 +82,7 @@ class _Converter:
         table, notes = self._table, self._table.notes[:]
         samples = [(raw, self._parts(number, raw)) for number, raw in head]
         for role in (Role.INPUT, Role.REFERENCE):  # these keep their names, if others share them
-            for parts in chain.from_iterable(each for _, each in samples):
+            for parts in chain.from_iterable(each for _number, each in samples):
                 for name in parts.inputs if role is Role.INPUT else parts.references:
                     self._column(name, role)
         flat = [(raw, self._flat(parts)) for raw, each in samples for parts in each]
@@ -96,7 +97,7 @@ class _Converter:
         table.lists_are_alternatives = all(each.lists_are_alternatives for each in self._readers)
         table.knows_inputs = all(each.knows_inputs for each in self._readers)
         table.exact |= isinstance(self._readers[0], Nested)
-        table.notes[:0] = [f"Read as {reader.name}." for reader in self._readers]
+        table.notes[:0] = [_("Read as %(format)s.", format=reader.name) for reader in self._readers]
         return told
 
     def records(self, records: Iterable[Numbered]) -> Iterator[Numbered]:

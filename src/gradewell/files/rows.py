@@ -11,6 +11,7 @@ from typing import Literal
 from gradewell.records.errors import BadInput
 from gradewell.records.example import Example
 from gradewell.records.score import Score
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields, batched_by_size
 
 Numbered = tuple[int, Fields]
@@ -78,7 +79,7 @@ class Table:
 
     name: str
     records: Iterator[Numbered]
-    unit: str = "line"
+    unit: str = N_("line")
     textual: bool = False
     """Whether a list or an object can only be written as text, as in a spreadsheet's cell."""
     exact: bool = False

@@ -14,6 +14,7 @@ from typing import BinaryIO, cast
 
 from gradewell.files.limits import MAX_ROW, too_large
 from gradewell.records.errors import BadInput, did_you_mean
+from gradewell.records.translation import _
 
 ENCODINGS = {
     "utf-8": "Unicode",
@@ -58,7 +59,9 @@ def read_lines(
             if encoding is None:
                 codec = _detect(_telling_words(iter(partial(raw.readline, 4 * MAX_ROW), b"")), name)
                 if notes is not None and not codec.startswith("utf"):
-                    notes.append(f"Read as {codec}. If it looks garbled, set --encoding.")
+                    notes.append(
+                        _("Read as %(codec)s. If it looks garbled, set --encoding.", codec=codec)
+                    )
                 raw.seek(0)
             else:
                 codec = checked_encoding(encoding)

@@ -27,6 +27,7 @@ from gradewell.files.rows import Columns, Table
 from gradewell.files.sheet_scan import scan_sheet
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, did_you_mean, listed
+from gradewell.records.translation import N_, _
 
 _MOST_ROWS = 1_048_576
 _DAMAGE = (
@@ -43,10 +44,10 @@ def read_workbook(path: Path, name: str, told: Columns, with_hidden_rows: bool) 
         sheets = {title: _Sheet(book, path, name, title, with_hidden_rows) for title in titles}
         several = len(book.sheet_names) > 1
     sheet = sheets[title := _choose(sheets, name, told.names())]
-    table = table_in(sheet.rows(), f"{name} ({title})" if several else name, "row", told)
+    table = table_in(sheet.rows(), f"{name} ({title})" if several else name, N_("row"), told)
     table.banners, table.unreadable = sheet.banners(), sheet.unreadable_rows()
     if several and told.sheet is None:
-        table.notes.insert(0, f"Read the sheet `{title}`; --sheet picks another.")
+        table.notes.insert(0, _("Read the sheet `%(title)s`; --sheet picks another.", title=title))
     table.notes += sheet.notes()
     return table
 
@@ -145,23 +146,34 @@ class _Sheet:
     def notes(self) -> Iterator[str]:
         """What was left out, or could not be read."""
         if self._hidden:
-            yield f"Hidden rows were left out: {_some([str(n + 1) for n in sorted(self._hidden)])}."
+            yield _(
+                "Hidden rows were left out: %(rows)s.",
+                rows=_some([str(n + 1) for n in sorted(self._hidden)]),
+            )
         if hidden := [n for n in self._scan.hidden_columns if n <= self._scan.last_column]:
             from xlsxwriter.utility import xl_col_to_name
 
-            yield f"Hidden columns were read too. The first is {xl_col_to_name(hidden[0])}."
+            yield _(
+                "Hidden columns were read too. The first is %(column)s.",
+                column=xl_col_to_name(hidden[0]),
+            )
         for cells, what in (
-            (self._scan.errors, "Cells with an error, such as #N/A, were read as blank: {}."),
+            (
+                self._scan.errors,
+                N_("Cells with an error, such as #N/A, were read as blank: %(cells)s."),
+            ),
             (
                 self._scan.uncalculated,
-                "Formulas with no stored value were read as blank: {}. To calculate them, open "
-                "the workbook in Excel and save it.",
+                N_(
+                    "Formulas with no stored value were read as blank: %(cells)s. To calculate "
+                    "them, open the workbook in Excel and save it."
+                ),
             ),
         ):
             if places := [cell for cell in sorted(cells) if cell[0] not in self._hidden]:
                 from xlsxwriter.utility import xl_rowcol_to_cell
 
-                yield what.format(_some([xl_rowcol_to_cell(*place) for place in places]))
+                yield _(what, cells=_some([xl_rowcol_to_cell(*place) for place in places]))
 
     def unreadable_rows(self) -> frozenset[int]:
         return frozenset(row + 1 for row, _ in self._scan.errors | self._scan.uncalculated)

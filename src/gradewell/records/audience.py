@@ -7,6 +7,8 @@ their place, and a user of the pages plain names.
 import re
 from typing import Literal
 
+from gradewell.records.translation import _
+
 Audience = Literal["command", "library", "pages"]
 
 _KEYWORDS = {
@@ -46,7 +48,7 @@ def worded(message: str) -> str:
         if (flag := found[1]) is None:
             return found[0]
         if _audience == "pages":
-            return f"the {flag.replace('-', ' ')} option"
+            return _("the %(name)s option", name=flag.replace("-", " "))
         keyword = _KEYWORDS.get(flag, f"{flag.replace('-', '_')}=")
         value = (found["placeholder"] or "...").strip()
         return "`" + re.sub(r"=(?!\w)", f"={value}", keyword) + "`"

@@ -43,3 +43,10 @@ def test_the_filter_on_a_finding(reader):
     run_agent("run", crashes=[LEAVE_ZH])
     page = reader.get("/experiments/run", params={"finding": "ended in an error (`RuntimeError`)"})
     assert "ENDED IN AN ERROR (RuntimeError) ✕" in words_of(page.text)
+
+
+def test_the_notes_on_an_uploaded_file(reader):
+    files = {"file": ("a.csv", "Our cases\nquestion,answer\nWho?,Mia\nWhen?,Today\n")}
+    text = words_of(reader.post("/datasets/new", files=files).text)
+    assert "COLUMNS OF a.csv. INPUT: question; REFERENCE: answer." in text
+    assert "THE HEADER IS LINE 2" in text

@@ -6,6 +6,7 @@ from gradewell.files.formats.base import Format, Parts, filled, get, is_list_of,
 from gradewell.files.formats.chat import read_message
 from gradewell.files.formats.turns import conversation
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.shapes import as_dict
 
@@ -16,7 +17,7 @@ _READ = (
 
 
 class Adk(Format):
-    name = "Google ADK's eval cases: `tool_calls` grades the expected tool uses"
+    name = N_("Google ADK's eval cases: `tool_calls` grades the expected tool uses")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -39,7 +40,7 @@ class Adk(Format):
         rest = filled(id=get(case, "eval_id")) | without(case, *_READ)
         steps = [self._step(step) for step in get(case, "conversation", "data") or ()]
         if scenario := get(case, "conversation_scenario"):
-            self.note("A case with a `scenario` needs a simulated user: add --user.")
+            self.note(_("A case with a `scenario` needs a simulated user: add --user."))
             opening, plan = get(scenario, "starting_prompt"), get(scenario, "conversation_plan")
             parts = Parts({"turns": [opening]}, rest=rest, metadata={"scenario": plan})
         elif len(steps) == 1:

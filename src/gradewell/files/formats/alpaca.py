@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from gradewell.files.formats.base import Format, Parts, get, is_list_of, keys_of, parsed, without
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields
 
 
 class Alpaca(Format):
-    name = "Alpaca's instructions"
+    name = N_("Alpaca's instructions")
 
     @staticmethod
     def matches(record: Fields) -> bool:

@@ -20,6 +20,7 @@ from gradewell.files.headers import ColumnKind, kind_of
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput
 from gradewell.records.transcript import Message
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text, dumps
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict, as_list
@@ -72,7 +73,7 @@ class WithChats(Format):
 
 
 class Chat(WithChats):
-    name = "chats: the target gets the `messages` up to the closing reply"
+    name = N_("chats: the target gets the `messages` up to the closing reply")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -94,7 +95,7 @@ class Chat(WithChats):
         if parts and parts.inputs["messages"]:
             yield parts
         else:
-            self.note("Chats with no message before the closing reply were left out.")
+            self.note(_("Chats with no message before the closing reply were left out."))
 
 
 def with_system(messages: list[Fields], rest: Fields) -> tuple[list[Fields], Fields]:

@@ -21,6 +21,7 @@ from gradewell.files.headers import ColumnKind
 from gradewell.files.roles import find_column
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
+from gradewell.records.translation import N_
 from gradewell.records.values import Fields, as_text, folded, is_blank
 from gradewell.wire.shapes import as_dict
 
@@ -45,7 +46,7 @@ _MORE_ANSWERS = (
 
 
 class MultipleChoice(Format):
-    name = (
+    name = N_(
         "multiple-choice questions: the choices follow the question, and the reference is a label"
     )
 

@@ -21,6 +21,7 @@ from gradewell.files.formats.choices import lettered, with_choices
 from gradewell.files.formats.turns import Turns
 from gradewell.files.headers import ColumnKind
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, loads, map_texts
 from gradewell.wire.messages import messages_in
 from gradewell.wire.shapes import as_dict
@@ -35,7 +36,7 @@ _BOOKKEEPING = (
 class Item(WithChats):
     """An `input`, and a field with what is expected. Either may be an object of fields."""
 
-    name = "items with an `input`, whose fields the target gets"
+    name = N_("items with an `input`, whose fields the target gets")
     expected: tuple[str, ...] = ("expected", "expected_output")
     knows_inputs = False
 
@@ -76,7 +77,7 @@ class Item(WithChats):
 
 
 class Langfuse(Item):
-    name = "Langfuse's dataset items"
+    name = N_("Langfuse's dataset items")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -85,13 +86,13 @@ class Langfuse(Item):
 
     def read(self, record: Fields) -> Iterator[Parts]:
         if record.get("status") == "ARCHIVED":
-            self.note("Archived items were left out, as in Langfuse's own runs.")
+            self.note(_("Archived items were left out, as in Langfuse's own runs."))
         else:
             yield from super().read(without(record, "status"))
 
 
 class Braintrust(Item):
-    name = "Braintrust's rows"
+    name = N_("Braintrust's rows")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -102,14 +103,16 @@ class Braintrust(Item):
 
     def read(self, record: Fields) -> Iterator[Parts]:
         if get(record, "span_parents"):
-            self.note("The spans under each row were left out. A scorer's input holds the answer.")
+            self.note(
+                _("The spans under each row were left out. A scorer's input holds the answer.")
+            )
             return
         output = {"actual_output": get(record, "output")} if keys_of(record, "output") else {}
         yield from super().read(without(record, "output") | output)
 
 
 class Phoenix(Item):
-    name = "Phoenix's examples, whose `output` is the reference"
+    name = N_("Phoenix's examples, whose `output` is the reference")
     expected = ("reference_output", "output")
 
     @staticmethod
@@ -126,7 +129,7 @@ class Phoenix(Item):
 
 
 class DeepEval(Format):
-    name = "DeepEval's goldens or test cases"
+    name = N_("DeepEval's goldens or test cases")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -155,14 +158,14 @@ class DeepEval(Format):
             [parts] = Turns(self.source).read({"turns": turns})
             parts.rest = rest
         else:
-            self.note("A golden with only a `scenario` needs a simulated user: add --user.")
+            self.note(_("A golden with only a `scenario` needs a simulated user: add --user."))
             parts = Parts({"scenario": get(record, "scenario")}, rest=without(rest, "scenario"))
         parts.references |= filled(response_criteria=get(record, "expected_outcome"))
         yield parts
 
 
 class Inspect(Item):
-    name = "Inspect's samples, in which a list of targets holds several right answers"
+    name = N_("Inspect's samples, in which a list of targets holds several right answers")
     expected = ("target",)
     lists_are_alternatives = knows_inputs = True
 

@@ -13,6 +13,7 @@ from gradewell.files.headers import ColumnKind
 from gradewell.records.allowed_values import ONE_OF, OPTIONAL
 from gradewell.records.conventions import EXPECTED_TOOL_CALLS, named
 from gradewell.records.errors import BadInput
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.messages import read_call
 from gradewell.wire.shapes import as_dict
@@ -25,7 +26,7 @@ _CALLS = "expected_tool_calls"
 
 
 class FunctionCalling(WithChats):
-    name = "function calls: the target gets the `tools`, and `tool_calls` grades what it calls"
+    name = N_("function calls: the target gets the `tools`, and `tool_calls` grades what it calls")
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -98,7 +99,7 @@ class FunctionCalling(WithChats):
         """A call such as `sort("a.txt")` names no argument, so only its tool can be compared."""
         if not isinstance(call, str) or not (found := _BY_POSITION.match(call)):
             return call
-        self.note("Where an expected call does not name its arguments, any arguments pass.")
+        self.note(_("Where an expected call does not name its arguments, any arguments pass."))
         return found[1]
 
     @cached_property
@@ -108,9 +109,11 @@ class FunctionCalling(WithChats):
         try:
             answers = self.source.read_beside(path)
         except BadInput:
-            self.note(f"BFCL keeps its expected calls in {path}, which is not beside it.")
+            self.note(
+                _("BFCL keeps its expected calls in %(path)s, which is not beside it.", path=path)
+            )
             return {}
-        self.note(f"The expected calls are from {path}.")
+        self.note(_("The expected calls are from %(path)s.", path=path))
         return {
             each["id"]: each["ground_truth"]
             for each in (answers if isinstance(answers, list) else [answers])

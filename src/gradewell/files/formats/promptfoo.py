@@ -15,6 +15,7 @@ from gradewell.files.formats.promptfoo_assertions import (
 )
 from gradewell.files.headers import ColumnKind, kind_of, may_be_answer
 from gradewell.records.errors import BadInput, listed
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text, map_texts
 from gradewell.wire.shapes import as_dict, as_list, leaves
 
@@ -28,7 +29,7 @@ _PATH = re.compile(r"[\w./*-]+\.(txt|md|j2|json|jsonl|ya?ml|csv)")
 
 
 class Promptfoo(Format):
-    name = "promptfoo's tests: the target gets their variables, and no prompt is filled in"
+    name = N_("promptfoo's tests: the target gets their variables, and no prompt is filled in")
 
     def __init__(self, source: SourceFile) -> None:
         super().__init__(source)
@@ -96,9 +97,11 @@ class Promptfoo(Format):
             parts.rest |= filled(actual_output=test.get("providerOutput"))
             if checks := normalised(_filled_in(written, variables), test, self._loaded):
                 parts.metadata[ASSERTIONS] = checks
-                self.note("Its assertions are graded if you name no evaluator, or -e assertions.")
+                self.note(
+                    _("Its assertions are graded if you name no evaluator, or -e assertions.")
+                )
                 for kind in unsupported(checks):
-                    self.note(f"The assertion `{kind}` can't be graded here.")
+                    self.note(_("The assertion `%(kind)s` can't be graded here.", kind=kind))
             yield parts
 
     def _by_role(self, variables: Fields, checked: set[str], repeated: set[str]) -> Parts:
@@ -120,7 +123,10 @@ class Promptfoo(Format):
         others = {name: value for name, value in variables.items() if name not in names}
         if others and not self.source.told.input:
             self.note(
-                f"The target does not get {listed(others)}. To pass more, list them in --input."
+                _(
+                    "The target does not get %(names)s. To pass more, list them in --input.",
+                    names=listed(others),
+                )
             )
         answers = of_kind(others, ColumnKind.REFERENCE, ColumnKind.ANSWER)[:1]
         references = {name: others.pop(name) for name in answers}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gradewell.files.formats.base import Format, Parts, filled, get, is_list_of, keys_of, without
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text, is_blank
 from gradewell.wire.shapes import as_dict
 
@@ -15,7 +16,9 @@ _ID = ("id", "qid", "query_id", "guid")
 
 
 class Squad(Format):
-    name = "SQuAD's questions on a passage. To keep the passage from the target: --input question"
+    name = N_(
+        "SQuAD's questions on a passage. To keep the passage from the target: --input question"
+    )
     lists_are_alternatives = True
 
     @staticmethod
@@ -41,7 +44,7 @@ class Squad(Format):
                 return
         answers = [] if get(record, "is_impossible") is True else _texts(get(record, *_ANSWERS))
         if not answers:
-            self.note("A question that its passage does not answer has no reference.")
+            self.note(_("A question that its passage does not answer has no reference."))
         question, passage = (record[keys_of(record, *names)[0]] for names in (_QUESTION, _PASSAGE))
         yield Parts(
             {"question": question, "context": passage},

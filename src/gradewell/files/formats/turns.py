@@ -27,6 +27,7 @@ from gradewell.files.headers import ColumnKind
 from gradewell.records.conventions import normalise
 from gradewell.records.errors import BadInput, listed
 from gradewell.records.transcript import Message
+from gradewell.records.translation import N_, _
 from gradewell.records.values import Fields, as_text
 from gradewell.wire.shapes import as_dict
 
@@ -37,7 +38,9 @@ _REFERENCES = (ColumnKind.REFERENCE, ColumnKind.ANSWER, ColumnKind.EXPECTATION)
 
 
 class Turns(Format):
-    name = "conversations, as in MT-Bench: each of the `turns` is played, and has its own reference"
+    name = N_(
+        "conversations, as in MT-Bench: each of the `turns` is played, and has its own reference"
+    )
 
     @staticmethod
     def matches(record: Fields) -> bool:
@@ -69,7 +72,7 @@ class Turns(Format):
         ]
         parts = conversation(asked, references, rest)
         if others := list(dict.fromkeys(name for turn in each for name in turn.rest)):
-            self.note(f"The target does not get a turn's {listed(others)}.")
+            self.note(_("The target does not get a turn's %(names)s.", names=listed(others)))
             parts.metadata["turn_details"] = [turn.rest for turn in each]
         return parts
 
