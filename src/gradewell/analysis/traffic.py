@@ -78,6 +78,8 @@ class Trend:
     counts: list[int]
     classes: dict[str, int] = field(default_factory=dict)
     """The counts of the most common class names."""
+    range: tuple[float, float] | None = None
+    """The key's scale, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +160,7 @@ def trend_of(
         means=[total / size if size else None for total, size in zip(sums, counts, strict=True)],
         counts=counts,
         classes=dict(classes.most_common(_CLASSES_KEPT)),
+        range=scale.range,
     )
 
 

@@ -42,4 +42,5 @@ def threads(
     if as_json:
         print_json({"threads": list(map(summary_as_dict, listed))})
     else:
-        out().print(draw_threads(found.name, listed))
+        has_more = bool(found.threads(since, until, show=show, sort=sort, limit=1, offset=limit))
+        out().print(draw_threads(found.name, listed, has_more=has_more))

@@ -21,6 +21,8 @@ from gradewell.wire.trace import STRAY_CALLS, UNFINISHED, Trace, may_be_billed
 
 OVER_BUDGET = "over budget"
 """The error kind of a trial that the limit cut short. It is missing, so a resume runs it."""
+HAS_SPENT = "it has spent"
+"""Starts the reason to stop when the money is used up."""
 
 _NOT_HELD = "so --max-cost can't work"
 _STRAY_CALLS = (
@@ -83,7 +85,7 @@ class Budget:
         self.charge(sum(filter(None, costs)), "the judge" if None in costs else None)
 
     def _used_up(self, when: str = "") -> str:
-        return f"it has spent ${self._spent:.4g}{when}, and --max-cost is ${self._max_cost:g}"
+        return f"{HAS_SPENT} ${self._spent:.4g}{when}, and --max-cost is ${self._max_cost:g}"
 
     def _update(
         self,

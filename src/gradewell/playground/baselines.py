@@ -50,10 +50,10 @@ class Sample:
 
 
 def starts_for(store: Store, setup: Setup, reference: str) -> list[Start]:
-    """The one tagged `baseline` comes first, and then the newest."""
+    """The one named or tagged `baseline` comes first, and then the newest."""
     records = list_experiments(store, limit=_EXPERIMENTS_SEARCHED)
     found = []
-    for record in sorted(records, key=lambda each: "baseline" not in each.tags):
+    for record in sorted(records, key=lambda each: "baseline" not in (each.name, *each.tags)):
         if start := start_from(store, setup, reference, record):
             found.append(start)
             if len(found) == _MOST_LISTED:

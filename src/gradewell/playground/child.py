@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gradewell.api.evaluate import evaluate
 from gradewell.api.experiment import Experiment
+from gradewell.engine.budget import HAS_SPENT
 from gradewell.engine.file_reads import version_of
 from gradewell.engine.targets import as_target
 from gradewell.improve.slot import Slot
@@ -97,8 +98,9 @@ def _try(job: Job, manifest: ResumeManifest, order: Order, given: Fields) -> Non
             on_start=on_start,
             **options,
         )
-    job.report(stop_reason=experiment.stop_reason and worded(experiment.stop_reason))
-    if slot and not experiment.stop_reason and not slot.was_read(text, experiment.record):
+    reason = experiment.stop_reason or ""
+    job.report(stop_reason=worded(reason), reached_cap=reason.startswith(HAS_SPENT))
+    if slot and not reason and not slot.was_read(text, experiment.record):
         raise BadInput(
             f"The agent never read {change.prompt_name} for these examples, so this try says "
             "nothing of your text."

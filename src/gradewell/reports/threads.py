@@ -17,7 +17,9 @@ from gradewell.wire.media import named_files
 _QUESTION_CELLS, _CALL_CELLS = 40, 160
 
 
-def draw_threads(project: str, threads: Sequence[ThreadSummary]) -> RenderableType:
+def draw_threads(
+    project: str, threads: Sequence[ThreadSummary], *, has_more: bool
+) -> RenderableType:
     if not threads:
         return safe(f"No thread of `{project}` matches. A trace names its thread in `thread_id`.")
     rows = (
@@ -28,7 +30,9 @@ def draw_threads(project: str, threads: Sequence[ThreadSummary]) -> RenderableTy
         )
         for each in threads
     )
-    return table(("thread", "last turn", "turns", "cost", "result", "first message"), rows)
+    listed = table(("thread", "last turn", "turns", "cost", "result", "first message"), rows)
+    more = safe(f"These are the first {len(threads):,}; --limit shows more.", style="dim")
+    return Group(listed, more) if has_more else listed
 
 
 def draw_thread(

@@ -43,11 +43,13 @@ def ask(model, system, question):
     reply = CLIENT.post(url, json={"model": model, "messages": messages}).json()
     return reply["choices"][0]["message"]["content"]
 
-def answer(question, model="gpt-4o-mini", mood: Literal["calm", "hang", "crash"] = "calm",
+def answer(question, model="gpt-4o-mini", mood: Literal["calm", "hang", "crash", "sulk"] = "calm",
            index_path="index"):
     if mood == "crash":
         os.write(2, b"out of memory " + os.environ["OPENAI_API_KEY"].encode())
         os._exit(7)
+    if mood == "sulk":
+        raise ValueError("Not today")
     if mood == "hang":
         time.sleep(600)
     ask("gpt-4o-mini", gw.Prompt.load("router").format(place=index_path), question)
@@ -163,6 +165,22 @@ def test_a_colleague_edits_tries_and_saves(baseline, provider):
         child = re.search(r"loaded by (\d+)", until(reader, place, "It was stopped."))
         assert not is_alive(int(child[1]))
     assert "played" not in sys.modules
+
+
+def test_a_try_says_what_kept_it_from_a_verdict(baseline):
+    baseline.record.name = "baseline"
+    update_experiment(baseline.store, baseline.record)
+    gw.evaluate("played.py:answer", baseline.record.dataset, ["exact_match"], progress=False)
+    with playground() as served, Reader(served.url) as reader:
+        assert "beside the one that baseline gave" in until(reader, HERE, "Try it")
+
+        place, _ = started(reader, baseline, examples="few", **{"parameter.mood": "sulk"})
+        text = until(reader, place, "Compare")
+        assert "ended in an error on 5 examples" in text
+        assert "only some of the baseline's examples. Not compared: 3." in text
+
+        place, _ = started(reader, baseline, content="New", cap="0.00001")
+        assert "It stopped at its cap of $0.00001" in until(reader, place, "Compare")
 
 
 def test_a_run_from_elsewhere_names_no_code_and_a_reader_runs_nothing(baseline):

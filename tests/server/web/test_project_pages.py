@@ -5,7 +5,7 @@ import time
 from hashlib import blake2b
 
 from support.pages import MARKUP
-from support.production import send, thumb
+from support.production import request, send, thumb
 from support.traffic import turn
 
 import gradewell as gw
@@ -35,6 +35,21 @@ def test_the_tabs_share_the_filters(reader):
     for tab in ("", "/charts", "/breakdown", "/diagnosis", "/findings", "/filters", "/figures"):
         asked = {"by": MARKUP, f"metadata.{MARKUP}": MARKUP, "since": "1h"}
         assert MARKUP not in reader.get(path + tab, params=asked).raise_for_status().text
+
+
+def test_a_chart_spans_its_keys_scale(reader):
+    gw.declare_scale("stars", 1, 5)
+    send(root := request(), thumb(root, 1, key="stars"))
+    charts = reader.text(f"/projects/{gw.Project.load('shop').id}/charts")
+    assert "5.00" in charts.partition("Users' stars")[2]
+
+
+def test_many_columns_scroll_inside_the_list(tab):
+    spans = turn(time.time() - 99, failed_tool="refund", metadata={"user_id": "anya_garcia_5901"})
+    send(*spans, *(thumb(spans[0], 1, key=f"a rather long key {n}") for n in range(3)))
+    tab.set_viewport_size({"width": 1280, "height": 800})
+    tab.goto(f"/projects/{gw.Project.load('shop').id}")
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 1280
 
 
 def test_opentelemetrys_ids_find_a_trace(reader):

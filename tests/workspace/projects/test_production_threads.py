@@ -288,6 +288,9 @@ def test_the_commands(capsys, monkeypatch):
     assert "not a length of time" in run("score", "shop", "--idle", "5m", "-e", "relevance")[1]
     [listed] = json.loads(run("threads", "shop", "--json")[1])["threads"]
     assert (listed["id"], listed["turn_count"], listed["failed"]) == ("chat-1", 3, True)
+    send(*conversation("chat-2"))
+    assert "--limit shows more" in run("threads", "shop", "--limit", "1")[1]
+    assert "--limit shows more" not in run("threads", "shop", "--limit", "2")[1]
     text = run("threads", "shop", "chat-1")[1]
     assert "turn 2 failed" in text
     assert text.count("I am 민수.") == 1

@@ -56,6 +56,14 @@ def test_the_report_counts_what_happened_in_the_period():
     assert [each.id for each in shop().failures(report)] == [failed.id]
 
 
+def test_failures_are_listed_with_their_message_and_keep_their_traceback():
+    error = "KeyError('x')Traceback (most recent call last):\n  File 'app.py'"
+    send(*(request(error=error) for _ in range(5)))
+    failures = shop().failures(shop().report())
+    assert [each.error for each in failures] == ["KeyError('x')"] * 5
+    assert shop().trace(failures[0].id).spans[0].error == error
+
+
 def test_an_unknown_price_is_not_zero():
     one, other = request(), request()
     send(one, other, under(one, kind="llm", usage=Usage(5, 5, cost=0.5)))

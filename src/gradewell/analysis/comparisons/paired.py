@@ -155,7 +155,15 @@ class PairedExperiments:
         ]
         both = _("%(one)s against %(other)s", one=datasets[0], other=datasets[1])
         notes = []
-        if any(self.unpaired):
+        if self.unpaired[0] and not self.unpaired[1] and datasets[0] == datasets[1]:
+            notes.append(
+                _(
+                    "The candidate ran on only some of the baseline's examples. Not compared: "
+                    "%(count)s.",
+                    count=f"{self.unpaired[0]:,}",
+                )
+            )
+        elif any(self.unpaired):
             which = f" ({both})" * (datasets[0] != datasets[1])
             notes.append(
                 _(

@@ -1,9 +1,10 @@
 """Charts of scores over experiments, and of a project over time."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from gradewell.analysis.summaries.summary import Summary
-from gradewell.analysis.traffic import ProjectReport, Traffic
+from gradewell.analysis.traffic import ProjectReport, Traffic, Trend
 from gradewell.records.period import DAY
 from gradewell.records.time_zone import local_time
 from gradewell.records.translation import _
@@ -82,6 +83,13 @@ def project_charts(report: ProjectReport, link: Callable[[Traffic], str]) -> lis
             if trend.mean is not None:
                 name = key if trends is report.scores else _("Users' %(key)s", key=key)
                 title = with_direction(name, trend.lower_is_better)
-                bounds = (0.0, 1.0) if trend.kind == "pass_fail" else None
+                bounds = (0.0, 1.0) if trend.kind == "pass_fail" else _scale_of(trend)
                 charts.append(chart(title, "line", data(trend.means, figure), bounds=bounds))
     return charts[:MOST_CHARTS]
+
+
+def _scale_of(trend: Trend) -> tuple[float, float] | None:
+    """None if the key has no scale with two ends, or if a mean lies outside it."""
+    least, most = trend.range or (-math.inf, math.inf)
+    fits = all(least <= mean <= most for mean in trend.means if mean is not None)
+    return (least, most) if fits and math.isfinite(most - least) else None

@@ -141,7 +141,7 @@ class Project:
             return listed_traces(found, found.ordered(sort, limit))
 
     def failures(
-        self, report: ProjectReport, limit: int = FAILURES_SHOWN, **filters: Unpack[Filters]
+        self, report: ProjectReport, limit: int = 100, **filters: Unpack[Filters]
     ) -> list[Trial]:
         """The last traces in the report's period that ended in an error."""
         if not (limit and report.total.errors):

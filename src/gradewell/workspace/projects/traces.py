@@ -48,11 +48,17 @@ def trials_of(
         if root.id in links:
             example.attachments = as_data_urls(BlobReader(connection), links[root.id])
         outputs, measures = outputs if to_grade else outputs or {}, each.measures or Measures()
-        trials.append(Trial(root.id, example, 0, status, outputs, measures, root.error, error_kind))
+        error = root.error if to_grade else root.error and _without_traceback(root.error)
+        trials.append(Trial(root.id, example, 0, status, outputs, measures, error, error_kind))
         trials[-1].spans = spans
     if not (with_spans or to_grade):
         add_acting_spans(connection, trials)
     return trials
+
+
+def _without_traceback(error: str) -> str:
+    """LangChain and LangSmith's SDK put the traceback after the message. The root span keeps it."""
+    return error.partition("Traceback (most recent call last):")[0].rstrip() or error
 
 
 def find_trace(store: Store, reference: str) -> Trial:
