@@ -68,7 +68,7 @@ def _outcome(found: ImprovementResult) -> str:
         return "Nothing better was found: no draft beat your prompt in the search."
     if any(change.verdict == "worse" for change in found.comparison.scores.values()):
         return f"Nothing better was found: the best draft makes a score worse on {held_out}."
-    return f"Nothing better was found: the gain on {held_out} is not significant{tries}."
+    return f"Nothing better was found: the best draft did not prove better on {held_out}{tries}."
 
 
 def _next_step(found: ImprovementResult) -> list[str]:
