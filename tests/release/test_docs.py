@@ -138,6 +138,8 @@ def follow(line, monkeypatch):
         case ["pytest", *options]:
             ran = subprocess.run([sys.executable, "-m", "pytest", *options], capture_output=True)
             assert b"95% interval" in ran.stdout, ran
+        case ["claude", "mcp", "add", _, "--", _, *arguments]:
+            build_app(arguments).parse_args(arguments, exit_on_error=False)
         case ["gradewell", *arguments] if ONLY_PARSED.match(" ".join(arguments)):
             build_app(arguments).parse_args(arguments, exit_on_error=False)
         case ["gradewell", *arguments]:
