@@ -53,6 +53,7 @@ class FlatReader:
         self._plan: dict[str, tuple[Role, str, _Parser | None]] = {}
         self._head = head
         self._seen: Counter[str] = Counter()
+        self._noted_empty_rows = False
         names = list(dict.fromkeys(name for record in head for name in record))
         roles = assign_roles(names, told, table, with_outputs=with_outputs)
         if not told.input:
@@ -187,12 +188,12 @@ class FlatReader:
                 f"{self._table.at(number)} has nothing in {listed(inputs)}. "
                 "Fill it in, or delete the row."
             )
-        if not any("no input" in note for note in self._table.notes):
-            unit = self._table.unit
+        if not self._noted_empty_rows:
+            self._noted_empty_rows = True
             self._table.notes.append(
                 _(
                     "Rows with no input were left out, from %(unit)s %(number)s.",
-                    unit=unit,
+                    unit=self._table.unit,
                     number=number,
                 )
             )

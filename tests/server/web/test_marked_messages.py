@@ -50,3 +50,9 @@ def test_the_notes_on_an_uploaded_file(reader):
     text = words_of(reader.post("/datasets/new", files=files).text)
     assert "COLUMNS OF a.csv. INPUT: question; REFERENCE: answer." in text
     assert "THE HEADER IS LINE 2" in text
+
+
+def test_a_note_on_many_rows_is_given_once(reader):
+    rows = "id,question,answer\n1,Who?,Mia\n2,When?,Today\n3,,\n4,,\n"
+    text = words_of(reader.post("/datasets/new", files={"file": ("a.csv", rows)}).text)
+    assert text.count("ROWS WITH NO INPUT WERE LEFT OUT") == 1
