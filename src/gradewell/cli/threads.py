@@ -38,9 +38,10 @@ def threads(
         whole = found.thread(thread)
         print_json({"thread": whole.as_dict()}) if as_json else out().print(whole)
         return
-    listed = found.threads(since, until, show=show, sort=sort, limit=limit)
+    # One extra thread tells whether there are more. A limit of 0 is left to be refused.
+    fetched = found.threads(since, until, show=show, sort=sort, limit=limit and limit + 1)
+    listed = fetched[:limit]
     if as_json:
         print_json({"threads": list(map(summary_as_dict, listed))})
     else:
-        has_more = bool(found.threads(since, until, show=show, sort=sort, limit=1, offset=limit))
-        out().print(draw_threads(found.name, listed, has_more=has_more))
+        out().print(draw_threads(found.name, listed, has_more=len(fetched) > limit))
