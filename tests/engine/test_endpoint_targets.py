@@ -26,6 +26,16 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+class HangsUpLate(Handler):
+    """Offers to keep the connection, and closes it as the next request comes."""
+
+    protocol_version = "HTTP/1.1"
+
+    def handle(self):
+        self.handle_one_request()
+        self.rfile.peek()
+
+
 @pytest.fixture
 def agent():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -50,6 +60,13 @@ def test_plain_text_is_an_output_and_a_server_error_fails_the_trial(agent):
     assert first.outputs == {"output": "fine"}
     assert "500" in second.error
     assert len(agent.requests) == 2
+
+
+def test_a_server_that_closes_a_connection_after_its_reply_fails_no_trial(agent):
+    agent.RequestHandlerClass = HangsUpLate
+    trials = run(agent.url, 4, max_concurrency=1).trials()
+    assert [trial.error for trial in trials] == [None] * 4
+    assert len(agent.requests) == 4
 
 
 @pytest.mark.parametrize("text", ["3.10", "true", "007", '"quoted"', "null"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 
 import pytest
@@ -273,8 +274,10 @@ def test_the_commands(capsys, monkeypatch):
         code = run_command(arguments)
         return code, "".join(capsys.readouterr())
 
-    def interrupt(seconds):
-        raise KeyboardInterrupt
+    def interrupt(seconds, sleep=time.sleep):
+        if threading.current_thread() is threading.main_thread():  # as Ctrl-C does
+            raise KeyboardInterrupt
+        sleep(seconds)
 
     assert "Name the evaluators" in run("score", "shop", "--follow")[1]
     with monkeypatch.context() as patched:

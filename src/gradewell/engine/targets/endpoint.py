@@ -87,8 +87,10 @@ class EndpointTarget(Target):
         if self._client is None:
             headers = httpx2.Headers({"Content-Type": "application/json"}, encoding="utf-8")
             headers.update(httpx2.Headers(self._headers, encoding="utf-8"))
-            unlimited = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-            self._client = httpx2.AsyncClient(headers=headers, timeout=None, limits=unlimited)
+            # A server may close a kept connection just as it is reused. That looks like the
+            # agent's crash, and a second try could repeat an action, so none is kept.
+            limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
+            self._client = httpx2.AsyncClient(headers=headers, timeout=None, limits=limits)
         request = dumps(self._request(inputs, conversation))
         try:
             async with self._client.stream(
