@@ -130,16 +130,36 @@ def test_flags_move_the_fields_of_a_nested_example():
         [{"input": {"q": "?", "note": n}, "expected": n} for n in range(5)],
         [{"question": "?", "history": [{"role": "ai", "content": n}], "answer": n} for n in "ab"],
         [{"question": str(n), "answer": str(n * (n > 300))} for n in range(1000)],
+        [{"text": f"### 질문: 몇 일?\n\n### 답변: {n}일", "answer": f"{n}일"} for n in range(5)],
+        [{"prompt": f"问题：几天？答案：{n}天", "answer": f"{n}天"} for n in range(5)],
+        [{"prompt": f"Q: When?\nA: Day: {n}", "answer": f"Day: {n}"} for n in range(5)],
+        [{"input": f"User: When?\nAssistant: {n}", "expected_output": n} for n in "ab"],
+        [{"query": "When?", "history": [["When?", n]], "response": n} for n in "ab"],
+        [{"turns": ["When?", n], "answer": n} for n in "ab"],
     ],
 )
-def test_an_input_that_equals_the_reference_stops_the_reading(rows):
-    with pytest.raises(BadInput, match="equals the reference in most examples"):
+def test_an_input_that_gives_the_reference_stops_the_reading(rows):
+    with pytest.raises(BadInput, match="ends with the reference in most examples"):
         examples_of(rows)
     assert len(examples_of(rows, input=next(iter(rows[0])))) == len(rows)
 
 
 def test_a_few_inputs_may_equal_their_reference():
     assert len(examples_of([{"question": str(n), "answer": str(n * n)} for n in range(4)])) == 4
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        lambda n, answer: {"question": f"Which word is this? Word {n}: {answer}"},
+        lambda n, answer: {"question": f"Is {n} even? Answer no or {answer}"},
+        lambda n, answer: {"question": f"Is {n} even?", "history": [["Is 8 even?", "yes"]]},
+        lambda n, answer: {"question": f"Q: Is 8 even?\nA: yes\nQ: Is {n} even?\nA:"},
+    ],
+)
+def test_a_task_may_hold_its_answer_and_a_worked_example_may_share_it(inputs):
+    rows = [inputs(n, answer) | {"answer": answer} for n, answer in enumerate(["yes", "no", "yes"])]
+    assert len(examples_of(rows)) == 3
 
 
 @pytest.mark.parametrize(

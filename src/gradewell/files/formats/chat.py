@@ -32,9 +32,9 @@ _SPEAKERS = {
     **dict.fromkeys(("observation", "function_response", "tool_response", "ipython"), "tool"),
 }
 USERS = ("user", "human", "customer", "사용자", "고객", "用户", "客户")
+ASSISTANTS = ("assistant", "ai", "bot", "agent", "상담원", "챗봇", "助手", "客服")
 _SPEAKER = re.compile(
-    rf"(?:^|\|)[ ]?({'|'.join(USERS)}|system|assistant|ai|bot|agent|상담원|챗봇|助手|客服) ?[:：]",
-    re.IGNORECASE | re.MULTILINE,
+    rf"(?:^|\|)[ ]?({'|'.join(USERS + ASSISTANTS)}|system) ?[:：]", re.IGNORECASE | re.MULTILINE
 )
 _TAGGED_CALL = re.compile(r"<tool_call>([^<]*(?:<(?!/?tool_call>)[^<]*)*)</tool_call>")
 _SYSTEM = ("system", "system_prompt", "system_instruction")
