@@ -96,6 +96,15 @@ def test_a_refused_booking_goes_back_to_the_model(cases, model):
     assert "Thursday 2027-03-04: 10:00-12:00, 15:00-17:00" in model.requests[4].text
 
 
+@pytest.mark.parametrize("level", ["integration", "end_to_end"])
+def test_its_own_suite_stops_a_model_that_loops(provider, level):
+    again = ToolUse("check_calendar_availability", ARGUMENTS["check_calendar_availability"])
+    provider.script = lambda asked: again if asked.tools else {"reason": "", "decision": "respond"}
+    Path(".env").write_text("OPENAI_MODEL=scripted\nMODEL_PROVIDER=openai\n")
+    assert "GraphRecursionError" in run_pytest("-k", f"{level} and zh-meeting").stdout
+    assert sum(bool(asked.tools) for asked in provider.requests) == 10
+
+
 def test_without_a_model_it_says_so():
     with pytest.raises(gw.BadInput, match="set OPENAI_MODEL"):
         gw.evaluate(ASSISTANT, "cases.yaml")

@@ -36,6 +36,8 @@ model = chat_model()
 triage_model = model.with_structured_output(Triage, method="json_schema")
 triage_prompt = SystemMessage(prompt("triage.txt"))
 response_agent = create_agent(model, TOOLS, system_prompt=prompt("respond.txt"))
+# Ten model calls. By default, a model that loops is called thousands of times.
+response_agent = response_agent.with_config(recursion_limit=20)
 
 
 def as_message(email_input: dict[str, str]) -> HumanMessage:
