@@ -1,5 +1,7 @@
 """`kill -9` at random moments."""
 
+import subprocess
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -68,6 +70,17 @@ def test_a_killed_run_resumes_to_every_trial_exactly_once(moment):
     repeated = [times for times in calls.values() if len(times) > 1]
     assert all(len(times) == 2 for times in repeated)
     assert all(killed_at - times[0] < MOST_SECONDS_LOST for times in repeated)
+
+
+def test_a_run_killed_before_it_stored_anything_resumes():
+    write("agent.py", "import time\nNOW = time.time()\ndef answer(question): return NOW")
+    write_questions(3)
+    dies = "on_start=lambda experiment: os._exit(9)"
+    script = f"import os, gradewell; gradewell.evaluate('agent.py:answer', 'golden.csv', {dies})"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    again = gradewell("resume", "latest")
+    assert again.code == 0, again
+    assert [bool(trial.outputs) for trial in gw.Experiment.load("latest").trials()] == [True] * 3
 
 
 @at_random_moments

@@ -124,7 +124,8 @@ def _check_target(experiment: Experiment, target: LoadedTarget, run: Run, force:
         # The same files may hold another value at each import, such as the time.
         if is_reloaded and saved[FILES] and not edited:
             run.say("The target's files are the same, but a value that they set on import is not.")
-        else:
+        # A run that was killed before its first trial may list no files, and has no trial to mix.
+        elif not is_reloaded or (experiment.results().status != Status.MISSING).any():
             _accept_change(experiment, f"`{target.name}`", force)
     record.settings |= {"target_code": target.code}
 
